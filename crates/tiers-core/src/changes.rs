@@ -1,0 +1,233 @@
+//! What differs between a recorded ledger and today's inventory.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde::Serialize;
+
+use crate::{
+    id::{BuildName, TestId, TierName},
+    inventory::Inventory,
+    ledger::{Ledger, RecordedTier, Row},
+    select::Select,
+    text::{join, list_or},
+};
+
+/// Pairing by similarity compares every gone test with every new one.
+const MAX_SIMILARITY_PAIRS: usize = 40_000;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Changes {
+    pub added: Vec<Change>,
+    pub removed: Vec<Change>,
+    pub moved: Vec<Change>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Change {
+    pub test: TestId,
+    pub tiers_before: Vec<TierName>,
+    pub tiers_after: Vec<TierName>,
+    /// The other half of a likely rename.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paired_with: Option<TestId>,
+    /// The change in words.
+    pub detail: String,
+}
+
+impl Changes {
+    pub fn is_empty(&self) -> bool {
+        self.added.is_empty() && self.removed.is_empty() && self.moved.is_empty()
+    }
+
+    pub fn between(recorded: &Ledger, now: &Inventory<'_>) -> Self {
+        let (before, after) = (Tiering::new(recorded, now), Tiering::new(&now.ledger, now));
+        let same_tiers = recorded.tiers == now.ledger.tiers;
+        let mut changes = Self::default();
+        let change = |id: &TestId, old: Option<&Row>, new: Option<&Row>| Change {
+            test: id.clone(),
+            tiers_before: old.map(|row| before.tiers(row, &after)).unwrap_or_default(),
+            tiers_after: new.map(|row| after.tiers(row, &after)).unwrap_or_default(),
+            paired_with: None,
+            detail: String::new(),
+        };
+        for (test, (id, new)) in now.ledger.tests.iter().enumerate() {
+            let old = recorded.row(id);
+            if same_tiers && old == Some(new) {
+                continue;
+            }
+            let mut change = change(id, old, Some(new));
+            let Some(old) = old else {
+                change.detail = describe_new(now, test, &change);
+                changes.added.push(change);
+                continue;
+            };
+            change.detail = describe_move(now, test, old, &change, &before);
+            changes.moved.extend((!change.detail.is_empty()).then_some(change));
+        }
+        for (id, old) in recorded.tests.iter().filter(|(id, _)| now.index_of(id).is_none()) {
+            let change = change(id, Some(old), None);
+            changes.removed.push(Change {
+                detail: format!("was in {}", tiers(&change.tiers_before)),
+                ..change
+            });
+        }
+        changes.pair_renames();
+        changes
+    }
+
+    fn pair_renames(&mut self) {
+        let mut by_leaf: HashMap<String, Vec<usize>> = HashMap::new();
+        for (at, change) in self.added.iter().enumerate().rev() {
+            by_leaf.entry(change.test.leaf().to_owned()).or_default().push(at);
+        }
+        for gone in 0..self.removed.len() {
+            if let Some(new) = by_leaf.get_mut(self.removed[gone].test.leaf()).and_then(Vec::pop) {
+                self.pair(gone, new);
+            }
+        }
+        if self.removed.len() * self.added.len() > MAX_SIMILARITY_PAIRS {
+            return;
+        }
+        let is_only_pair = self.removed.len() == 1 && self.added.len() == 1;
+        for gone in (0..self.removed.len())
+            .filter(|&gone| self.removed[gone].paired_with.is_none())
+            .collect::<Vec<_>>()
+        {
+            let old = &self.removed[gone].test;
+            let likeness = |new: &TestId| match strsim::sorensen_dice(old.leaf(), new.leaf()) {
+                _ if is_only_pair && old.module() == new.module() => 1.0,
+                likeness => likeness,
+            };
+            let free = self
+                .added
+                .iter()
+                .enumerate()
+                .filter(|(_, new)| new.paired_with.is_none() && new.test.binary == old.binary);
+            let best =
+                free.map(|(at, new)| (likeness(&new.test), at)).max_by(|a, b| a.0.total_cmp(&b.0));
+            if let Some((_, new)) = best.filter(|(likeness, _)| *likeness >= 0.6) {
+                self.pair(gone, new);
+            }
+        }
+    }
+
+    fn pair(&mut self, gone: usize, new: usize) {
+        let (gone, new) = (&mut self.removed[gone], &mut self.added[new]);
+        gone.detail += &format!("; likely renamed to `{}`", new.test);
+        new.detail += &format!(
+            "; likely renamed from `{}`, which was in {}",
+            gone.test,
+            tiers(&gone.tiers_before)
+        );
+        (gone.paired_with, new.paired_with) = (Some(new.test.clone()), Some(gone.test.clone()));
+    }
+}
+
+/// Tier membership as one ledger records it.
+struct Tiering<'a> {
+    ledger: &'a Ledger,
+    now: &'a Inventory<'a>,
+    tiers: Vec<(&'a TierName, Select, BuildName, &'a RecordedTier)>,
+}
+
+impl<'a> Tiering<'a> {
+    fn new(ledger: &'a Ledger, now: &'a Inventory<'a>) -> Self {
+        let tiers = ledger.tiers.iter().filter_map(|(name, tier)| {
+            let build = now
+                .definitions
+                .tier(name)
+                .map_or_else(BuildName::default_build, |tier| tier.build_name.clone());
+            Some((name, Select::parse_recorded(&tier.select).ok()?, build, tier))
+        });
+        Self { ledger, now, tiers: tiers.collect() }
+    }
+
+    /// The tiers that run `row` on any platform of `scope`.
+    fn tiers(&self, row: &Row, scope: &Self) -> Vec<TierName> {
+        let runs = |build, tier: &RecordedTier| {
+            let platforms = scope.ledger.platforms.iter().chain([&self.now.platform]);
+            platforms
+                .map(|platform| row.presence.at(self.ledger.stand_in(platform), build))
+                .any(|state| state.is_run_by(tier.run_ignored))
+        };
+        let members = self
+            .tiers
+            .iter()
+            .filter(|(_, select, build, tier)| select.matches(&row.markers) && runs(build, tier));
+        members.map(|(name, ..)| (*name).clone()).collect()
+    }
+}
+
+fn tiers(names: &[TierName]) -> String {
+    list_or(names, "no tier")
+}
+
+fn with_selector(now: &Inventory<'_>, test: usize, marker: &str) -> String {
+    let selectors = now
+        .definitions
+        .marker(marker)
+        .map(|marker| now.selectors(marker, test))
+        .unwrap_or_default();
+    format!("{marker} ({})", selectors.join("; "))
+}
+
+fn describe_new(now: &Inventory<'_>, test: usize, change: &Change) -> String {
+    let row = now.row(test);
+    let mut words = vec![format!("in {}", tiers(&change.tiers_after))];
+    if !row.markers.is_empty() {
+        words.push(format!(
+            "marked {}",
+            join(row.markers.iter().map(|marker| with_selector(now, test, marker)), ", ")
+        ));
+    }
+    words.extend((row.presence != Default::default()).then(|| row.presence.to_string()));
+    words.join("; ")
+}
+
+/// Empty if nothing moved.
+fn describe_move(
+    now: &Inventory<'_>,
+    test: usize,
+    old: &Row,
+    change: &Change,
+    before: &Tiering<'_>,
+) -> String {
+    let new = now.row(test);
+    let mut words = Vec::new();
+    // A tier that is added or dropped is a change of definitions, and moves no test.
+    let lasting = |names: &[TierName]| -> BTreeSet<TierName> {
+        names
+            .iter()
+            .filter(|name| {
+                before.ledger.tiers.contains_key(*name) && now.ledger.tiers.contains_key(*name)
+            })
+            .cloned()
+            .collect()
+    };
+    if lasting(&change.tiers_before) != lasting(&change.tiers_after) {
+        words.push(format!("{} -> {}", tiers(&change.tiers_before), tiers(&change.tiers_after)));
+    }
+    let gained = new.markers.iter().filter(|marker| !old.markers.contains(marker));
+    words.extend(gained.map(|marker| format!("now {}", with_selector(now, test, marker))));
+    words.extend(
+        old.markers
+            .iter()
+            .filter(|marker| !new.markers.contains(marker))
+            .map(|marker| format!("no longer {marker}")),
+    );
+    let builds = now.definitions.builds();
+    let differs_on = |platform| {
+        builds.iter().any(|(build, _)| {
+            old.presence.at(before.ledger.stand_in(platform), build)
+                != new.presence.at(platform, build)
+        })
+    };
+    if now.ledger.platforms.iter().any(differs_on) {
+        words.push(format!("now {} (before: {})", new.presence, old.presence));
+    }
+    if words.is_empty() && old.marks != new.marks {
+        words.push("its #[mark] attributes changed".to_owned());
+    }
+    words.join("; ")
+}

@@ -1,0 +1,237 @@
+//! nextest filtersets, parsed by nextest's own parser and judged one term at a time.
+
+use nextest_filtering::{NameMatcher, ParsedExpr, ParsedLeaf, errors::ParseSingleError};
+
+use crate::{
+    Span,
+    expr::{Expr, MAX_DEPTH},
+    select::SyntaxError,
+    workspace::{Kind, Target, Workspace},
+};
+
+/// nextest overflows a Windows main thread's stack near 6,300 terms.
+pub const MAX_TERMS: usize = 2_000;
+
+#[derive(Clone, Debug)]
+pub struct Filter {
+    pub text: String,
+    pub expr: Expr<Term>,
+}
+
+/// One call such as `test(=a)`.
+#[derive(Clone, Debug)]
+pub struct Term {
+    pub predicate: Predicate,
+    /// The whole call, within the filter's text.
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum Predicate {
+    Test(NameMatcher),
+    Kind(NameMatcher),
+    Binary(NameMatcher),
+    BinaryId(NameMatcher),
+    Package(NameMatcher),
+    Deps(NameMatcher),
+    Rdeps(NameMatcher),
+    Platform { host: bool },
+}
+
+impl Filter {
+    pub fn parse(text: &str) -> Result<Self, SyntaxError> {
+        check_size(text)?;
+        let parsed = ParsedExpr::parse(text).map_err(|errors| describe(errors.first(), text))?;
+        Ok(Self { text: text.to_owned(), expr: convert(&parsed, text)? })
+    }
+
+    pub fn needs_dependency_graph(&self) -> bool {
+        let needs =
+            |term: &&Term| matches!(term.predicate, Predicate::Deps(_) | Predicate::Rdeps(_));
+        self.expr.leaves().iter().any(needs)
+    }
+
+    /// The filter as written, but with `none()` for each term that nextest would refuse.
+    pub fn loadable_text(&self, workspace: &Workspace) -> String {
+        let mut text = self.text.clone();
+        for term in self.expr.leaves().into_iter().rev() {
+            if term.predicate.is_refused(workspace) {
+                text.replace_range(term.span.clone(), "none()");
+            }
+        }
+        text.trim().to_owned()
+    }
+}
+
+impl Predicate {
+    /// The verdict for every test of `target`; `None` if it depends on the test's name.
+    pub fn on_target(&self, target: &Target, workspace: &Workspace) -> Option<bool> {
+        let packages = &workspace.packages;
+        Some(match self {
+            Self::Test(_) | Self::Kind(_) | Self::Platform { .. } => {
+                return self.on_kind(target.kind);
+            }
+            Self::Binary(matcher) => matcher.is_match(&target.name),
+            Self::BinaryId(matcher) => matcher.is_match(&target.id),
+            Self::Package(matcher) => matcher.is_match(&target.package),
+            Self::Deps(matcher) => packages.iter().any(|(name, package)| {
+                matcher.is_match(name) && package.reaches.contains(&target.package)
+            }),
+            Self::Rdeps(matcher) => packages
+                .get(&target.package)
+                .is_some_and(|package| package.reaches.iter().any(|name| matcher.is_match(name))),
+        })
+    }
+
+    /// The verdict for every target of a kind, present or future; `None` if there is no single one.
+    pub fn on_kind(&self, kind: Kind) -> Option<bool> {
+        match self {
+            Self::Kind(matcher) => Some(matcher.is_match(kind.as_str())),
+            Self::Platform { host } => Some(*host == (kind == Kind::ProcMacro)),
+            _ => None,
+        }
+    }
+
+    /// nextest refuses its whole config over one binary or package term that names nothing.
+    fn is_refused(&self, workspace: &Workspace) -> bool {
+        match self {
+            Self::Test(_) | Self::Kind(_) | Self::Platform { .. } => false,
+            Self::Package(matcher) | Self::Deps(matcher) | Self::Rdeps(matcher) => {
+                !workspace.packages.keys().any(|name| matcher.is_match(name))
+            }
+            Self::Binary(_) | Self::BinaryId(_) => !workspace
+                .targets
+                .values()
+                .any(|target| self.on_target(target, workspace) == Some(true)),
+        }
+    }
+}
+
+/// nextest's parser recurses, so sizes are checked before it runs.
+fn check_size(text: &str) -> Result<(), SyntaxError> {
+    let refuse = |message: String| Err(SyntaxError::new(message, 0..0));
+    if text.matches('(').count() > MAX_TERMS {
+        return refuse(format!(
+            "a filter may have at most {MAX_TERMS} terms; list exact ids under `tests`"
+        ));
+    }
+    let (mut depth, mut negations, mut escaped) = (0_usize, 0, false);
+    for (at, c) in text.char_indices() {
+        match c {
+            _ if escaped => {}
+            '(' => depth += 1,
+            ')' => (depth, negations) = (depth.saturating_sub(1), 0),
+            _ if c == '!' || text[at..].starts_with("not") => negations += 1,
+            _ => {}
+        }
+        escaped = c == '\\' && !escaped;
+        if depth + negations > MAX_DEPTH {
+            return refuse(format!("a filter may nest at most {MAX_DEPTH} deep"));
+        }
+    }
+    Ok(())
+}
+
+fn describe(error: Option<&ParseSingleError>, text: &str) -> SyntaxError {
+    use miette::Diagnostic;
+    let Some(error) = error else { return SyntaxError::new("invalid filterset", 0..text.len()) };
+    let label = error.labels().and_then(|mut labels| labels.next());
+    let span = label.as_ref().map(|label| label.offset()..label.offset() + label.len());
+    SyntaxError {
+        message: format!("invalid filterset: {error}"),
+        span: span.filter(|span| text.get(span.clone()).is_some()).unwrap_or(0..text.len()),
+        help: label.and_then(|label| label.label().map(str::to_owned)),
+    }
+}
+
+/// Constants are kept, not folded: every term must stay in the tree to be judged and respelled.
+fn convert(parsed: &ParsedExpr, text: &str) -> Result<Expr<Term>, SyntaxError> {
+    let negated = |inner| convert(inner, text).map(|inner| Expr::Not(Box::new(inner)));
+    // Chains lean left and may be thousands long, so they are walked rather than recursed into.
+    let mut parts = Vec::new();
+    let mut rest = parsed;
+    let is_union = matches!(parsed, ParsedExpr::Union(..));
+    loop {
+        let (left, right) = match rest {
+            ParsedExpr::Union(_, left, right) if is_union => (left, convert(right, text)?),
+            ParsedExpr::Intersection(_, left, right) if !is_union => (left, convert(right, text)?),
+            ParsedExpr::Difference(_, left, right) if !is_union => (left, negated(right)?),
+            _ => break,
+        };
+        parts.push(right);
+        rest = left;
+    }
+    let first = match rest {
+        ParsedExpr::Set(leaf) => convert_leaf(leaf, text)?,
+        ParsedExpr::Not(_, inner) => negated(inner)?,
+        ParsedExpr::Parens(inner) => convert(inner, text)?,
+        chain => convert(chain, text)?,
+    };
+    if parts.is_empty() {
+        return Ok(first);
+    }
+    parts.push(first);
+    parts.reverse();
+    Ok(if is_union { Expr::Or(parts) } else { Expr::And(parts) })
+}
+
+fn convert_leaf(leaf: &ParsedLeaf, text: &str) -> Result<Expr<Term>, SyntaxError> {
+    let (function, predicate, argument) = match leaf.clone() {
+        ParsedLeaf::All => return Ok(Expr::Const(true)),
+        ParsedLeaf::None => return Ok(Expr::Const(false)),
+        ParsedLeaf::Default(span) | ParsedLeaf::Group(_, span) => {
+            let message = "nextest allows neither `default()` nor `group()` in a profile's filter";
+            return Err(SyntaxError::new(message, span.offset()..span.offset() + span.len()));
+        }
+        ParsedLeaf::Test(matcher, span) => ("test", Predicate::Test(matcher), span),
+        ParsedLeaf::Kind(matcher, span) => ("kind", Predicate::Kind(matcher), span),
+        ParsedLeaf::Binary(matcher, span) => ("binary", Predicate::Binary(matcher), span),
+        ParsedLeaf::BinaryId(matcher, span) => ("binary_id", Predicate::BinaryId(matcher), span),
+        ParsedLeaf::Package(matcher, span) => ("package", Predicate::Package(matcher), span),
+        ParsedLeaf::Deps(matcher, span) => ("deps", Predicate::Deps(matcher), span),
+        ParsedLeaf::Rdeps(matcher, span) => ("rdeps", Predicate::Rdeps(matcher), span),
+        ParsedLeaf::Platform(platform, span) => {
+            ("platform", Predicate::Platform { host: platform.to_string() == "host" }, span)
+        }
+    };
+    // nextest's span covers the argument alone.
+    let after = argument.offset() + argument.len();
+    let start = text[..argument.offset()].rfind(function).unwrap_or(0);
+    let end = text[after..].find(')').map_or(text.len(), |at| after + at + 1);
+    Ok(Expr::Leaf(Term { predicate, span: start..end }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture;
+
+    #[test]
+    fn terms_keep_their_place_in_the_text() {
+        let text = "test(/a(b)/ ) | not (kind(lib) - binary_id (x::y)) & all()";
+        let filter = Filter::parse(text).unwrap();
+        let terms: Vec<_> =
+            filter.expr.leaves().iter().map(|term| &text[term.span.clone()]).collect();
+        assert_eq!(terms, ["test(/a(b)/ )", "kind(lib)", "binary_id (x::y)"]);
+    }
+
+    #[test]
+    fn only_terms_that_nextest_refuses_are_respelled() {
+        let filter =
+            Filter::parse("binary(gone) or test(gone) | all() | package(app) & !rdeps(old)")
+                .unwrap();
+        let text = filter.loadable_text(&fixture::workspace(["app"]));
+        assert_eq!(text, "none() or test(gone) | all() | package(app) & !none()");
+    }
+
+    #[test]
+    fn oversized_filters_are_refused_before_parsing() {
+        let chain = |terms: usize| vec!["test(a)"; terms].join("|");
+        assert_eq!(Filter::parse(&chain(MAX_TERMS)).unwrap().expr.leaves().len(), MAX_TERMS);
+        for text in
+            [chain(MAX_TERMS + 1), "!".repeat(100_000), "(".repeat(1_000), "not ".repeat(100_000)]
+        {
+            assert!(Filter::parse(&text).unwrap_err().message.contains("at most"));
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! What the guard and the audit report.
+
+use std::{collections::BTreeMap, fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Span, id::TestId, text::did_you_mean};
+
+macro_rules! codes {
+    ($($variant:ident $name:literal,)*) => {
+        /// A kind of finding, which is also the name of its lint.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+        pub enum Code {
+            $(#[serde(rename = $name)] $variant,)*
+        }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    NewTest "new-test",
+    MissingTest "missing-test",
+    MovedTest "moved-test",
+    StaleRender "stale-render",
+    DeadSelector "dead-selector",
+    UndeclaredMark "undeclared-mark",
+    EmptyTier "empty-tier",
+    UntieredTest "untiered-test",
+    UnrunIgnored "unrun-ignored",
+    TooManyTests "too-many-tests",
+    Unmeasured "unmeasured",
+    StaleMeasurement "stale-measurement",
+    OverBudget "over-budget",
+    UnmarkedSlow "unmarked-slow",
+    ExpiredEntry "expired-entry",
+    UnmarkedEffect "unmarked-effect",
+    ForbiddenEffect "forbidden-effect",
+    Unobserved "unobserved",
+    CiDrift "ci-drift",
+    NoHeadroom "no-headroom",
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl FromStr for Code {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let help = || did_you_mean(text, Self::ALL.iter().map(|code| code.as_str()));
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|code| code.as_str() == text)
+            .ok_or_else(|| format!("no such finding; {}", help()))
+    }
+}
+
+/// What a finding does to the exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum Level {
+    Allow,
+    Warn,
+    Deny,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// A span of tiers.toml.
+    Definitions(Span),
+    /// A path relative to the workspace root.
+    File(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub code: Code,
+    pub level: Level,
+    pub message: String,
+    pub tests: Vec<TestId>,
+    /// Lines of evidence. A reader sees these in place of the bare test ids.
+    pub details: Vec<String>,
+    pub fix: String,
+    pub place: Option<Place>,
+    /// A forecast or a doubt rather than a fact, so it never fails a build.
+    pub advisory: bool,
+}
+
+impl Finding {
+    pub fn new(code: Code, message: impl Into<String>, fix: impl Into<String>) -> Self {
+        let level = if code == Code::UnrunIgnored { Level::Warn } else { Level::Deny };
+        Self {
+            code,
+            level,
+            message: message.into(),
+            tests: Vec::new(),
+            details: Vec::new(),
+            fix: fix.into(),
+            place: None,
+            advisory: false,
+        }
+    }
+
+    pub fn at(self, span: &Span) -> Self {
+        Self { place: Some(Place::Definitions(span.clone())), ..self }
+    }
+
+    pub fn in_file(self, path: &str) -> Self {
+        Self { place: Some(Place::File(path.to_owned())), ..self }
+    }
+
+    pub fn naming(self, tests: Vec<TestId>) -> Self {
+        Self { tests, ..self }
+    }
+
+    pub fn with_details(self, details: Vec<String>) -> Self {
+        Self { details, ..self }
+    }
+
+    /// Names tests, each with a line of evidence.
+    pub fn with_evidence(self, evidence: impl IntoIterator<Item = (TestId, String)>) -> Self {
+        let (tests, details) =
+            evidence.into_iter().map(|(id, line)| (id.clone(), format!("{id}: {line}"))).unzip();
+        Self { tests, details, ..self }
+    }
+
+    pub fn advisory(self) -> Self {
+        Self { advisory: true, ..self }
+    }
+}
+
+/// Applies lint levels, drops what is allowed, and orders the rest by code.
+pub fn settle(mut findings: Vec<Finding>, levels: &BTreeMap<Code, Level>) -> Vec<Finding> {
+    for finding in &mut findings {
+        let ceiling = if finding.advisory { Level::Warn } else { Level::Deny };
+        finding.level = levels.get(&finding.code).copied().unwrap_or(finding.level).min(ceiling);
+    }
+    findings.retain(|finding| finding.level != Level::Allow);
+    findings.sort_by_key(|finding| finding.code);
+    findings
+}

@@ -1,0 +1,208 @@
+//! Selectors that match nothing, and entries past their date.
+
+use nextest_filtering::NameMatcher;
+
+use super::Guard;
+use crate::{
+    definitions::{Entry, Marker},
+    expr::Expr,
+    filter::{Predicate, Term},
+    finding::{Code, Finding},
+    id::{Scope, TestId},
+    spell,
+    text::{count, nearest},
+};
+
+/// More dead selectors than this in one marker become a single finding, without suggestions.
+const MAX_SEPARATE: usize = 5;
+
+impl Guard<'_> {
+    pub fn selectors(&self) -> Vec<Finding> {
+        let markers = self.inventory.definitions.markers.iter();
+        markers
+            .flat_map(|marker| {
+                [self.dead_terms(marker), self.dead_entries(marker), self.expired(marker)]
+            })
+            .flatten()
+            .collect()
+    }
+
+    fn dead_terms(&self, marker: &Marker) -> Vec<Finding> {
+        let Some(placed) = &marker.filter else { return Vec::new() };
+        let mut dead = Vec::new();
+        self.collect_dead(&placed.filter.expr, &mut dead);
+        let quote = |part: &&Expr<Term>| spell::quote_part(part, &placed.filter.text);
+        if dead.len() > MAX_SEPARATE {
+            return vec![self.many_dead(marker, dead.iter().map(quote).collect())];
+        }
+        let finding = |part: &&Expr<Term>| {
+            let terms = part.leaves();
+            let span = terms
+                .first()
+                .zip(terms.last())
+                .map_or(0..0, |(first, last)| first.span.start..last.span.end);
+            self.one_dead(marker, &quote(part), self.near_term(part)).at(&placed.place.of(&span))
+        };
+        dead.iter().map(finding).collect()
+    }
+
+    /// Gathers the smallest parts that match nothing. Two live terms can still make a dead `&`.
+    fn collect_dead<'e>(&self, part: &'e Expr<Term>, dead: &mut Vec<&'e Expr<Term>>) {
+        let before = dead.len();
+        part.children().iter().for_each(|child| self.collect_dead(child, dead));
+        // A union is dead only through its parts, and `none()` is meant to match nothing.
+        let can_die = !matches!(part, Expr::Or(_)) && part.decide(&|_| None).is_none();
+        if dead.len() == before && can_die && self.inventory.matching(part).is_clear() {
+            dead.push(part);
+        }
+    }
+
+    fn near_term(&self, part: &Expr<Term>) -> Option<String> {
+        let Expr::Leaf(term) = part else { return None };
+        let targets = || self.inventory.binaries.iter().map(|(target, _)| target);
+        let literal = |matcher: &NameMatcher| match matcher {
+            NameMatcher::Equal { value, .. } | NameMatcher::Contains { value, .. } => {
+                Some(value.clone())
+            }
+            NameMatcher::Glob { glob, .. } => Some(glob.as_str().to_owned()),
+            NameMatcher::Regex(_) => None,
+        };
+        let near = |function: &str, matcher, names: Vec<&str>| {
+            Some(format!("{function}({})", nearest(&literal(matcher)?, names)?))
+        };
+        match &term.predicate {
+            Predicate::Test(matcher) => nearest(
+                &literal(matcher)?,
+                self.inventory.ledger.tests.iter().map(|(id, _)| &*id.name),
+            )
+            .map(spell::named),
+            Predicate::Binary(matcher) => {
+                near("binary", matcher, targets().map(|target| &*target.name).collect())
+            }
+            Predicate::BinaryId(matcher) => {
+                near("binary_id", matcher, targets().map(|target| &*target.id).collect())
+            }
+            Predicate::Package(matcher) => {
+                near("package", matcher, targets().map(|target| &*target.package).collect())
+            }
+            _ => None,
+        }
+    }
+
+    fn dead_entries(&self, marker: &Marker) -> Vec<Finding> {
+        let dead: Vec<&Entry> = marker
+            .entries
+            .iter()
+            .filter(|entry| self.inventory.range_of(&entry.scope).is_empty())
+            .collect();
+        if dead.len() > MAX_SEPARATE {
+            let finding =
+                self.many_dead(marker, dead.iter().map(|entry| entry.scope.to_string()).collect());
+            return vec![
+                finding.naming(dead.iter().filter_map(|entry| listed_id(entry)).collect()),
+            ];
+        }
+        let finding = |entry: &&Entry| {
+            let near = listed_id(entry).and_then(|id| self.near_id(&id));
+            self.one_dead(marker, &entry.scope.to_string(), near)
+                .at(&entry.span)
+                .naming(listed_id(entry).into_iter().collect())
+        };
+        dead.iter().map(finding).collect()
+    }
+
+    fn near_id(&self, wanted: &TestId) -> Option<String> {
+        let ids = || self.inventory.ledger.tests.iter().map(|(id, _)| id);
+        let moved = ids()
+            .filter(|id| id.leaf() == wanted.leaf())
+            .max_by_key(|id| (id.name == wanted.name, id.binary == wanted.binary));
+        moved.map(TestId::to_string).or_else(|| {
+            let siblings = ids().filter(|id| id.binary == wanted.binary).map(|id| &*id.name);
+            nearest(&wanted.name, siblings).map(|name| format!("{} {name}", wanted.binary))
+        })
+    }
+
+    fn one_dead(&self, marker: &Marker, selector: &str, near: Option<String>) -> Finding {
+        let suggestion = near.map(|near| format!("did you mean `{near}`? ")).unwrap_or_default();
+        let message = format!("`{selector}` in marker `{}` matches no test", marker.name);
+        Finding::new(
+            Code::DeadSelector,
+            message,
+            format!("{suggestion}correct or remove it, then run {}", self.update_command()),
+        )
+    }
+
+    fn many_dead(&self, marker: &Marker, selectors: Vec<String>) -> Finding {
+        let message = format!(
+            "{} in marker `{}` match no test",
+            count(selectors.len(), "selector"),
+            marker.name
+        );
+        let fix = format!("correct or remove them, then run {}", self.update_command());
+        Finding::new(Code::DeadSelector, message, fix).at(&marker.span).with_details(selectors)
+    }
+
+    fn expired(&self, marker: &Marker) -> Vec<Finding> {
+        let today = self.now.date_naive();
+        let expired: Vec<_> = marker
+            .entries
+            .iter()
+            .filter_map(|entry| Some((entry, entry.until.filter(|until| *until < today)?)))
+            .collect();
+        let Some((first, _)) = expired.first() else { return Vec::new() };
+        let line = |(entry, until): &(&Entry, _)| {
+            format!(
+                "{}: until {until}{}",
+                entry.scope,
+                entry.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default()
+            )
+        };
+        let message =
+            format!("{} of marker `{}` expired", count(expired.len(), "entry"), marker.name);
+        let fix = format!(
+            "fix the test and remove its entry, or set a later `until`; then run {}",
+            self.update_command()
+        );
+        let finding = Finding::new(Code::ExpiredEntry, message, fix)
+            .at(&first.span)
+            .with_details(expired.iter().map(line).collect());
+        vec![finding.naming(expired.iter().filter_map(|(entry, _)| listed_id(entry)).collect())]
+    }
+}
+
+fn listed_id(entry: &Entry) -> Option<TestId> {
+    match &entry.scope {
+        Scope::Test(id) => Some(id.clone()),
+        Scope::Module { .. } => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixture;
+
+    fn dead(filter: &str) -> Vec<String> {
+        let definitions = fixture::definitions(&[("m", filter)], &[]);
+        let workspace = fixture::workspace(["a", "b"]);
+        let inventory = fixture::inventory(&definitions, &workspace, &["a one", "b m::two"]);
+        let findings = fixture::guard(&inventory).selectors();
+        findings
+            .iter()
+            .map(|finding| finding.message.split('`').nth(1).unwrap_or_default().to_owned())
+            .collect()
+    }
+
+    #[test]
+    fn the_smallest_dead_part_is_named() {
+        assert_eq!(dead("test(=one) | test(=gone)"), ["test(=gone)"]);
+        assert_eq!(dead("package(a) & test(m::)"), ["package(a) & test(m::)"]);
+        assert_eq!(dead("package(a) & test(gone)"), ["test(gone)"]);
+        assert_eq!(dead("package(a) - test(gone)"), ["test(gone)"]);
+        assert_eq!(dead("not kind(lib)"), ["not kind(lib)"]);
+    }
+
+    #[test]
+    fn live_terms_and_a_deliberate_none_pass() {
+        assert!(dead("none() | package(b) & not test(one)").is_empty());
+    }
+}

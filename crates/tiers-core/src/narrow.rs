@@ -1,0 +1,160 @@
+//! Which test binaries a selection can touch, and the cargo flags that build no others.
+//!
+//! Everything here follows from cargo's metadata and the filter. A stored list of binaries would
+//! miss a new test file.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    definitions::{Build, Marker, Tier},
+    inventory::Inventory,
+    workspace::{Kind, Target, Workspace},
+};
+
+/// The flags that stay right whatever files are added: `--lib`, `--bins`, both or none.
+pub fn lasting_flags(inventory: &Inventory<'_>, tier: &Tier) -> Vec<String> {
+    let may_match = |kind: Kind| {
+        let on_marker = |marker: &Marker| {
+            let by_filter = marker.filter.as_ref().map_or(Some(false), |placed| {
+                placed.filter.expr.decide(&|term| term.predicate.on_kind(kind))
+            });
+            let is_named =
+                || {
+                    inventory.workspace.targets.values().any(|target| {
+                        target.kind == kind && names_tests_of(inventory, marker, target)
+                    })
+                };
+            by_filter.filter(|&matches| matches || !is_named())
+        };
+        tier.select.expr.decide(&|name| on_marker(inventory.definitions.marker(name)?))
+            != Some(false)
+    };
+    let kinds: Vec<Kind> = Kind::ALL.into_iter().filter(|&kind| may_match(kind)).collect();
+    let flags: Option<BTreeSet<_>> =
+        kinds.iter().map(|&kind| kind_flag(inventory.workspace, &tier.build, kind)).collect();
+    flags.unwrap_or_default().into_iter().map(str::to_owned).collect()
+}
+
+/// The flag for all targets of a kind, if it builds nothing that a plain run would not.
+fn kind_flag(workspace: &Workspace, build: &Build, kind: Kind) -> Option<&'static str> {
+    let (flag, is_covered): (_, fn(Kind) -> bool) = match kind {
+        Kind::Lib | Kind::ProcMacro => ("--lib", Kind::is_library),
+        Kind::Bin => ("--bins", |kind| kind == Kind::Bin),
+        _ => return None,
+    };
+    let covered: Vec<_> = workspace
+        .targets
+        .values()
+        .filter(|target| is_covered(target.kind) && !build.excludes(&target.package))
+        .collect();
+    // These flags override `test = false`, and cargo refuses `--lib` where there is no library.
+    (!covered.is_empty() && covered.iter().all(|target| target.is_in(build))).then_some(flag)
+}
+
+/// Whether the marker lists tests of `target`, or the source has marked some.
+fn names_tests_of(inventory: &Inventory<'_>, marker: &Marker, target: &Target) -> bool {
+    let tests = inventory.range_of(&crate::id::Scope::module(&target.id));
+    marker.entries.iter().any(|entry| *entry.scope.binary() == target.id)
+        || inventory.ledger.tests[tests]
+            .iter()
+            .any(|(_, row)| row.marks.iter().any(|mark| mark.marker == marker.name))
+}
+
+/// The targets in which `tier` may have tests.
+pub fn touched_targets<'a>(inventory: &'a Inventory<'_>, tier: &Tier) -> Vec<&'a Target> {
+    let workspace = inventory.workspace;
+    let may_match = |target: &&Target| {
+        let on_marker = |marker: &Marker| {
+            if marker
+                .entries
+                .iter()
+                .any(|entry| entry.scope == crate::id::Scope::module(&target.id))
+            {
+                return Some(true);
+            }
+            let by_filter = marker.filter.as_ref().map_or(Some(false), |placed| {
+                placed.filter.expr.decide(&|term| term.predicate.on_target(target, workspace))
+            });
+            by_filter.filter(|&matches| matches || !names_tests_of(inventory, marker, target))
+        };
+        tier.select.expr.decide(&|name| on_marker(inventory.definitions.marker(name)?))
+            != Some(false)
+    };
+    workspace
+        .targets
+        .values()
+        .filter(|target| target.is_in(&tier.build))
+        .filter(may_match)
+        .collect()
+}
+
+/// Flags that build at least `wanted`, as the whole workspace would. Empty means build everything.
+/// `may_build` says whether some other member could turn a target's required features on.
+pub fn target_flags(
+    workspace: &Workspace,
+    build: &Build,
+    wanted: &[&Target],
+    may_build: &dyn Fn(&Target) -> bool,
+) -> Vec<String> {
+    let built = workspace.targets.values().filter(|target| target.is_in(build));
+    if wanted.len() == built.count() {
+        return Vec::new();
+    }
+    let mut flags = BTreeSet::new();
+    for target in
+        wanted.iter().filter(|target| workspace.surely_builds(target, build) || may_build(target))
+    {
+        // A name selects its namesakes in every package, and cargo fails on one it cannot build.
+        let mut namesakes = workspace.targets.values().filter(|other| {
+            (other.kind, &other.name) == (target.kind, &target.name)
+                && !build.excludes(&other.package)
+        });
+        let by_name = (!target.kind.is_library()
+            && namesakes.all(|other| workspace.surely_builds(other, build)))
+        .then(|| format!("--{}={}", target.kind.as_str(), target.name));
+        match by_name.or_else(|| kind_flag(workspace, build, target.kind).map(str::to_owned)) {
+            Some(flag) => flags.insert(flag),
+            None => return Vec::new(),
+        };
+    }
+    flags.into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture;
+
+    fn flags(workspace: &Workspace, filter: &str, select: &str) -> (String, String) {
+        let definitions = fixture::definitions(&[("m", filter)], &[("t", select)]);
+        let inventory = fixture::inventory(&definitions, workspace, &["a x"]);
+        let tier = &definitions.tiers[0];
+        let for_run =
+            target_flags(workspace, &tier.build, &touched_targets(&inventory, tier), &|_| false);
+        (lasting_flags(&inventory, tier).join(" "), for_run.join(" "))
+    }
+
+    #[test]
+    fn a_recipe_narrows_by_kind_and_a_run_by_target() {
+        let workspace = fixture::workspace(["a", "a::sync", "a::io", "a::bin/cli"]);
+        assert_eq!(flags(&workspace, "kind(lib) & test(x)", "m"), ("--lib".into(), "--lib".into()));
+        assert_eq!(
+            flags(&workspace, "kind(lib) | binary(sy*)", "m"),
+            ("".into(), "--lib --test=sync".into())
+        );
+        assert_eq!(flags(&workspace, "kind(test)", "not m"), ("".into(), "--bin=cli --lib".into()));
+        assert_eq!(flags(&workspace, "binary(io) & test(x)", "not m"), ("".into(), "".into()));
+    }
+
+    #[test]
+    fn nothing_is_named_that_cargo_would_refuse_or_add() {
+        let mut workspace = fixture::workspace(["a", "a::it", "a::gated", "b", "b::it"]);
+        for gated in ["a::gated", "b::it"] {
+            workspace.targets.get_mut(gated).unwrap().required_features = vec!["off".into()];
+        }
+        assert_eq!(flags(&workspace, "kind(lib) | binary(gated)", "m").1, "--lib");
+        assert_eq!(flags(&workspace, "binary_id(a::it)", "m").1, "");
+        workspace.targets.get_mut("b").unwrap().tested = false;
+        assert_eq!(flags(&workspace, "kind(lib)", "m"), ("".into(), "".into()));
+    }
+}

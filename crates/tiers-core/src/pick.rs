@@ -1,0 +1,190 @@
+//! What a change calls for. Every doubt is settled by running more.
+
+use std::{collections::BTreeSet, path::Path};
+
+use serde::Serialize;
+
+use crate::{
+    definitions::{Definitions, Tier},
+    id::TierName,
+    workspace::Workspace,
+};
+
+/// What changed since the base.
+#[derive(Clone, Debug)]
+pub enum Diff {
+    Known(Vec<ChangedFile>),
+    /// With the reason, such as a base that a shallow clone lacks.
+    Unknown(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct ChangedFile {
+    /// Relative to the workspace root, with forward slashes.
+    pub path: String,
+    /// Whether Rust source may read it from outside its own package's build.
+    pub read_by_code: bool,
+}
+
+/// An item of a tier's `paths`. A folder stands for everything in it.
+pub fn path_glob(text: &str) -> Result<globset::GlobMatcher, String> {
+    let glob = text.trim_start_matches("./").trim_end_matches('/');
+    globset::Glob::new(glob)
+        .map(|glob| glob.compile_matcher())
+        .map_err(|error| error.kind().to_string())
+}
+
+pub fn looks_like_docs(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let folders = || path.split('/').rev().skip(1);
+    let is_prose = ["md", "markdown", "rst", "adoc"].contains(&extension)
+        || (extension.is_empty() && name.starts_with("license"));
+    let is_picture = ["png", "jpg", "jpeg", "gif", "svg"].contains(&extension)
+        && folders().any(|folder| ["doc", "docs", "book"].contains(&folder));
+    // Prose among sources or fixtures is likely to be input.
+    let is_input = folders().any(|folder| {
+        ["src", "tests", "test", "testdata", "fixtures", "examples", "benches"].contains(&folder)
+    });
+    (is_prose || is_picture) && !is_input
+}
+
+enum Reach<'a> {
+    Docs,
+    Package(&'a str),
+    /// With the reason.
+    Everything(&'static str),
+}
+
+fn reach<'a>(file: &ChangedFile, definitions: &Definitions, workspace: &'a Workspace) -> Reach<'a> {
+    let path = file.path.as_str();
+    let name = path.rsplit('/').next().unwrap_or(path);
+    if definitions.settings.docs.as_deref() == Some(path) {
+        return Reach::Everything("holds the generated table");
+    }
+    if file.read_by_code {
+        return Reach::Everything("may be read by code");
+    }
+    if looks_like_docs(path) {
+        return Reach::Docs;
+    }
+    if ["Cargo.toml", "Cargo.lock", "tiers.toml", "rust-toolchain", "rust-toolchain.toml"]
+        .contains(&name)
+        || path.starts_with('.')
+    {
+        return Reach::Everything("can affect every test");
+    }
+    let holds = |folder: &str| {
+        folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
+    };
+    match workspace
+        .packages
+        .iter()
+        .filter(|(_, package)| holds(&package.folder))
+        .max_by_key(|(_, package)| package.folder.len())
+    {
+        Some((name, _)) => Reach::Package(name),
+        None => Reach::Everything("is outside every package"),
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Pick {
+    pub tier: TierName,
+    pub picked: bool,
+    pub reason: String,
+}
+
+pub fn pick(diff: &Diff, definitions: &Definitions, workspace: &Workspace) -> Vec<Pick> {
+    let reason_for = |tier: &Tier| match diff {
+        Diff::Unknown(why) => Some(why.clone()),
+        Diff::Known(files) => files.iter().find_map(|file| {
+            let path = &file.path;
+            match (reach(file, definitions, workspace), &tier.paths) {
+                (_, Some(globs))
+                    if globs.iter().any(|glob| {
+                        Path::new(path).ancestors().any(|part| glob.is_match(part))
+                    }) =>
+                {
+                    Some(format!("{path} matches its `paths`"))
+                }
+                (Reach::Everything(why), _) => Some(format!("{path} {why}")),
+                (Reach::Package(_), None) => Some(format!("{path} changed")),
+                _ => None,
+            }
+        }),
+    };
+    let pick = |tier: &Tier| {
+        let reason = reason_for(tier);
+        let otherwise = if tier.paths.is_some() {
+            "nothing in its `paths` changed"
+        } else {
+            "nothing but docs changed"
+        };
+        Pick {
+            tier: tier.name.clone(),
+            picked: reason.is_some(),
+            reason: reason.unwrap_or_else(|| otherwise.to_owned()),
+        }
+    };
+    definitions.tiers.iter().map(pick).collect()
+}
+
+/// The changed packages and those that depend on them, or the reason why that may be all of them.
+pub fn affected_packages<'a>(
+    diff: &Diff,
+    definitions: &Definitions,
+    workspace: &'a Workspace,
+) -> Result<BTreeSet<&'a str>, String> {
+    let files = match diff {
+        Diff::Known(files) => files,
+        Diff::Unknown(why) => return Err(why.clone()),
+    };
+    let mut changed = BTreeSet::new();
+    for file in files {
+        match reach(file, definitions, workspace) {
+            Reach::Docs => {}
+            Reach::Package(name) => _ = changed.insert(name),
+            Reach::Everything(why) => return Err(format!("{} {why}", file.path)),
+        }
+    }
+    let affected = workspace
+        .packages
+        .iter()
+        .filter(|(_, package)| package.reaches.iter().any(|name| changed.contains(name.as_str())));
+    Ok(affected.map(|(name, _)| name.as_str()).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture;
+
+    fn picked(path: &str, read_by_code: bool) -> String {
+        let mut definitions = fixture::definitions(&[], &[("fast", "all"), ("gpu", "all")]);
+        definitions.settings.docs = Some("docs/testing.md".into());
+        definitions.tiers[1].paths = Some(vec![path_glob("b/").unwrap()]);
+        let diff = Diff::Known(vec![ChangedFile { path: path.into(), read_by_code }]);
+        let picks = pick(&diff, &definitions, &fixture::workspace(["a", "b"]));
+        crate::text::join(picks.iter().filter(|pick| pick.picked).map(|pick| &pick.tier), " ")
+    }
+
+    #[test]
+    fn docs_pick_nothing_code_picks_by_paths_and_doubt_picks_everything() {
+        assert_eq!(picked("README.md", false), "");
+        assert_eq!(picked("a/src/lib.rs", false), "fast");
+        assert_eq!(picked("a/tests/case.md", false), "fast");
+        assert_eq!(picked("b/src/lib.rs", false), "fast gpu");
+        for doubtful in [
+            "Cargo.lock",
+            "a/Cargo.toml",
+            "ab/x.rs",
+            "docs/testing.md",
+            ".cargo/config.toml",
+            "../shared.rs",
+        ] {
+            assert_eq!(picked(doubtful, false), "fast gpu", "{doubtful}");
+        }
+        assert_eq!(picked("README.md", true), "fast gpu");
+    }
+}

@@ -1,0 +1,257 @@
+//! Folds today's listings into the recorded rows.
+//!
+//! A listing speaks for one platform and one build. What it shows is assumed to hold on the other
+//! platforms too, unless there is a sign that it does not.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    definitions::Definitions,
+    id::{BuildName, Platform, TestId},
+    ledger::{Ledger, Mark, Presence, Row, State},
+    workspace::Workspace,
+};
+
+/// Every test of one build on one platform.
+#[derive(Clone, Debug)]
+pub struct Listing {
+    pub platform: Platform,
+    pub build: BuildName,
+    /// Sorted by id.
+    pub tests: Vec<ListedTest>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ListedTest {
+    pub id: TestId,
+    pub ignored: bool,
+    /// `None` when the binary was not at hand, as with a saved listing.
+    pub marks: Option<Vec<Mark>>,
+}
+
+impl Listing {
+    fn get(&self, id: &TestId) -> Option<&ListedTest> {
+        self.tests.binary_search_by(|test| test.id.cmp(id)).ok().map(|at| &self.tests[at])
+    }
+}
+
+/// What the source says about a test. It can be wrong, so only an update asks, and a reviewer
+/// sees the result.
+pub trait SourceHints {
+    fn is_defined(&self, test: &TestId) -> bool;
+    fn is_ignored_conditionally(&self, test: &TestId) -> bool;
+}
+
+/// The guard's view: a test that is not listed is gone.
+pub struct NoHints;
+
+impl SourceHints for NoHints {
+    fn is_defined(&self, _: &TestId) -> bool {
+        false
+    }
+
+    fn is_ignored_conditionally(&self, _: &TestId) -> bool {
+        true
+    }
+}
+
+/// The ledger that `listings` call for. Markers are left for the inventory to assign.
+pub fn reconcile(
+    recorded: &Ledger,
+    listings: &[Listing],
+    definitions: &Definitions,
+    workspace: &Workspace,
+    hints: &dyn SourceHints,
+) -> Ledger {
+    let mut platforms = recorded.platforms.clone();
+    platforms.extend(listings.iter().map(|listing| listing.platform.clone()));
+    let grid = Grid {
+        recorded,
+        listings,
+        hints,
+        workspace,
+        platforms: platforms.iter().cloned().collect(),
+        builds: definitions.builds().into_iter().map(|(name, _)| name).collect(),
+    };
+    let listed = listings.iter().flat_map(|listing| &listing.tests).map(|test| &test.id);
+    let mut ids: Vec<&TestId> = recorded.tests.iter().map(|(id, _)| id).chain(listed).collect();
+    ids.sort();
+    ids.dedup();
+    let tests = ids.into_iter().filter_map(|id| {
+        let mut row = grid.row(id)?;
+        row.marks.retain(|mark| definitions.marker(&mark.marker).is_some());
+        Some((id.clone(), row))
+    });
+    Ledger {
+        tests: tests.collect(),
+        tiers: definitions.tiers.iter().map(|tier| (tier.name.clone(), tier.into())).collect(),
+        platforms,
+    }
+}
+
+struct Grid<'a> {
+    recorded: &'a Ledger,
+    listings: &'a [Listing],
+    hints: &'a dyn SourceHints,
+    workspace: &'a Workspace,
+    platforms: Vec<Platform>,
+    builds: Vec<BuildName>,
+}
+
+impl Grid<'_> {
+    fn row(&self, id: &TestId) -> Option<Row> {
+        let old = self.recorded.row(id);
+        let found: Vec<_> = self.listings.iter().map(|listing| listing.get(id)).collect();
+        let state_of = |test: &Option<&ListedTest>| match test {
+            Some(test) if test.ignored => State::Ignored,
+            Some(_) => State::Runs,
+            None => State::NotBuilt,
+        };
+        let seen: Vec<State> = found.iter().map(state_of).collect();
+        let read_marks: Vec<_> =
+            found.iter().flatten().filter_map(|test| test.marks.as_ref()).collect();
+        let marks = match old {
+            Some(old) if read_marks.is_empty() => old.marks.clone(),
+            _ => read_marks
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
+        };
+        let presence = self.presence(id, old.map(|row| &row.presence), &seen)?;
+        Some(Row { markers: Vec::new(), marks, presence })
+    }
+
+    /// `seen` holds the test's state in each listing.
+    fn presence(&self, id: &TestId, old: Option<&Presence>, seen: &[State]) -> Option<Presence> {
+        let assumed = Presence { usual: seen.iter().copied().min()?, exceptions: Vec::new() };
+        if old.is_none_or(|old| *old == assumed) && seen.iter().all(|&state| state == assumed.usual)
+        {
+            return Some(assumed);
+        }
+        let was =
+            |platform, build| old.unwrap_or(&assumed).at(self.recorded.stand_in(platform), build);
+        let before: Vec<Vec<State>> = self
+            .platforms
+            .iter()
+            .map(|p| self.builds.iter().map(|b| was(p, b)).collect())
+            .collect();
+        let mut after = before.clone();
+        let mut witnesses = BTreeSet::new();
+        for (listing, &state) in self.listings.iter().zip(seen) {
+            let p = self.platforms.iter().position(|platform| *platform == listing.platform)?;
+            let b = self.builds.iter().position(|build| *build == listing.build)?;
+            after[p][b] = state;
+            witnesses.insert(p);
+        }
+        if assumed.usual == State::NotBuilt {
+            let vanished = before != after && !self.hints.is_defined(id);
+            if vanished || !self.workspace.targets.contains_key(&id.binary) {
+                return None;
+            }
+        }
+        // Listings that disagree prove that the test depends on the platform.
+        let witness = *witnesses.first()?;
+        let (from, to) = (&before[witness], after[witness].clone());
+        if witnesses.iter().all(|&p| after[p] == to)
+            && *from != to
+            && self.is_portable(id, from, &to)
+        {
+            let alike = (0..after.len()).filter(|&p| before[p] == *from);
+            alike.collect::<Vec<_>>().into_iter().for_each(|p| after[p].clone_from(&to));
+        }
+        Presence::describing(&after, &self.platforms, &self.builds)
+    }
+
+    /// Whether a change seen on one platform is likely to hold on the others.
+    fn is_portable(&self, id: &TestId, from: &[State], to: &[State]) -> bool {
+        let best = |states: &[State]| states.iter().copied().min();
+        match (best(from), best(to)) {
+            (Some(State::NotBuilt), _) | (_, Some(State::NotBuilt)) => false,
+            (from, to) => from == to || !self.hints.is_ignored_conditionally(id),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture;
+
+    struct Source {
+        defined: bool,
+        conditional: bool,
+    }
+
+    impl SourceHints for Source {
+        fn is_defined(&self, _: &TestId) -> bool {
+            self.defined
+        }
+
+        fn is_ignored_conditionally(&self, _: &TestId) -> bool {
+            self.conditional
+        }
+    }
+
+    const PLAIN: Source = Source { defined: true, conditional: false };
+
+    /// Records listings of the one test `app t`.
+    fn update(ledger: &Ledger, seen: &[(&str, State)], source: &Source) -> Ledger {
+        let listing = |&(platform, state): &(&str, State)| {
+            let test = ListedTest {
+                id: "app t".parse().unwrap(),
+                ignored: state == State::Ignored,
+                marks: None,
+            };
+            let tests = if state == State::NotBuilt { vec![] } else { vec![test] };
+            Listing { platform: platform.into(), build: BuildName::default_build(), tests }
+        };
+        let listings: Vec<_> = seen.iter().map(listing).collect();
+        reconcile(
+            ledger,
+            &listings,
+            &fixture::definitions(&[], &[]),
+            &fixture::workspace(["app"]),
+            source,
+        )
+    }
+
+    fn portable() -> Ledger {
+        update(&Ledger::default(), &[("linux", State::Runs), ("mac", State::Runs)], &PLAIN)
+    }
+
+    fn presence(ledger: &Ledger) -> String {
+        ledger.tests.first().map_or("removed".into(), |(_, row)| row.presence.to_string())
+    }
+
+    #[test]
+    fn a_row_stays_until_no_platform_builds_it() {
+        let on_mac = update(&portable(), &[("mac", State::NotBuilt)], &PLAIN);
+        assert_eq!(presence(&on_mac), "runs, not built on mac");
+        let unsure = Source { defined: false, ..PLAIN };
+        assert_eq!(update(&on_mac, &[("mac", State::NotBuilt)], &unsure), on_mac);
+        assert_eq!(update(&on_mac, &[("linux", State::Runs)], &PLAIN), on_mac);
+        assert_eq!(presence(&update(&on_mac, &[("linux", State::NotBuilt)], &PLAIN)), "removed");
+    }
+
+    #[test]
+    fn a_deletion_is_recorded_from_any_platform_but_a_second_listing_outweighs_the_hint() {
+        let deleted = Source { defined: false, ..PLAIN };
+        assert_eq!(
+            presence(&update(&portable(), &[("mac", State::NotBuilt)], &deleted)),
+            "removed"
+        );
+        let both = [("mac", State::NotBuilt), ("linux", State::Runs)];
+        assert_eq!(presence(&update(&portable(), &both, &deleted)), "runs, not built on mac");
+    }
+
+    #[test]
+    fn a_plain_ignore_spreads_and_a_conditional_one_does_not() {
+        let seen = [("mac", State::Ignored)];
+        assert_eq!(presence(&update(&portable(), &seen, &PLAIN)), "ignored");
+        let conditional = Source { conditional: true, ..PLAIN };
+        assert_eq!(presence(&update(&portable(), &seen, &conditional)), "runs, ignored on mac");
+    }
+}

@@ -1,0 +1,153 @@
+//! Shard plans: costly tests are pinned, and the rest is split by ranges of names. Every test,
+//! recorded or not, is therefore in exactly one shard.
+
+mod planner;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+pub use planner::plan;
+
+use crate::{
+    TestSet,
+    definitions::{Sharding, Tier},
+    expr::Expr,
+    id::TestId,
+    inventory::Inventory,
+    ledger::RecordedTier,
+    schedule::Model,
+    spell::{self, Speller, Spelling},
+};
+
+/// Shards are numbered from 0 here, and from 1 wherever a person sees them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plan {
+    pub sharding: Sharding,
+    pub definition: RecordedTier,
+    /// Whether any timing went into it.
+    pub measured: bool,
+    /// The first name of each shard's range but the first, in ascending order.
+    pub boundaries: Vec<String>,
+    /// Pins that take a name in every binary.
+    pub names: BTreeMap<Arc<str>, usize>,
+    /// Pins for tests whose name is shared. No name stands in both maps.
+    pub ids: BTreeMap<TestId, usize>,
+}
+
+impl Plan {
+    /// Whether the plan was made for this tier, and is whole. A careless merge can break one.
+    pub fn fits(&self, tier: &Tier) -> bool {
+        tier.shards == Some(self.sharding)
+            && self.definition == tier.into()
+            && self.boundaries.len() + 1 == self.sharding.shards
+            && self.boundaries.is_sorted()
+            && self
+                .names
+                .values()
+                .chain(self.ids.values())
+                .all(|&shard| shard < self.sharding.shards)
+            && self.ids.keys().all(|id| !self.names.contains_key(&id.name))
+    }
+
+    fn range_of(&self, name: &str) -> usize {
+        self.boundaries.partition_point(|boundary| boundary.as_str() <= name)
+    }
+
+    pub fn shard_of(&self, id: &TestId) -> usize {
+        self.names
+            .get(&id.name)
+            .or_else(|| self.ids.get(id))
+            .copied()
+            .unwrap_or_else(|| self.range_of(&id.name))
+    }
+
+    /// The tests of each shard.
+    pub fn split(&self, inventory: &Inventory<'_>, members: &TestSet) -> Vec<TestSet> {
+        let mut shards = vec![inventory.nothing(); self.sharding.shards];
+        members.ones().for_each(|test| shards[self.shard_of(inventory.id(test))].insert(test));
+        shards
+    }
+
+    /// The predicted wall time of each shard.
+    pub fn walls(
+        &self,
+        inventory: &Inventory<'_>,
+        members: &TestSet,
+        model: &Model<'_>,
+    ) -> Vec<Duration> {
+        self.split(inventory, members)
+            .iter()
+            .map(|tests| model.wall(tests.ones(), self.sharding.workers))
+            .collect()
+    }
+
+    /// Planning afresh moves most tests, so only a clear gain is worth it.
+    pub fn is_clearly_better_than(
+        &self,
+        old: &Self,
+        inventory: &Inventory<'_>,
+        members: &TestSet,
+        model: &Model<'_>,
+    ) -> bool {
+        let slowest = |plan: &Self| {
+            plan.walls(inventory, members, model).into_iter().max().unwrap_or_default()
+        };
+        !old.measured || slowest(self) + crate::cost::COSTLY < slowest(old) * 93 / 100
+    }
+
+    /// The filterset of one shard, before it is intersected with the tier's.
+    pub fn spelling(&self, shard: usize, speller: &Speller<'_>) -> Spelling {
+        let pins = |keep: &dyn Fn(usize, usize) -> bool| {
+            let names = self
+                .names
+                .iter()
+                .filter(|(name, to)| keep(self.range_of(name), **to))
+                .map(|(name, _)| &**name);
+            // A pin is told from its namesakes by what the ledger knows, so a gone one could overlap them.
+            let ids = self
+                .ids
+                .iter()
+                .filter(|(id, to)| speller.knows(id) && keep(self.range_of(&id.name), **to))
+                .map(|(id, _)| id);
+            Expr::or([spell::names(names), speller.ids(ids)])
+        };
+        let from = shard
+            .checked_sub(1)
+            .map_or(Expr::Const(true), |previous| spell::names_from(&self.boundaries[previous]));
+        let beyond = self
+            .boundaries
+            .get(shard)
+            .map_or(Expr::Const(false), |boundary| spell::names_from(boundary));
+        let leaving = pins(&|home, to| home == shard && to != shard);
+        Expr::or([
+            Expr::and([from, !beyond, !leaving]),
+            pins(&|home, to| home != shard && to == shard),
+        ])
+    }
+}
+
+/// nextest's own ways to split a run, for comparison.
+#[derive(Clone, Copy, Debug)]
+pub enum Partition {
+    Slice,
+    Hash,
+}
+
+impl Partition {
+    pub fn walls(
+        self,
+        inventory: &Inventory<'_>,
+        members: &TestSet,
+        model: &Model<'_>,
+        sharding: Sharding,
+    ) -> Vec<Duration> {
+        let mut shards = vec![Vec::new(); sharding.shards];
+        for (position, test) in members.ones().enumerate() {
+            let key = match self {
+                Self::Slice => position as u64,
+                Self::Hash => xxhash_rust::xxh64::xxh64(inventory.id(test).name.as_bytes(), 0),
+            };
+            shards[(key % sharding.shards as u64) as usize].push(test);
+        }
+        shards.into_iter().map(|tests| model.wall(tests, sharding.workers)).collect()
+    }
+}

@@ -1,0 +1,272 @@
+//! Makes a shard plan. It uses integers and a fixed seed, so every machine makes the same one.
+
+use std::{cmp::Reverse, collections::HashMap, time::Duration};
+
+use super::Plan;
+use crate::{
+    TestSet,
+    definitions::{Sharding, Tier},
+    inventory::Inventory,
+    schedule::Model,
+};
+
+/// Each pin is written up to twice in nextest's config, and compiled on every call.
+const MAX_PINS: usize = 160;
+/// A test under this fraction of one worker's share cannot unbalance a range much.
+const PIN_FRACTION: u32 = 40;
+const SEARCH_STEPS: usize = 4_000;
+/// nextest compiles a boundary into a regex that nests twice a character, within a limit of 250.
+const MAX_BOUNDARY_CHARS: usize = 48;
+
+pub fn plan(inventory: &Inventory<'_>, tier: &Tier, sharding: Sharding, model: &Model<'_>) -> Plan {
+    let members = inventory.tier_anywhere(tier);
+    let measured = !model.longest(&members).is_zero();
+    let pinned = pack(&costliest(&members, model, sharding), model, sharding);
+    let mut rest = members.clone();
+    pinned.iter().flatten().for_each(|&test| rest.remove(test));
+    let mut plan = Plan {
+        sharding,
+        definition: tier.into(),
+        measured,
+        boundaries: boundaries(inventory, &rest, &pinned, model, sharding.workers),
+        names: Default::default(),
+        ids: Default::default(),
+    };
+    let mut holders: HashMap<&str, usize> =
+        pinned.iter().flatten().map(|&test| (&*inventory.id(test).name, 0)).collect();
+    for (id, _) in &inventory.ledger.tests {
+        holders.entry(&id.name).and_modify(|holders| *holders += 1);
+    }
+    for (shard, tests) in pinned.iter().enumerate() {
+        for id in tests
+            .iter()
+            .map(|&test| inventory.id(test))
+            .filter(|id| plan.range_of(&id.name) != shard)
+            .collect::<Vec<_>>()
+        {
+            match holders[&*id.name] {
+                1 => plan.names.insert(id.name.clone(), shard),
+                _ => plan.ids.insert(id.clone(), shard),
+            };
+        }
+    }
+    plan
+}
+
+fn costliest(
+    members: &TestSet,
+    model: &Model<'_>,
+    Sharding { shards, workers }: Sharding,
+) -> Vec<usize> {
+    let total: Duration = members.ones().map(|test| model.load(test, workers)).sum();
+    let worth_a_pin = total / (shards * workers) as u32 / PIN_FRACTION;
+    // A test in a group may have to wait for all the others, so it weighs like a whole machine.
+    let weight = |test: usize| match model.demands.tests[test].group {
+        Some(_) => model.costs[test] * workers as u32,
+        None => model.load(test, workers),
+    };
+    let mut tests: Vec<usize> = members.ones().filter(|&test| weight(test) > worth_a_pin).collect();
+    tests.sort_by_key(|&test| Reverse(weight(test)));
+    tests.truncate(MAX_PINS);
+    tests
+}
+
+/// Deals `tests` out longest first, then trades them between shards while that helps.
+fn pack(
+    tests: &[usize],
+    model: &Model<'_>,
+    Sharding { shards, workers }: Sharding,
+) -> Vec<Vec<usize>> {
+    // Convex, so that evening out two shards is a gain even while a third is the slowest.
+    // The load term leaves each shard the same room for cheap tests, and for noise.
+    let strain = |tests: &[usize]| {
+        let load: Duration = tests.iter().map(|&test| model.load(test, workers)).sum();
+        let cubed = |time: Duration| time.as_millis().saturating_pow(3);
+        cubed(model.wall(tests.iter().copied(), workers)) + cubed(load / workers as u32)
+    };
+    let mut packed = vec![Vec::new(); shards];
+    for &test in tests {
+        if let Some(shard) =
+            packed.iter_mut().min_by_key(|own| strain(&[own, &[test][..]].concat()))
+        {
+            shard.push(test);
+        }
+    }
+    let mut strains: Vec<u128> = packed.iter().map(|tests| strain(tests)).collect();
+    let mut rng = fastrand::Rng::with_seed(0);
+    let mut below = |bound: usize| rng.u32(..bound as u32) as usize;
+    for _ in 0..SEARCH_STEPS.min(tests.len() * tests.len() * shards) {
+        let (a, b) = (below(shards), below(shards));
+        if a == b || packed[a].is_empty() {
+            continue;
+        }
+        let (mut from, mut to) = (packed[a].clone(), packed[b].clone());
+        let given = from.swap_remove(below(from.len()));
+        for _ in 0..below(3).min(to.len()) {
+            from.push(to.swap_remove(below(to.len())));
+        }
+        to.push(given);
+        let (from_strain, to_strain) = (strain(&from), strain(&to));
+        if from_strain + to_strain < strains[a] + strains[b] {
+            (packed[a], packed[b], strains[a], strains[b]) = (from, to, from_strain, to_strain);
+        }
+    }
+    packed
+}
+
+/// Cuts `rest` into ranges of names that bring every shard up to the same load.
+fn boundaries(
+    inventory: &Inventory<'_>,
+    rest: &TestSet,
+    pinned: &[Vec<usize>],
+    model: &Model<'_>,
+    workers: usize,
+) -> Vec<String> {
+    // Starting a process is never free, so without timings this splits by count.
+    let load = |test: usize| model.load(test, workers).max(Duration::from_millis(1));
+    let mut named: Vec<(&str, Duration)> =
+        rest.ones().map(|test| (&*inventory.id(test).name, load(test))).collect();
+    named.sort_unstable();
+    let loads: Vec<Duration> =
+        pinned.iter().map(|tests| tests.iter().map(|&test| load(test)).sum()).collect();
+    let level = water_level(&loads, named.iter().map(|(_, load)| *load).sum());
+    let mut groups = named
+        .chunk_by(|a, b| a.0 == b.0)
+        .map(|same| (same[0].0, same.iter().map(|(_, load)| *load).sum::<Duration>()))
+        .peekable();
+    let (mut wanted, mut taken, mut previous) = (Duration::ZERO, Duration::ZERO, None);
+    let mut boundaries: Vec<String> = Vec::new();
+    for own in &loads[..loads.len() - 1] {
+        wanted += level.saturating_sub(*own);
+        while let Some((name, load)) = groups.next_if(|(_, load)| taken + *load / 2 < wanted) {
+            (taken, previous) = (taken + load, Some(name));
+        }
+        let boundary = previous.map_or(String::new(), |previous| {
+            between(previous, groups.peek().map(|(name, _)| *name))
+        });
+        boundaries.push(boundary.max(boundaries.last().cloned().unwrap_or_default()));
+    }
+    boundaries
+}
+
+/// The load that shards reach when `extra` is poured over them, lowest first.
+fn water_level(loads: &[Duration], extra: Duration) -> Duration {
+    let mut sorted = loads.to_vec();
+    sorted.sort();
+    let level_over =
+        |count: usize| (sorted[..count].iter().sum::<Duration>() + extra) / count as u32;
+    (1..=sorted.len()).map(level_over).min().unwrap_or_default()
+}
+
+/// A short string above `previous` and at most `next`.
+fn between(previous: &str, next: Option<&str>) -> String {
+    let after = format!("{previous}~");
+    let next = next.unwrap_or(&after);
+    let shared = previous.chars().zip(next.chars()).take_while(|(a, b)| a == b).count();
+    next.chars().take((shared + 1).min(MAX_BOUNDARY_CHARS)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        filter::Filter,
+        fixture,
+        priority::Priorities,
+        schedule::{Demand, Demands},
+        spell::{self, Speller},
+    };
+
+    const BINARIES: [&str; 3] = ["a", "a::x", "b"];
+
+    /// Plans on the first `known` tests, checks the filtersets on all of them, and gives the walls.
+    fn walls(
+        tests: &[(String, u64)],
+        known: usize,
+        sharding: Sharding,
+        demand: Demand,
+    ) -> Vec<u128> {
+        let mut definitions = fixture::definitions(&[], &[("full", "all")]);
+        definitions.tiers[0].shards = Some(sharding);
+        let workspace = fixture::workspace(BINARIES);
+        let ids: Vec<_> = tests.iter().map(|(id, _)| id).collect();
+        let inventory = fixture::inventory(&definitions, &workspace, &ids[..known]);
+        let recorded = fixture::costs(&tests[..known]);
+        let costs = recorded.per_test(&inventory);
+        let demands = Demands { tests: vec![demand; known], group_limits: vec![1] };
+        let model = Model::new(
+            &inventory,
+            &costs,
+            demands,
+            &Priorities::costliest_first(&inventory, &inventory.built(), &recorded, &[]),
+        );
+        let plan = plan(&inventory, &definitions.tiers[0], sharding, &model);
+        assert!(plan.fits(&definitions.tiers[0]));
+
+        let later = fixture::inventory(&definitions, &workspace, &ids);
+        let mut seen = vec![0; ids.len()];
+        for (shard, expected) in plan.split(&inventory, &inventory.built()).iter().enumerate() {
+            let filter =
+                Filter::parse(&spell::text(&plan.spelling(shard, &Speller::new(&inventory))))
+                    .unwrap();
+            assert_eq!(inventory.matching(&filter.expr), *expected);
+            later.matching(&filter.expr).ones().for_each(|test| seen[test] += 1);
+        }
+        assert_eq!(seen, vec![1; ids.len()]);
+        plan.walls(&inventory, &inventory.built(), &model).iter().map(Duration::as_millis).collect()
+    }
+
+    fn numbered(costs: &[u64]) -> Vec<(String, u64)> {
+        costs.iter().enumerate().map(|(n, ms)| (format!("a t{n:02}"), *ms)).collect()
+    }
+
+    #[test]
+    fn long_tests_are_spread() {
+        let tests = numbered(&[8_000, 7_000, 6_000, 1_000, 1_000, 1_000]);
+        assert_eq!(
+            walls(&tests, 6, Sharding { shards: 3, workers: 1 }, Demand::default()),
+            [8_000; 3]
+        );
+    }
+
+    #[test]
+    fn a_serial_group_is_spread_though_workers_are_idle() {
+        let serial = Demand { group: Some(0), ..Demand::default() };
+        assert_eq!(
+            walls(&numbered(&[2_000; 4]), 4, Sharding { shards: 2, workers: 4 }, serial),
+            [4_000; 2]
+        );
+    }
+
+    #[test]
+    fn cheap_tests_fill_in_around_a_long_one() {
+        let tests = numbered(&[&[4_000][..], &[50; 80]].concat());
+        assert_eq!(
+            walls(&tests, 81, Sharding { shards: 2, workers: 1 }, Demand::default()),
+            [4_000; 2]
+        );
+    }
+
+    #[test]
+    fn shards_are_disjoint_and_complete_for_any_tests_and_timings() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        for _ in 0..25 {
+            let mut name = || {
+                (0..rng.usize(..4))
+                    .map(|_| ["a", "b", "::", "é", " ", "("][rng.usize(..6)])
+                    .collect::<String>()
+            };
+            let ids: std::collections::BTreeSet<_> =
+                (0..30).map(|n| format!("{} {}", BINARIES[n % 3], name())).collect();
+            let scale = [0, 5, 3_000][rng.usize(..3)];
+            let mut tests: Vec<_> = ids.into_iter().map(|id| (id, scale * rng.u64(..4))).collect();
+            rng.shuffle(&mut tests);
+            walls(
+                &tests,
+                rng.usize(..=tests.len()),
+                Sharding { shards: rng.usize(1..6), workers: rng.usize(1..4) },
+                Demand::default(),
+            );
+        }
+    }
+}

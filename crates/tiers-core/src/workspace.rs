@@ -1,0 +1,132 @@
+//! The workspace as cargo's metadata describes it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use nextest_metadata::{RustBinaryId, RustTestBinaryKind};
+
+use crate::{definitions::Build, id::BinaryId};
+
+#[derive(Clone, Debug, Default)]
+pub struct Workspace {
+    pub packages: BTreeMap<String, Package>,
+    pub targets: BTreeMap<BinaryId, Target>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Package {
+    /// Relative to the workspace root, with forward slashes; empty for the root package.
+    pub folder: String,
+    pub features: BTreeMap<String, Vec<String>>,
+    /// Names of the packages that the manifest depends on.
+    pub direct_dependencies: BTreeSet<String>,
+    /// The members that this one depends on by any route, itself included. It takes a full
+    /// resolve, so it is empty unless something asked for it.
+    pub reaches: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Lib,
+    ProcMacro,
+    Bin,
+    Test,
+    Bench,
+    Example,
+}
+
+impl Kind {
+    pub const ALL: [Self; 6] =
+        [Self::Lib, Self::ProcMacro, Self::Bin, Self::Test, Self::Bench, Self::Example];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Lib => "lib",
+            Self::ProcMacro => "proc-macro",
+            Self::Bin => "bin",
+            Self::Test => "test",
+            Self::Bench => "bench",
+            Self::Example => "example",
+        }
+    }
+
+    pub fn is_library(self) -> bool {
+        matches!(self, Self::Lib | Self::ProcMacro)
+    }
+}
+
+/// A cargo target that can be built as a test binary.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub id: BinaryId,
+    pub package: String,
+    pub name: String,
+    pub kind: Kind,
+    /// Whether `cargo test` builds it as a test without being asked.
+    pub tested: bool,
+    pub doctested: bool,
+    pub required_features: Vec<String>,
+    /// The crate root, as cargo gives it.
+    pub source: String,
+}
+
+impl Target {
+    pub fn new(package: &str, kind: Kind, name: &str) -> Self {
+        let id =
+            RustBinaryId::from_parts(package, &RustTestBinaryKind::new_const(kind.as_str()), name);
+        Self {
+            id: id.as_str().into(),
+            package: package.to_owned(),
+            name: name.to_owned(),
+            kind,
+            tested: !matches!(kind, Kind::Bench | Kind::Example),
+            doctested: false,
+            required_features: Vec::new(),
+            source: String::new(),
+        }
+    }
+
+    /// What an id alone tells of a binary that the workspace no longer has.
+    pub fn from_id(id: &BinaryId) -> Self {
+        let Some((package, rest)) = id.split_once("::") else {
+            return Self::new(id, Kind::Lib, &id.replace('-', "_"));
+        };
+        let (kind, name) = rest.split_once('/').unwrap_or(("test", rest));
+        let kind = Kind::ALL.into_iter().find(|known| known.as_str() == kind).unwrap_or(Kind::Test);
+        Self { id: id.clone(), ..Self::new(package, kind, name) }
+    }
+
+    /// Whether `build` makes a test binary of this target, provided that its required features are on.
+    pub fn is_in(&self, build: &Build) -> bool {
+        (self.tested || build.all_targets) && !build.excludes(&self.package)
+    }
+}
+
+impl Workspace {
+    /// The features of `package` that `build` turns on directly. Other members may turn on more.
+    pub fn requested_features(&self, package: &str, build: &Build) -> BTreeSet<&str> {
+        let Some(declared) = self.packages.get(package).map(|package| &package.features) else {
+            return BTreeSet::new();
+        };
+        let mut pending: Vec<&str> = build.features_of(package).collect();
+        pending.extend((!build.no_default_features).then_some("default"));
+        pending.extend(declared.keys().map(String::as_str).filter(|_| build.all_features));
+        let mut on = BTreeSet::new();
+        while let Some(feature) = pending.pop() {
+            if let Some((name, implied)) = declared.get_key_value(feature)
+                && on.insert(name.as_str())
+            {
+                // `dep/feature` also turns on the optional dependency `dep`.
+                pending.extend(implied.iter().filter_map(|item| item.split('/').next()));
+            }
+        }
+        on
+    }
+
+    /// Whether `build` is certain to make a test binary of `target`.
+    pub fn surely_builds(&self, target: &Target, build: &Build) -> bool {
+        let is_on = |feature: &String| {
+            self.requested_features(&target.package, build).contains(feature.as_str())
+        };
+        target.is_in(build) && target.required_features.iter().all(is_on)
+    }
+}

@@ -1,0 +1,188 @@
+use std::{cmp::Reverse, collections::BTreeSet};
+
+use serde_json::json;
+use tiers_core::{
+    TestSet,
+    definitions::Tier,
+    effects::{Audit, EffectPattern},
+    id::TestId,
+    inventory::Inventory,
+    text::{count, join, list_or, time},
+};
+
+use super::LevelArgs;
+use crate::{
+    books::Listed,
+    error::{Context, Error, Result},
+    nextest::{Nextest, Version, junit::Run},
+    observer::{Orders, Session},
+    output::{
+        self,
+        Column::{Name, Number},
+        Document, Outcome,
+    },
+    project::{Invocation, Project},
+    render::scratch::RunConfig,
+    store::{Stored, recent},
+};
+
+/// The first nextest that tells a wrapper which test it wraps.
+const NAMES_THE_TEST: Version = Version(0, 9, 116);
+const SHOWN: usize = 10;
+
+/// Run a tier under observation, and compare what its tests do with their markers (Linux)
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  audit fast\n  audit full --deny-network")]
+pub struct Args {
+    /// A tier or a marker expression [default: every test that is neither ignored nor excused]
+    #[arg(value_name = "TIER|EXPR")]
+    selection: Option<String>,
+    /// Make calls that would leave the machine, and name look-ups, fail
+    #[arg(long)]
+    deny_network: bool,
+    #[command(flatten)]
+    levels: LevelArgs,
+    /// Passed on to `cargo nextest run`
+    #[arg(last = true, value_name = "NEXTEST_ARGS")]
+    passed: Vec<String>,
+}
+
+/// `leading_words` stand between this program's name and our subcommand.
+pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<Outcome> {
+    tiers_watch::probe().context("cannot observe tests on this machine")?;
+    // Asked now: the build below may replace this very file.
+    let exe = std::env::current_exe().context("cannot find this program")?;
+    let launcher = [vec![exe.display().to_string()], leading_words].concat();
+    let project = call.project()?;
+    let excusing = project
+        .definitions
+        .markers
+        .iter()
+        .filter(|marker| marker.excuses)
+        .map(|marker| format!("not {}", marker.name));
+    let tier = project.tier_or_expression(
+        &args
+            .selection
+            .clone()
+            .unwrap_or_else(|| join(excusing.chain(["all".to_owned()]), " and ")),
+    )?;
+    let nextest = Nextest::find(&project)?;
+    nextest.require(NAMES_THE_TEST, "`audit`")?;
+    let stored = Stored::read(&project)?;
+    let inventory = Listed::of_tier(&project, &nextest, &tier)?.inventory(&project, &stored.ledger);
+
+    let mut config =
+        RunConfig::of_tier(&project, &inventory, &tier, &stored.default_timings().costs)?;
+    let markers = &project.definitions.markers;
+    let patterns: Vec<&EffectPattern> =
+        markers.iter().flat_map(|marker| marker.effects.iter().chain(&marker.forbids)).collect();
+    let orders = Orders {
+        root: project.root.canonicalize().context("cannot find the workspace")?,
+        target_folder: project
+            .target_folder
+            .canonicalize()
+            .context("cannot find the target folder")?,
+        opens: patterns.iter().any(|pattern| pattern.watches_opens()),
+        deny_network: args.deny_network,
+        opted_out: markers
+            .iter()
+            .filter(|marker| !marker.observe)
+            .flat_map(|marker| inventory.ids(&inventory.carrying(&marker.name)))
+            .collect(),
+    };
+    let session = Session::prepare(&project, &orders, &launcher, &mut config)?;
+    let (_, run) = nextest.run_reported(&tier, config, &args.passed, &inventory)?;
+    let mut audit = session.collect(&patterns)?;
+    let expected = if args.passed.is_empty() { inventory.tier(&tier) } else { inventory.nothing() };
+    complete(&mut audit, &run, &inventory, &expected, &orders.opted_out);
+    remember(&project, &inventory, &audit)?;
+
+    let failed: Vec<&TestId> =
+        run.cases.iter().filter(|case| case.failure.is_some()).map(|case| &case.id).collect();
+    let (pure, findings) = (audit.pure(&inventory), audit.findings(&inventory, &project.program));
+    let document = describe(&tier, &audit, &pure, &failed);
+    let outcome = Outcome::new(
+        document,
+        json!({ "tests": audit.tests, "races": audit.races(), "pure": pure, "failed": failed }),
+    );
+    // A test that failed may have stopped short of its effects, so this is no clean bill.
+    let exit = if failed.is_empty() { output::CLEAN } else { output::FAILED };
+    Ok(outcome.with_exit(exit).with_findings(&project, findings, &args.levels.levels()).enforced())
+}
+
+/// Gives every test an entry, so that one without a record can never look clean.
+fn complete(
+    audit: &mut Audit,
+    run: &Run,
+    inventory: &Inventory<'_>,
+    expected: &TestSet,
+    opted_out: &BTreeSet<TestId>,
+) {
+    let verdicts = run.cases.iter().map(|case| (case.id.clone(), case.failure.is_none()));
+    for (id, passed) in inventory.ids(expected).into_iter().map(|id| (id, false)).chain(verdicts) {
+        let (has_record, opted_out) = (audit.tests.contains_key(&id), opted_out.contains(&id));
+        let seen = audit.tests.entry(id).or_default();
+        (seen.passed, seen.opted_out) = (passed, opted_out);
+        if !has_record && !opted_out {
+            seen.blind_spots.insert(
+                "it left no record: it did not run, or a runner displaced the observer".to_owned(),
+            );
+        }
+    }
+}
+
+/// Keeps what earlier audits saw of other tests, for `suggest`, `explain` and `report`.
+fn remember(project: &Project, inventory: &Inventory<'_>, audit: &Audit) -> Result<()> {
+    if audit.tests.is_empty() {
+        return Err(Error::new("no test ran, so nothing was audited"));
+    }
+    let mut all = recent::audit(project).unwrap_or_default();
+    all.tests.retain(|id, _| inventory.index_of(id).is_some());
+    all.tests.extend(audit.tests.clone());
+    recent::save_audit(project, &all)
+}
+
+/// One line on what the tests of an audit did.
+pub fn effects_line(audit: &Audit) -> String {
+    format!(
+        "Tests with effects: {}.",
+        list_or(audit.counts().iter().map(|(kind, tests)| format!("{kind} {tests}")), "none seen")
+    )
+}
+
+fn describe(tier: &Tier, audit: &Audit, pure: &[TestId], failed: &[&TestId]) -> Document {
+    let mut document = Document::default();
+    document
+        .heading(format!("Audited {} of `{}`", count(audit.tests.len(), "test"), tier.select))
+        .line(effects_line(audit));
+    let mut hungriest: Vec<_> =
+        audit.tests.iter().filter(|(_, seen)| seen.peak_memory_kib > 0).collect();
+    hungriest.sort_by_key(|(_, seen)| Reverse(seen.cpu));
+    let rows = hungriest.iter().take(SHOWN / 2).map(|(id, seen)| {
+        [time(seen.cpu), format!("{} MiB", seen.peak_memory_kib.div_ceil(1024)), id.to_string()]
+    });
+    document
+        .heading("Most CPU time")
+        .table([Number("CPU"), Number("Peak memory"), Name("Test")], rows);
+    let races = audit.races();
+    if !races.is_empty() {
+        let lines = races
+            .iter()
+            .map(|(path, tests)| format!("{path}: {}", join(tests.iter().take(SHOWN), ", ")));
+        document
+            .heading("Paths that several tests write, which race in parallel")
+            .names(lines, SHOWN);
+    }
+    let opted_out: Vec<_> =
+        audit.tests.iter().filter(|(_, seen)| seen.opted_out).map(|(id, _)| id).collect();
+    for (tests, what) in [
+        (pure.iter().collect(), "with no marker and provably pure: no socket, no child, no write"),
+        (opted_out, "not observed, by `observe = false`"),
+        (failed.to_vec(), "failed, and may have stopped short of other effects"),
+    ] {
+        if !Vec::is_empty(&tests) {
+            document.heading(format!("{} {what}", count(tests.len(), "test"))).names(tests, SHOWN);
+        }
+    }
+    document
+}

@@ -1,0 +1,85 @@
+use std::io::IsTerminal;
+
+use serde::Serialize;
+use tiers_core::{
+    finding::{Code, Finding},
+    id::TestId,
+    text::{count, printable},
+};
+
+use super::InventoryArgs;
+use crate::{
+    error::Result,
+    output::{self, Document, Outcome, progress},
+    project::Invocation,
+    store::Stored,
+};
+
+/// Print test ids, one a line
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  list fast\n  list 'slow and not network'")]
+pub struct Args {
+    /// A tier, for the tests that it runs; or a marker expression, for all that match, ignored or not
+    #[arg(value_name = "TIER|EXPR", default_value = "all")]
+    selection: String,
+    #[command(flatten)]
+    source: InventoryArgs,
+}
+
+#[derive(Serialize)]
+struct Data {
+    tests: Vec<TestId>,
+}
+
+pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
+    let project = call.project()?;
+    let tier = project.tier_or_expression(&args.selection)?;
+    let inventory = args.source.inventory(&project, &Stored::read(&project)?.ledger)?;
+    let members = if project.definitions.tier(&args.selection).is_some() {
+        let (members, whole) =
+            (inventory.tier(&tier), inventory.tier_on(&tier, &inventory.platform));
+        if members != whole {
+            progress(
+                "Note",
+                format!(
+                    "your default filter for this platform leaves out {}",
+                    count(whole.difference_count(&members), "test")
+                ),
+            );
+        }
+        members
+    } else {
+        &inventory.selected(&tier.select) & &inventory.built()
+    };
+    let tests = inventory.ids(&members);
+    // A pipe gets the exact ids; a terminal must not be given anything to act on.
+    let is_terminal = std::io::stdout().is_terminal();
+    let text = tests
+        .iter()
+        .map(|id| {
+            if is_terminal {
+                format!("{}\n", printable(&id.to_string()))
+            } else {
+                format!("{id}\n")
+            }
+        })
+        .collect();
+    let mut outcome = Outcome::new(Document::default(), Data { tests });
+    outcome.verbatim = Some(text);
+    if members.is_clear() {
+        let message = format!("`{}` selects no test", args.selection);
+        progress("Empty", &message);
+        outcome = outcome
+            .with_findings(
+                &project,
+                vec![Finding::new(
+                    Code::EmptyTier,
+                    message,
+                    format!("see `{} markers`", project.program),
+                )],
+                &Default::default(),
+            )
+            .with_exit(output::DENIED);
+    }
+    Ok(outcome)
+}

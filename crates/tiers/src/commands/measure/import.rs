@@ -1,0 +1,99 @@
+//! Measuring from reports that CI wrote.
+
+use tiers_core::{
+    TestSet,
+    cost::{Conditions, Measurement},
+    definitions::Tier,
+    inventory::Inventory,
+};
+
+use super::{Args, Attempt, Timed, verdict};
+use crate::{
+    error::{Error, Result},
+    nextest::junit::Run,
+    project::Project,
+};
+
+pub fn measure<'a>(
+    project: &'a Project,
+    inventory: &Inventory<'_>,
+    named: &[&'a Tier],
+    args: &Args,
+) -> Result<Vec<Attempt<'a>>> {
+    let runs =
+        args.from.iter().map(|path| Run::read(path, inventory)).collect::<Result<Vec<_>>>()?;
+    let cases = || runs.iter().flat_map(|run| &run.cases);
+    let ran = inventory.set_of(cases().filter_map(|case| inventory.index_of(&case.id)));
+    if ran.is_clear() {
+        return Err(Error::new("the reports hold no test that the ledger knows")
+            .help(format!("if the ledger is behind, run `{} ledger-update`", project.program)));
+    }
+    // A report does not say where it ran, so it is held against the platform that it fits best.
+    let members = |tier: &Tier| -> TestSet {
+        let on_each = inventory
+            .ledger
+            .platforms
+            .iter()
+            .map(|platform| project.inventory(inventory.ledger.clone(), platform).tier(tier));
+        on_each
+            .min_by_key(|members| members.symmetric_difference_count(&ran))
+            .unwrap_or_else(|| inventory.nothing())
+    };
+    let attempt = |tier: &'a Tier| {
+        verdict::check_whole(tier, &runs, inventory, &members(tier), true)?;
+        let conditions = Conditions {
+            workers: runs.iter().map(Run::peak_concurrency).max().unwrap_or(1),
+            shards: Some(runs.len()).filter(|&shards| shards > 1),
+            runs: 1,
+            imported: true,
+            ..Conditions::default()
+        };
+        let (wall, date) = (
+            runs.iter().map(|run| run.wall).max().unwrap_or_default(),
+            runs.iter().map(Run::date).min().unwrap_or_default(),
+        );
+        Ok(Timed {
+            tier,
+            measurement: Measurement::new(
+                tier,
+                wall,
+                date,
+                cases().count(),
+                args.command(tier),
+                conditions,
+            ),
+            times: cases()
+                .filter(|case| inventory.index_of(&case.id).is_some())
+                .map(|case| (case.id.clone(), case.time))
+                .collect(),
+            flaky: cases().filter(|case| case.flaky).map(|case| case.id.clone()).collect(),
+        })
+    };
+    let tiers = if named.is_empty() {
+        likely_tiers(project, &runs, |tier| members(tier).symmetric_difference_count(&ran))
+    } else {
+        named.to_vec()
+    };
+    Ok(tiers.into_iter().map(attempt).collect())
+}
+
+/// The tier whose profile named the reports; failing that, those whose members are closest to them.
+fn likely_tiers<'a>(
+    project: &'a Project,
+    runs: &[Run],
+    distance: impl Fn(&Tier) -> usize,
+) -> Vec<&'a Tier> {
+    let tiers = &project.definitions.tiers;
+    if let Some(tier) =
+        tiers.iter().find(|tier| runs.iter().all(|run| tier.profiles(true).contains(&run.name)))
+    {
+        return vec![tier];
+    }
+    let distances: Vec<usize> = tiers.iter().map(distance).collect();
+    tiers
+        .iter()
+        .zip(&distances)
+        .filter(|(_, own)| distances.iter().all(|other| *own <= other))
+        .map(|(tier, _)| tier)
+        .collect()
+}

@@ -1,0 +1,239 @@
+//! The only command that writes times.
+
+mod import;
+mod load;
+mod local;
+mod verdict;
+
+use std::{collections::BTreeSet, path::PathBuf, time::Duration};
+
+use serde_json::json;
+use tiers_core::{
+    cost::{DEFAULT_LABEL, Measurement, Timings},
+    definitions::Tier,
+    id::TestId,
+    inventory::Inventory,
+    shard,
+    text::{count, time},
+};
+use verdict::Refusal;
+
+use crate::{
+    books::{self, Listed},
+    definitions::{PLAIN_NAME_HELP, is_plain_name},
+    error::{Error, Result},
+    files,
+    nextest::{Nextest, config::passing_timeout},
+    output::{self, Document, Outcome},
+    project::{Invocation, Project},
+    render,
+    store::{
+        self, Plans, Stored,
+        recent::{self, Times},
+    },
+};
+
+/// Time tiers, or import CI's reports, and record the result with its conditions
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Examples:\n  measure\n  measure fast --runs 3\n  measure full --label serial -- --test-threads 1\n  measure full --label ci --from shard-1.xml shard-2.xml"
+)]
+pub struct Args {
+    /// [default: all of them; with --from, those that the reports are a run of]
+    #[arg(value_name = "TIER")]
+    tiers: Vec<String>,
+    /// Import nextest's JUnit report of one run: one file, or one a shard
+    #[arg(long, value_name = "JUNIT", num_args = 1.., conflicts_with_all = ["runs", "cold", "passed"])]
+    from: Vec<PathBuf>,
+    /// Run this many times, and record the median
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
+    runs: u8,
+    /// Keep the figures beside the default ones, which alone are judged against budgets
+    #[arg(long, default_value = DEFAULT_LABEL, hide_default_value = true)]
+    label: String,
+    /// Build from nothing, in a scratch target folder
+    #[arg(long)]
+    cold: bool,
+    /// Replace a quiet measurement even with one taken under load
+    #[arg(long)]
+    force: bool,
+    /// Passed on to `cargo nextest run`
+    #[arg(last = true, value_name = "NEXTEST_ARGS")]
+    passed: Vec<String>,
+}
+
+impl Args {
+    /// What to type to measure `tier` this way again.
+    fn command(&self, tier: &Tier) -> String {
+        let mut words = vec![format!("measure {}", tier.name)];
+        words.extend((self.runs > 1).then(|| format!("--runs {}", self.runs)));
+        words.extend((self.label != DEFAULT_LABEL).then(|| format!("--label {}", self.label)));
+        words.extend(self.cold.then(|| "--cold".to_owned()));
+        words.extend(
+            shlex::try_join(self.passed.iter().map(String::as_str))
+                .ok()
+                .filter(|passed| !passed.is_empty())
+                .map(|passed| format!("-- {passed}")),
+        );
+        words.join(" ")
+    }
+}
+
+/// A whole and successful run of one tier.
+struct Timed<'a> {
+    tier: &'a Tier,
+    measurement: Measurement,
+    times: Times,
+    flaky: BTreeSet<TestId>,
+}
+
+type Attempt<'a> = std::result::Result<Timed<'a>, Refusal>;
+
+pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
+    if !is_plain_name(&args.label) {
+        return Err(Error::new(format!("`{}` cannot be a label", args.label))
+            .help(PLAIN_NAME_HELP.to_owned()));
+    }
+    let (project, _lock) = call.locked_project()?;
+    let named = args.tiers.iter().map(|name| project.tier(name)).collect::<Result<Vec<_>>>()?;
+    let mut stored = Stored::read(&project)?;
+    let mut listed = Listed::default();
+    let (inventory, attempts) = if args.from.is_empty() {
+        let tiers =
+            if named.is_empty() { project.definitions.tiers.iter().collect() } else { named };
+        local::measure(&project, Nextest::find(&project)?, &stored, &tiers, &args, &mut listed)?
+    } else {
+        let inventory = books::recorded(&project, &stored.ledger);
+        let attempts = import::measure(&project, &inventory, &named, &args)?;
+        (inventory, attempts)
+    };
+
+    let timings = stored.timings.get(&args.label);
+    let (mut timed, mut refusals) = (Vec::new(), Vec::new());
+    for attempt in attempts {
+        match attempt.and_then(|timed| verdict::check_load(timed, timings, args.force)) {
+            Ok(one) => timed.push(one),
+            Err(refusal) => refusals.push(refusal),
+        }
+    }
+    let mut document = Document::default();
+    timed.iter().for_each(|one| describe(&mut document, one));
+    let mut findings = Vec::new();
+    if !timed.is_empty() {
+        let edits = record(&project, &inventory, &mut stored, &args.label, &mut timed)?;
+        super::say_written(&mut document, &project, &edits, "Wrote");
+        findings =
+            books::standing_findings(&project, &inventory, &listed.listings, &stored.timings)?;
+    }
+    let failed = verdict::explain(&mut document, &project, &refusals);
+    let measured: Vec<_> = timed.iter().map(|one| json!({ "tier": one.tier.name, "measurement": one.measurement, "flaky": one.flaky })).collect();
+    let outcome = Outcome::new(document, json!({ "measured": measured, "failed": failed }))
+        .with_findings(&project, findings, &Default::default());
+    Ok(outcome.with_exit(if refusals.is_empty() { output::CLEAN } else { output::FAILED }))
+}
+
+fn record(
+    project: &Project,
+    inventory: &Inventory<'_>,
+    stored: &mut Stored,
+    label: &str,
+    timed: &mut [Timed<'_>],
+) -> Result<Vec<files::Edit>> {
+    let timings = stored.timings.entry(label.to_owned()).or_default();
+    let mut exact = recent::exact_times(project, label, timings);
+    let mut fresh: Times = timed.iter().flat_map(|one| one.times.clone()).collect();
+    drop_passing_timeouts(project, &mut fresh);
+    timings.costs.absorb(&fresh, inventory);
+    timings.tiers.retain(|name, _| project.definitions.tier(name).is_some());
+    for one in timed.iter_mut() {
+        one.measurement.costly =
+            timings.costs.of_members(inventory, &inventory.tier_anywhere(one.tier)).sum();
+        timings.tiers.insert(one.tier.name.clone(), one.measurement.clone());
+    }
+    exact.extend(fresh);
+
+    let recorded = books::recorded(project, &stored.ledger);
+    let timings = &stored.timings[label];
+    let mut plans = stored.plans.clone();
+    if label == DEFAULT_LABEL {
+        replan(project, &recorded, timings, &exact, &mut plans);
+    }
+    let mut edits = Vec::from_iter(store::timings_edit(project, label, timings)?);
+    edits.extend(render::edits(project, &recorded, stored.default_timings(), &plans)?);
+    files::apply(&project.root, &edits)?;
+    recent::save_exact_times(project, label, timings, &exact)?;
+    Ok(edits)
+}
+
+/// A test that was stopped and called a pass shows the limit as its time, which is not its cost.
+fn drop_passing_timeouts(project: &Project, times: &mut Times) {
+    let theirs =
+        project.nextest.profile_names().into_iter().map(|name| project.nextest.profile(name));
+    let theirs: Vec<_> = theirs
+        .flat_map(|profile| profile.overrides.into_iter().chain([profile.settings]))
+        .collect();
+    let ours = project
+        .definitions
+        .tiers
+        .iter()
+        .map(|tier| &tier.nextest)
+        .chain(project.definitions.markers.iter().map(|marker| &marker.nextest));
+    let limits: Vec<Duration> = theirs.iter().chain(ours).filter_map(passing_timeout).collect();
+    times.retain(|_, time| {
+        !limits.iter().any(|limit| {
+            time.checked_sub(*limit).is_some_and(|over| over < Duration::from_millis(100))
+        })
+    });
+}
+
+fn replan(
+    project: &Project,
+    inventory: &Inventory<'_>,
+    timings: &Timings,
+    exact: &Times,
+    plans: &mut Plans,
+) {
+    let costs = recent::sharpened(&timings.costs, exact.clone()).per_test(inventory);
+    for (tier, sharding) in
+        project.definitions.tiers.iter().filter_map(|tier| Some((tier, tier.shards?)))
+    {
+        let model = render::model(project, inventory, tier, &timings.costs, &costs);
+        let fresh = shard::plan(inventory, tier, sharding, &model);
+        let old = plans.get(&tier.name).filter(|old| old.fits(tier));
+        if old.is_none_or(|old| {
+            fresh.is_clearly_better_than(old, inventory, &inventory.tier_anywhere(tier), &model)
+        }) {
+            plans.insert(tier.name.clone(), fresh);
+        }
+    }
+}
+
+fn describe(document: &mut Document, Timed { tier, measurement, flaky, .. }: &Timed<'_>) {
+    let conditions = &measurement.conditions;
+    let mut line = format!(
+        "Tier `{}`: {} in {} on {}",
+        tier.name,
+        count(measurement.tests, "test"),
+        time(measurement.run),
+        count(conditions.workers, "worker")
+    );
+    line.extend(conditions.shards.map(|shards| format!(" (the slowest of {shards} shards)")));
+    line.extend(tier.budget.map(|budget| format!(", against a budget of {}", time(budget))));
+    line.extend(
+        (!conditions.imported).then(|| {
+            format!("; build {}, list {}", time(measurement.build), time(measurement.list))
+        }),
+    );
+    document.line(line + ".");
+    if measurement.was_loaded() {
+        document.line(format!(
+            "Warning: this was measured under load: {}. Measure again on a quiet machine.",
+            verdict::load_in_words(measurement)
+        ));
+    }
+    if !flaky.is_empty() {
+        document
+            .line(format!("{} flaky, passing only on a retry:", count(flaky.len(), "test")))
+            .names(flaky, 50);
+    }
+}

@@ -1,0 +1,134 @@
+//! Which runs may be recorded as a tier's time. Nothing in a report says that it is partial, so
+//! it is held against the tier's members.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tiers_core::{
+    TestSet,
+    cost::{Measurement, Timings},
+    definitions::Tier,
+    id::TestId,
+    inventory::Inventory,
+    text::{count, time},
+};
+
+use super::Timed;
+use crate::{
+    definitions::edit::quarantine_entry,
+    error::Error,
+    nextest::junit::Run,
+    output::{self, Document},
+    project::Project,
+};
+
+const QUARANTINE: chrono::Days = chrono::Days::new(30);
+
+pub struct Refusal {
+    error: Error,
+    /// Each failed test, with nextest's word for the failure.
+    failed: BTreeMap<TestId, String>,
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self { error, failed: BTreeMap::new() }
+    }
+}
+
+pub fn check_whole(
+    tier: &Tier,
+    runs: &[Run],
+    inventory: &Inventory<'_>,
+    members: &TestSet,
+    succeeded: bool,
+) -> Result<(), Refusal> {
+    let cases = || runs.iter().flat_map(|run| &run.cases);
+    let failed: BTreeMap<TestId, String> =
+        cases().filter_map(|case| Some((case.id.clone(), case.failure.clone()?))).collect();
+    let ran = inventory.set_of(cases().filter_map(|case| inventory.index_of(&case.id)));
+    let mut seen = BTreeSet::new();
+    let named = |tests: TestSet| {
+        tests.ones().map(|test| inventory.id(test).to_string()).collect::<Vec<_>>()
+    };
+    let faults = [
+        ("failed", failed.iter().map(|(id, how)| format!("{id} ({how})")).collect()),
+        ("set-up script failed", runs.iter().flat_map(|run| run.failed_scripts.clone()).collect()),
+        ("missing", named(inventory.subset(members, |test| !ran.contains(test)))),
+        ("not in the tier", named(inventory.subset(&ran, |test| !members.contains(test)))),
+        (
+            "reported twice",
+            cases().filter(|case| !seen.insert(&case.id)).map(|case| case.id.to_string()).collect(),
+        ),
+    ];
+    let found: Vec<_> = faults.iter().filter(|(_, names)| !names.is_empty()).collect();
+    if found.is_empty() && succeeded {
+        return Ok(());
+    }
+    let summary = tiers_core::text::list_or(
+        found.iter().map(|(fault, names)| format!("{} {fault}", names.len())),
+        "nextest failed",
+    );
+    let details = found
+        .iter()
+        .flat_map(|(fault, names)| names.iter().map(move |name| format!("{fault}: {name}")));
+    let error = Error::new(format!(
+        "tier `{}` was not recorded, as this is no whole and passing run of it: {summary}",
+        tier.name
+    ))
+    .details(details);
+    Err(Refusal { error, failed })
+}
+
+/// A first figure is better than none, but a loaded one does not push out a quiet one unasked.
+pub fn check_load<'a>(
+    timed: Timed<'a>,
+    recorded: Option<&Timings>,
+    force: bool,
+) -> Result<Timed<'a>, Refusal> {
+    match recorded.and_then(|timings| timings.current(timed.tier)) {
+        Some(quiet) if timed.measurement.was_loaded() && !quiet.was_loaded() && !force => {
+            let (name, now) = (&timed.tier.name, &timed.measurement);
+            let message = format!(
+                "tier `{name}` took {} under load ({}), so its quiet measurement of {} stays",
+                time(now.run),
+                load_in_words(now),
+                time(quiet.run)
+            );
+            Err(Error::new(message).help("measure on a quiet machine, keep this figure apart with `--label`, or pass `--force`".to_owned()).into())
+        }
+        _ => Ok(timed),
+    }
+}
+
+pub fn load_in_words(measurement: &Measurement) -> String {
+    format!(
+        "other processes used {:.0}% of the machine",
+        measurement.conditions.load.unwrap_or_default() * 100.0
+    )
+}
+
+/// Prints each refusal, and offers quarantine entries for the failed tests, which it returns.
+pub fn explain(document: &mut Document, project: &Project, refusals: &[Refusal]) -> Vec<TestId> {
+    refusals.iter().for_each(|refusal| output::print_error(&refusal.error, false));
+    let failed: BTreeMap<&TestId, &String> =
+        refusals.iter().flat_map(|refusal| &refusal.failed).collect();
+    if !failed.is_empty() {
+        let markers = project.definitions.markers.iter().filter(|marker| marker.excuses);
+        let place = match markers.min_by_key(|marker| *marker.name != *"quarantine") {
+            Some(marker) => format!("`tests` of `[markers.{}]`", marker.name),
+            None => "`tests` of a marker that has `excuses = true` and that the tiers leave out"
+                .to_owned(),
+        };
+        let until = chrono::Utc::now().date_naive() + QUARANTINE;
+        document.heading(format!(
+            "To quarantine {}, paste this into {place} in {}:",
+            count(failed.len(), "failed test"),
+            project.source.path
+        ));
+        document.names(
+            failed.iter().map(|(id, how)| quarantine_entry(&id.to_string(), how, until)),
+            usize::MAX,
+        );
+    }
+    failed.into_keys().cloned().collect()
+}

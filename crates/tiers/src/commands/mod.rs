@@ -1,0 +1,115 @@
+//! One module a command. Each reads, decides, writes through [`crate::files::apply`], and
+//! returns an outcome for the caller to print.
+
+pub mod audit;
+pub mod check;
+pub mod explain;
+pub mod init;
+pub mod list;
+pub mod markers;
+pub mod measure;
+pub mod pick;
+pub mod render;
+pub mod report;
+pub mod run;
+pub mod suggest;
+pub mod update;
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use tiers_core::{
+    finding::{Code, Level},
+    inventory::Inventory,
+    ledger::Ledger,
+    text::count,
+};
+
+use crate::{
+    books::{self, Listed},
+    error::Result,
+    files::Edit,
+    nextest::Nextest,
+    output::Document,
+    project::Project,
+};
+
+#[derive(Debug, Default, clap::Args)]
+pub struct ListingArgs {
+    /// Use nextest's JSON listing, saved on another machine, instead of building here
+    #[arg(long, value_name = "LISTING", num_args = 1..)]
+    from: Vec<PathBuf>,
+    /// The tier whose build the saved listing shows [default: the `[build]` table's]
+    #[arg(long, requires = "from")]
+    tier: Option<String>,
+}
+
+impl ListingArgs {
+    fn list(&self, project: &Project) -> Result<Listed> {
+        if self.from.is_empty() {
+            Listed::here(project, &Nextest::find(project)?)
+        } else {
+            Listed::saved(project, &self.from, self.tier.as_deref())
+        }
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct InventoryArgs {
+    /// Answer from the ledger, without building or listing
+    #[arg(long)]
+    recorded: bool,
+}
+
+impl InventoryArgs {
+    fn inventory<'a>(&self, project: &'a Project, ledger: &Ledger) -> Result<Inventory<'a>> {
+        if self.recorded {
+            return Ok(books::recorded(project, ledger));
+        }
+        Ok(ListingArgs::default().list(project)?.inventory(project, ledger))
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct LevelArgs {
+    /// Do not report this finding
+    #[arg(short = 'A', long, value_name = "CODE")]
+    allow: Vec<Code>,
+    /// Report this finding without failing
+    #[arg(short = 'W', long, value_name = "CODE")]
+    warn: Vec<Code>,
+    /// Fail on this finding
+    #[arg(short = 'D', long, value_name = "CODE")]
+    deny: Vec<Code>,
+}
+
+impl LevelArgs {
+    /// Of two flags for one code, the stricter wins.
+    fn levels(&self) -> BTreeMap<Code, Level> {
+        let flags =
+            [(&self.allow, Level::Allow), (&self.warn, Level::Warn), (&self.deny, Level::Deny)];
+        flags
+            .into_iter()
+            .flat_map(|(codes, level)| codes.iter().map(move |code| (*code, level)))
+            .collect()
+    }
+}
+
+fn paths(edits: &[Edit]) -> Vec<String> {
+    edits.iter().map(|edit| edit.path.clone()).collect()
+}
+
+/// Says which files were written, with the ledger's many files counted rather than named.
+fn say_written(document: &mut Document, project: &Project, edits: &[Edit], verb: &str) {
+    let rows = format!("{}/tests/", project.definitions.settings.ledger);
+    let (of_rows, mut named): (Vec<_>, Vec<_>) =
+        paths(edits).into_iter().partition(|path| path.starts_with(&rows));
+    named.extend(if of_rows.len() > 2 {
+        vec![format!("{} in {rows}", count(of_rows.len(), "file"))]
+    } else {
+        of_rows
+    });
+    match named.is_empty() {
+        true => document.line("Every file is up to date."),
+        false => document.line(format!("{verb} {}.", named.join(", "))),
+    };
+}

@@ -1,0 +1,55 @@
+use serde_json::json;
+use tiers_core::finding::{Code, Finding, Level};
+
+use crate::{
+    books,
+    error::Result,
+    files::{self, Edit},
+    output::{Document, Outcome},
+    project::{Invocation, Project},
+    render,
+    store::Stored,
+};
+
+/// Write the generated blocks from the definitions and the ledger, without building
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  render\n  render --check")]
+pub struct Args {
+    /// Write nothing, and fail with a diff if a block is stale
+    #[arg(long)]
+    check: bool,
+}
+
+pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
+    let (project, _lock) = if args.check {
+        (call.project()?, None)
+    } else {
+        call.locked_project().map(|(project, lock)| (project, Some(lock)))?
+    };
+    let stored = Stored::read(&project)?;
+    let edits = render::edits(
+        &project,
+        &books::recorded(&project, &stored.ledger),
+        stored.default_timings(),
+        &stored.plans,
+    )?;
+    let mut document = Document::default();
+    if args.check && !edits.is_empty() {
+        let stale = edits.iter().map(|edit| stale(&project, edit, "render")).collect();
+        let denied = [(Code::StaleRender, Level::Deny)].into();
+        return Ok(Outcome::new(document, json!({ "written": [] }))
+            .with_findings(&project, stale, &denied)
+            .enforced());
+    }
+    files::apply(&project.root, &edits)?;
+    super::say_written(&mut document, &project, &edits, "Wrote");
+    Ok(Outcome::new(document, json!({ "written": super::paths(&edits), "findings": [] })))
+}
+
+/// The finding for an edit that `verb` would make.
+pub fn stale(project: &Project, edit: &Edit, verb: &str) -> Finding {
+    let message = format!("{} is not what the definitions give", edit.path);
+    Finding::new(Code::StaleRender, message, format!("run `{} {verb}`", project.program))
+        .in_file(&edit.path)
+        .with_details(edit.diff())
+}

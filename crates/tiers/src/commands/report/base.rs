@@ -1,0 +1,136 @@
+//! What a branch does to the tiers, for its pull request.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use tiers_core::{
+    changes::{Change, Changes},
+    id::TierName,
+    text::{count, list_or, time},
+};
+
+use super::figures::Sources;
+use crate::{
+    error::Result,
+    git,
+    output::{
+        Column::{Name, Number, Text},
+        Document,
+    },
+    store,
+};
+
+const SHOWN: usize = 50;
+
+#[derive(Serialize)]
+pub struct Comparison {
+    revision: String,
+    /// Costliest first.
+    tests: Vec<Moved>,
+    tiers: Vec<Balance>,
+}
+
+#[derive(Serialize)]
+struct Moved {
+    #[serde(flatten)]
+    change: Change,
+    seconds: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Balance {
+    tier: TierName,
+    joined: usize,
+    left: usize,
+    /// The change in summed test time, as far as it is known.
+    seconds: f64,
+}
+
+pub fn compare(sources: &Sources<'_>, revision: &str) -> Result<Comparison> {
+    let project = sources.project;
+    let before = store::ledger_from(
+        project,
+        &git::files_at(project, revision, &project.definitions.settings.ledger)?,
+    )?;
+    let Changes { added, removed, moved } = Changes::between(&before, sources.inventory);
+    let estimate = |change: &Change| {
+        sources
+            .inventory
+            .index_of(&change.test)
+            .map(|test| sources.per_test[test])
+            .filter(|cost| !cost.is_zero() && !change.tiers_before.is_empty())
+    };
+    let with_cost = |change: Change| Moved {
+        seconds: sources
+            .costs
+            .tests
+            .get(&change.test)
+            .copied()
+            .or(estimate(&change))
+            .map(|cost| cost.as_secs_f64()),
+        change,
+    };
+    let mut tests: Vec<Moved> = [moved, added, removed]
+        .into_iter()
+        .flatten()
+        .filter(|change| change.tiers_before != change.tiers_after)
+        .map(with_cost)
+        .collect();
+    tests.sort_by(|a, b| b.seconds.unwrap_or_default().total_cmp(&a.seconds.unwrap_or_default()));
+    let balance = |tier: &TierName| {
+        let step = |test: &Moved| {
+            i8::from(test.change.tiers_after.contains(tier))
+                - i8::from(test.change.tiers_before.contains(tier))
+        };
+        let [joined, left] =
+            [1, -1].map(|direction| tests.iter().filter(|test| step(test) == direction).count());
+        Balance {
+            tier: tier.clone(),
+            joined,
+            left,
+            seconds: tests
+                .iter()
+                .map(|test| f64::from(step(test)) * test.seconds.unwrap_or_default())
+                .sum(),
+        }
+    };
+    let tiers = project.definitions.tiers.iter().map(|tier| balance(&tier.name)).collect();
+    Ok(Comparison { revision: revision.to_owned(), tests, tiers })
+}
+
+pub fn describe(Comparison { revision, tests, tiers }: &Comparison) -> Document {
+    let mut document = Document::default();
+    document.heading(format!("{} changed tier since `{revision}`", count(tests.len(), "test")));
+    if tests.is_empty() {
+        return document;
+    }
+    let shown = |seconds: f64| time(Duration::from_secs_f64(seconds.abs()));
+    let balance = |own: &Balance| {
+        [
+            own.tier.to_string(),
+            own.joined.to_string(),
+            own.left.to_string(),
+            format!("{}{}", if own.seconds < 0.0 { '-' } else { '+' }, shown(own.seconds)),
+        ]
+    };
+    document.table(
+        [Name("Tier"), Number("Joined"), Number("Left"), Number("Summed time")],
+        tiers.iter().map(balance),
+    );
+    let row = |Moved { change, seconds }: &Moved| {
+        [
+            change.test.to_string(),
+            list_or(&change.tiers_before, "-"),
+            list_or(&change.tiers_after, "-"),
+            seconds.map_or("not measured".to_owned(), shown),
+        ]
+    };
+    document.table(
+        [Name("Test"), Text("Before"), Text("After"), Number("Time")],
+        tests.iter().take(SHOWN).map(row),
+    );
+    if tests.len() > SHOWN {
+        document.line(format!("… and {} cheaper ones.", tests.len() - SHOWN));
+    }
+    document
+}

@@ -1,0 +1,85 @@
+//! Where the time goes. It reads the ledger, and builds nothing.
+
+mod base;
+mod charts;
+mod figures;
+mod prose;
+mod treemap;
+
+use std::path::PathBuf;
+
+use figures::Figures;
+use tiers_core::{cost::DEFAULT_LABEL, text::did_you_mean};
+
+use crate::{
+    books,
+    error::{Context, Error, Result},
+    output::{Format, Outcome, progress},
+    project::Invocation,
+    store::{Stored, recent},
+};
+
+/// Show where the time goes, from the ledger and without building
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Examples:\n  report\n  report --select 'network and not slow'\n  report --base origin/main\n  report --html target/tiers.html"
+)]
+pub struct Args {
+    /// Also weigh the tests that match this marker expression
+    #[arg(long, value_name = "EXPR")]
+    select: Vec<String>,
+    /// Say which tests changed tier since this revision and what that costs, as Markdown
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// Also write a self-contained page with charts
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Use the measurements kept under this label
+    #[arg(long, default_value = DEFAULT_LABEL, hide_default_value = true)]
+    label: String,
+}
+
+pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
+    let project = call.project()?;
+    let stored = Stored::read(&project)?;
+    let labels = stored.timings.keys().map(String::as_str);
+    let timings = stored.timings.get(&args.label).ok_or_else(|| {
+        Error::new(format!("nothing is recorded under the label `{}`", args.label))
+            .help(did_you_mean(&args.label, labels))
+    })?;
+    let inventory = books::recorded(&project, &stored.ledger);
+    if inventory.is_empty() {
+        return Err(Error::new("the ledger holds no test")
+            .help(format!("run `{} ledger-update`", project.program)));
+    }
+    let costs =
+        recent::sharpened(&timings.costs, recent::exact_times(&project, &args.label, timings));
+    let per_test = costs.per_test(&inventory);
+    let sources = figures::Sources {
+        project: &project,
+        stored: &stored,
+        inventory: &inventory,
+        timings,
+        costs: &costs,
+        per_test: &per_test,
+    };
+    let mut figures = Figures::gather(&sources, &args.select)?;
+    figures.base = args.base.as_deref().map(|base| base::compare(&sources, base)).transpose()?;
+
+    let whole = prose::describe(&figures, &project.program);
+    if let Some(path) = &args.html {
+        let written = path
+            .parent()
+            .map_or(Ok(()), std::fs::create_dir_all)
+            .and_then(|()| std::fs::write(path, charts::page(&sources, &figures, &whole)));
+        written.context(format_args!("cannot write {}", path.display()))?;
+        progress("Wrote", path.display());
+    }
+    let (document, preferred_format) = figures
+        .base
+        .as_ref()
+        .map_or((whole, Format::Human), |base| (base::describe(base), Format::Markdown));
+    let mut outcome = Outcome::new(document, figures);
+    outcome.preferred_format = preferred_format;
+    Ok(outcome)
+}

@@ -1,0 +1,124 @@
+use tiers_core::{
+    suggest::{Suggestion, suggest},
+    text::{count, time},
+};
+
+use super::update;
+use crate::{
+    books::Listed,
+    definitions::edit,
+    error::{Error, Result},
+    files::{self, Edit},
+    nextest::Nextest,
+    output::{
+        Column::{Name, Text},
+        Document, Outcome,
+    },
+    project::{Invocation, Project},
+    render,
+    store::{Stored, recent},
+};
+
+/// Propose the smallest change to markers that meets the budgets and the last audit
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  suggest\n  suggest --apply")]
+pub struct Args {
+    /// Edit the definitions, keeping their comments, and update the ledger and the generated files
+    #[arg(long)]
+    apply: bool,
+}
+
+pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
+    let (mut project, _lock) = if args.apply {
+        call.locked_project().map(|(project, lock)| (project, Some(lock)))?
+    } else {
+        (call.project()?, None)
+    };
+    let stored = Stored::read(&project)?;
+    let (timings, audit) = (stored.default_timings(), recent::audit(&project));
+    if timings.tiers.is_empty() && audit.is_none() {
+        return Err(Error::new("there is no evidence to go by")
+            .help(format!("run `{0} measure` or `{0} audit` first", project.program)));
+    }
+    let listed = Listed::here(&project, &Nextest::find(&project)?)?;
+    let inventory = listed.inventory(&project, &stored.ledger);
+    // The ledger's costs, not the last run's: they move less, and so does the answer.
+    let costs = timings.costs.per_test(&inventory);
+    let model_of = |tier: &_| render::model(&project, &inventory, tier, &timings.costs, &costs);
+    let suggestion = suggest(&inventory, timings, &model_of, audit.as_ref());
+
+    let mut document = describe(&suggestion);
+    if suggestion.additions.is_empty() {
+        return Ok(Outcome::new(document, suggestion));
+    }
+    if !args.apply {
+        document
+            .heading(format!("To make this change, run `{} suggest --apply`.", project.program));
+        return Ok(Outcome::new(document, suggestion));
+    }
+    let edits = apply(&mut project, &stored, &listed, &suggestion)?;
+    document.heading("Applied");
+    super::say_written(&mut document, &project, &edits, "Wrote");
+    document.line(format!("Next, run `{} measure`.", project.program));
+    Ok(Outcome::new(document, suggestion))
+}
+
+fn apply(
+    project: &mut Project,
+    stored: &Stored,
+    listed: &Listed,
+    suggestion: &Suggestion,
+) -> Result<Vec<Edit>> {
+    let original = project.source.clone();
+    let text = edit::add_entries(
+        &original.text,
+        &project.definitions,
+        &suggestion.additions,
+        &project.nextest.profile_names(),
+    )?;
+    project.redefine(&text)?;
+    let mut edits = Vec::from_iter(Edit::replace(&project.root, &original.path, Some(text))?);
+    // The build may have taken minutes, and the user may have been editing.
+    if edits
+        .iter()
+        .any(|edit| edit.before.clone().map(files::normalized).as_deref() != Some(&original.text))
+    {
+        return Err(files::changed_meanwhile(&original.path));
+    }
+    edits.extend(update::plan(project, stored, listed)?.edits);
+    files::apply(&project.root, &edits)?;
+    Ok(edits)
+}
+
+fn describe(suggestion: &Suggestion) -> Document {
+    let mut document = Document::default();
+    if suggestion.additions.is_empty() {
+        document.line("No marker needs to be added.");
+    } else {
+        let rows = suggestion.additions.iter().map(|addition| {
+            [addition.marker.to_string(), addition.scope.to_string(), addition.evidence.clone()]
+        });
+        document
+            .heading(format!("Add {}", count(suggestion.additions.len(), "entry")))
+            .table([Name("Marker"), Name("Test, module or binary"), Text("Evidence")], rows);
+    }
+    for projection in &suggestion.projections {
+        let (tests, workers) =
+            (count(projection.tests, "test"), count(projection.workers, "worker"));
+        document.line(format!(
+            "Tier `{}`: {tests}, about {} on {workers}, against a budget of {}.",
+            projection.tier,
+            time(projection.seconds),
+            time(projection.budget)
+        ));
+    }
+    for unmet in &suggestion.unmet {
+        document.line(format!("Warning: {unmet}."));
+    }
+    if !suggestion.could_return.is_empty() {
+        document
+            .heading("These could come back, if you delete their entries")
+            .names(&suggestion.could_return, 50);
+    }
+    document
+}

@@ -1,0 +1,99 @@
+use tiers_core::suggest::Addition;
+
+use super::*;
+
+const TIER: &str = "[tiers.full]\nselect = 'all'\n";
+
+fn read(text: &str) -> Result<Definitions> {
+    parse(&SourceFile::new("tiers.toml", text), &Workspace::default(), &["serial"])
+}
+
+/// The text that the error points at, and its message and help.
+fn fault(text: &str) -> (String, String) {
+    let error = read(text).unwrap_err();
+    let (source, span) = *error.place.unwrap();
+    (source.text[span].to_owned(), format!("{}; {}", error.message, error.help.unwrap_or_default()))
+}
+
+#[test]
+fn each_fault_is_pointed_at() {
+    for (text, pointed_at, said) in [
+        ("budgt = '1s'", "budgt", "did you mean `budget`?"),
+        ("budget = '30'", "'30'", "not a time"),
+        ("run-ignored = 'alll'", "'alll'", "did you mean `all`?"),
+        ("shards = 0", "0", "from 1 to 256"),
+        ("profile = '../x'", "'../x'", "cannot be a name"),
+        ("build.features = ['a; rm']", "'a; rm'", "no name like this"),
+        ("build.exclude = ['gone']", "'gone'", "not a member"),
+        ("nextest = { slow-timout = '1s' }", "slow-timout", "did you mean `slow-timeout`?"),
+        (
+            "nextest.slow-timeout = { period = '1s', terminate_after = 2 }",
+            "terminate_after",
+            "did you mean `terminate-after`?",
+        ),
+        ("nextest.retries = 'two'", "'two'", "a whole number from 0, or a table"),
+        ("nextest.default-filter = 'all()'", "default-filter", "not a nextest setting"),
+        ("nextest.run-extra-args = ['a', 1]", "1", "a string"),
+        ("[guard]\nnew-tests = 'warn'", "new-tests", "did you mean `new-test`?"),
+        ("[settings]\ndocs = '/etc/motd'", "'/etc/motd'", "relative"),
+        ("[markers.not]", "not", "word of `select`"),
+        ("[markers.m]\nnextest.test-group = 'serail'", "'serail'", "(serial)"),
+        ("[markers.m]\nfilter = 'test(a) && test(b)'", "&&", "invalid filterset"),
+        ("[markers.m]\nfilter = '''\ntest(a)\n| default()'''", "default()", "neither"),
+        ("[markers.m]\ntests = ['lonely']", "'lonely'", "not a test id"),
+        (
+            "[markers.m]\ntests = [{ id = 'a b', untl = 2030-01-01 }]",
+            "untl",
+            "did you mean `until`?",
+        ),
+        ("[markers.m]\ntests = [{ id = 'a b', until = '1-3-30' }]", "'1-3-30'", "a date such as"),
+        ("[markers.m]\neffects = ['netwrk']", "'netwrk'", "did you mean `network`?"),
+        ("[markers.slow]\n[tiers.fast]\nselect = 'not slwo'", "slwo", "did you mean `slow`?"),
+        ("shards = 2\n[tiers.full-1-of-2]\nselect = 'all'", "full-1-of-2", "both render"),
+    ] {
+        let (span, message) = fault(&format!("{TIER}{text}"));
+        assert!(span == pointed_at && message.contains(said), "{text}: {span:?}, {message}");
+    }
+}
+
+#[test]
+fn equal_builds_share_a_name() {
+    let tier = |name: &str, features: &str| {
+        format!("[tiers.{name}]\nselect = 'all'\nbuild.features = [{features}]\n")
+    };
+    let text = [
+        "build.features = ['a']\n".into(),
+        tier("x", "'a'"),
+        tier("y", "'b', 'c'"),
+        tier("z", "'c', 'b'"),
+    ]
+    .concat();
+    let names: Vec<_> =
+        read(&text).unwrap().tiers.iter().map(|tier| tier.build_name.to_string()).collect();
+    assert_eq!(names, ["default", "y", "y"]);
+}
+
+#[test]
+fn entries_are_added_in_any_layout_and_comments_stay() {
+    let additions = ["app it's \"odd\"", "app b"].map(|id| Addition {
+        marker: "slow".into(),
+        scope: Scope::Test(id.parse().unwrap()),
+        evidence: "2s\n[x]".into(),
+    });
+    for layout in [
+        "[markers.slow] # keep\ntests = ['app a']\n",
+        "[markers.slow]\ntests = [\n  'app a' # keep\n]\n",
+        "[markers.slow]\ntests = [\n  'app a', # keep\n]\n",
+        "markers.slow.tests = ['app a'] # keep\n",
+        "[markers] # keep\nslow = { tests = [{ id = 'app a', until = 2030-01-01 }] }\n",
+        "[markers.slow] # keep\n[[markers.slow.tests]]\nid = 'app a'\n",
+    ] {
+        let text = format!("{layout}{TIER}");
+        let edited = edit::add_entries(&text, &read(&text).unwrap(), &additions, &[]).unwrap();
+        let definitions = read(&edited).unwrap();
+        let ids: Vec<_> =
+            definitions.markers[0].entries.iter().map(|entry| entry.scope.to_string()).collect();
+        assert_eq!(ids, ["app a", "app it's \"odd\"", "app b"], "{edited}");
+        assert!(edited.contains("# keep") && definitions.tier("slow").is_some(), "{edited}");
+    }
+}

@@ -1,0 +1,62 @@
+//! Test tiers for [nextest](https://nexte.st), kept honest by a committed ledger.
+//!
+//! This is the whole of `cargo tiers` but its MCP server, for an xtask to embed. With clap,
+//! flatten [`Command`] into your own subcommands:
+//!
+//! ```no_run
+//! use std::process::ExitCode;
+//!
+//! #[derive(clap::Parser)]
+//! enum Xtask {
+//!     /// Your own chore.
+//!     Dist,
+//!     #[command(flatten)]
+//!     Tiers(tiers::Command),
+//! }
+//!
+//! fn main() -> ExitCode {
+//!     match <Xtask as clap::Parser>::parse() {
+//!         Xtask::Dist => ExitCode::SUCCESS,
+//!         Xtask::Tiers(command) => command.run(),
+//!     }
+//! }
+//! ```
+//!
+//! Without clap, hand over whatever you do not handle yourself:
+//!
+//! ```no_run
+//! fn main() -> std::process::ExitCode {
+//!     match std::env::args().nth(1).as_deref() {
+//!         Some("dist") => std::process::ExitCode::SUCCESS,
+//!         _ => tiers::main(std::env::args_os().skip(1)),
+//!     }
+//! }
+//! ```
+
+#![warn(missing_docs)]
+
+mod books;
+mod cargo;
+mod cli;
+mod commands;
+mod definitions;
+mod environment;
+mod error;
+mod fence;
+mod files;
+mod git;
+mod marks;
+mod nextest;
+mod observer;
+mod output;
+mod process;
+mod project;
+mod render;
+mod source;
+mod store;
+mod workflow;
+
+pub use cli::{Command, cli, main};
+#[cfg(feature = "schema")]
+pub use definitions::schema;
+pub use environment::scrub_environment;

@@ -1,0 +1,172 @@
+//! The user's part of `.config/nextest.toml`. Their filters are carried over, never validated.
+
+use std::{path::Path, time::Duration};
+
+use serde_json::Value;
+use tiers_core::{definitions::NextestTable, id::Platform};
+
+use crate::{
+    definitions::toml_error,
+    error::Result,
+    fence::{Fence, Fenced},
+};
+
+pub const PATH: &str = ".config/nextest.toml";
+
+pub struct UserConfig {
+    pub file: Fenced,
+    pub table: NextestTable,
+}
+
+/// One of the user's profiles, with what it inherits spelled out.
+#[derive(Clone, Default)]
+pub struct UserProfile {
+    pub settings: NextestTable,
+    pub overrides: Vec<NextestTable>,
+    pub scripts: Vec<NextestTable>,
+}
+
+impl UserConfig {
+    pub fn read(root: &Path) -> Result<Self> {
+        let file = Fenced::read(root, PATH, Fence::HASH)?;
+        let source = file.outside();
+        let below = file
+            .below()
+            .lines()
+            .map(str::trim)
+            .find(|line| !line.is_empty() && !line.starts_with('#'));
+        if let Some(key) = below.filter(|line| !line.starts_with('[')) {
+            let at = source.text.rfind(key).unwrap_or_default();
+            let error = source.error(
+                at..at + key.len(),
+                "this line would become part of the generated block above it",
+            );
+            return Err(error.help("move it above the block, or give it a table header".to_owned()));
+        }
+        let table = toml_edit::de::from_str(&source.text)
+            .map_err(|error| toml_error(&source, error.span(), error.message()))?;
+        Ok(Self { file, table })
+    }
+
+    fn section(&self, name: &str) -> Option<&NextestTable> {
+        self.table.get(name)?.as_object()
+    }
+
+    pub fn profile_names(&self) -> Vec<&str> {
+        self.section("profile")
+            .into_iter()
+            .flat_map(|profiles| profiles.keys())
+            .map(String::as_str)
+            .collect()
+    }
+
+    /// Each group with its `max-threads`; `None` for as many as there are workers.
+    pub fn test_groups(&self) -> Vec<(&str, Option<usize>)> {
+        let groups = self.section("test-groups").into_iter().flatten();
+        groups
+            .map(|(name, group)| {
+                (name.as_str(), group["max-threads"].as_u64().map(|limit| limit as usize))
+            })
+            .collect()
+    }
+
+    /// The profile and its ancestors, nearest first. `default` applies to every profile anyway,
+    /// so it is left out unless it is the one asked for.
+    pub fn profile(&self, name: &str) -> UserProfile {
+        let mut profile = UserProfile::default();
+        let mut chain = vec![name];
+        while let Some(own) =
+            chain.last().and_then(|name| self.section("profile")?.get(*name)?.as_object())
+        {
+            profile.overrides.extend(tables(own.get("overrides")));
+            profile.scripts.extend(tables(own.get("scripts")));
+            fill_in(&mut profile.settings, own);
+            match own.get("inherits").and_then(Value::as_str) {
+                Some(parent) if parent != "default" && !chain.contains(&parent) => {
+                    chain.push(parent)
+                }
+                _ => break,
+            }
+        }
+        profile
+            .settings
+            .retain(|key, _| !["overrides", "scripts", "inherits"].contains(&key.as_str()));
+        profile
+    }
+
+    /// The filter that says what can run on `platform`, if the user has one.
+    pub fn platform_filter(&self, platform: &Platform) -> Option<String> {
+        let overrides = self.profile("default").overrides;
+        overrides
+            .iter()
+            .filter(|rule| applies_on(rule, platform))
+            .find_map(|rule| Some(rule.get("default-filter")?.as_str()?.to_owned()))
+    }
+
+    pub fn store_folder(&self) -> &str {
+        self.section("store")
+            .and_then(|store| store.get("dir")?.as_str())
+            .unwrap_or("target/nextest")
+    }
+
+    /// The least that a listing needs: the user's list wrappers. Whatever else is wrong with
+    /// their config, or with our block in it, cannot stop a listing or the repair that follows.
+    pub fn for_listing(&self) -> NextestTable {
+        let mut rules = self.profile("default").scripts;
+        rules.iter_mut().for_each(|rule| {
+            rule.retain(|key, _| ["filter", "platform", "list-wrapper"].contains(&key.as_str()))
+        });
+        rules.retain(|rule| rule.contains_key("list-wrapper"));
+        if rules.is_empty() {
+            return NextestTable::new();
+        }
+        let wrappers = self
+            .section("scripts")
+            .and_then(|scripts| scripts.get("wrapper"))
+            .cloned()
+            .unwrap_or_else(|| NextestTable::new().into());
+        let config = serde_json::json!({ "experimental": ["wrapper-scripts"], "scripts": { "wrapper": wrappers }, "profile": { "default": { "scripts": rules } } });
+        config.as_object().cloned().unwrap_or_default()
+    }
+}
+
+fn tables(list: Option<&Value>) -> impl Iterator<Item = NextestTable> {
+    list.and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_object).cloned()
+}
+
+/// Adds the settings of `parent` that `child` lacks, as nextest's inheritance does.
+pub fn fill_in(child: &mut NextestTable, parent: &NextestTable) {
+    for (key, value) in parent {
+        match (child.get_mut(key), value) {
+            (None, _) => _ = child.insert(key.clone(), value.clone()),
+            (Some(Value::Object(own)), Value::Object(inherited))
+                if ["junit", "bench"].contains(&key.as_str()) =>
+            {
+                fill_in(own, inherited)
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whether an override's `platform` holds where `platform` is both host and target.
+pub fn applies_on(rule: &NextestTable, platform: &Platform) -> bool {
+    let holds = |spec: &Value| {
+        spec.as_str().is_some_and(|spec| {
+            target_spec::eval(spec, platform).is_ok_and(|verdict| verdict != Some(false))
+        })
+    };
+    match rule.get("platform") {
+        None => true,
+        Some(Value::Object(specs)) => specs.values().all(holds),
+        Some(spec) => holds(spec),
+    }
+}
+
+/// When these settings stop a test and call it a pass, which a report does not tell from a real one.
+pub fn passing_timeout(settings: &NextestTable) -> Option<Duration> {
+    let timeout = settings.get("slow-timeout").filter(|timeout| timeout["on-timeout"] == "pass")?;
+    humantime::parse_duration(timeout["period"].as_str()?)
+        .ok()?
+        .checked_mul(timeout["terminate-after"].as_u64()?.try_into().ok()?)
+}

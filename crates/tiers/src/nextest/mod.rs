@@ -1,0 +1,170 @@
+//! Everything that talks to nextest or reads what it writes.
+
+pub mod config;
+pub mod junit;
+pub mod listing;
+
+use std::process::{Command, Stdio};
+
+use tiers_core::{
+    definitions::{Build, Tier},
+    id::BuildName,
+    inventory::Inventory,
+};
+
+use crate::{
+    error::{Error, Result},
+    files::Scratch,
+    process,
+    project::Project,
+    render::{scratch::RunConfig, toml},
+};
+
+const OLDEST: Version = Version(0, 9, 100);
+const INSTALL: &str = "install it with `cargo install --locked cargo-nextest`, or see https://nexte.st/docs/installation/";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(pub u32, pub u32, pub u32);
+
+impl Version {
+    fn from_banner(banner: &str) -> Option<Self> {
+        let mut numbers =
+            banner.split_whitespace().nth(1)?.split(['.', '-']).map(|number| number.parse().ok());
+        Some(Self(numbers.next()??, numbers.next()??, numbers.next()??))
+    }
+}
+
+impl std::fmt::Display for Version {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}.{}.{}", self.0, self.1, self.2)
+    }
+}
+
+pub struct Nextest<'a> {
+    project: &'a Project,
+    pub version: Version,
+    /// Stands in for the target folder, for a cold build.
+    cold_folder: Option<Scratch>,
+}
+
+impl<'a> Nextest<'a> {
+    pub fn find(project: &'a Project) -> Result<Self> {
+        let banner =
+            process::stdout(project.cargo.command(["nextest", "--version"]).stderr(Stdio::null()))?;
+        let version = banner.as_deref().and_then(Version::from_banner);
+        let version = version
+            .ok_or_else(|| Error::new("cargo-nextest is not installed").help(INSTALL.to_owned()))?;
+        let nextest = Self { project, version, cold_folder: None };
+        nextest.require(OLDEST, "this tool")?;
+        Ok(nextest)
+    }
+
+    pub fn require(&self, least: Version, purpose: &str) -> Result<()> {
+        if self.version < least {
+            return Err(Error::new(format!(
+                "cargo-nextest {} is too old: {purpose} needs {least} or newer",
+                self.version
+            ))
+            .help(INSTALL.to_owned()));
+        }
+        Ok(())
+    }
+
+    /// From here on, build in an empty scratch folder. The user's own stays as it is.
+    pub fn go_cold(&mut self) -> Result<()> {
+        self.cold_folder = Some(Scratch::reserve(&self.project.scratch_folder(), "cold")?);
+        Ok(())
+    }
+
+    /// `cargo nextest VERB`, or whichever `words` lead to it.
+    pub fn command(&self, words: &[&str]) -> Command {
+        let mut command = self.project.cargo.command(words);
+        command.args(&self.project.cargo.flags);
+        if let Some(folder) = &self.cold_folder {
+            command.env("CARGO_TARGET_DIR", &folder.0).env("CARGO_BUILD_BUILD_DIR", &folder.0);
+        }
+        command
+    }
+
+    /// Builds the test binaries and lists nothing.
+    pub fn build(&self, build: &Build) -> Result<()> {
+        self.list_with(build, &[], &["--list-type=binaries-only"]).map(drop)
+    }
+
+    /// Every test of `build`, or of the `targets` in it, as nextest's JSON.
+    pub fn list(&self, build: &Build, targets: &[String]) -> Result<String> {
+        self.list_with(build, targets, &[])
+    }
+
+    fn list_with(&self, build: &Build, targets: &[String], extra: &[&str]) -> Result<String> {
+        let folder = self.project.scratch_folder();
+        let settings = self.project.nextest.for_listing();
+        let config = Scratch::with_text(&folder, "list.toml", &toml::document(&settings))?;
+        let mut command = self.json_listing();
+        command.args([
+            "--workspace",
+            "--profile=default",
+            "--ignore-default-filter",
+            "--run-ignored=all",
+            "--config-file",
+        ]);
+        command.arg(&config.0).args(build.nextest_flags(targets)).args(extra);
+        // nextest resolves all dependencies only to evaluate filters, and there are none here.
+        // Our metadata spares it that, at the price of a warning about each package that it lacks.
+        let metadata = Scratch::with_text(&folder, "metadata.json", &self.project.metadata_json)?;
+        if settings.is_empty() && self.cold_folder.is_none() {
+            command.arg("--cargo-metadata").arg(&metadata.0).env("NEXTEST_LOG", "error");
+        }
+        process::stdout(&mut command)?
+            .ok_or_else(|| Error::new("the tests could not be built or listed; the cause is above"))
+    }
+
+    /// What plain nextest lists for `arguments` with the committed config; `None` if it refuses.
+    pub fn list_as_committed(&self, arguments: &[String]) -> Result<Option<String>> {
+        process::stdout(self.json_listing().args(arguments))
+    }
+
+    /// Runs all of `tier`, past any failure, and reads the report that this very run wrote.
+    /// The flag says whether nextest was content.
+    pub fn run_reported(
+        &self,
+        tier: &Tier,
+        mut config: RunConfig,
+        passed: &[String],
+        inventory: &Inventory<'_>,
+    ) -> Result<(bool, junit::Run)> {
+        let report = config.report_everything(self.project)?;
+        let file = config.write(self.project)?;
+        let mut command = self.command(&["nextest", "run"]);
+        command
+            .args(tier.nextest_arguments(&tier.profile, &[]))
+            .arg("--config-file")
+            .arg(&file.0)
+            .args(passed);
+        let status = process::status(command.stdout(std::io::stderr()))?;
+        process::check_interrupt()?;
+        if !report.0.exists() {
+            return Err(Error::new(format!(
+                "nextest did not run tier `{}`; its own message is above",
+                tier.name
+            )));
+        }
+        Ok((status.success(), junit::Run::read(&report.0, inventory)?))
+    }
+
+    fn json_listing(&self) -> Command {
+        let mut command = self.command(&["nextest", "list", "--message-format=json"]);
+        // The second spawn guards against a stop signal in mid-run, and doubles a listing's cost.
+        command.env("NEXTEST_DOUBLE_SPAWN", "0");
+        command
+    }
+}
+
+/// The file in which a failing guard leaves a build's listing.
+pub fn saved_listing_name(build: &BuildName) -> String {
+    if *build == BuildName::default_build() {
+        "listing.json".to_owned()
+    } else {
+        format!("listing-{build}.json")
+    }
+}

@@ -1,0 +1,129 @@
+//! A `test-<tier>` recipe for each tier. They call nextest directly, so running one compiles no xtask.
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
+
+use tiers_core::{definitions::Tier, inventory::Inventory, narrow, text::printable};
+
+use crate::{
+    error::Result,
+    fence::{Fence, Fenced},
+    files::{self, Edit, WRITTEN_BY_HAND},
+    project::Project,
+};
+
+pub struct Justfile {
+    file: Fenced,
+    /// The user's own recipes and aliases, in this file and those that it imports.
+    taken: BTreeSet<String>,
+}
+
+impl Justfile {
+    pub fn read(project: &Project) -> Result<Option<Self>> {
+        let Some(wanted) = &project.definitions.settings.justfile else { return Ok(None) };
+        let path = as_spelled_on_disk(&project.root, wanted)?;
+        let file = Fenced::read(&project.root, &path, Fence::HASH)?;
+        let mut taken = BTreeSet::new();
+        collect_names(
+            &project.root.join(&path),
+            &file.outside().text,
+            &mut taken,
+            &mut BTreeSet::new(),
+        )?;
+        Ok(Some(Self { file, taken }))
+    }
+
+    /// The names of the recipes that are ours.
+    pub fn generated(&self, project: &Project) -> BTreeSet<String> {
+        project
+            .definitions
+            .tiers
+            .iter()
+            .map(recipe_name)
+            .filter(|name| !self.taken.contains(name))
+            .collect()
+    }
+
+    pub fn edit(&self, inventory: &Inventory<'_>) -> Option<Edit> {
+        let mut body = String::new();
+        for tier in &inventory.definitions.tiers {
+            let (name, command) = (
+                recipe_name(tier),
+                tier.command(&tier.profile, &narrow::lasting_flags(inventory, tier)),
+            );
+            if self.taken.contains(&name) {
+                body += &format!(
+                    "\n# You have your own `{name}`. The tier's command is `{command}`.\n"
+                );
+                continue;
+            }
+            let about = if tier.description.is_empty() {
+                format!("Tier `{}`", tier.name)
+            } else {
+                printable(&tier.description).into_owned()
+            };
+            body += &format!(
+                "\n# {about}\n[positional-arguments]\n{name} *args:\n    {command} \"$@\"\n"
+            );
+            if tier.doctests {
+                body += &format!("    cargo {}\n", tier.build.doctest_arguments().join(" "));
+            }
+        }
+        self.file.edit(&(body + "\n"))
+    }
+}
+
+pub fn recipe_name(tier: &Tier) -> String {
+    format!("test-{}", tier.name)
+}
+
+/// just takes its file's name in any case, and refuses a folder that has two.
+fn as_spelled_on_disk(root: &Path, wanted: &str) -> Result<String> {
+    let (folder, name) = wanted.rsplit_once('/').unwrap_or(("", wanted));
+    let names = files::names_in(&root.join(folder))?;
+    let found = names
+        .iter()
+        .find(|own| *own == name)
+        .or_else(|| names.iter().find(|own| own.eq_ignore_ascii_case(name)));
+    Ok(found.map_or(wanted.to_owned(), |found| {
+        format!("{}{found}", &wanted[..wanted.len() - name.len()])
+    }))
+}
+
+fn collect_names(
+    path: &Path,
+    text: &str,
+    names: &mut BTreeSet<String>,
+    visited: &mut BTreeSet<PathBuf>,
+) -> Result<()> {
+    for line in text.lines() {
+        let import = line.strip_prefix("import").and_then(|rest| {
+            rest.trim_start_matches(['?', ' ']).strip_prefix(['\'', '"'])?.split(['\'', '"']).next()
+        });
+        if let Some(imported) =
+            import.and_then(|imported| path.with_file_name(imported).canonicalize().ok())
+        {
+            if visited.insert(imported.clone()) {
+                collect_names(
+                    &imported,
+                    &files::read(&imported, WRITTEN_BY_HAND)?.unwrap_or_default(),
+                    names,
+                    visited,
+                )?;
+            }
+            continue;
+        }
+        let declared =
+            line.strip_prefix("alias ").or(line.strip_prefix("mod ")).map(str::trim_start);
+        let rest = declared.unwrap_or(line.trim_start_matches('@'));
+        let (name, after) = rest.split_at(
+            rest.find(|c: char| !tiers_core::select::is_name_char(c)).unwrap_or(rest.len()),
+        );
+        if declared.is_some() || !after.trim_start().starts_with(":=") {
+            names.insert(name.to_owned());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,91 @@
+//! A config for one run of ours: the user's own, and the profile to run, freshly rendered. It
+//! works while the committed block is stale or broken.
+
+use serde_json::{Value, json};
+use tiers_core::{
+    cost::Costs,
+    definitions::{NextestTable, Tier},
+    inventory::Inventory,
+};
+
+use super::{
+    profiles::{Profile, Renderer, Selection},
+    toml,
+};
+use crate::{
+    error::{Error, Result},
+    files::Scratch,
+    project::Project,
+};
+
+#[derive(Clone)]
+pub struct RunConfig {
+    pub table: Value,
+    profile: String,
+}
+
+impl RunConfig {
+    pub fn new(project: &Project, profile: &Profile) -> Self {
+        let mut own = project
+            .nextest
+            .table
+            .get("profile")
+            .and_then(Value::as_object)
+            .cloned()
+            .unwrap_or_default();
+        // The others play no part, and may inherit from profiles of ours that are not here.
+        own.retain(|name, _| name == "default");
+        own.insert(profile.name.clone(), profile.to_json());
+        let mut table = Value::Object(project.nextest.table.clone());
+        table["profile"] = own.into();
+        Self { table, profile: profile.name.clone() }
+    }
+
+    /// The config for all of `tier`, which must not be empty.
+    pub fn of_tier(
+        project: &Project,
+        inventory: &Inventory<'_>,
+        tier: &Tier,
+        costs: &Costs,
+    ) -> Result<Self> {
+        let members = inventory.tier(tier);
+        if members.is_clear() {
+            return Err(Error::new(format!(
+                "tier `{}` has no test to run: none here matches `{}`",
+                tier.name, tier.select
+            )));
+        }
+        let renderer = Renderer::new(project, inventory, costs);
+        let selection = Selection {
+            filter: renderer.speller.select(&tier.select),
+            members: &members,
+            priorities: &renderer.priorities(&members),
+            imposed: false,
+        };
+        Ok(Self::new(project, &renderer.profile(tier, &tier.profile, &selection, None)))
+    }
+
+    /// A setting as nextest will see it: the profile's own, or else the default's.
+    pub fn setting(&self, pointer: &str) -> Option<&Value> {
+        [self.profile.as_str(), "default"]
+            .into_iter()
+            .find_map(|name| self.table["profile"][name].pointer(pointer))
+    }
+
+    pub fn set(&mut self, key: &str, value: Value) {
+        self.table["profile"][&self.profile][key] = value;
+    }
+
+    /// Makes the run go on past failures, and report to a path that no earlier run has written.
+    pub fn report_everything(&mut self, project: &Project) -> Result<Scratch> {
+        let report = Scratch::reserve(&project.scratch_folder(), "junit.xml")?;
+        self.set("fail-fast", false.into());
+        self.set("junit", json!({ "path": report.0.to_string_lossy(), "store-success-output": false, "store-failure-output": false }));
+        Ok(report)
+    }
+
+    pub fn write(&self, project: &Project) -> Result<Scratch> {
+        let text = toml::document(self.table.as_object().unwrap_or(&NextestTable::new()));
+        Scratch::with_text(&project.scratch_folder(), "nextest.toml", &text)
+    }
+}

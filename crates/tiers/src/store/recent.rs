@@ -1,0 +1,83 @@
+//! What the last runs left in the target folder. Losing it costs precision, never a verdict.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use tiers_core::{
+    cost::{Costs, Timings},
+    effects::Audit,
+    id::TestId,
+};
+
+use super::records::file_name;
+use crate::{
+    error::{Context, Result},
+    files::{self, WRITTEN_BY_TOOLS},
+    project::Project,
+};
+
+pub type Times = BTreeMap<TestId, Duration>;
+
+#[derive(Serialize, Deserialize)]
+struct ExactTimes {
+    /// The newest measurement in the ledger when these were saved.
+    as_of: Option<DateTime<Utc>>,
+    milliseconds: Vec<(TestId, u64)>,
+}
+
+pub fn load<T: DeserializeOwned>(project: &Project, name: &str) -> Option<T> {
+    serde_json::from_str(&files::read(&project.state_folder().join(name), WRITTEN_BY_TOOLS).ok()??)
+        .ok()
+}
+
+pub fn save(project: &Project, name: &str, value: &impl Serialize) -> Result<()> {
+    files::save(
+        &project.state_folder(),
+        name,
+        &serde_json::to_string(value).context(format_args!("cannot write {name}"))?,
+    )
+    .map(drop)
+}
+
+/// Every test's own time, unless the ledger has since taken measurements from elsewhere.
+pub fn exact_times(project: &Project, label: &str, recorded: &Timings) -> Times {
+    let saved = load::<ExactTimes>(project, &format!("times-{}", file_name(label)))
+        .filter(|saved| saved.as_of == recorded.newest());
+    saved
+        .into_iter()
+        .flat_map(|saved| saved.milliseconds)
+        .map(|(id, ms)| (id, Duration::from_millis(ms)))
+        .collect()
+}
+
+pub fn save_exact_times(
+    project: &Project,
+    label: &str,
+    recorded: &Timings,
+    times: &Times,
+) -> Result<()> {
+    let milliseconds =
+        times.iter().map(|(id, time)| (id.clone(), time.as_millis() as u64)).collect();
+    save(
+        project,
+        &format!("times-{}", file_name(label)),
+        &ExactTimes { as_of: recorded.newest(), milliseconds },
+    )
+}
+
+/// The ledger's costs, sharpened by exact times.
+pub fn sharpened(recorded: &Costs, mut exact: Times) -> Costs {
+    for (id, cost) in &recorded.tests {
+        exact.entry(id.clone()).or_insert(*cost);
+    }
+    Costs { tests: exact, cheap: recorded.cheap.clone() }
+}
+
+pub fn audit(project: &Project) -> Option<Audit> {
+    load(project, "audit.json")
+}
+
+pub fn save_audit(project: &Project, audit: &Audit) -> Result<()> {
+    save(project, "audit.json", audit)
+}

@@ -1,0 +1,97 @@
+//! `timings/<label>.json`: each tier's measurement, then the costs.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tiers_core::{
+    cost::{Cheap, Measurement, Timings, seconds},
+    id::{BinaryId, TestId, TierName},
+};
+
+use super::records;
+use crate::error::{Error, Result};
+
+#[derive(Serialize, Deserialize)]
+#[serde(
+    untagged,
+    rename_all_fields = "kebab-case",
+    expecting = "a label, a tier's measurement, a test's cost or a binary's"
+)]
+enum Record {
+    Test {
+        test: TestId,
+        #[serde(with = "seconds")]
+        seconds: Duration,
+    },
+    Binary {
+        binary: BinaryId,
+        measured: usize,
+        #[serde(with = "seconds")]
+        others_seconds_each: Duration,
+    },
+    Tier {
+        tier: TierName,
+        #[serde(flatten)]
+        measurement: Box<Measurement>,
+    },
+    Header {
+        label: String,
+    },
+}
+
+pub fn read(path: &str, text: &str) -> Result<(String, Timings)> {
+    let (mut own_label, mut merged) = (None, Timings::default());
+    for side in records::sides::<Vec<Record>>(path, text)? {
+        let mut timings = Timings::default();
+        for record in side {
+            match record {
+                Record::Header { label } => own_label = Some(label),
+                // A merge can leave two measurements of one tier without any conflict.
+                Record::Tier { tier, measurement } => {
+                    timings = timings.merged(Timings {
+                        tiers: [(tier, *measurement)].into(),
+                        ..Timings::default()
+                    })
+                }
+                Record::Test { test, seconds } => _ = timings.costs.tests.insert(test, seconds),
+                Record::Binary { binary, measured, others_seconds_each: mean } => {
+                    _ = timings.costs.cheap.insert(binary, Cheap { measured, mean })
+                }
+            }
+        }
+        merged = merged.merged(timings);
+    }
+    let label =
+        own_label.filter(|label| path.ends_with(&format!("/{}", records::file_name(label))));
+    Ok((
+        label.ok_or_else(|| {
+            records::broken(Error::new(format!(
+                "{path} is not a valid ledger file: its label is not its name"
+            )))
+        })?,
+        merged,
+    ))
+}
+
+pub fn write(label: &str, timings: &Timings) -> Result<String> {
+    let tiers = timings.tiers.iter().map(|(tier, measurement)| Record::Tier {
+        tier: tier.clone(),
+        measurement: Box::new(measurement.clone()),
+    });
+    let tests = timings
+        .costs
+        .tests
+        .iter()
+        .map(|(test, seconds)| Record::Test { test: test.clone(), seconds: *seconds });
+    let binaries = timings.costs.cheap.iter().map(|(binary, cheap)| Record::Binary {
+        binary: binary.clone(),
+        measured: cheap.measured,
+        others_seconds_each: cheap.mean,
+    });
+    records::write(
+        std::iter::once(Record::Header { label: label.to_owned() })
+            .chain(tiers)
+            .chain(tests)
+            .chain(binaries),
+    )
+}
