@@ -107,13 +107,15 @@ impl Suite {
             .collect::<String>()
     }
 
-    /// The report that a run of every test on four workers would give, for names that need no escaping.
+    /// The report that a run of every test on four workers would give.
     pub fn junit(&self) -> String {
+        let escape =
+            |name: &str| name.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;");
         let case = |test: &Test| {
             format!(
                 "<testcase classname=\"{}\" name=\"{}\" time=\"{}\"/>\n",
                 test.binary_id(),
-                test.name,
+                escape(&test.name),
                 test.milliseconds as f64 / 1e3
             )
         };

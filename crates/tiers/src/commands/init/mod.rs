@@ -5,7 +5,7 @@ mod starter;
 mod xtask;
 
 use serde_json::json;
-use tiers_core::text::count;
+use tiers_core::{finding::Code, text::count};
 
 use super::update;
 use crate::{
@@ -75,11 +75,12 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
             &project.source.path,
             Some(project.source.text.to_string()),
         )?));
+        // The next step cures the first of these, and the workflow that is written below the second.
         findings.extend(
             update
                 .findings
                 .into_iter()
-                .filter(|finding| finding.code != tiers_core::finding::Code::Unmeasured),
+                .filter(|finding| ![Code::Unmeasured, Code::CiDrift].contains(&finding.code)),
         );
     } else {
         document.line(format!("Kept {}, which exists already.", project.source.path));

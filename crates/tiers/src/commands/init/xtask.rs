@@ -48,9 +48,7 @@ pub fn edits(project: &Project, git: Option<&str>, document: &mut Document) -> R
     let config =
         if root.join(".cargo/config").is_file() { ".cargo/config" } else { ".cargo/config.toml" };
     edits.extend(amend(root, config, |config| {
-        drop(
-            section(config, "alias")["xtask"].or_insert(toml_edit::value("run --package xtask --")),
-        )
+        section(config, "alias")["xtask"].or_insert(toml_edit::value("run --package xtask --"));
     })?);
     Ok(edits)
 }
