@@ -1,10 +1,9 @@
-# Written once by `init --github`, and yours from here on.
 name: tests
 
 on:
   pull_request:
   push:
-    branches: [main, master]
+    branches: [main]
   schedule:
     - cron: "17 3 * * *"
   workflow_dispatch:
@@ -67,7 +66,7 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - uses: taiki-e/install-action@v2
         with:
-          tool: nextest
+          tool: nextest,just
       - run: cargo nextest run --workspace --profile fast
 
   guard:
@@ -82,7 +81,7 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - uses: taiki-e/install-action@v2
         with:
-          tool: nextest
+          tool: nextest,just
       # The calendar is nobody's fault in a pull request. The nightly job fails on it instead.
       - run: cargo xtask ledger-check --message-format github -W stale-measurement -W expired-entry
       - run: cargo xtask audit fast --message-format github
@@ -110,12 +109,35 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - uses: taiki-e/install-action@v2
         with:
-          tool: nextest
+          tool: nextest,just
+      # One scenario makes a network namespace of its own.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: cargo nextest run --workspace --profile full-${{ matrix.shard }}-of-2 --no-tests=pass
+
+  platforms:
+    needs: changes
+    if: needs.changes.outputs.fast == 'true'
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: Swatinem/rust-cache@v2
+      - uses: taiki-e/install-action@v2
+        with:
+          tool: nextest
+      - run: cargo nextest run --workspace --profile fast
+      - run: cargo xtask render --check
+      - run: cargo xtask list fast
 
   # Make this one check required. It accepts skipped jobs, but not a `changes` that did not succeed.
   required:
-    needs: [changes, lint, docs, fast, guard, full]
+    needs: [changes, lint, docs, fast, guard, full, platforms]
     if: always()
     runs-on: ubuntu-latest
     timeout-minutes: 5
@@ -135,7 +157,9 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - uses: taiki-e/install-action@v2
         with:
-          tool: nextest
+          tool: nextest,just
+      # One scenario makes a network namespace of its own.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: cargo xtask ledger-check --deep --message-format github
       - if: ${{ !cancelled() }}
         run: cargo nextest run --workspace --profile heavy

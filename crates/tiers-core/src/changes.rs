@@ -231,3 +231,80 @@ fn describe_move(
     }
     words.join("; ")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{fixture, ledger::State};
+
+    /// What the guard says when the tests `before` become `after`, and `fast` comes to select `select`.
+    fn drift(
+        before: &[&str],
+        after: &[&str],
+        select: &str,
+        change: impl Fn(&mut Row),
+    ) -> Vec<String> {
+        let workspace = fixture::workspace(["a", "b"]);
+        let defined = |select| {
+            fixture::definitions(&[("slow", "test(soak)")], &[("fast", select), ("full", "all")])
+        };
+        let (old, new) = (defined("not slow"), defined(select));
+        let mut recorded = fixture::inventory(&old, &workspace, before).ledger;
+        recorded.tests.iter_mut().for_each(|(_, row)| change(row));
+        let now = fixture::inventory(&new, &workspace, after);
+        let changes = Changes::between(&recorded, &now);
+        let findings = fixture::guard(&now).drift(&changes, &recorded);
+        assert_eq!(changes.is_empty(), findings.is_empty());
+        findings
+            .iter()
+            .flat_map(|finding| {
+                finding.details.iter().map(|line| format!("{} {line}", finding.code))
+            })
+            .collect()
+    }
+
+    #[test]
+    fn renames_are_paired_by_name_then_by_likeness() {
+        let found = drift(
+            &["a m::kept_name", "a parses_header", "a gone"],
+            &["b kept_name", "a parses_headers", "a soak"],
+            "not slow",
+            |_| {},
+        );
+        assert_eq!(
+            found,
+            [
+                "new-test a parses_headers: in fast, full; likely renamed from `a parses_header`, which was in fast, full",
+                "new-test a soak: in full; marked slow (`test(soak)`)",
+                "new-test b kept_name: in fast, full; likely renamed from `a m::kept_name`, which was in fast, full",
+                "missing-test a gone: was in fast, full",
+                "missing-test a m::kept_name: was in fast, full; likely renamed to `b kept_name`",
+                "missing-test a parses_header: was in fast, full; likely renamed to `a parses_headers`",
+            ]
+        );
+    }
+
+    #[test]
+    fn a_lone_pair_is_a_rename_only_within_a_module() {
+        let is_paired = |new| drift(&["a m::x"], &[new], "not slow", |_| {})[0].contains("renamed");
+        assert_eq!(["a m::y", "a n::y", "b m::y"].map(is_paired), [true, false, false]);
+    }
+
+    #[test]
+    fn a_move_names_its_cause() {
+        let tests = ["a soak", "a t"];
+        assert!(drift(&tests, &tests, "not slow", |_| {}).is_empty());
+        assert_eq!(drift(&tests, &tests, "all", |_| {}), ["moved-test a soak: full -> fast, full"]);
+        assert_eq!(
+            drift(&tests, &tests, "not slow", |row| row.markers = vec!["old".into()]),
+            [
+                "moved-test a soak: fast, full -> full; now slow (`test(soak)`); no longer old",
+                "moved-test a t: no longer old"
+            ]
+        );
+        assert_eq!(
+            drift(&["a t"], &["a t"], "not slow", |row| row.presence.usual = State::Ignored),
+            ["moved-test a t: no tier -> fast, full; now runs (before: ignored)"]
+        );
+    }
+}

@@ -341,4 +341,63 @@ mod tests {
         let of = |values: &[u64]| median(values.to_vec(), |&ms| Duration::from_millis(ms));
         assert_eq!([of(&[]), of(&[9, 1]), of(&[9, 1, 5])], [None, Some(9), Some(5)]);
     }
+
+    #[test]
+    fn a_merge_keeps_the_newer_of_each() {
+        let definitions = fixture::definitions(&[], &[("x", "all"), ("y", "all")]);
+        let side = |ms, days: [i64; 2]| {
+            let mut timings = Timings {
+                costs: fixture::costs(&[("a t".to_owned(), ms), (format!("a only{ms}"), ms)]),
+                ..Timings::default()
+            };
+            for (tier, days) in definitions.tiers.iter().zip(days) {
+                timings.tiers.extend(fixture::timings(tier, ms, 1).tiers);
+                timings.tiers.get_mut(&tier.name).unwrap().date += chrono::TimeDelta::days(days);
+            }
+            timings
+        };
+        for merged in
+            [side(1, [2, 0]).merged(side(2, [1, 3])), side(2, [1, 3]).merged(side(1, [2, 0]))]
+        {
+            assert_eq!(
+                Vec::from_iter(merged.tiers.values().map(|measured| measured.run.as_millis())),
+                [1, 2]
+            );
+            assert_eq!(merged.costs, fixture::costs(&[("a only1", 1), ("a only2", 2), ("a t", 2)]));
+        }
+    }
+
+    #[test]
+    fn a_binarys_mean_moves_only_for_a_real_change_in_most_of_it() {
+        let (definitions, workspace) =
+            (fixture::definitions(&[], &[("full", "all")]), fixture::workspace(["a"]));
+        let ids: Vec<String> = (0..12).map(|n| format!("a t{n}")).collect();
+        let inventory = fixture::inventory(&definitions, &workspace, &ids);
+        let mut costs = Costs::default();
+        let mut absorb = |tests: usize, ms: u64| {
+            costs.absorb(
+                &fixture::costs(&Vec::from_iter(ids[..tests].iter().map(|id| (id, ms)))).tests,
+                &inventory,
+            );
+            (costs.cheap["a"].mean.as_millis(), costs.unmeasured(&inventory, &inventory.built()))
+        };
+        assert_eq!(absorb(2, 1), (1, 10));
+        assert_eq!(absorb(10, 5), (5, 2));
+        assert_eq!(absorb(10, 20), (5, 2));
+        assert_eq!(absorb(5, 200), (5, 2));
+        assert_eq!(absorb(10, 100), (100, 2));
+        assert_eq!(absorb(12, 190), (100, 0));
+    }
+
+    #[test]
+    fn seconds_are_stored_to_a_tenth_of_a_millisecond() {
+        let stored =
+            seconds::serialize(&Duration::from_micros(1_234_567), serde_json::value::Serializer)
+                .unwrap();
+        assert_eq!(
+            (stored.to_string(), seconds::deserialize(stored).unwrap()),
+            ("1.2346".into(), Duration::from_micros(1_234_600))
+        );
+        assert!(seconds::deserialize(serde_json::json!(-1.0)).is_err());
+    }
 }

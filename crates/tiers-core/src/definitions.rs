@@ -301,3 +301,53 @@ impl Definitions {
             .any(|placed| placed.filter.needs_dependency_graph())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture;
+
+    #[test]
+    fn a_command_carries_all_that_a_profile_cannot() {
+        let mut tier = fixture::definitions(&[], &[("t", "all")]).tiers.remove(0);
+        assert_eq!(tier.command("t", &[]), "cargo nextest run --workspace --profile t");
+        tier.run_ignored = RunIgnored::Only;
+        tier.build = Build {
+            features: vec!["a".into(), "b/c".into()],
+            all_features: false,
+            no_default_features: true,
+            exclude: vec!["x".into()],
+            all_targets: true,
+            cargo_profile: Some("quick".into()),
+        };
+        let shared = "--features a,b/c --no-default-features --exclude x";
+        let command = |targets| {
+            format!(
+                "cargo nextest run --workspace --profile t {shared} --cargo-profile quick {targets} --run-ignored only"
+            )
+        };
+        assert_eq!(tier.command("t", &[]), command("--all-targets"));
+        assert_eq!(tier.command("t", &["--lib".into()]), command("--lib"));
+        assert_eq!(
+            tier.build.doctest_arguments().join(" "),
+            format!("test --workspace --doc {shared} --profile quick")
+        );
+    }
+
+    #[test]
+    fn each_shard_has_a_profile_and_each_profile_a_twin() {
+        let mut tier = fixture::definitions(&[], &[("t", "all")]).tiers.remove(0);
+        tier.shards = Some(Sharding { shards: 2, workers: 1 });
+        assert_eq!(
+            tier.profiles(true),
+            ["t", "t-ci", "t-1-of-2", "t-1-of-2-ci", "t-2-of-2", "t-2-of-2-ci"]
+        );
+    }
+
+    #[test]
+    fn run_ignored_means_what_it_does_in_nextest() {
+        let verdicts = [RunIgnored::Default, RunIgnored::Only, RunIgnored::All]
+            .map(|which| [false, true].map(|ignored| which.runs(ignored)));
+        assert_eq!(verdicts, [[true, false], [false, true], [true, true]]);
+    }
+}

@@ -314,4 +314,45 @@ mod tests {
             [(Code::UnmarkedEffect, &["a bare: spawn /bin/sh".to_owned()][..])]
         );
     }
+
+    #[test]
+    fn only_a_passing_unmarked_test_in_full_view_is_pure() {
+        let mut definitions = fixture::definitions(&[("unit", "test(unit)")], &[]);
+        definitions.markers[0].forbids = vec!["write".parse().unwrap()];
+        let clean = Observation { passed: true, ..Observation::default() };
+        let writes = |paths: &[&str]| Observation {
+            effects: paths.iter().map(|path| Effect::Write((*path).into())).collect(),
+            ..clean.clone()
+        };
+        let tests = [
+            ("a blind", Observation { blind_spots: ["io_uring".into()].into(), ..clean.clone() }),
+            ("a failed", Observation::default()),
+            ("a opted_out", Observation { opted_out: true, ..clean.clone() }),
+            ("a pure", clean.clone()),
+            ("a unit_pure", clean.clone()),
+            ("a unit_writes", writes(&["1", "2", "3", "4", "5"])),
+            ("a writes", writes(&["1"])),
+        ];
+        let workspace = fixture::workspace(["a"]);
+        let inventory =
+            fixture::inventory(&definitions, &workspace, &tests.clone().map(|(id, _)| id));
+        let audit = Audit { tests: tests.map(|(id, seen)| (id.parse().unwrap(), seen)).into() };
+        assert_eq!(join(audit.pure(&inventory), ", "), "a pure");
+        assert_eq!(
+            (Vec::from_iter(audit.races().into_keys()), audit.counts()),
+            (vec!["1"], [("write", 2)].into())
+        );
+        let found: Vec<_> = audit
+            .findings(&inventory, "")
+            .iter()
+            .map(|finding| format!("{} {}", finding.code, finding.details.concat()))
+            .collect();
+        assert_eq!(
+            found,
+            [
+                "forbidden-effect a unit_writes: write 1, write 2, write 3 and 2 more",
+                "unobserved a blind: io_uring"
+            ]
+        );
+    }
 }

@@ -51,15 +51,23 @@ impl Filter {
         self.expr.leaves().iter().any(needs)
     }
 
-    /// The filter as written, but with `none()` for each term that nextest would refuse.
+    /// The filter as written, but with `none()` for each term that nextest would refuse, and with
+    /// the space between a keyword and `(` that older versions need.
     pub fn loadable_text(&self, workspace: &Workspace) -> String {
-        let mut text = self.text.clone();
-        for term in self.expr.leaves().into_iter().rev() {
-            if term.predicate.is_refused(workspace) {
-                text.replace_range(term.span.clone(), "none()");
-            }
+        let spaced = |operators: &str| {
+            operators.replace("not(", "not (").replace("and(", "and (").replace("or(", "or (")
+        };
+        let (mut text, mut done) = (String::new(), 0);
+        for term in self.expr.leaves() {
+            text += &spaced(&self.text[done..term.span.start]);
+            text += if term.predicate.is_refused(workspace) {
+                "none()"
+            } else {
+                &self.text[term.span.clone()]
+            };
+            done = term.span.end;
         }
-        text.trim().to_owned()
+        (text + &spaced(&self.text[done..])).trim().to_owned()
     }
 }
 
@@ -115,19 +123,20 @@ fn check_size(text: &str) -> Result<(), SyntaxError> {
             "a filter may have at most {MAX_TERMS} terms; list exact ids under `tests`"
         ));
     }
-    let (mut depth, mut negations, mut escaped) = (0_usize, 0, false);
-    for (at, c) in text.char_indices() {
+    // The depth inside each open parenthesis, and the run of negations that stands before the next thing.
+    let (mut open, mut negations, mut escaped) = (Vec::new(), 0, false);
+    for c in text.replace("not", "!").chars().filter(|c| !c.is_whitespace()) {
+        let depth = open.last().unwrap_or(&0) + negations;
         match c {
-            _ if escaped => {}
-            '(' => depth += 1,
-            ')' => (depth, negations) = (depth.saturating_sub(1), 0),
-            _ if c == '!' || text[at..].starts_with("not") => negations += 1,
+            _ if depth > MAX_DEPTH => {
+                return refuse(format!("a filter may nest at most {MAX_DEPTH} deep"));
+            }
+            '(' if !escaped => open.push(depth + 1),
+            ')' if !escaped => _ = open.pop(),
             _ => {}
         }
+        negations = if c == '!' { negations + 1 } else { 0 };
         escaped = c == '\\' && !escaped;
-        if depth + negations > MAX_DEPTH {
-            return refuse(format!("a filter may nest at most {MAX_DEPTH} deep"));
-        }
     }
     Ok(())
 }
@@ -222,12 +231,17 @@ mod tests {
                 .unwrap();
         let text = filter.loadable_text(&fixture::workspace(["app"]));
         assert_eq!(text, "none() or test(gone) | all() | package(app) & !none()");
+        let tight = Filter::parse("not(test(/not(a)/)) and(all())").unwrap();
+        assert_eq!(tight.loadable_text(&Workspace::default()), "not (test(/not(a)/)) and (all())");
     }
 
     #[test]
     fn oversized_filters_are_refused_before_parsing() {
         let chain = |terms: usize| vec!["test(a)"; terms].join("|");
         assert_eq!(Filter::parse(&chain(MAX_TERMS)).unwrap().expr.leaves().len(), MAX_TERMS);
+        assert!(
+            Filter::parse(&format!("test(/{}/)", ["cannot", "\\("].repeat(99).join("|"))).is_ok()
+        );
         for text in
             [chain(MAX_TERMS + 1), "!".repeat(100_000), "(".repeat(1_000), "not ".repeat(100_000)]
         {

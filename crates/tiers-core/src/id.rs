@@ -91,6 +91,13 @@ impl TestId {
         self.name.rsplit_once("::").map_or("", |(module, _)| module)
     }
 
+    /// The modules around the test, from the whole binary inwards.
+    pub fn modules(&self) -> impl Iterator<Item = Scope> {
+        let paths = std::iter::once("")
+            .chain(self.name.match_indices("::").map(|(at, _)| &self.name[..at]));
+        paths.map(|path| Scope::Module { binary: self.binary.clone(), path: path.into() })
+    }
+
     /// The name without its modules.
     pub fn leaf(&self) -> &str {
         self.name.rsplit_once("::").map_or(&self.name, |(_, leaf)| leaf)
@@ -148,13 +155,6 @@ impl Scope {
     pub fn module(text: &str) -> Self {
         let (binary, path) = text.split_once(' ').unwrap_or((text, ""));
         Self::Module { binary: binary.into(), path: path.into() }
-    }
-
-    pub fn covers(&self, test: &TestId) -> bool {
-        match self {
-            Self::Test(id) => id == test,
-            Self::Module { binary, path } => *binary == test.binary && in_module(&test.name, path),
-        }
     }
 
     pub fn binary(&self) -> &BinaryId {

@@ -6,7 +6,7 @@ use nextest_filtering::NameMatcher;
 
 use crate::{
     TestSet,
-    definitions::{Definitions, Marker, Tier},
+    definitions::{Definitions, Entry, Marker, Tier},
     expr::Expr,
     filter::{Filter, Predicate, Term},
     id::{BinaryId, Platform, Scope, TestId},
@@ -25,6 +25,7 @@ pub struct Inventory<'a> {
     /// Each binary that has tests, with their indices.
     pub binaries: Vec<(Target, Range<usize>)>,
     members: HashMap<&'a str, TestSet>,
+    entries: HashMap<&'a str, HashMap<&'a Scope, &'a Entry>>,
     /// What the user's per-platform default filter leaves here, if there is one.
     runnable: Option<TestSet>,
 }
@@ -52,6 +53,7 @@ impl<'a> Inventory<'a> {
             platform,
             binaries,
             members: HashMap::new(),
+            entries: HashMap::new(),
             runnable: None,
         };
         inventory.assign_markers();
@@ -75,6 +77,10 @@ impl<'a> Inventory<'a> {
                 }
             }
             self.members.insert(&marker.name, set);
+            self.entries.insert(
+                &marker.name,
+                marker.entries.iter().map(|entry| (&entry.scope, entry)).collect(),
+            );
         }
     }
 
@@ -235,7 +241,10 @@ impl<'a> Inventory<'a> {
                 format!("`{}`", crate::spell::quote_part(branch, &placed.filter.text))
             }));
         }
-        for entry in marker.entries.iter().filter(|entry| entry.scope.covers(id)) {
+        let listed = self.entries.get(&*marker.name);
+        for entry in
+            id.modules().chain([Scope::Test(id.clone())]).filter_map(|scope| listed?.get(&scope))
+        {
             let mut words = match &entry.scope {
                 Scope::Test(_) => "listed by id".to_owned(),
                 module => format!("module `{module}`"),

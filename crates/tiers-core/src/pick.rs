@@ -74,8 +74,13 @@ fn reach<'a>(file: &ChangedFile, definitions: &Definitions, workspace: &'a Works
     {
         return Reach::Everything("can affect every test");
     }
+    // A root package lies above everything, such as a vendored crate that only another member uses.
+    let is_roots = workspace.packages.len() == 1
+        || ["src/", "tests/", "benches/", "examples/", "build.rs"]
+            .iter()
+            .any(|own| path.starts_with(own));
     let holds = |folder: &str| {
-        folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
+        if folder.is_empty() { is_roots } else { Path::new(path).starts_with(folder) }
     };
     match workspace
         .packages
@@ -186,5 +191,38 @@ mod tests {
             assert_eq!(picked(doubtful, false), "fast gpu", "{doubtful}");
         }
         assert_eq!(picked("README.md", true), "fast gpu");
+    }
+
+    #[test]
+    fn a_change_affects_its_package_and_those_that_reach_it() {
+        let mut workspace = fixture::workspace(["a", "b", "c"]);
+        for (name, reaches) in [("a", &["a"][..]), ("b", &["a", "b"]), ("c", &["c"])] {
+            workspace.packages.get_mut(name).unwrap().reaches =
+                reaches.iter().map(|name| (*name).to_owned()).collect();
+        }
+        workspace.packages.insert(
+            "root".into(),
+            crate::workspace::Package { reaches: ["root".into()].into(), ..Default::default() },
+        );
+        let affected = |path: &str| {
+            let diff = Diff::Known(vec![ChangedFile { path: path.into(), read_by_code: false }]);
+            affected_packages(&diff, &fixture::definitions(&[], &[]), &workspace)
+                .map(Vec::from_iter)
+        };
+        assert_eq!(
+            [
+                affected("a/x.rs"),
+                affected("b/x.rs"),
+                affected("LICENSE-MIT"),
+                affected("docs/a.png")
+            ],
+            [Ok(vec!["a", "b"]), Ok(vec!["b"]), Ok(vec![]), Ok(vec![])]
+        );
+        assert_eq!(
+            [affected("c/icon.png"), affected("c/docs/x.rs"), affected("c/license.rs")],
+            [Ok(vec!["c"]), Ok(vec!["c"]), Ok(vec!["c"])]
+        );
+        assert_eq!(affected("src/x.rs"), Ok(vec!["root"]));
+        assert_eq!(affected("x.rs"), Err("x.rs is outside every package".into()));
     }
 }

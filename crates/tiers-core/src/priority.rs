@@ -113,4 +113,23 @@ mod tests {
         assert_eq!(with(&[1]), [-6, -4, 0]);
         assert_eq!(with(&[2, -3]), [-2, 0, 1]);
     }
+
+    #[test]
+    fn a_seed_gives_one_order_with_a_priority_for_each_name() {
+        let (definitions, workspace) = (fixture::definitions(&[], &[]), fixture::workspace(["a"]));
+        let inventory = fixture::inventory(
+            &definitions,
+            &workspace,
+            &Vec::from_iter((0..201).map(|n| format!("a t{n}"))),
+        );
+        let [one, again, other] =
+            [1, 1, 2].map(|seed| Priorities::shuffled(&inventory, &inventory.built(), seed));
+        assert!(one.by_name == again.by_name && one.by_name != other.by_name);
+        assert!(
+            one.buckets(&inventory, &inventory.built())
+                .iter()
+                .map(|(priority, _)| *priority)
+                .eq((-100..=100).rev())
+        );
+    }
 }

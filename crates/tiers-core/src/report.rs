@@ -195,3 +195,93 @@ impl Unreached {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{fixture, ledger::Site};
+
+    const TESTS: [(&str, u64); 7] = [
+        ("a db::x", 1_000),
+        ("a db::y", 1_200),
+        ("a db::z", 1_500),
+        ("a top", 300),
+        ("b io::x", 1_000),
+        ("b io::y", 1_000),
+        ("b io::z", 4_000),
+    ];
+
+    #[test]
+    fn time_is_summed_by_test_module_binary_and_marker() {
+        let definitions =
+            fixture::definitions(&[("z", "test(::z)"), ("unused", "")], &[("full", "all")]);
+        let workspace = fixture::workspace(["a", "b"]);
+        let inventory = fixture::inventory(&definitions, &workspace, &TESTS.map(|(id, _)| id));
+        let costs = fixture::costs(&TESTS).per_test(&inventory);
+        let (scales, all) = (Scales::new(&inventory, &costs), inventory.built());
+        let shown = |shares: Vec<Share>| {
+            crate::text::join(
+                shares.iter().map(|own| format!("{} {} {:.2}", own.name, own.tests, own.share)),
+                "; ",
+            )
+        };
+        assert_eq!(shown(scales.slowest_tests(&all, 2)), "b io::z 1 0.40; a db::z 1 0.15");
+        assert_eq!(shown(scales.by_module(&all)), "b io 3 0.60; a db 3 0.37");
+        assert_eq!(shown(scales.by_binary(&all)), "b 3 0.60; a 4 0.40");
+        assert_eq!(shown(scales.by_marker(&all)), "z 2 0.55");
+        let set_ups = scales.shared_set_ups(&all);
+        assert_eq!(
+            Vec::from_iter(set_ups.iter().map(|set_up| (&*set_up.module, set_up.each.as_secs()))),
+            [("a db", 1)]
+        );
+    }
+
+    #[test]
+    fn platforms_are_compared_once_there_are_two() {
+        let (definitions, workspace) = (fixture::definitions(&[], &[]), fixture::workspace(["a"]));
+        let mut inventory =
+            fixture::inventory(&definitions, &workspace, &["a absent", "a idle", "a shy"]);
+        assert!(platform_gaps(&inventory).is_empty());
+        inventory.ledger.platforms.insert("mac".into());
+        let rows = &mut inventory.ledger.tests;
+        rows[0].1.presence.exceptions.push((Site::from("mac".to_owned()), State::NotBuilt));
+        rows[1].1.presence.usual = State::Ignored;
+        rows[2].1.presence.exceptions.push((Site::from("mac".to_owned()), State::Ignored));
+        let gaps = platform_gaps(&inventory);
+        let names = |ids: &[TestId]| crate::text::join(ids, ", ");
+        assert_eq!(
+            Vec::from_iter(gaps.iter().map(|gap| [names(&gap.not_built), names(&gap.ignored)])),
+            [["", ""], ["a absent", "a shy"]]
+        );
+    }
+
+    #[test]
+    fn what_no_tier_reaches_is_named() {
+        let mut definitions = fixture::definitions(&[], &[("t", "all")]);
+        (definitions.tiers[0].doctests, definitions.tiers[0].build.exclude) =
+            (true, vec!["b".into()]);
+        definitions.tiers[0].build.features = vec!["a/asked".into(), "b/off".into()];
+        let mut workspace = fixture::workspace(["a", "a::empty", "a::bench/b", "b"]);
+        workspace
+            .targets
+            .values_mut()
+            .for_each(|target| target.doctested = target.kind.is_library());
+        let features = [
+            ("default", vec!["usual".to_owned()]),
+            ("usual", vec![]),
+            ("asked", vec!["dep/x".to_owned()]),
+            ("dep", vec![]),
+            ("off", vec![]),
+        ];
+        workspace.packages.get_mut("a").unwrap().features =
+            features.map(|(name, implied)| (name.to_owned(), implied)).into();
+        let unreached =
+            Unreached::find(&fixture::inventory(&definitions, &workspace, &["a t", "b t"]), |_| {
+                true
+            });
+        assert_eq!(
+            [unreached.features, unreached.empty_binaries, unreached.doctests],
+            [["a/off"], ["a::empty"], ["b"]]
+        );
+    }
+}

@@ -205,4 +205,18 @@ mod tests {
         assert_eq!(wall(&[(3, serial), (3, serial), (6, plain)], 4), 6);
         assert_eq!(wall(&[(3, serial), (3, serial), (3, serial)], 4), 9);
     }
+
+    #[test]
+    fn the_bound_is_the_average_load_or_the_longest_test() {
+        let costs = [4, 3, 3, 2].map(Duration::from_secs);
+        let demands = Demands { tests: vec![Demand::default(); 4], ..Demands::default() };
+        let (model, all) =
+            (Model { costs: &costs, demands, priorities: vec![0; 4] }, TestSet::from_iter(0..4));
+        assert_eq!(
+            [(1, 2), (2, 1), (3, 2)]
+                .map(|(shards, workers)| model.lower_bound(&all, shards, workers).as_secs()),
+            [6, 6, 4]
+        );
+        assert_eq!([1, 2, 8].map(|workers| model.useful_shards(&all, workers)), [3, 2, 1]);
+    }
 }

@@ -23,6 +23,8 @@ pub type Spelling = Expr<String>;
 const MAX_EQUALITIES: usize = 4;
 /// Well inside the regex crate's size limit, which about 200 kB of names reach.
 const MAX_REGEX_BYTES: usize = 30_000;
+/// The regex crate refuses about 80 nested alternations.
+const MAX_REGEX_NESTING: usize = 60;
 
 /// The finished filterset.
 pub fn text(spelling: &Spelling) -> String {
@@ -111,14 +113,22 @@ pub fn names_from(bound: &str) -> Spelling {
     if bound.is_empty() {
         return Expr::Const(true);
     }
-    // Built from the end: after a prefix of the bound comes a larger character, or the next one.
-    let mut regex = String::new();
-    for c in bound.chars().rev() {
-        let literal = escape(&c.to_string(), 'x', "");
-        let larger = format!("[^\\x00-{literal}]");
-        regex = format!("(?:{larger}|{literal}{regex})");
-    }
-    Expr::Leaf(format!("test(/^{regex}/)"))
+    Expr::Leaf(format!("test(/^{}/)", ladder(bound, |literal| format!("[^\\x00-{literal}]"), "")))
+}
+
+/// A regex that follows `text` and may leave it at any character, through what `exit` makes of
+/// that character. After the whole text comes `end`.
+fn ladder(text: &str, exit: impl Fn(&str) -> String, end: &str) -> String {
+    let literals: Vec<String> = text.chars().map(|c| escape(&c.to_string(), 'x', "")).collect();
+    literals.chunks(literals.len().div_ceil(MAX_REGEX_NESTING).max(1)).rev().fold(
+        end.to_owned(),
+        |rest, step| {
+            let exits: String = (0..step.len())
+                .map(|at| format!("{}{}|", step[..at].concat(), exit(&step[at])))
+                .collect();
+            format!("(?:{exits}{}{rest})", step.concat())
+        },
+    )
 }
 
 /// Spells markers and lists of tests for one inventory.
@@ -260,12 +270,8 @@ impl<'a> Speller<'a> {
         if rivals.iter().all(|rival| rival.id == target.id || rival.kind != target.kind) {
             return kind;
         }
-        let mut others = String::from(".");
-        for c in target.id.chars().rev() {
-            let literal = escape(&c.to_string(), 'x', "");
-            others = format!("$|[^{literal}]|{literal}(?:{others})");
-        }
-        !Expr::Leaf(format!("binary_id(/^(?:{others})/)"))
+        let others = ladder(&target.id, |literal| format!("(?:$|[^{literal}])"), ".");
+        !Expr::Leaf(format!("binary_id(/^{others}/)"))
     }
 }
 
@@ -313,11 +319,16 @@ mod tests {
     #[test]
     fn a_range_follows_byte_order() {
         let (definitions, workspace) = (fixture::definitions(&[], &[]), fixture::workspace(["a"]));
-        let inventory =
-            fixture::inventory(&definitions, &workspace, &ODD.map(|name| format!("a {name}")));
-        for bound in ODD.into_iter().chain(["a,", "b", "a-"]) {
-            let expected =
-                inventory.set_of((0..ODD.len()).filter(|&test| *inventory.id(test).name >= *bound));
+        let long = ["j", "k", "kk", "l"].map(|end| "a".repeat(499) + end);
+        let names = || ODD.into_iter().chain(long.iter().map(String::as_str));
+        let inventory = fixture::inventory(
+            &definitions,
+            &workspace,
+            &Vec::from_iter(names().map(|name| format!("a {name}"))),
+        );
+        for bound in names().chain(["a,", "b", "a-"]) {
+            let expected = inventory
+                .set_of((0..inventory.len()).filter(|&test| *inventory.id(test).name >= *bound));
             assert_eq!(
                 selected(&inventory, &names_from(bound)),
                 inventory.ids(&expected),

@@ -1,6 +1,10 @@
 //! The smallest change to markers that meets the thresholds, the evidence and the budgets.
 
-use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use serde::Serialize;
 
@@ -105,6 +109,12 @@ pub fn suggest<'a>(
     planner.suggestion
 }
 
+/// The costs at which a tier may be cut, highest first. They are far apart, so that noise seldom
+/// changes which one is chosen, or which tests pass it.
+fn limits() -> impl Iterator<Item = Duration> {
+    (0..16).rev().map(|doublings| COSTLY * (1 << doublings))
+}
+
 struct Planner<'a> {
     inventory: &'a Inventory<'a>,
     timings: &'a Timings,
@@ -197,10 +207,8 @@ impl<'a> Planner<'a> {
             self.timings.costs.tests.get(self.inventory.id(test)).copied().unwrap_or_default()
         };
         let under = |limit: Duration| self.inventory.subset(&members, |test| cost(test) < limit);
-        // Limits are far apart, so that noise seldom changes which one is chosen or who passes it.
-        let mut limits = (0..16).rev().map(|doublings| COSTLY * (1 << doublings));
         let floor = predict(&under(COSTLY));
-        let Some(limit) = limits
+        let Some(limit) = limits()
             .find(|&limit| predict(&under(limit)) <= budget.mul_f64(FILL))
             .or((floor <= budget).then_some(COSTLY))
         else {
@@ -220,12 +228,13 @@ impl<'a> Planner<'a> {
                 predict(&self.inventory.set_of(leaving[gone..].iter().copied()))
                     <= budget.mul_f64(FILL)
             };
-            let Some(gone) = (0..leaving.len()).find(|&gone| fits(gone)) else {
+            let gone = Vec::from_iter(0..leaving.len()).partition_point(|&gone| !fits(gone));
+            if gone == leaving.len() {
                 return self
                     .suggestion
                     .unmet
                     .push(cannot("none of its tests fits by itself".to_owned()));
-            };
+            }
             leaving.truncate(gone);
         }
         self.mark_slow(marker, leaving, &format!("`{}` has {}", tier.name, time(budget)));
@@ -257,31 +266,32 @@ impl<'a> Planner<'a> {
             .iter()
             .filter(|entry| entry.reason.is_none())
             .flat_map(|entry| inventory.range_of(&entry.scope));
-        let mut candidates: Vec<usize> = listed.filter(would_return).collect();
-        candidates.sort_by_key(|&test| self.costs[test]);
+        let candidates: &[usize] = &Vec::from_iter(listed.filter(would_return));
+        let costs = &self.costs;
+        let returning =
+            |limit: Duration| candidates.iter().copied().filter(move |&test| costs[test] < limit);
         let members = self.members(tier);
-        let with = |count: usize| {
-            inventory.set_of(members.ones().chain(candidates[..count].iter().copied()))
+        let fits = |limit: &Duration| {
+            predict(&inventory.set_of(members.ones().chain(returning(*limit))))
+                <= budget.mul_f64(RETURN_FILL)
         };
-        let counts: Vec<usize> = (1..=candidates.len()).collect();
-        let fitting =
-            counts.partition_point(|&count| predict(&with(count)) <= budget.mul_f64(RETURN_FILL));
+        let limit = limits().find(fits).unwrap_or_default();
         self.suggestion
             .could_return
-            .extend(candidates[..fitting].iter().map(|&test| inventory.id(test).clone()));
+            .extend(returning(limit).map(|test| inventory.id(test).clone()).collect::<Vec<_>>());
     }
 
     /// Turns slow tests into entries, naming a whole module or binary where that loses little.
     fn gather_slow(&mut self) {
         for (marker, mut slow) in std::mem::take(&mut self.slow) {
+            let mut weighed = BTreeSet::new();
             while let Some((&test, reason)) = slow.first_key_value() {
                 let id = self.inventory.id(test);
-                let paths = std::iter::once("")
-                    .chain(id.name.match_indices("::").map(|(at, _)| &id.name[..at]));
-                let mut modules = paths
-                    .map(|path| Scope::Module { binary: id.binary.clone(), path: path.into() });
+                let mut modules = id.modules();
                 let scope = modules
-                    .find(|module| self.is_nearly_all_slow(module, &slow))
+                    .find(|module| {
+                        weighed.insert(module.clone()) && self.is_nearly_all_slow(module, &slow)
+                    })
                     .unwrap_or_else(|| Scope::Test(id.clone()));
                 let tests = self.inventory.range_of(&scope);
                 let cost = time(self.costs[tests.clone()].iter().sum());
@@ -336,30 +346,35 @@ mod tests {
     use super::*;
     use crate::{fixture, priority::Priorities, schedule::Demands};
 
-    fn suggested(tests: &[(&str, u64)], budget_ms: u64) -> (Vec<String>, Vec<String>) {
-        let mut definitions = fixture::definitions(&[("slow", "")], &[("fast", "not slow")]);
-        definitions.tiers[0].budget = Some(Duration::from_millis(budget_ms));
-        let workspace = fixture::workspace(["a", "b"]);
+    /// `run_ms` is what the first tier was measured at, on one worker.
+    fn suggestion(
+        definitions: &crate::definitions::Definitions,
+        tests: &[(&str, u64)],
+        run_ms: u64,
+    ) -> Suggestion {
+        let (workspace, tier) = (fixture::workspace(["a", "b"]), &definitions.tiers[0]);
         let inventory = fixture::inventory(
-            &definitions,
+            definitions,
             &workspace,
             &tests.iter().map(|(id, _)| id).collect::<Vec<_>>(),
         );
-        let mut timings = fixture::timings(
-            &definitions.tiers[0],
-            tests.iter().map(|(_, ms)| ms).sum(),
-            tests.len(),
-        );
+        let mut timings = fixture::timings(tier, run_ms, inventory.tier(tier).count_ones(..));
         timings.costs.absorb(&fixture::costs(tests).tests, &inventory);
         let costs = timings.costs.per_test(&inventory);
         let demands =
             Demands { tests: vec![Default::default(); tests.len()], ..Demands::default() };
-        let suggestion = suggest(
+        suggest(
             &inventory,
             &timings,
             &|_| Model::new(&inventory, &costs, demands.clone(), &Priorities::default()),
             None,
-        );
+        )
+    }
+
+    fn suggested(tests: &[(&str, u64)], budget_ms: u64) -> (Vec<String>, Vec<String>) {
+        let mut definitions = fixture::definitions(&[("slow", "")], &[("fast", "not slow")]);
+        definitions.tiers[0].budget = Some(Duration::from_millis(budget_ms));
+        let suggestion = suggestion(&definitions, tests, tests.iter().map(|(_, ms)| ms).sum());
         (
             suggestion.additions.iter().map(|addition| addition.scope.to_string()).collect(),
             suggestion.unmet,
@@ -400,6 +415,56 @@ mod tests {
             [
                 "the 100ms budget of tier `fast` cannot be met: its 2 tests under 250ms alone take about 400ms"
             ]
+        );
+    }
+
+    #[test]
+    fn listed_tests_are_offered_back_while_there_is_room_and_they_are_well_under_the_threshold() {
+        let tests = [
+            ("a base", 1_000),
+            ("a back", 900),
+            ("a near_over", 2_600),
+            ("a reasoned", 10),
+            ("a too_much", 2_400),
+        ];
+        let offered = |budget_ms| {
+            let mut definitions = fixture::definitions(&[("slow", "")], &[("fast", "not slow")]);
+            let entry = |id: &str| crate::definitions::Entry {
+                scope: Scope::Test(id.parse().unwrap()),
+                reason: id.contains("reasoned").then(String::new),
+                until: None,
+                span: 0..0,
+            };
+            definitions.markers[0].entries = tests[1..].iter().map(|(id, _)| entry(id)).collect();
+            (definitions.markers[0].over, definitions.tiers[0].budget) =
+                (Some(Duration::from_secs(5)), Some(Duration::from_millis(budget_ms)));
+            let suggestion = suggestion(&definitions, &tests, 1_000);
+            assert_eq!(
+                (suggestion.projections[0].tests, suggestion.projections[0].seconds.as_millis()),
+                (1, 1_000)
+            );
+            crate::text::join(suggestion.could_return, ", ")
+        };
+        assert_eq!([2_000, 3_000, 60_000].map(offered), ["", "a back", "a back, a too_much"]);
+    }
+
+    #[test]
+    fn a_test_above_a_markers_threshold_gets_it_whatever_the_budget() {
+        let mut definitions = fixture::definitions(&[("long", "test(has)")], &[("fast", "all")]);
+        definitions.markers[0].over = Some(Duration::from_secs(1));
+        let additions = suggestion(
+            &definitions,
+            &[("a at", 1_000), ("a has", 2_000), ("a over", 1_100)],
+            4_100,
+        )
+        .additions;
+        assert_eq!(
+            Vec::from_iter(
+                additions
+                    .iter()
+                    .map(|own| format!("{} {}: {}", own.marker, own.scope, own.evidence))
+            ),
+            ["long a over: 1.1s; over 1s"]
         );
     }
 }

@@ -168,14 +168,17 @@ impl Scratch {
     pub fn reserve(folder: &Path, name: &str) -> Result<Self> {
         static NEXT: AtomicU32 = AtomicU32::new(0);
         fs::create_dir_all(folder).context(format_args!("cannot create {}", folder.display()))?;
-        let path = folder.join(format!(
+        Ok(Self::claim(folder.join(format!(
             "{}-{}-{name}",
             std::process::id(),
             NEXT.fetch_add(1, Ordering::Relaxed)
-        ));
-        // A killed process with our id may have left it behind.
+        ))))
+    }
+
+    /// Takes over `path`, clearing whatever a killed process left there.
+    pub fn claim(path: PathBuf) -> Self {
         drop(Self(path.clone()));
-        Ok(Self(path))
+        Self(path)
     }
 
     pub fn with_text(folder: &Path, name: &str, text: &str) -> Result<Self> {

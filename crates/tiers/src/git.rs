@@ -16,14 +16,29 @@ use crate::{
 
 /// Tried in order when no base is given.
 const USUAL_BASES: [&str; 5] = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
-/// Undoes the settings that would change what `git grep` prints.
-const GREP: [&str; 6] =
-    ["grep", "-I", "--no-color", "--no-line-number", "--no-column", "--no-full-name"];
 
 fn git(project: &Project, arguments: &[&str]) -> Result<Option<String>> {
     process::stdout(
         Command::new("git").current_dir(&project.root).args(arguments).stderr(Stdio::null()),
     )
+}
+
+/// `git grep`, without the settings that would change what it prints. Finding nothing is no failure.
+fn grep(project: &Project, arguments: &[&str]) -> Result<Option<String>> {
+    let plain = [
+        "grep",
+        "-I",
+        "--no-color",
+        "--no-line-number",
+        "--no-column",
+        "--no-full-name",
+        "--no-recurse-submodules",
+    ];
+    let output = process::output(
+        Command::new("git").current_dir(&project.root).args(plain).args(arguments),
+    )?;
+    Ok(matches!(output.status.code(), Some(0 | 1))
+        .then(|| String::from_utf8_lossy(&output.stdout).into_owned()))
 }
 
 /// The commit at which HEAD left `base`; `None` if the clone does not reach that far.
@@ -46,8 +61,12 @@ pub fn diff(project: &Project, base: Option<&str>) -> Result<Diff> {
     )?;
     let untracked =
         git(project, &["ls-files", "--others", "--exclude-standard", "--full-name", "-z", ":/"])?;
-    let (Some(changed), Some(untracked), Some(prefix)) =
-        (changed, untracked, git(project, &["rev-parse", "--show-prefix"])?)
+    let literals = grep(
+        project,
+        &["--untracked", "-h", "-o", "-E", r#""[[:alnum:]_./*{}-]+""#, "--", "*.rs"],
+    )?;
+    let (Some(changed), Some(untracked), Some(literals), Some(prefix)) =
+        (changed, untracked, literals, git(project, &["rev-parse", "--show-prefix"])?)
     else {
         return Ok(Diff::Unknown("git could not say what changed".to_owned()));
     };
@@ -58,12 +77,6 @@ pub fn diff(project: &Project, base: Option<&str>) -> Result<Diff> {
         path.strip_prefix(prefix)
             .map_or_else(|| "../".repeat(prefix.matches('/').count()) + path, str::to_owned)
     });
-    let literals = git(
-        project,
-        &[&GREP[..], &["--untracked", "-h", "-o", "-E", r#""[[:alnum:]_./*{}-]+""#, "--", "*.rs"]]
-            .concat(),
-    )?
-    .unwrap_or_default();
     let literals: BTreeSet<&str> =
         literals.lines().map(|literal| literal.trim_matches('"')).collect();
     let file = |path: String| ChangedFile {
@@ -106,8 +119,8 @@ pub fn files_at(project: &Project, base: &str, folder: &str) -> Result<BTreeMap<
         Error::new(format!("the base `{base}` is not in this clone"))
             .help("fetch it, with its history".to_owned())
     })?;
-    let lines = git(project, &[&GREP[..], &["-z", "-e", "", &commit, "--", folder]].concat())?
-        .unwrap_or_default();
+    let lines = grep(project, &["-z", "-e", "", &commit, "--", folder])?
+        .ok_or_else(|| Error::new(format!("git could not read the ledger of `{base}`")))?;
     let mut files: BTreeMap<String, String> = BTreeMap::new();
     for (path, line) in lines
         .lines()

@@ -88,7 +88,10 @@ impl Session {
             &mut table["profile"]["default"]["scripts"],
             json!({ "filter": "all()", "run-wrapper": WRAPPER }),
         );
-        push(&mut table["experimental"], "wrapper-scripts".into());
+        match &mut table["experimental"] {
+            Value::Object(features) => _ = features.insert("wrapper-scripts".into(), true.into()),
+            list => push(list, "wrapper-scripts".into()),
+        }
         Ok(Self { folder })
     }
 

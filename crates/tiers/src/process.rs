@@ -47,10 +47,15 @@ pub fn status(command: &mut Command) -> Result<ExitStatus> {
     Ok(finish(command)?.status)
 }
 
-/// The command's output, or `None` if it failed. Its stderr is ours unless the caller says otherwise.
-pub fn stdout(command: &mut Command) -> Result<Option<String>> {
+/// Captures the command's stdout. Its stderr is ours unless the caller says otherwise.
+pub fn output(command: &mut Command) -> Result<Output> {
     let output = finish(command.stdin(Stdio::null()).stdout(Stdio::piped()))?;
-    check_interrupt()?;
+    check_interrupt().map(|()| output)
+}
+
+/// What the command printed, or `None` if it failed.
+pub fn stdout(command: &mut Command) -> Result<Option<String>> {
+    let output = output(command)?;
     if !output.status.success() {
         return Ok(None);
     }

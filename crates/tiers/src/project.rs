@@ -7,7 +7,6 @@ use std::{
 
 use tiers_core::{
     definitions::{Definitions, Tier},
-    filter::Filter,
     id::Platform,
     inventory::Inventory,
     ledger::Ledger,
@@ -168,9 +167,7 @@ impl Project {
 
     pub fn inventory(&self, ledger: Ledger, platform: &Platform) -> Inventory<'_> {
         let mut inventory = Inventory::new(&self.definitions, &self.workspace, ledger, platform);
-        if let Some(filter) =
-            self.nextest.platform_filter(platform).and_then(|filter| Filter::parse(&filter).ok())
-        {
+        if let Some(filter) = self.nextest.platform_filter(&["default"], platform) {
             inventory.narrow_by(&filter);
         }
         inventory

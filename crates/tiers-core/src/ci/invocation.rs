@@ -12,7 +12,10 @@ use crate::{
 
 pub enum Verdict {
     Runs(Coverage),
+    /// It runs the tier's profile, but not as the tier.
     Fault(String),
+    /// It runs some other profile, which is worth saying only if nothing runs the tier.
+    Stranger(String),
     Doubt(String),
     Unrelated,
 }
@@ -33,7 +36,9 @@ const TAKES_VALUE: &str = "-P --profile -F --features --exclude --cargo-profile 
     --max-fail --no-tests --target --target-dir --manifest-path --config --config-file --tool-config-file --color \
     --failure-output --success-output --status-level --final-status-level --show-progress --message-format \
     --cargo-message-format --flaky-result --workspace-remap --extract-to --archive-format --stress-count --stress-duration \
-    --output-path --output-dir --ignore-filename-regex --fail-under-lines --exclude-from-report --durations --label --runs -Z";
+    --output-path --output-dir --ignore-filename-regex --fail-under-lines --exclude-from-report --durations --label --runs -Z \
+    --max-progress-running --cargo-metadata --binaries-metadata --target-dir-remap --build-dir-remap --user-config-file \
+    --message-format-version --fail-under-functions --fail-under-regions --exclude-from-test -A -W -D";
 const NARROWING: &str = "-E --filterset --filter-expr -p --package --lib --bins --bin --test --example --examples --bench \
     --benches --skip --no-run --changed --last-failed";
 
@@ -52,6 +57,8 @@ fn flags<'a>(words: &[&'a str]) -> Vec<(&'a str, &'a str)> {
             (_, Some((short, value))) if is_among(short, TAKES_VALUE) => {
                 (short, value.trim_start_matches('='))
             }
+            _ if word == "--ignored" => ("--run-ignored", "only"),
+            _ if word == "--include-ignored" => ("--run-ignored", "all"),
             _ => (word, ""),
         });
     }
@@ -97,33 +104,19 @@ impl Judge<'_> {
                 }
             }
             ["cargo", "xtask", "tiers", verb, rest @ ..]
-            | ["cargo", "xtask" | "tiers", verb, rest @ ..] => {
-                let (ours, passed) =
-                    rest.split_at(rest.iter().position(|word| *word == "--").unwrap_or(rest.len()));
-                let (options, names): (Vec<_>, Vec<_>) = flags(ours)
-                    .into_iter()
-                    .map(|(flag, _)| flag)
-                    .partition(|flag| flag.starts_with('-'));
-                let runs_it =
-                    names.contains(&&*tier.name) || (*verb == "measure" && names.is_empty());
-                match *verb {
-                    "run" | "measure" | "audit" if names.iter().any(|name| name.contains('$')) => {
-                        opaque()
-                    }
-                    "run" | "measure" | "audit" if runs_it && !options.contains(&"--from") => {
-                        as_tier(
-                            &options
-                                .into_iter()
-                                .filter(|flag| is_among(flag, NARROWING))
-                                .chain(passed.iter().copied())
-                                .collect::<Vec<_>>(),
-                        )
-                    }
-                    "run" | "measure" | "audit" | "ledger-check" | "ledger-update" | "render"
-                    | "report" | "pick" | "list" => Verdict::Unrelated,
-                    _ => opaque(),
+            | ["cargo", "xtask" | "tiers", verb, rest @ ..] => match *verb {
+                "run" | "measure" | "audit" if rest.iter().any(|word| word.contains('$')) => {
+                    opaque()
                 }
-            }
+                "run" | "measure" | "audit" => {
+                    self.extra_words(verb, rest).map_or(Verdict::Unrelated, |extra| as_tier(&extra))
+                }
+                "ledger-check" | "ledger-update" | "render" | "report" | "pick" | "list" => {
+                    Verdict::Unrelated
+                }
+                _ => opaque(),
+            },
+            ["cargo", ..] if words.contains(&"nextest") && words.contains(&"run") => opaque(),
             [
                 "just" | "make" | "sh" | "bash" | "pwsh" | "python" | "python3" | "nix" | "docker"
                 | "mise" | "task",
@@ -134,6 +127,31 @@ impl Judge<'_> {
             [program, ..] if program.contains(['/', '$']) || words.contains(&"nextest") => opaque(),
             _ => Verdict::Unrelated,
         }
+    }
+
+    /// What one of our own commands adds to the tier's nextest arguments; `None` if it does not run the tier.
+    fn extra_words<'w>(&self, verb: &str, words: &[&'w str]) -> Option<Vec<&'w str>> {
+        let (ours, passed) =
+            words.split_at(words.iter().position(|word| *word == "--").unwrap_or(words.len()));
+        let (options, names): (Vec<_>, Vec<_>) =
+            flags(ours).into_iter().map(|(flag, _)| flag).partition(|flag| flag.starts_with('-'));
+        let name_filters = match (verb, names.split_first()) {
+            ("measure", _)
+                if !options.contains(&"--from")
+                    && (names.is_empty() || names.contains(&&*self.tier.name)) =>
+            {
+                &[]
+            }
+            ("run" | "audit", Some((first, rest))) if **first == *self.tier.name => rest,
+            _ => return None,
+        };
+        Some(
+            options
+                .into_iter()
+                .filter(|flag| is_among(flag, NARROWING))
+                .chain(name_filters.iter().chain(passed).copied())
+                .collect(),
+        )
     }
 
     fn nextest(&self, words: &[&str], command: &Command) -> Verdict {
@@ -166,7 +184,7 @@ impl Judge<'_> {
             return if is_another_tiers {
                 Verdict::Unrelated
             } else {
-                Verdict::Fault(format!("it runs profile `{profile}`"))
+                Verdict::Stranger(format!("it runs profile `{profile}`"))
             };
         };
         let harmless = narrow::lasting_flags(self.inventory, self.tier);

@@ -52,6 +52,7 @@ pub fn drift(
     let judge = Judge { inventory, tier, recipes };
     let (mut faults, mut doubts) =
         (BTreeSet::new(), BTreeSet::from_iter(job.opaque.iter().cloned()));
+    let mut strangers = BTreeSet::new();
     let mut parts: BTreeMap<(String, usize), BTreeSet<usize>> = BTreeMap::new();
     for (matrix, step) in
         job.matrix.iter().flat_map(|matrix| job.steps.iter().map(move |step| (matrix, step)))
@@ -72,6 +73,7 @@ pub fn drift(
                 }
                 Verdict::Fault(why) => _ = faults.insert(why),
                 Verdict::Doubt(why) => _ = doubts.insert(why),
+                Verdict::Stranger(why) => _ = strangers.insert(why),
                 Verdict::Unrelated => {}
             }
         }
@@ -98,7 +100,7 @@ pub fn drift(
         .advisory()
     } else {
         Finding::new(Code::CiDrift, format!("{subject} does not run tier `{name}`"), fix)
-            .with_details(faults.into_iter().collect())
+            .with_details(faults.into_iter().chain(strangers).collect())
     };
     Some(finding.at(&ci.span))
 }
@@ -183,6 +185,8 @@ mod tests {
             "export NEXTEST_PROFILE=fast; cargo nextest run ${{ env.FLAGS }}",
             "cargo llvm-cov --lcov --output-path lcov.info nextest $FLAGS --profile=fast",
             "just test-fast --no-fail-fast",
+            "cargo tiers measure --label ci",
+            "cargo xtask tiers audit fast -W unobserved",
             "cargo xtask run fast --shuffle -- --no-fail-fast",
             "cargo nextest run $FLAGS -P fast-${{ matrix.shard }}-of-2",
             "cargo nextest run $FLAGS -P fast --partition slice:${{matrix.shard}}/2",
@@ -203,6 +207,9 @@ mod tests {
             ("cargo nextest run -P fast -F a,b", "it lacks `--workspace`"),
             ("cargo nextest run $FLAGS -P fast -E 'test(x)'", "it narrows the run with `-E`"),
             ("just test-fast parser", "it narrows the run with `parser`"),
+            ("cargo tiers run fast parser", "it narrows the run with `parser`"),
+            ("cargo tiers run slow fast", ""),
+            ("cargo nextest run $FLAGS -P fast -- --ignored", "it needs `--run-ignored default`"),
             ("cargo tiers run fast --changed", "it narrows the run with `--changed`"),
             ("cargo nextest run $FLAGS -P fast-${{ matrix.shard }}-of-2", "it misses shard 2 of 2"),
         ] {
@@ -214,6 +221,8 @@ mod tests {
     fn what_cannot_be_read_is_not_guessed() {
         for script in [
             "./ci/test.sh",
+            "cargo nextest run -p x; ./fast.sh",
+            "cargo nextest -P fast run",
             "just check",
             "make test",
             "cargo nextest run $FLAGS -P ${{ inputs.profile }}",
@@ -221,5 +230,26 @@ mod tests {
         ] {
             assert_eq!(verdict(script, &["1"]), "cannot tell", "{script}");
         }
+    }
+
+    #[test]
+    fn a_run_like_cis_must_leave_a_fifth_of_the_timeout() {
+        let mut tier = fixture::definitions(&[], &[("full", "all")]).tiers.remove(0);
+        tier.shards = Some(Sharding { shards: 2, workers: 1 });
+        let job = Job { timeout: Some(Duration::from_secs(600)), ..Job::default() };
+        let ci = CiJob { workflow: "ci.yml".into(), job: "test".into(), span: 0..0 };
+        let fix = |label: &str, run_ms| {
+            let mut timings = fixture::timings(&tier, run_ms, 1);
+            timings.tiers.values_mut().for_each(|measured| {
+                (measured.build, measured.list) = (Duration::from_secs(70), Duration::from_secs(10))
+            });
+            headroom(&tier, &ci, &job, &[(label.to_owned(), timings)].into())
+                .map(|finding| finding.fix)
+        };
+        assert_eq!([fix("ci", 800_000), fix("serial", 900_000)], [None, None]);
+        assert_eq!(
+            fix("cold", 802_000).unwrap(),
+            "set `timeout-minutes: 11` or more in ci.yml, or add shards"
+        );
     }
 }

@@ -122,3 +122,85 @@ impl Guard<'_> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{finding::Level, fixture};
+
+    /// The findings for a tier with a budget of 10 s, measured at `ms`, and then changed by `change`.
+    fn found(ms: u64, change: impl Fn(&mut Timings)) -> Vec<String> {
+        let mut definitions =
+            fixture::definitions(&[("slow", "test(=marked)")], &[("fast", "not slow")]);
+        definitions.tiers[0].budget = Some(Duration::from_secs(10));
+        definitions.markers[0].over = Some(Duration::from_secs(20));
+        let workspace = fixture::workspace(["a"]);
+        let inventory = fixture::inventory(&definitions, &workspace, &["a marked", "a plain"]);
+        let mut timings = fixture::timings(&definitions.tiers[0], ms, 1);
+        change(&mut timings);
+        let findings =
+            crate::finding::settle(fixture::guard(&inventory).costs(&timings), &Default::default());
+        findings
+            .iter()
+            .map(|finding| {
+                format!(
+                    "{}{}",
+                    if finding.level == Level::Warn { "warning: " } else { "" },
+                    finding.message
+                )
+            })
+            .collect()
+    }
+
+    fn measured(timings: &mut Timings) -> &mut Measurement {
+        timings.tiers.get_mut("fast").unwrap()
+    }
+
+    #[test]
+    fn a_budget_and_an_age_may_be_reached_but_not_passed() {
+        assert!(
+            found(10_000, |timings| measured(timings).date -= chrono::TimeDelta::days(30))
+                .is_empty()
+        );
+        assert_eq!(
+            found(10_100, |timings| measured(timings).date -= chrono::TimeDelta::days(31)),
+            [
+                "tier `fast` was timed on 2030-05-15, 31 days ago, which is past `max-age`",
+                "tier `fast` took 10.1s, over its budget of 10s"
+            ]
+        );
+    }
+
+    #[test]
+    fn a_time_for_another_selection_is_not_judged() {
+        let redefined = |timings: &mut Timings| measured(timings).definition.select = "all".into();
+        assert_eq!(
+            found(99_000, redefined),
+            ["tier `fast` was timed with another selection or build"]
+        );
+        assert_eq!(found(1, |timings| timings.tiers.clear()), ["tier `fast` has never been timed"]);
+    }
+
+    #[test]
+    fn costs_that_joined_are_spread_over_the_workers() {
+        let joined = |ms: u64| {
+            found(8_000, |timings| {
+                timings.costs = fixture::costs(&[("a plain", ms), ("a marked", 90_000)]);
+                (measured(timings).conditions.workers, measured(timings).costly) =
+                    (2, Duration::from_secs(1));
+            })
+        };
+        let warning = |expected| {
+            format!(
+                "warning: costly tests have joined tier `fast` since it was timed; expect {expected}, over its budget of 10s"
+            )
+        };
+        assert!(joined(5_000).is_empty());
+        assert_eq!(joined(7_000), [warning("11s")]);
+        assert_eq!(joined(20_000), [warning("20s")]);
+        assert_eq!(
+            joined(21_000),
+            [warning("21s"), "1 test took over 20s without the marker `slow`".into()]
+        );
+    }
+}

@@ -99,3 +99,57 @@ impl Guard<'_> {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{definitions::Definitions, fixture, ledger::Site, text::join};
+
+    fn found(select: &str, change: impl Fn(&mut Definitions)) -> Vec<String> {
+        let markers = [("one", "test(=one)"), ("idle", "test(=idle)"), ("far", "test(=far)")];
+        let mut definitions = fixture::definitions(&markers, &[("t", select)]);
+        change(&mut definitions);
+        let workspace = fixture::workspace(["a"]);
+        let mut inventory =
+            fixture::inventory(&definitions, &workspace, &["a far", "a idle", "a one", "a two"]);
+        inventory.ledger.platforms.insert("mac".into());
+        inventory.ledger.tests[0]
+            .1
+            .presence
+            .exceptions
+            .push((Site::from("linux".to_owned()), State::NotBuilt));
+        inventory.ledger.tests[1].1.presence.usual = State::Ignored;
+        fixture::guard(&inventory)
+            .coverage()
+            .iter()
+            .map(|finding| format!("{} {}", finding.code, join(&finding.tests, ", ")))
+            .collect()
+    }
+
+    #[test]
+    fn a_test_is_in_a_tier_or_excused_or_named() {
+        assert_eq!(found("not one", |_| {}), ["untiered-test a one", "unrun-ignored a idle"]);
+        assert!(
+            found("not one", |definitions| definitions
+                .markers
+                .iter_mut()
+                .for_each(|marker| marker.excuses = true))
+            .is_empty()
+        );
+    }
+
+    #[test]
+    fn a_tier_is_empty_only_if_no_platform_runs_anything() {
+        assert_eq!(found("idle", |_| {})[0], "empty-tier ");
+        assert_eq!(found("far", |_| {})[0], "untiered-test a one, a two");
+    }
+
+    #[test]
+    fn max_tests_may_be_reached() {
+        assert_eq!(found("all", |definitions| definitions.tiers[0].max_tests = Some(2)).len(), 1);
+        assert_eq!(
+            found("all", |definitions| definitions.tiers[0].max_tests = Some(1))[0],
+            "too-many-tests "
+        );
+    }
+}

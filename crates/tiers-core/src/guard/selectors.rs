@@ -205,4 +205,73 @@ mod tests {
     fn live_terms_and_a_deliberate_none_pass() {
         assert!(dead("none() | package(b) & not test(one)").is_empty());
     }
+
+    #[test]
+    fn a_dead_term_gets_the_near_name_and_many_become_one_finding() {
+        let workspace = fixture::workspace(["engine", "engine::soak"]);
+        let fixes = |filter: &str| {
+            let definitions = fixture::definitions(&[("m", filter)], &[]);
+            let inventory = fixture::inventory(
+                &definitions,
+                &workspace,
+                &["engine index::rebuilds", "engine::soak t"],
+            );
+            Vec::from_iter(
+                fixture::guard(&inventory)
+                    .selectors()
+                    .iter()
+                    .map(|finding| finding.fix.split('`').nth(1).unwrap().to_owned()),
+            )
+        };
+        assert_eq!(
+            fixes(
+                "test(=rebuilds) | binary(saok) | binary_id(engine::saok) | package(engin) | kind(x)"
+            ),
+            [
+                "test(=index::rebuilds)",
+                "binary(soak)",
+                "binary_id(engine::soak)",
+                "package(engine)",
+                "cargo tiers ledger-update"
+            ]
+        );
+        assert_eq!(fixes(&["test(=gone)"; 6].join("|")).len(), 1);
+    }
+
+    #[test]
+    fn an_entry_holds_through_its_last_day_and_dies_with_its_test() {
+        let mut definitions = fixture::definitions(&[("m", "")], &[]);
+        let entry = |id: &str, until: &str| super::Entry {
+            scope: super::Scope::Test(id.parse().unwrap()),
+            reason: None,
+            until: until.parse().ok(),
+            span: 0..0,
+        };
+        definitions.markers[0].entries = vec![
+            entry("a old", "2030-06-14"),
+            entry("a today", "2030-06-15"),
+            entry("a moved", ""),
+            entry("a tday", ""),
+        ];
+        let workspace = fixture::workspace(["a", "b"]);
+        let inventory =
+            fixture::inventory(&definitions, &workspace, &["a old", "a today", "b m::moved"]);
+        let findings = fixture::guard(&inventory).selectors();
+        let found = findings.iter().map(|finding| {
+            format!(
+                "{} {}: {}",
+                finding.code,
+                finding.tests[0],
+                finding.fix.split('`').nth(1).unwrap()
+            )
+        });
+        assert_eq!(
+            Vec::from_iter(found),
+            [
+                "dead-selector a moved: b m::moved",
+                "dead-selector a tday: a today",
+                "expired-entry a old: until"
+            ]
+        );
+    }
 }

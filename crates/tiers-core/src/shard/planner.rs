@@ -15,8 +15,10 @@ const MAX_PINS: usize = 160;
 /// A test under this fraction of one worker's share cannot unbalance a range much.
 const PIN_FRACTION: u32 = 40;
 const SEARCH_STEPS: usize = 4_000;
-/// nextest compiles a boundary into a regex that nests twice a character, within a limit of 250.
-const MAX_BOUNDARY_CHARS: usize = 48;
+const MAX_BOUNDARY_CHARS: usize = 500;
+/// A range may be off by this fraction of a shard's load, if that gives it a shorter boundary.
+const BOUNDARY_SLACK: u32 = 200;
+const BEYOND_ASCII: &str = "~";
 
 pub fn plan(inventory: &Inventory<'_>, tier: &Tier, sharding: Sharding, model: &Model<'_>) -> Plan {
     let members = inventory.tier_anywhere(tier);
@@ -130,22 +132,26 @@ fn boundaries(
     let loads: Vec<Duration> =
         pinned.iter().map(|tests| tests.iter().map(|&test| load(test)).sum()).collect();
     let level = water_level(&loads, named.iter().map(|(_, load)| *load).sum());
-    let mut groups = named
-        .chunk_by(|a, b| a.0 == b.0)
-        .map(|same| (same[0].0, same.iter().map(|(_, load)| *load).sum::<Duration>()))
-        .peekable();
-    let (mut wanted, mut taken, mut previous) = (Duration::ZERO, Duration::ZERO, None);
+    // Each place where a range can end: the load before it, and the boundary that ends it there.
+    let mut taken = Duration::ZERO;
+    let mut cuts = vec![(taken, "")];
+    for (at, (name, load)) in named.iter().enumerate() {
+        taken += *load;
+        match named.get(at + 1) {
+            Some((next, _)) => cuts.extend(between(name, next).map(|boundary| (taken, boundary))),
+            None => cuts.extend((*name < BEYOND_ASCII).then_some((taken, BEYOND_ASCII))),
+        }
+    }
+    let mut wanted = Duration::ZERO;
     let mut boundaries: Vec<String> = Vec::new();
     for own in &loads[..loads.len() - 1] {
         wanted += level.saturating_sub(*own);
-        while let Some((name, load)) = groups.next_if(|(_, load)| taken + *load / 2 < wanted) {
-            (taken, previous) = (taken + load, Some(name));
-        }
-        let boundary = previous.map_or(String::new(), |previous| {
-            between(previous, groups.peek().map(|(name, _)| *name))
-        });
-        boundaries.push(boundary.max(boundaries.last().cloned().unwrap_or_default()));
+        let error =
+            |(taken, _): &(Duration, &str)| taken.abs_diff(wanted).max(level / BOUNDARY_SLACK);
+        let best = cuts.iter().min_by_key(|cut| (error(cut), cut.1.len(), cut.0.abs_diff(wanted)));
+        boundaries.extend(best.map(|(_, boundary)| (*boundary).to_owned()));
     }
+    boundaries.sort();
     boundaries
 }
 
@@ -158,12 +164,11 @@ fn water_level(loads: &[Duration], extra: Duration) -> Duration {
     (1..=sorted.len()).map(level_over).min().unwrap_or_default()
 }
 
-/// A short string above `previous` and at most `next`.
-fn between(previous: &str, next: Option<&str>) -> String {
-    let after = format!("{previous}~");
-    let next = next.unwrap_or(&after);
-    let shared = previous.chars().zip(next.chars()).take_while(|(a, b)| a == b).count();
-    next.chars().take((shared + 1).min(MAX_BOUNDARY_CHARS)).collect()
+/// The shortest start of `next` that sorts above `previous`, if there is a short one.
+fn between<'a>(previous: &str, next: &'a str) -> Option<&'a str> {
+    let mut starts =
+        next.char_indices().take(MAX_BOUNDARY_CHARS).map(|(at, c)| &next[..at + c.len_utf8()]);
+    starts.find(|start| *start > previous)
 }
 
 #[cfg(test)]

@@ -26,11 +26,13 @@ pub fn events(call: &libc::seccomp_notif, options: Options) -> Vec<Event> {
     }
     match (Caller { pid: call.pid, arguments: call.data.args }).events(call.data.nr, options) {
         Ok(events) => events,
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            vec![Event::BlindSpot("one of its processes could not be read")]
+        // A bad pointer or descriptor, or a caller that has died: the call comes to nothing as well.
+        Err(error)
+            if matches!(error.raw_os_error(), Some(libc::EFAULT | libc::ENOENT | libc::ESRCH)) =>
+        {
+            Vec::new()
         }
-        // A bad pointer or descriptor, so the call is about to fail as well.
-        Err(_) => Vec::new(),
+        Err(_) => vec![Event::BlindSpot("one of its processes could not be read")],
     }
 }
 

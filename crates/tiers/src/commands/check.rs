@@ -1,28 +1,19 @@
-use std::collections::BTreeSet;
-
 use serde_json::json;
 use tiers_core::{
-    changes::Changes,
-    cost::Timings,
-    finding::{Code, Finding},
-    id::TestId,
-    inventory::Inventory,
-    ledger::Ledger,
-    narrow,
-    reconcile::NoHints,
-    text::count,
+    changes::Changes, finding::Finding, id::BuildName, inventory::Inventory, ledger::Ledger,
+    reconcile::NoHints, text::count,
 };
 
 use super::{LevelArgs, ListingArgs, render::stale};
 use crate::{
     books,
+    cargo::relative,
     error::Result,
     files,
-    nextest::{self, Nextest, config, listing::RawListing},
     output::{Document, Outcome, progress},
     project::{Invocation, Project},
     render,
-    store::{self, Plans, Stored},
+    store::{self, Stored},
 };
 
 /// The guard: fail if the workspace and the ledger disagree. Runs no test, writes no tracked file
@@ -60,12 +51,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         &stored.timings,
     )?);
     if args.deep {
-        findings.extend(ask_nextest(
-            &project,
-            &inventory,
-            stored.default_timings(),
-            &stored.plans,
-        )?);
+        findings.extend(super::deep::findings(&project, &inventory, &stored)?);
     }
 
     let tests = inventory.built().count_ones(..);
@@ -81,17 +67,17 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         return Ok(outcome);
     }
     for (build, json) in &listed.json {
-        let path = files::save(
-            &project.target_folder.join("tiers"),
-            &nextest::saved_listing_name(build),
-            json,
-        )?;
+        let (name, flag) = match *build == BuildName::default_build() {
+            true => ("listing.json".to_owned(), String::new()),
+            false => (format!("listing-{build}.json"), format!(" --tier {build}")),
+        };
+        let path = files::save(&project.target_folder.join("tiers"), &name, json)?;
         if !changes.is_empty() {
             progress(
                 "Saved",
                 format!(
-                    "{}, which `ledger-update --from` takes on any machine",
-                    crate::cargo::relative(&path, &project.root)
+                    "{}, which `ledger-update{flag} --from` takes on any machine",
+                    relative(&path, &project.root)
                 ),
             );
         }
@@ -123,63 +109,4 @@ fn stale_files(
         edits.extend(store::index_edit(project, &index)?);
     }
     Ok(edits.iter().map(|edit| stale(project, edit, "ledger-update")).collect())
-}
-
-/// nextest is the oracle: each profile must select exactly what we say it does.
-fn ask_nextest(
-    project: &Project,
-    inventory: &Inventory<'_>,
-    timings: &Timings,
-    stored_plans: &Plans,
-) -> Result<Vec<Finding>> {
-    let nextest = Nextest::find(project)?;
-    let plans = render::current_plans(project, inventory, &timings.costs, stored_plans);
-    let finding = |message: String| {
-        let fix = format!(
-            "run `{} ledger-update`; if this stays, look at your own part of the file",
-            project.program
-        );
-        Finding::new(Code::StaleRender, message, fix).in_file(config::PATH)
-    };
-    let mut findings = Vec::new();
-    for tier in &project.definitions.tiers {
-        let members = inventory.tier(tier);
-        let shards =
-            plans.get(&tier.name).map(|plan| plan.split(inventory, &members)).unwrap_or_default();
-        for (profile, expected) in [(tier.profile.clone(), members)]
-            .into_iter()
-            .chain(tier.shard_profiles().into_iter().zip(shards))
-        {
-            progress("Listing", format!("profile `{profile}`"));
-            let Some(json) = nextest.list_as_committed(
-                &tier.nextest_arguments(&profile, &narrow::lasting_flags(inventory, tier)),
-            )?
-            else {
-                return Ok(vec![finding(format!(
-                    "nextest refuses profile `{profile}` as it is committed; its own message is above"
-                ))]);
-            };
-            let theirs: BTreeSet<TestId> =
-                RawListing::parse(&json, "what nextest printed")?.matching().collect();
-            let ours: BTreeSet<TestId> = inventory.ids(&expected).into_iter().collect();
-            let verdict = |id: &TestId| {
-                (
-                    id.clone(),
-                    if ours.contains(id) {
-                        "nextest leaves it out"
-                    } else {
-                        "nextest selects it too"
-                    }
-                    .to_owned(),
-                )
-            };
-            if ours != theirs {
-                findings.push(
-                    finding(format!("profile `{profile}` does not select its tier"))
-                        .with_evidence(ours.symmetric_difference(&theirs).map(verdict)),
-                );
-            }
-        }
-    }
-    Ok(findings)
 }

@@ -3,6 +3,7 @@
 
 pub mod audit;
 pub mod check;
+mod deep;
 pub mod explain;
 pub mod init;
 pub mod list;

@@ -1,8 +1,8 @@
 use std::{
     cell::OnceCell,
     cmp::Reverse,
-    collections::{BTreeMap, BTreeSet},
-    path::{Path, PathBuf},
+    collections::BTreeSet,
+    path::Path,
     process::{Command, ExitStatus, Stdio},
     time::SystemTime,
 };
@@ -13,12 +13,12 @@ use tiers_core::{
     definitions::Tier,
     expr::Expr,
     id::{Scope, TestId},
-    inventory::Inventory,
     ledger::Ledger,
     narrow, pick,
     priority::Priorities,
+    reconcile::NoHints,
     spell::Spelling,
-    text::{count, join, time},
+    text::{count, time},
     workspace::Target,
 };
 
@@ -30,6 +30,7 @@ use crate::{
         Nextest,
         junit::{Case, Run},
         listing::RawListing,
+        reports,
     },
     output::{
         self,
@@ -37,7 +38,7 @@ use crate::{
         Document, Format, Outcome, progress,
     },
     process,
-    project::{EXPRESSION_PROFILE, Invocation, Project},
+    project::{Invocation, Project},
     render::{
         profiles::{Renderer, Selection},
         scratch::RunConfig,
@@ -111,7 +112,7 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
         scope.keep_changed(project, base.as_deref())?;
     }
     if args.last_failed {
-        scope.keep_failed(&renderer, last_failures(project, &inventory)?);
+        scope.keep_failed(&renderer, reports::last_failures(project, &inventory)?);
     }
     if scope.targets.is_empty() {
         output::print_error(
@@ -136,7 +137,9 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
             };
             RunConfig::new(project, &renderer.profile(&tier, &tier.profile, &selection, None))
         }
-        Some(seed) => shuffled(project, &nextest, &tier, scope.filter, &flags, seed)?,
+        Some(seed) => {
+            shuffled(project, &nextest, &stored.ledger, &tier, scope.filter, &flags, seed)?
+        }
     };
     if args.last_failed {
         // A report names only the tests that ran, so stopping early would forget the other failures.
@@ -150,7 +153,7 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
         .args((!has_flag(&["--no-tests"])).then_some("--no-tests=fail"))
         .args(&args.names)
         .args(&args.passed);
-    let report = report_path(project, &config, &tier.profile);
+    let report = reports::path(project, &tier, &tier.profile);
     let before = modified(&report);
     let wants_json = format == Some(Format::Json);
     let hand_over = |command: &mut Command| {
@@ -250,6 +253,7 @@ impl RunScope<'_> {
 fn shuffled(
     project: &Project,
     nextest: &Nextest<'_>,
+    recorded: &Ledger,
     tier: &Tier,
     filter: Spelling,
     flags: &[String],
@@ -260,7 +264,7 @@ fn shuffled(
     let listing = RawListing::parse(&nextest.list(&tier.build, flags)?, "what nextest printed")?
         .to_listing(&tier.build_name);
     let inventory = books::Listed { listings: vec![listing], json: Vec::new() }
-        .inventory(project, &Ledger::default());
+        .inventory_with(project, recorded, &NoHints);
     let (members, no_costs) = (inventory.built(), Default::default());
     let selection = Selection {
         filter,
@@ -287,54 +291,8 @@ fn coverage_words(project: &Project) -> Result<&'static [&'static str]> {
     }
 }
 
-fn report_path(project: &Project, config: &RunConfig, profile: &str) -> PathBuf {
-    let name = config.setting("/junit/path").and_then(|path| path.as_str()).unwrap_or_default();
-    project.root.join(project.nextest.store_folder()).join(profile).join(name)
-}
-
 fn modified(path: &Path) -> Option<SystemTime> {
     path.metadata().and_then(|file| file.modified()).ok()
-}
-
-/// The tests whose latest verdict, in the reports of any of our profiles, is a failure.
-fn last_failures(project: &Project, inventory: &Inventory<'_>) -> Result<BTreeSet<TestId>> {
-    let costs = Default::default();
-    let (renderer, nothing) = (Renderer::new(project, inventory, &costs), inventory.nothing());
-    let selection = Selection {
-        filter: Expr::Const(true),
-        members: &nothing,
-        priorities: &Priorities::default(),
-        imposed: false,
-    };
-    let expression = project.definitions.tier_for(EXPRESSION_PROFILE, project.expression("all")?);
-    let mut runs = Vec::new();
-    for tier in project.definitions.tiers.iter().chain([&expression]) {
-        let config =
-            RunConfig::new(project, &renderer.profile(tier, &tier.profile, &selection, None));
-        for path in tier
-            .profiles(true)
-            .iter()
-            .map(|profile| report_path(project, &config, profile))
-            .filter(|path| path.is_file())
-        {
-            // A killed run can leave half a report.
-            Run::read(&path, inventory)
-                .map_or_else(|error| progress("Skipping", error), |run| runs.push(run));
-        }
-    }
-    if runs.is_empty() {
-        return Err(Error::new("no earlier run has left a report").help(format!(
-            "run one of these tiers first: {}",
-            join(project.definitions.tiers.iter().map(|tier| &tier.name), ", ")
-        )));
-    }
-    runs.sort_by_key(|run| run.started);
-    let verdicts: BTreeMap<TestId, bool> = runs
-        .into_iter()
-        .flat_map(|run| run.cases)
-        .map(|case| (case.id, case.failure.is_some()))
-        .collect();
-    Ok(verdicts.into_iter().filter(|(_, failed)| *failed).map(|(id, _)| id).collect())
 }
 
 fn exit_code(status: ExitStatus) -> u8 {

@@ -3,7 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use serde_json::Value;
-use tiers_core::{definitions::NextestTable, id::Platform};
+use tiers_core::{definitions::NextestTable, filter::Filter, id::Platform};
 
 use crate::{
     definitions::toml_error,
@@ -16,6 +16,8 @@ pub const PATH: &str = ".config/nextest.toml";
 pub struct UserConfig {
     pub file: Fenced,
     pub table: NextestTable,
+    /// The set-up scripts in file order, which `table` forgets.
+    pub setup_order: Vec<String>,
 }
 
 /// One of the user's profiles, with what it inherits spelled out.
@@ -43,9 +45,20 @@ impl UserConfig {
             );
             return Err(error.help("move it above the block, or give it a table header".to_owned()));
         }
-        let table = toml_edit::de::from_str(&source.text)
+        let document = toml_edit::Document::parse(source.text.to_string())
             .map_err(|error| toml_error(&source, error.span(), error.message()))?;
-        Ok(Self { file, table })
+        let setup = document
+            .get("script")
+            .or_else(|| document.get("scripts")?.get("setup"))
+            .and_then(toml_edit::Item::as_table_like);
+        let setup_order = setup
+            .into_iter()
+            .flat_map(|scripts| scripts.iter())
+            .map(|(name, _)| name.to_owned())
+            .collect();
+        let table = toml_edit::de::from_document(document)
+            .map_err(|error| toml_error(&source, error.span(), error.message()))?;
+        Ok(Self { file, table, setup_order })
     }
 
     fn section(&self, name: &str) -> Option<&NextestTable> {
@@ -94,13 +107,13 @@ impl UserConfig {
         profile
     }
 
-    /// The filter that says what can run on `platform`, if the user has one.
-    pub fn platform_filter(&self, platform: &Platform) -> Option<String> {
-        let overrides = self.profile("default").overrides;
-        overrides
+    /// The filter that says what can run on `platform`, from the first of `profiles` that has one.
+    pub fn platform_filter(&self, profiles: &[&str], platform: &Platform) -> Option<Filter> {
+        let mut rules = profiles
             .iter()
-            .filter(|rule| applies_on(rule, platform))
-            .find_map(|rule| Some(rule.get("default-filter")?.as_str()?.to_owned()))
+            .flat_map(|name| self.profile(name).overrides)
+            .filter(|rule| applies_on(rule, platform));
+        Filter::parse(rules.find_map(|mut rule| rule.remove("default-filter"))?.as_str()?).ok()
     }
 
     pub fn store_folder(&self) -> &str {

@@ -3,12 +3,12 @@
 pub mod config;
 pub mod junit;
 pub mod listing;
+pub mod reports;
 
 use std::process::{Command, Stdio};
 
 use tiers_core::{
     definitions::{Build, Tier},
-    id::BuildName,
     inventory::Inventory,
 };
 
@@ -71,9 +71,10 @@ impl<'a> Nextest<'a> {
     }
 
     /// From here on, build in an empty scratch folder. The user's own stays as it is.
-    pub fn go_cold(&mut self) -> Result<()> {
-        self.cold_folder = Some(Scratch::reserve(&self.project.scratch_folder(), "cold")?);
-        Ok(())
+    /// The caller holds the lock, so a folder of this name can only be a killed run's, and is swept.
+    pub fn go_cold(&mut self, build: &str) {
+        self.cold_folder =
+            Some(Scratch::claim(self.project.scratch_folder().join(format!("cold-{build}"))));
     }
 
     /// `cargo nextest VERB`, or whichever `words` lead to it.
@@ -99,7 +100,7 @@ impl<'a> Nextest<'a> {
     fn list_with(&self, build: &Build, targets: &[String], extra: &[&str]) -> Result<String> {
         let folder = self.project.scratch_folder();
         let settings = self.project.nextest.for_listing();
-        let config = Scratch::with_text(&folder, "list.toml", &toml::document(&settings))?;
+        let config = Scratch::with_text(&folder, "list.toml", &toml::document(&settings, &[]))?;
         let mut command = self.json_listing();
         command.args([
             "--workspace",
@@ -157,14 +158,5 @@ impl<'a> Nextest<'a> {
         // The second spawn guards against a stop signal in mid-run, and doubles a listing's cost.
         command.env("NEXTEST_DOUBLE_SPAWN", "0");
         command
-    }
-}
-
-/// The file in which a failing guard leaves a build's listing.
-pub fn saved_listing_name(build: &BuildName) -> String {
-    if *build == BuildName::default_build() {
-        "listing.json".to_owned()
-    } else {
-        format!("listing-{build}.json")
     }
 }

@@ -19,7 +19,10 @@ use tiers_core::{
 
 use super::{demands, toml};
 use crate::{
-    nextest::config::{UserProfile, fill_in},
+    nextest::{
+        config::{UserProfile, fill_in},
+        reports,
+    },
     project::Project,
     store::Plans,
 };
@@ -156,7 +159,7 @@ impl<'a> Renderer<'a> {
         fill_in(&mut settings, &ci.settings);
         settings.insert("default-filter".into(), spell::text(&selection.filter).into());
         // Reports feed `--last-failed` and `measure --from`. What the user says of them stands.
-        let mut junit = object(json!({ "path": "junit.xml", "report-name": name }));
+        let mut junit = object(json!({ "path": reports::FILE_NAME, "report-name": name }));
         junit.retain(|key, _| {
             self.default.settings.get("junit").and_then(|own| own.get(key)).is_none()
         });

@@ -18,6 +18,27 @@ pub struct Justfile {
     file: Fenced,
     /// The user's own recipes and aliases, in this file and those that it imports.
     taken: BTreeSet<String>,
+    /// The attributes of each form of a recipe, and how it passes its arguments on.
+    forms: &'static [(&'static str, &'static str)],
+}
+
+/// Only a POSIX shell has `"$@"`, which keeps the arguments' quoting.
+fn forms(justfile: &str) -> &'static [(&'static str, &'static str)] {
+    let is_foreign = |setting: &str| {
+        let mut lines =
+            justfile.lines().filter_map(|line| Some(line.strip_prefix("set ")?.trim_start()));
+        lines.any(|line| {
+            line.starts_with(setting)
+                && ["powershell", "pwsh", "cmd", "\"nu", "'nu", "fish"]
+                    .iter()
+                    .any(|shell| line.contains(shell))
+        })
+    };
+    match (is_foreign("shell"), is_foreign("windows-")) {
+        (true, _) => &[("", "{{args}}")],
+        (_, true) => &[("[unix]\n[positional-arguments]\n", "\"$@\""), ("[windows]\n", "{{args}}")],
+        _ => &[("[positional-arguments]\n", "\"$@\"")],
+    }
 }
 
 impl Justfile {
@@ -32,7 +53,7 @@ impl Justfile {
             &mut taken,
             &mut BTreeSet::new(),
         )?;
-        Ok(Some(Self { file, taken }))
+        Ok(Some(Self { forms: forms(&file.outside().text), file, taken }))
     }
 
     /// The names of the recipes that are ours.
@@ -64,11 +85,14 @@ impl Justfile {
             } else {
                 printable(&tier.description).into_owned()
             };
-            body += &format!(
-                "\n# {about}\n[positional-arguments]\n{name} *args:\n    {command} \"$@\"\n"
-            );
-            if tier.doctests {
-                body += &format!("    cargo {}\n", tier.build.doctest_arguments().join(" "));
+            for (attributes, arguments) in self.forms {
+                body +=
+                    &format!("\n# {about}\n{attributes}{name} *args:\n    {command} {arguments}\n");
+                body.extend(
+                    tier.doctests.then(|| {
+                        format!("    cargo {}\n", tier.build.doctest_arguments().join(" "))
+                    }),
+                );
             }
         }
         self.file.edit(&(body + "\n"))

@@ -38,6 +38,10 @@ impl RunConfig {
         own.insert(profile.name.clone(), profile.to_json());
         let mut table = Value::Object(project.nextest.table.clone());
         table["profile"] = own.into();
+        // nextest refuses the older `[script.*]` beside the `[scripts.*]` that an audit adds.
+        if let Some(older) = table.as_object_mut().and_then(|table| table.remove("script")) {
+            table["scripts"]["setup"] = older;
+        }
         Self { table, profile: profile.name.clone() }
     }
 
@@ -85,7 +89,10 @@ impl RunConfig {
     }
 
     pub fn write(&self, project: &Project) -> Result<Scratch> {
-        let text = toml::document(self.table.as_object().unwrap_or(&NextestTable::new()));
+        let text = toml::document(
+            self.table.as_object().unwrap_or(&NextestTable::new()),
+            &project.nextest.setup_order,
+        );
         Scratch::with_text(&project.scratch_folder(), "nextest.toml", &text)
     }
 }

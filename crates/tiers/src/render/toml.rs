@@ -1,5 +1,7 @@
 //! Turns settings into TOML 1.0, which every supported nextest reads.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value as Json;
 use tiers_core::{definitions::NextestTable, text::printable};
 use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, Value};
@@ -16,15 +18,18 @@ pub fn value(json: &Json) -> Value {
         }
         Json::String(text) => text.into(),
         Json::Array(items) => items.iter().map(value).collect(),
-        Json::Object(table) => {
-            table.iter().map(|(key, item)| (key, value(item))).collect::<InlineTable>().into()
-        }
+        Json::Object(table) => sorted(table).collect::<InlineTable>().into(),
     }
+}
+
+/// Another crate of the user's xtask may switch serde_json to insertion order, so its own cannot be relied on.
+fn sorted(table: &NextestTable) -> impl Iterator<Item = (&String, Value)> {
+    BTreeMap::from_iter(table).into_iter().map(|(key, item)| (key, value(item)))
 }
 
 /// A table with `comment` above its header.
 pub fn table(settings: &NextestTable, comment: &[String]) -> Table {
-    let mut table: Table = settings.iter().map(|(key, item)| (key, value(item))).collect();
+    let mut table: Table = sorted(settings).collect();
     let rank =
         |key: &str| LEADING.iter().position(|leading| *leading == key).unwrap_or(LEADING.len());
     table.sort_values_by(|a, _, b, _| rank(a).cmp(&rank(b)));
@@ -48,7 +53,14 @@ pub fn profile(name: &str, profile: Table) -> String {
     document.to_string()
 }
 
-/// A whole config that only nextest will read.
-pub fn document(config: &NextestTable) -> String {
-    DocumentMut::from(table(config, &[])).to_string()
+/// A whole config that only nextest will read. Set-up scripts run in the order of their definitions.
+pub fn document(config: &NextestTable, setup_order: &[String]) -> String {
+    let mut root = table(config, &[]);
+    let scripts = root.get_mut("scripts").and_then(Item::as_inline_table_mut);
+    if let Some(setup) = scripts.and_then(|scripts| scripts.get_mut("setup")?.as_inline_table_mut())
+    {
+        let rank = |name: &str| setup_order.iter().position(|own| own == name);
+        setup.sort_values_by(|a, _, b, _| rank(a).cmp(&rank(b)));
+    }
+    DocumentMut::from(root).to_string()
 }

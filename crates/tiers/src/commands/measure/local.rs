@@ -1,55 +1,72 @@
 //! Measuring by running the tiers here.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     time::{Duration, Instant},
 };
 
 use tiers_core::{
     cost::{Cache, Conditions, Measurement, median},
     definitions::Tier,
-    id::{BuildName, TestId},
+    id::TestId,
     inventory::Inventory,
 };
 
 use super::{Args, Attempt, Timed, load::Meter, verdict};
 use crate::{
-    books::Listed,
+    books::{self, Listed},
     error::Result,
     nextest::{Nextest, junit::Run},
     output::progress,
+    process,
     project::Project,
-    render::scratch::RunConfig,
+    render::{self, scratch::RunConfig},
     store::Stored,
 };
 
 pub fn measure<'a>(
     project: &'a Project,
-    mut nextest: Nextest<'_>,
+
     stored: &Stored,
     tiers: &[&'a Tier],
     args: &Args,
     listed: &mut Listed,
 ) -> Result<(Inventory<'a>, Vec<Attempt<'a>>)> {
-    let mut attempts = Vec::new();
-    let builds: BTreeSet<&BuildName> = tiers.iter().map(|tier| &tier.build_name).collect();
-    for (name, build) in
-        project.definitions.builds().iter().filter(|(name, _)| builds.contains(name))
+    // What would stop the command is found before the first long run, not after the last.
+    render::edits(
+        project,
+        &books::recorded(project, &stored.ledger),
+        stored.default_timings(),
+        &stored.plans,
+    )?;
+    let mut built = BTreeMap::new();
+    for (name, build) in project
+        .definitions
+        .builds()
+        .into_iter()
+        .filter(|(name, _)| tiers.iter().any(|tier| tier.build_name == *name))
     {
+        let mut nextest = Nextest::find(project)?;
         if args.cold {
-            nextest.go_cold()?;
+            nextest.go_cold(&name);
         }
         let overheads = [
             timed(|| nextest.build(build))?,
-            timed(|| listed.add(project, &nextest, name, build))?,
+            timed(|| listed.add(project, &nextest, &name, build))?,
         ];
-        let inventory = listed.inventory(project, &stored.ledger);
-        let bench = Bench { project, nextest: &nextest, inventory: &inventory, stored, args };
-        for tier in tiers.iter().filter(|tier| tier.build_name == *name) {
-            attempts.push(bench.measure(tier, overheads)?);
-        }
+        built.insert(name, (nextest, overheads));
     }
-    Ok((listed.inventory(project, &stored.ledger), attempts))
+    let inventory = listed.inventory(project, &stored.ledger);
+    let mut attempts = Vec::new();
+    for tier in tiers {
+        let (nextest, overheads) = &built[&tier.build_name];
+        attempts.push(
+            Bench { project, nextest, inventory: &inventory, stored, args }
+                .measure(tier, *overheads),
+        );
+        process::check_interrupt()?;
+    }
+    Ok((inventory, attempts))
 }
 
 fn timed(work: impl FnOnce() -> Result<()>) -> Result<Duration> {
@@ -66,16 +83,13 @@ struct Bench<'a> {
 }
 
 impl Bench<'_> {
-    fn measure<'t>(&self, tier: &'t Tier, [build, list]: [Duration; 2]) -> Result<Attempt<'t>> {
-        let config = match RunConfig::of_tier(
+    fn measure<'t>(&self, tier: &'t Tier, [build, list]: [Duration; 2]) -> Attempt<'t> {
+        let config = RunConfig::of_tier(
             self.project,
             self.inventory,
             tier,
             &self.stored.default_timings().costs,
-        ) {
-            Ok(config) => config,
-            Err(empty) => return Ok(Err(empty.into())),
-        };
+        )?;
         let members = self.inventory.tier(tier);
         let mut runs: Vec<(Run, Option<f64>)> = Vec::new();
         for number in 1..=self.args.runs {
@@ -90,15 +104,13 @@ impl Bench<'_> {
                 &self.args.passed,
                 self.inventory,
             )?;
-            if let Err(refusal) = verdict::check_whole(
+            verdict::check_whole(
                 tier,
                 std::slice::from_ref(&run),
                 self.inventory,
                 &members,
                 succeeded,
-            ) {
-                return Ok(Err(refusal));
-            }
+            )?;
             runs.push((run, meter.stop()));
         }
 
@@ -136,12 +148,12 @@ impl Bench<'_> {
                 conditions,
             )
         };
-        Ok(Ok(Timed {
+        Ok(Timed {
             tier,
             measurement,
             times,
             flaky: cases().filter(|case| case.flaky).map(|case| case.id.clone()).collect(),
-        }))
+        })
     }
 }
 

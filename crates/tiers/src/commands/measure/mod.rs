@@ -23,7 +23,7 @@ use crate::{
     definitions::{PLAIN_NAME_HELP, is_plain_name},
     error::{Error, Result},
     files,
-    nextest::{Nextest, config::passing_timeout},
+    nextest::config::passing_timeout,
     output::{self, Document, Outcome},
     project::{Invocation, Project},
     render,
@@ -101,7 +101,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let (inventory, attempts) = if args.from.is_empty() {
         let tiers =
             if named.is_empty() { project.definitions.tiers.iter().collect() } else { named };
-        local::measure(&project, Nextest::find(&project)?, &stored, &tiers, &args, &mut listed)?
+        local::measure(&project, &stored, &tiers, &args, &mut listed)?
     } else {
         let inventory = books::recorded(&project, &stored.ledger);
         let attempts = import::measure(&project, &inventory, &named, &args)?;
@@ -158,10 +158,13 @@ fn record(
     if label == DEFAULT_LABEL {
         replan(project, &recorded, timings, &exact, &mut plans);
     }
+    let rendered = render::edits(project, &recorded, stored.default_timings(), &plans)?;
     let mut edits = Vec::from_iter(store::timings_edit(project, label, timings)?);
-    edits.extend(render::edits(project, &recorded, stored.default_timings(), &plans)?);
+    // The times go first: they took long, and the user may have edited a generated file meanwhile.
     files::apply(&project.root, &edits)?;
     recent::save_exact_times(project, label, timings, &exact)?;
+    files::apply(&project.root, &rendered)?;
+    edits.extend(rendered);
     Ok(edits)
 }
 
