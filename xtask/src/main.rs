@@ -14,7 +14,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Xtask {
-    /// Check everything: format, types, clippy, docs, every test, doctests and the guard
+    /// Check everything: format, types, clippy, docs, every test, doctests, the guard and an audit
     Ci,
     /// Install `just` and cargo-nextest under `target/`, if they are missing
     Setup,

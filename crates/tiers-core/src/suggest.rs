@@ -96,12 +96,14 @@ pub fn suggest<'a>(
             planner.mark_slow(marker, slow.collect(), &format!("over {}", time(over)));
         }
     }
+    // Costs may come from another tier's run, and then so does the number of workers.
+    let measurement = |tier: &Tier| timings.tiers.get(&tier.name).or(timings.tiers.values().next());
     let budgeted = || {
         inventory
             .definitions
             .tiers
             .iter()
-            .filter_map(|tier| Some((tier, tier.budget?, timings.tiers.get(&tier.name)?)))
+            .filter_map(|tier| Some((tier, tier.budget?, measurement(tier)?)))
     };
     budgeted().for_each(|(tier, budget, measured)| planner.meet_budget(tier, budget, measured));
     planner.gather_slow();

@@ -56,12 +56,16 @@ enum Verb {
     Run(run::Args),
     Pick(pick::Args),
     Audit(audit::Args),
-    #[command(name = observer::VERB, hide = true)]
-    Observe {
-        folder: PathBuf,
-        #[arg(last = true)]
-        command: Vec<OsString>,
-    },
+    #[command(name = observer::VERB)]
+    Observe(Observe),
+}
+
+#[derive(Debug, Args)]
+#[command(hide = true)]
+struct Observe {
+    folder: PathBuf,
+    #[arg(last = true)]
+    command: Vec<OsString>,
 }
 
 #[derive(Debug, Args)]
@@ -87,6 +91,12 @@ struct Options {
 // Written by hand so that the common options land on our subcommands only, and not on the host's.
 impl Subcommand for Command {
     fn augment_subcommands(host: clap::Command) -> clap::Command {
+        // The observer starts once a test, and describing the other commands would be much of its cost.
+        if std::env::args_os().any(|word| word == observer::VERB) {
+            return host.subcommand(with_options(Observe::augment_args(clap::Command::new(
+                observer::VERB,
+            ))));
+        }
         let ours = Verb::augment_subcommands(clap::Command::new("tiers"));
         host.subcommands(
             ours.get_subcommands().cloned().map(|verb| with_options(verb).display_order(999)),
@@ -186,7 +196,9 @@ impl Command {
             Verb::Run(args) => run::run(call, args, self.options.message_format),
             Verb::Pick(args) => pick::run(call, args, self.options.message_format),
             Verb::Audit(args) => audit::run(call, args, words),
-            Verb::Observe { folder, command } => match observer::observe(&folder, &command)? {},
+            Verb::Observe(Observe { folder, command }) => {
+                match observer::observe(&folder, &command)? {}
+            }
         }
     }
 }

@@ -1,5 +1,5 @@
 use tiers_core::{
-    suggest::{Suggestion, suggest},
+    suggest::{Projection, Suggestion, suggest},
     text::{count, time},
 };
 
@@ -49,6 +49,20 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
 
     let mut document = describe(&suggestion);
     if suggestion.additions.is_empty() {
+        let is_over = |projection: &&Projection| {
+            timings
+                .tiers
+                .get(&projection.tier)
+                .is_some_and(|measured| measured.run > projection.budget)
+        };
+        for Projection { tier, .. } in suggestion
+            .projections
+            .iter()
+            .filter(is_over)
+            .filter(|projection| projection.seconds <= projection.budget)
+        {
+            document.line(format!("The last run of `{tier}` was over its budget, but the next should fit: run `{} measure {tier}`.", project.program));
+        }
         return Ok(Outcome::new(document, suggestion));
     }
     if !args.apply {

@@ -17,7 +17,7 @@ use crate::output::{Document, document::escape};
 /// Whatever takes less of the whole than this is grouped with its like.
 const SMALLEST_TILE: f64 = 0.002;
 const CURVE_POINTS: usize = 200;
-const LETTER_WIDTH: f64 = 7.2;
+const LETTER_WIDTH: f64 = 8.0;
 
 pub fn page(sources: &Sources<'_>, figures: &Figures, document: &Document) -> String {
     let loop_tier = escape(&sources.loop_tier().name);
