@@ -121,11 +121,8 @@ pub fn pick(diff: &Diff, definitions: &Definitions, workspace: &Workspace) -> Ve
     };
     let pick = |tier: &Tier| {
         let reason = reason_for(tier);
-        let otherwise = if tier.paths.is_some() {
-            "nothing in its `paths` changed"
-        } else {
-            "nothing but docs changed"
-        };
+        let otherwise =
+            if tier.paths.is_some() { "nothing in its `paths` changed" } else { "no code changed" };
         Pick {
             tier: tier.name.clone(),
             picked: reason.is_some(),

@@ -10,7 +10,7 @@ use crate::{
     definitions::Marker,
     expr::Expr,
     filter::Term,
-    id::{Scope, TestId},
+    id::{BinaryId, Scope},
     inventory::Inventory,
     select::Select,
     workspace::{Kind, Target},
@@ -134,7 +134,6 @@ fn ladder(text: &str, exit: impl Fn(&str) -> String, end: &str) -> String {
 /// Spells markers and lists of tests for one inventory.
 pub struct Speller<'a> {
     inventory: &'a Inventory<'a>,
-    binaries_by_name: OnceCell<HashMap<&'a str, Vec<&'a Target>>>,
     markers: HashMap<&'a str, OnceCell<Spelling>>,
 }
 
@@ -146,7 +145,7 @@ impl<'a> Speller<'a> {
             .iter()
             .map(|marker| (&*marker.name, OnceCell::new()))
             .collect();
-        Self { inventory, binaries_by_name: OnceCell::new(), markers }
+        Self { inventory, markers }
     }
 
     pub fn select(&self, select: &Select) -> Spelling {
@@ -178,107 +177,74 @@ impl<'a> Speller<'a> {
         Expr::or(filter.chain([self.scopes(&scopes)]))
     }
 
-    /// Exactly the tests in `scopes`, among those in the inventory. A binary is named only where
-    /// another one holds a test that the name alone would take too.
+    /// Exactly the tests in `scopes`. Each is tied to its binary: a name alone would also take a
+    /// namesake that is added later, and plain nextest would skip that one in silence.
     pub fn scopes(&self, scopes: &BTreeSet<Scope>) -> Spelling {
-        let mut by_name = Vec::new();
-        let mut by_id = Vec::new();
-        let mut modules = Vec::new();
-        for scope in scopes
-            .iter()
-            .filter(|scope| self.inventory.workspace.targets.contains_key(scope.binary()))
-        {
+        let mut by_binary: BTreeMap<&BinaryId, (Vec<&str>, Vec<Spelling>)> = BTreeMap::new();
+        for scope in scopes {
+            let (tests, modules) = by_binary.entry(scope.binary()).or_default();
             match scope {
-                Scope::Test(id) => {
-                    let is_listed = |target: &&Target| {
-                        scopes.contains(&Scope::Test(TestId {
-                            binary: target.id.clone(),
-                            name: id.name.clone(),
-                        }))
-                    };
-                    if self.holders(&id.name).iter().all(is_listed) {
-                        by_name.push(&*id.name)
-                    } else {
-                        by_id.push(id)
-                    }
-                }
-                Scope::Module { binary, path } => {
-                    modules.push(self.module(&self.inventory.workspace.targets[binary], path))
+                Scope::Test(id) => tests.push(&id.name),
+                Scope::Module { path, .. } if path.is_empty() => modules.push(Expr::Const(true)),
+                Scope::Module { path, .. } => {
+                    modules.push(Expr::Leaf(format!("test(/^{}::/)", regex_literal(path))))
                 }
             }
         }
-        Expr::or([names(by_name), self.ids(by_id)].into_iter().chain(modules))
+        Expr::or(by_binary.into_iter().filter_map(|(binary, (tests, modules))| {
+            let target = self.inventory.workspace.targets.get(binary)?;
+            Some(Expr::and([
+                self.only(target),
+                Expr::or([names(tests)].into_iter().chain(modules)),
+            ]))
+        }))
     }
 
-    pub fn knows(&self, id: &TestId) -> bool {
-        self.inventory.index_of(id).is_some()
-    }
-
-    /// The tests `ids`, each tied to its binary.
-    pub fn ids<'i>(&self, ids: impl IntoIterator<Item = &'i TestId>) -> Spelling {
-        let mut groups: BTreeMap<String, (Spelling, Vec<&str>)> = BTreeMap::new();
-        for id in ids {
-            if let Some(target) = self.inventory.workspace.targets.get(&id.binary) {
-                let guard = self.guard(target, self.holders(&id.name));
-                groups.entry(text(&guard)).or_insert((guard, Vec::new())).1.push(&id.name);
-            }
-        }
-        Expr::or(groups.into_values().map(|(guard, own)| Expr::and([guard, names(own)])))
-    }
-
-    fn module(&self, target: &Target, path: &str) -> Spelling {
-        if path.is_empty() {
-            return self
-                .guard(target, &self.inventory.workspace.targets.values().collect::<Vec<_>>());
-        }
-        let has_module = |other: &&Target| {
-            !self
-                .inventory
-                .range_of(&Scope::Module { binary: other.id.clone(), path: path.into() })
-                .is_empty()
-        };
-        let holders: Vec<_> =
-            self.inventory.binaries.iter().map(|(other, _)| other).filter(has_module).collect();
-        let is_shared = holders.iter().any(|other| other.id != target.id);
-        let guard = if is_shared { self.guard(target, &holders) } else { Expr::Const(true) };
-        Expr::and([guard, Expr::Leaf(format!("test(/^{}::/)", regex_literal(path)))])
-    }
-
-    fn holders(&self, name: &str) -> &[&'a Target] {
-        let by_name = self.binaries_by_name.get_or_init(|| {
-            let mut by_name: HashMap<_, Vec<_>> = HashMap::with_capacity(self.inventory.len());
-            for (target, tests) in &self.inventory.binaries {
-                tests.clone().for_each(|test| {
-                    by_name.entry(&*self.inventory.id(test).name).or_default().push(target)
-                });
-            }
-            by_name
-        });
-        by_name.get(name).map_or(&[], Vec::as_slice)
-    }
-
-    /// Tells `target` from `rivals`. nextest refuses a `binary_id` term that matches no target, so
-    /// the term is made to match others as well, and those are then taken away again.
-    fn guard(&self, target: &Target, rivals: &[&Target]) -> Spelling {
+    /// The tests of `target`. nextest refuses a `binary_id` term that matches no target, so the
+    /// term is made to match targets of other kinds as well, which `kind()` then takes away.
+    fn only(&self, target: &Target) -> Spelling {
         let kind = Expr::Leaf(format!("kind({})", target.kind.as_str()));
+        let any_other = |holds: &dyn Fn(&Target) -> bool| {
+            self.inventory
+                .workspace
+                .targets
+                .values()
+                .any(|other| other.id != target.id && holds(other))
+        };
         let is_product = |kind: Kind| kind.is_library() || kind == Kind::Bin;
-        let targets = &self.inventory.workspace.targets;
-        let id = regex_literal(&target.id);
-        if !is_product(target.kind) && targets.values().any(|other| is_product(other.kind)) {
-            return Expr::and([kind, Expr::Leaf(format!("binary_id(/^{id}$|^[^:]+$|::bin\\//)"))]);
-        }
-        if rivals.iter().all(|rival| rival.id == target.id || rival.kind != target.kind) {
-            return kind;
-        }
-        let others = ladder(&target.id, |literal| format!("(?:$|[^{literal}])"), ".");
-        !Expr::Leaf(format!("binary_id(/^{others}/)"))
+        let is_elsewhere = |other: &Target| other.package != target.package;
+        let anchor = match target.kind {
+            own if !is_product(own) && any_other(&|other| is_product(other.kind)) => {
+                "^[^:]+$|::bin\\/"
+            }
+            own if !any_other(&|other| other.kind == own) => return kind,
+            own if own.is_library()
+                && any_other(&|other| is_elsewhere(other) && !other.kind.is_library()) =>
+            {
+                "::"
+            }
+            Kind::Bin if any_other(&|other| is_elsewhere(other) && other.kind.is_library()) => {
+                "^[^:]+$"
+            }
+            // With no such targets, the term matches every id but this one, and is negated.
+            _ => {
+                return !Expr::Leaf(format!(
+                    "binary_id(/^{}/)",
+                    ladder(&target.id, |literal| format!("(?:$|[^{literal}])"), ".")
+                ));
+            }
+        };
+        Expr::and([
+            kind,
+            Expr::Leaf(format!("binary_id(/^{}$|{anchor}/)", regex_literal(&target.id))),
+        ])
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{filter::Filter, fixture};
+    use crate::{filter::Filter, fixture, id::TestId};
 
     const ODD: [&str; 12] =
         ["", " a ", "a", "a,b", "a)(", "a/b\\c", "é", "e\u{301}", "日本", "#x", "'''", "a\tb"];
@@ -295,20 +261,27 @@ mod tests {
 
     #[test]
     fn any_set_of_ids_is_spelled_exactly_and_survives_a_deleted_binary() {
-        let binaries = ["a", "a-b", "a::x", "a::xy", "a::bin/x", "a::bin/y"];
+        check_spellings(&["a", "a-b", "a::x", "a::xy", "a::bin/x", "a::bin/y", "a-b::bin/x"]);
+        check_spellings(&["a", "ab", "b"]);
+        check_spellings(&["a::bin/x", "a::bin/xy", "a::x"]);
+        check_spellings(&["a::x", "a::xy", "a::y"]);
+    }
+
+    fn check_spellings(binaries: &[&str]) {
         let ids: Vec<_> =
             binaries.iter().flat_map(|binary| ODD.map(|name| format!("{binary} {name}"))).collect();
         let definitions = fixture::definitions(&[], &[]);
-        let workspace = fixture::workspace(binaries);
+        let workspace = fixture::workspace(binaries.iter().copied());
         let inventory = fixture::inventory(&definitions, &workspace, &ids);
         let mut rng = fastrand::Rng::with_seed(2);
-        for gone in binaries.iter().cycle().take(24) {
+        for gone in binaries.iter().cycle().take(binaries.len()) {
             let chosen = inventory.ids(&inventory.set_of((0..ids.len()).filter(|_| rng.bool())));
             let spelling =
                 Speller::new(&inventory).scopes(&chosen.iter().cloned().map(Scope::Test).collect());
             assert_eq!(selected(&inventory, &spelling), chosen);
 
-            let smaller = fixture::workspace(binaries.into_iter().filter(|binary| binary != gone));
+            let smaller =
+                fixture::workspace(binaries.iter().copied().filter(|binary| binary != gone));
             assert_eq!(
                 selected(&fixture::inventory(&definitions, &smaller, &ids), &spelling),
                 chosen
@@ -338,14 +311,34 @@ mod tests {
     }
 
     #[test]
-    fn a_unique_name_needs_no_binary() {
+    fn a_namesake_that_is_added_later_is_not_taken() {
         let (definitions, workspace) =
-            (fixture::definitions(&[], &[]), fixture::workspace(["a", "a::x"]));
-        let inventory =
-            fixture::inventory(&definitions, &workspace, &["a m::one", "a two", "a::x two"]);
-        let spell = |scope: Scope| text(&Speller::new(&inventory).scopes(&[scope].into()));
-        assert_eq!(spell(Scope::Test("a m::one".parse().unwrap())), "test(=m::one)");
-        assert_eq!(spell(Scope::Test("a two".parse().unwrap())), "kind(lib) & test(=two)");
-        assert_eq!(spell(Scope::module("a m")), "test(/^m::/)");
+            (fixture::definitions(&[], &[]), fixture::workspace(["a", "a::x", "a::y"]));
+        let earlier = fixture::inventory(&definitions, &workspace, &["a m::t", "a::x t"]);
+        let spelling = Speller::new(&earlier)
+            .scopes(&[Scope::module("a m"), Scope::Test("a::x t".parse().unwrap())].into());
+        assert_eq!(
+            text(&spelling),
+            "(kind(lib) & test(/^m::/))\n| (kind(test) & binary_id(/^a::x$|^[^:]+$|::bin\\//) & test(=t))"
+        );
+        let later = fixture::inventory(
+            &definitions,
+            &workspace,
+            &["a m::t", "a t", "a::x m::t", "a::x t", "a::y t"],
+        );
+        assert_eq!(selected(&later, &spelling), earlier.ids(&earlier.built()));
+    }
+
+    #[test]
+    fn more_names_than_one_regex_holds_still_load() {
+        let all: Vec<String> = (0..3_000).map(|n| format!("a_name_of_about_twenty_{n}")).collect();
+        assert_eq!(
+            Filter::parse(&text(&names(all.iter().map(String::as_str))))
+                .unwrap()
+                .expr
+                .leaves()
+                .len(),
+            4
+        );
     }
 }

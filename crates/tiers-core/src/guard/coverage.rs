@@ -48,8 +48,12 @@ impl Guard<'_> {
         if !ignored.is_empty() {
             let message = format!("no tier runs {}", count(ignored.len(), "ignored test"));
             findings.push(
-                Finding::new(Code::UnrunIgnored, message, "set `run-ignored = \"all\"` on a tier")
-                    .naming(ignored),
+                Finding::new(
+                    Code::UnrunIgnored,
+                    message,
+                    "set `run-ignored = \"all\"` on a tier, or allow this in `[guard]`",
+                )
+                .naming(ignored),
             );
         }
         findings

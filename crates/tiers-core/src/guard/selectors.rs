@@ -113,13 +113,22 @@ impl Guard<'_> {
 
     fn near_id(&self, wanted: &TestId) -> Option<String> {
         let ids = || self.inventory.ledger.tests.iter().map(|(id, _)| id);
-        let moved = ids()
-            .filter(|id| id.leaf() == wanted.leaf())
-            .max_by_key(|id| (id.name == wanted.name, id.binary == wanted.binary));
-        moved.map(TestId::to_string).or_else(|| {
-            let siblings = ids().filter(|id| id.binary == wanted.binary).map(|id| &*id.name);
-            nearest(&wanted.name, siblings).map(|name| format!("{} {name}", wanted.binary))
-        })
+        let siblings = || ids().filter(|id| id.binary == wanted.binary);
+        // A namesake in another binary may be unrelated, so it is the last guess.
+        let similar = || {
+            nearest(&wanted.name, siblings().map(|id| &*id.name))
+                .and_then(|name| siblings().find(|id| *id.name == *name))
+        };
+        let longer = || siblings().find(|id| id.name.starts_with(&*wanted.name));
+        let elsewhere = || {
+            ids().filter(|id| id.leaf() == wanted.leaf()).max_by_key(|id| id.name == wanted.name)
+        };
+        siblings()
+            .find(|id| id.leaf() == wanted.leaf())
+            .or_else(similar)
+            .or_else(longer)
+            .or_else(elsewhere)
+            .map(TestId::to_string)
     }
 
     fn one_dead(&self, marker: &Marker, selector: &str, near: Option<String>) -> Finding {
@@ -252,10 +261,14 @@ mod tests {
             entry("a today", "2030-06-15"),
             entry("a moved", ""),
             entry("a tday", ""),
+            entry("a soak", ""),
         ];
         let workspace = fixture::workspace(["a", "b"]);
-        let inventory =
-            fixture::inventory(&definitions, &workspace, &["a old", "a today", "b m::moved"]);
+        let inventory = fixture::inventory(
+            &definitions,
+            &workspace,
+            &["a old", "a today", "b m::moved", "a soak_long", "b soak"],
+        );
         let findings = fixture::guard(&inventory).selectors();
         let found = findings.iter().map(|finding| {
             format!(
@@ -270,6 +283,7 @@ mod tests {
             [
                 "dead-selector a moved: b m::moved",
                 "dead-selector a tday: a today",
+                "dead-selector a soak: a soak_long",
                 "expired-entry a old: until"
             ]
         );

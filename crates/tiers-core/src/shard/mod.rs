@@ -11,7 +11,7 @@ use crate::{
     TestSet,
     definitions::{Sharding, Tier},
     expr::Expr,
-    id::TestId,
+    id::{Scope, TestId},
     inventory::Inventory,
     ledger::RecordedTier,
     schedule::Model,
@@ -102,13 +102,12 @@ impl Plan {
                 .iter()
                 .filter(|(name, to)| keep(self.range_of(name), **to))
                 .map(|(name, _)| &**name);
-            // A pin is told from its namesakes by what the ledger knows, so a gone one could overlap them.
             let ids = self
                 .ids
                 .iter()
-                .filter(|(id, to)| speller.knows(id) && keep(self.range_of(&id.name), **to))
-                .map(|(id, _)| id);
-            Expr::or([spell::names(names), speller.ids(ids)])
+                .filter(|(id, to)| keep(self.range_of(&id.name), **to))
+                .map(|(id, _)| Scope::Test(id.clone()));
+            Expr::or([spell::names(names), speller.scopes(&ids.collect())])
         };
         let from = shard
             .checked_sub(1)

@@ -54,18 +54,15 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
     let exe = std::env::current_exe().context("cannot find this program")?;
     let launcher = [vec![exe.display().to_string()], leading_words].concat();
     let project = call.project()?;
-    let excusing = project
+    let unexcused: Vec<_> = project
         .definitions
         .markers
         .iter()
         .filter(|marker| marker.excuses)
-        .map(|marker| format!("not {}", marker.name));
-    let tier = project.tier_or_expression(
-        &args
-            .selection
-            .clone()
-            .unwrap_or_else(|| join(excusing.chain(["all".to_owned()]), " and ")),
-    )?;
+        .map(|marker| format!("not {}", marker.name))
+        .collect();
+    let by_default = if unexcused.is_empty() { "all".to_owned() } else { unexcused.join(" and ") };
+    let tier = project.tier_or_expression(args.selection.as_ref().unwrap_or(&by_default))?;
     let nextest = Nextest::find(&project)?;
     nextest.require(NAMES_THE_TEST, "`audit`")?;
     let stored = Stored::read(&project)?;

@@ -166,10 +166,10 @@ fn explain(
 
 fn describe(explanation: &Explanation, cost: &str) -> Document {
     let mut document = Document::default();
-    document
-        .heading(&explanation.test)
-        .line(format!("State: {}", explanation.state))
-        .line(format!("Cost: {cost}"));
+    document.heading(&explanation.test).line(format!("Cost: {cost}"));
+    if explanation.state != State::Runs.to_string() {
+        document.line(format!("State: {}", explanation.state));
+    }
     let mut section = |title: &str, lines: Vec<String>| {
         document
             .line(format!("{title}:{}", if lines.is_empty() { " none" } else { "" }))

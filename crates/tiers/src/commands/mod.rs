@@ -102,12 +102,16 @@ fn paths(edits: &[Edit]) -> Vec<String> {
 /// Says which files were written, with the ledger's many files counted rather than named.
 fn say_written(document: &mut Document, project: &Project, edits: &[Edit], verb: &str) {
     let rows = format!("{}/tests/", project.definitions.settings.ledger);
-    let (of_rows, mut named): (Vec<_>, Vec<_>) =
-        paths(edits).into_iter().partition(|path| path.starts_with(&rows));
+    let (of_rows, others): (Vec<&Edit>, Vec<&Edit>) =
+        edits.iter().partition(|edit| edit.path.starts_with(&rows));
+    let name = |edit: &&Edit| {
+        if edit.after.is_some() { edit.path.clone() } else { format!("{} (deleted)", edit.path) }
+    };
+    let mut named: Vec<String> = others.iter().map(name).collect();
     named.extend(if of_rows.len() > 2 {
         vec![format!("{} in {rows}", count(of_rows.len(), "file"))]
     } else {
-        of_rows
+        of_rows.iter().map(name).collect()
     });
     match named.is_empty() {
         true => document.line("Every file is up to date."),

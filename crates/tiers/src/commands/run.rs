@@ -2,9 +2,7 @@ use std::{
     cell::OnceCell,
     cmp::Reverse,
     collections::BTreeSet,
-    path::Path,
     process::{Command, ExitStatus, Stdio},
-    time::SystemTime,
 };
 
 use nextest_metadata::NextestExitCode;
@@ -111,8 +109,10 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
     if let Some(base) = &args.changed {
         scope.keep_changed(project, base.as_deref())?;
     }
+    // Always asked, since this run is about to overwrite a report.
+    let failed = reports::failures(project, &inventory, None)?;
     if args.last_failed {
-        scope.keep_failed(&renderer, reports::last_failures(project, &inventory)?);
+        scope.keep_failed(&renderer, failed);
     }
     if scope.targets.is_empty() {
         output::print_error(
@@ -126,7 +126,7 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
     };
     let flags = if has_flag(&TARGET_FLAGS) { Vec::new() } else { scope.flags(project, &tier) };
 
-    let mut config = match args.shuffle {
+    let config = match args.shuffle {
         None => {
             let members = inventory.tier_anywhere(&tier);
             let selection = Selection {
@@ -141,10 +141,6 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
             shuffled(project, &nextest, &stored.ledger, &tier, scope.filter, &flags, seed)?
         }
     };
-    if args.last_failed {
-        // A report names only the tests that ran, so stopping early would forget the other failures.
-        config.set("fail-fast", false.into());
-    }
     let file = config.write(project)?;
     let mut command =
         nextest.command(if args.coverage { coverage_words(project)? } else { &["nextest", "run"] });
@@ -154,7 +150,7 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
         .args(&args.names)
         .args(&args.passed);
     let report = reports::path(project, &tier, &tier.profile);
-    let before = modified(&report);
+    let before = reports::modified(&report);
     let wants_json = format == Some(Format::Json);
     let hand_over = |command: &mut Command| {
         process::status(if wants_json { command.stdout(std::io::stderr()) } else { command })
@@ -165,7 +161,8 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
             project.cargo.command(tier.build.doctest_arguments()).args(&project.cargo.flags),
         )?;
     }
-    let has_report = (wants_json || args.durations.is_some()) && modified(&report) != before;
+    let has_report =
+        (wants_json || args.durations.is_some()) && reports::modified(&report) != before;
     let cases = if has_report { Run::read(&report, &inventory)?.cases } else { Vec::new() };
     Ok(outcome(exit_code(status), cases, args.durations))
 }
@@ -223,7 +220,7 @@ impl RunScope<'_> {
     fn keep_failed(&mut self, renderer: &Renderer<'_>, failed: BTreeSet<TestId>) {
         progress(
             "Rerunning",
-            format!("what is selected of {} that failed last time", count(failed.len(), "test")),
+            format!("from {} whose latest run failed", count(failed.len(), "test")),
         );
         self.targets.retain(|target| failed.iter().any(|id| id.binary == target.id));
         self.filter = Expr::and([
@@ -289,10 +286,6 @@ fn coverage_words(project: &Project) -> Result<&'static [&'static str]> {
         None => Err(Error::new("cargo-llvm-cov is not installed")
             .help("install it with `cargo install --locked cargo-llvm-cov`".to_owned())),
     }
-}
-
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().and_then(|file| file.modified()).ok()
 }
 
 fn exit_code(status: ExitStatus) -> u8 {

@@ -48,6 +48,18 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let suggestion = suggest(&inventory, timings, &model_of, audit.as_ref());
 
     let mut document = describe(&suggestion);
+    if !suggestion.unmet.is_empty() {
+        document.line(format!("Raise the budget, or list whole modules under a marker; `{} report` shows the costliest.", project.program));
+        if timings.tiers.values().any(|measured| {
+            measured
+                .conditions
+                .rust_backtrace
+                .as_deref()
+                .is_some_and(|value| !["0", "unset"].contains(&value))
+        }) {
+            document.line("RUST_BACKTRACE was set when this was measured, which makes tests that panic much slower.");
+        }
+    }
     if suggestion.additions.is_empty() {
         let is_over = |projection: &&Projection| {
             timings
@@ -107,7 +119,11 @@ fn apply(
 fn describe(suggestion: &Suggestion) -> Document {
     let mut document = Document::default();
     if suggestion.additions.is_empty() {
-        document.line("No marker needs to be added.");
+        document.line(if suggestion.unmet.is_empty() {
+            "No marker needs to be added."
+        } else {
+            "No marker entry is enough."
+        });
     } else {
         let rows = suggestion.additions.iter().map(|addition| {
             [addition.marker.to_string(), addition.scope.to_string(), addition.evidence.clone()]

@@ -61,6 +61,11 @@ pub fn parse(
 }
 
 pub fn toml_error(source: &SourceFile, span: Option<Span>, message: &str) -> Error {
+    if let Some(at) = source.text.find("\n<<<<<<<") {
+        return source
+            .error(at + 1..at + 8, format!("{} holds a merge conflict", source.path))
+            .help("resolve it by hand; then `ledger-update` repairs the rest".to_owned());
+    }
     // serde quotes the unknown name first, and then the known ones.
     let mut quoted = message.split('`').skip(1).step_by(2);
     let error = |message: &str| source.error(span.clone().unwrap_or_default(), message);

@@ -21,6 +21,7 @@ fn each_fault_is_pointed_at() {
         ("budgt = '1s'", "budgt", "did you mean `budget`?"),
         ("budget = '30'", "'30'", "not a time"),
         ("run-ignored = 'alll'", "'alll'", "did you mean `all`?"),
+        ("<<<<<<< ours", "<<<<<<<", "merge conflict"),
         ("shards = 0", "0", "from 1 to 256"),
         ("profile = '../x'", "'../x'", "cannot be a name"),
         ("build.features = ['a; rm']", "'a; rm'", "no name like this"),

@@ -150,13 +150,15 @@ impl<'a> Nextest<'a> {
                 tier.name
             )));
         }
-        Ok((status.success(), junit::Run::read(&report.0, inventory)?))
+        let run = junit::Run::read(&report.0, inventory)?;
+        reports::failures(self.project, inventory, Some(&run))?;
+        Ok((status.success(), run))
     }
 
     fn json_listing(&self) -> Command {
         let mut command = self.command(&["nextest", "list", "--message-format=json"]);
         // The second spawn guards against a stop signal in mid-run, and doubles a listing's cost.
-        command.env("NEXTEST_DOUBLE_SPAWN", "0");
+        command.env("NEXTEST_DOUBLE_SPAWN", "0").env("NEXTEST_LOG", "warn");
         command
     }
 }

@@ -1,19 +1,22 @@
 //! The reports that runs of our profiles leave behind, whoever started them.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+    time::SystemTime,
 };
 
+use serde::{Deserialize, Serialize};
 use tiers_core::{definitions::Tier, id::TestId, inventory::Inventory};
 
 use super::junit::Run;
 use crate::{
-    error::{Error, Result},
-    output::progress,
+    error::Result,
     project::{EXPRESSION_PROFILE, Project},
+    store::recent,
 };
 
+const FAILURES: &str = "failures.json";
 /// The report's name where the user has not set one.
 pub const FILE_NAME: &str = "junit.xml";
 
@@ -39,31 +42,44 @@ pub fn path(project: &Project, tier: &Tier, profile: &str) -> PathBuf {
         .join(name.as_deref().unwrap_or(FILE_NAME))
 }
 
-/// The tests whose latest verdict, in any of the reports, is a failure.
-pub fn last_failures(project: &Project, inventory: &Inventory<'_>) -> Result<BTreeSet<TestId>> {
+#[derive(Default, Serialize, Deserialize)]
+struct Failures {
+    /// When the newest report that has been taken in was written.
+    as_of: Option<SystemTime>,
+    tests: BTreeSet<TestId>,
+}
+
+/// The tests whose latest verdict is a failure, with `latest` as the newest run. A report holds
+/// only what ran, and the next run overwrites it, so failures are carried on in a file of ours.
+pub fn failures(
+    project: &Project,
+    inventory: &Inventory<'_>,
+    latest: Option<&Run>,
+) -> Result<BTreeSet<TestId>> {
+    let mut known: Failures = recent::load(project, FAILURES).unwrap_or_default();
     let expression = project.definitions.tier_for(EXPRESSION_PROFILE, project.expression("all")?);
     let tiers = project.definitions.tiers.iter().chain([&expression]);
-    let paths = tiers
-        .flat_map(|tier| {
-            tier.profiles(true).into_iter().map(|profile| path(project, tier, &profile))
-        })
-        .filter(|path| path.is_file());
+    let paths = tiers.flat_map(|tier| {
+        tier.profiles(true).into_iter().map(|profile| path(project, tier, &profile))
+    });
+    let unread: BTreeSet<_> = paths
+        .map(|path| (modified(&path), path))
+        .filter(|(written, _)| *written > known.as_of)
+        .collect();
     // A killed run can leave half a report.
-    let mut runs: Vec<Run> = paths
-        .filter_map(|path| {
-            Run::read(&path, inventory).inspect_err(|error| progress("Skipping", error)).ok()
-        })
-        .collect();
-    if runs.is_empty() {
-        return Err(
-            Error::new("no earlier run has left a report").help("run a tier first".to_owned())
-        );
+    let runs: Vec<Run> =
+        unread.iter().filter_map(|(_, path)| Run::read(path, inventory).ok()).collect();
+    for case in runs.iter().chain(latest).flat_map(|run| &run.cases) {
+        _ = if case.failure.is_some() {
+            known.tests.insert(case.id.clone())
+        } else {
+            known.tests.remove(&case.id)
+        };
     }
-    runs.sort_by_key(|run| run.started);
-    let verdicts: BTreeMap<TestId, bool> = runs
-        .into_iter()
-        .flat_map(|run| run.cases)
-        .map(|case| (case.id, case.failure.is_some()))
-        .collect();
-    Ok(verdicts.into_iter().filter(|(_, failed)| *failed).map(|(id, _)| id).collect())
+    known.as_of = unread.last().map_or(known.as_of, |(written, _)| *written);
+    recent::save(project, FAILURES, &known).map(|()| known.tests)
+}
+
+pub fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|file| file.modified()).ok()
 }

@@ -57,12 +57,24 @@ pub fn measure<'a>(
         built.insert(name, (nextest, overheads));
     }
     let inventory = listed.inventory(project, &stored.ledger);
-    let mut attempts = Vec::new();
+    let mut attempts: Vec<Attempt<'a>> = Vec::new();
+    // Right after `init`, `fast` and `full` are the same run, and a slow one.
+    let run_of = |tier: &'a Tier| (&tier.build_name, &tier.nextest, inventory.tier(tier));
     for tier in tiers {
         let (nextest, overheads) = &built[&tier.build_name];
         attempts.push(
-            Bench { project, nextest, inventory: &inventory, stored, args }
-                .measure(tier, *overheads),
+            match attempts.iter().flatten().find(|earlier| run_of(earlier.tier) == run_of(tier)) {
+                Some(Timed { measurement, times, .. }) => {
+                    let measurement = Measurement {
+                        command: args.command(tier),
+                        definition: (*tier).into(),
+                        ..measurement.clone()
+                    };
+                    Ok(Timed { tier, measurement, times: times.clone(), flaky: Default::default() })
+                }
+                None => Bench { project, nextest, inventory: &inventory, stored, args }
+                    .measure(tier, *overheads),
+            },
         );
         process::check_interrupt()?;
     }
