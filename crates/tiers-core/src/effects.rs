@@ -276,6 +276,11 @@ mod tests {
         let matches = |pattern: &str, path: &str| {
             pattern.parse::<EffectPattern>().unwrap().matches(&Effect::Spawn(path.into()))
         };
+        assert_eq!(
+            ["open:*", "spawn:*"]
+                .map(|pattern| pattern.parse::<EffectPattern>().unwrap().watches_opens()),
+            [true, false]
+        );
         assert!(
             matches("spawn", "/bin/sh")
                 && matches("spawn:cargo", "/opt/bin/cargo")

@@ -248,4 +248,48 @@ mod tests {
             assert!(Filter::parse(&text).unwrap_err().message.contains("at most"));
         }
     }
+
+    #[test]
+    fn each_predicate_selects_its_targets() {
+        let mut workspace = fixture::workspace(["app", "app::it", "base", "derive"]);
+        workspace.targets.get_mut("derive").unwrap().kind = Kind::ProcMacro;
+        for (name, package) in &mut workspace.packages {
+            package.reaches = [name.clone()]
+                .into_iter()
+                .chain((name == "app").then(|| "base".to_owned()))
+                .collect();
+        }
+        for (text, expected, needs_graph) in [
+            ("deps(app)", "app app::it base", true),
+            ("deps(base)", "base", true),
+            ("rdeps(base)", "app app::it base", true),
+            ("rdeps(app)", "app app::it", true),
+            ("platform(host)", "derive", false),
+            ("platform(target) - kind(test)", "app base", false),
+            ("binary(it) | package(base) & all() | none()", "app::it base", false),
+        ] {
+            let filter = Filter::parse(text).unwrap();
+            let selected = workspace.targets.values().filter(|target| {
+                filter.expr.decide(&|term| term.predicate.on_target(target, &workspace))
+                    == Some(true)
+            });
+            assert_eq!(
+                (
+                    crate::text::join(selected.map(|target| &target.id), " "),
+                    filter.needs_dependency_graph()
+                ),
+                (expected.to_owned(), needs_graph),
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_error_keeps_nextests_span() {
+        assert_eq!(
+            ["test(a) && all()", "all() | default()"]
+                .map(|text| Filter::parse(text).unwrap_err().span),
+            [8..10, 8..17]
+        );
+    }
 }

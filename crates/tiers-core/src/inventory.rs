@@ -266,3 +266,53 @@ impl<'a> Inventory<'a> {
         verdict == Some(true)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{fixture, ledger::Mark, text::join};
+
+    #[test]
+    fn a_platform_filter_narrows_a_tier_here_but_not_what_is_rendered() {
+        let (definitions, workspace) =
+            (fixture::definitions(&[], &[("full", "all")]), fixture::workspace(["a"]));
+        let mut inventory = fixture::inventory(&definitions, &workspace, &["a x", "a y"]);
+        assert!(inventory.is_runnable(0) && !inventory.is_empty());
+        inventory.narrow_by(&Filter::parse("test(y)").unwrap());
+        let tier = &definitions.tiers[0];
+        assert_eq!(
+            [inventory.tier(tier), inventory.tier_anywhere(tier)]
+                .map(|set| join(inventory.ids(&set), ", ")),
+            ["a y", "a x, a y"]
+        );
+        assert_eq!([0, 1].map(|test| inventory.is_runnable(test)), [false, true]);
+    }
+
+    #[test]
+    fn every_selector_that_gave_a_marker_is_named() {
+        let mut definitions =
+            fixture::definitions(&[("m", "test(=io::t) | test(other) | kind(lib)")], &[]);
+        let entry = |scope| Entry {
+            scope,
+            reason: Some("why".into()),
+            until: "2030-01-01".parse().ok(),
+            span: 0..0,
+        };
+        definitions.markers[0].entries =
+            vec![entry(Scope::module("a io")), entry(Scope::module("a i"))];
+        let workspace = fixture::workspace(["a"]);
+        let mut inventory = fixture::inventory(&definitions, &workspace, &["a io::t"]);
+        inventory.ledger.tests[0].1.marks = ["m", "n"]
+            .map(|marker| Mark { marker: marker.into(), module: Some(String::new()) })
+            .into();
+        assert_eq!(
+            inventory.selectors(&definitions.markers[0], 0),
+            [
+                "`test(=io::t)`",
+                "`kind(lib)`",
+                "module `a io`: why, until 2030-01-01",
+                "#[mark] on `a`"
+            ]
+        );
+    }
+}

@@ -157,4 +157,46 @@ mod tests {
         workspace.targets.get_mut("b").unwrap().tested = false;
         assert_eq!(flags(&workspace, "kind(lib)", "m"), ("".into(), "".into()));
     }
+
+    #[test]
+    fn whole_kinds_are_named_only_where_the_workspace_has_them() {
+        let both = "kind(lib) | kind(bin)";
+        assert_eq!(
+            flags(&fixture::workspace(["a", "a::it", "a::bin/cli"]), both, "m").0,
+            "--bins --lib"
+        );
+        assert_eq!(
+            flags(&fixture::workspace(["a::it", "a::bin/cli"]), both, "m"),
+            ("".into(), "--bin=cli".into())
+        );
+    }
+
+    #[test]
+    fn listed_tests_and_marks_keep_their_binaries_in_the_build() {
+        use crate::{definitions::Entry, id::Scope, ledger::Mark};
+        let mut definitions =
+            fixture::definitions(&[("m", "kind(lib)")], &[("with", "m"), ("without", "not m")]);
+        let entries = [Scope::module("a::whole"), Scope::Test("a::listed t".parse().unwrap())];
+        definitions.markers[0].entries =
+            entries.map(|scope| Entry { scope, reason: None, until: None, span: 0..0 }).into();
+        let workspace = fixture::workspace(["a", "a::listed", "a::marked", "a::other", "a::whole"]);
+        let mut inventory =
+            fixture::inventory(&definitions, &workspace, &["a::marked t", "a::other t"]);
+        for ((_, row), marker) in inventory.ledger.tests.iter_mut().zip(["m", "another"]) {
+            row.marks.push(Mark { marker: marker.into(), module: None });
+        }
+        let touched = |tier| {
+            crate::text::join(
+                touched_targets(&inventory, &definitions.tiers[tier])
+                    .iter()
+                    .map(|target| &target.id),
+                " ",
+            )
+        };
+        assert_eq!(
+            [touched(0), touched(1)],
+            ["a a::listed a::marked a::whole", "a::listed a::marked a::other"]
+        );
+        assert!(lasting_flags(&inventory, &definitions.tiers[0]).is_empty());
+    }
 }

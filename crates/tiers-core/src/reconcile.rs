@@ -254,4 +254,49 @@ mod tests {
         let conditional = Source { conditional: true, ..PLAIN };
         assert_eq!(presence(&update(&portable(), &seen, &conditional)), "runs, ignored on mac");
     }
+
+    #[test]
+    fn marks_are_replaced_only_by_a_listing_that_could_read_them() {
+        let (definitions, workspace) =
+            (fixture::definitions(&[("slow", "")], &[]), fixture::workspace(["app"]));
+        let mark = |marker: &str| Mark { marker: marker.into(), module: None };
+        let update = |ledger: &Ledger, marks| {
+            let tests = vec![ListedTest { id: "app t".parse().unwrap(), ignored: false, marks }];
+            reconcile(
+                ledger,
+                &[Listing { platform: "linux".into(), build: BuildName::default_build(), tests }],
+                &definitions,
+                &workspace,
+                &NoHints,
+            )
+        };
+        let marked = update(&Ledger::default(), Some(vec![mark("slow"), mark("undeclared")]));
+        assert_eq!(marked.tests[0].1.marks, [mark("slow")]);
+        assert_eq!(update(&marked, None), marked);
+        assert!(update(&marked, Some(vec![])).tests[0].1.marks.is_empty());
+    }
+
+    #[test]
+    fn a_test_that_goes_behind_a_feature_does_so_on_every_platform() {
+        let mut definitions = fixture::definitions(&[], &[("full", "all")]);
+        definitions.tiers[0].build_name = "full".into();
+        let test = ListedTest { id: "app t".parse().unwrap(), ignored: false, marks: None };
+        let listings = [("default", vec![]), ("full", vec![test])].map(|(build, tests)| Listing {
+            platform: "mac".into(),
+            build: build.into(),
+            tests,
+        });
+        let updated =
+            reconcile(&portable(), &listings, &definitions, &fixture::workspace(["app"]), &NoHints);
+        assert_eq!(presence(&updated), "runs, not built on build:default");
+    }
+
+    #[test]
+    fn the_guard_takes_an_unlisted_test_for_gone_unless_a_like_platform_has_noted_it() {
+        let noted = update(&portable(), &[("aarch64-apple-darwin", State::NotBuilt)], &PLAIN);
+        let guard = Source { defined: NoHints.is_defined(&noted.tests[0].0), conditional: true };
+        let kept = ["x86_64-apple-darwin", "x86_64-pc-windows-msvc"]
+            .map(|platform| update(&noted, &[(platform, State::NotBuilt)], &guard).tests.len());
+        assert_eq!(kept, [1, 0]);
+    }
 }

@@ -181,6 +181,13 @@ mod tests {
     fn errors_point_at_the_word() {
         let error = parse("a and not slwo").unwrap_err();
         assert_eq!((error.span, error.help.unwrap()), (10..14, "did you mean `slow`?".into()));
+        assert!(
+            ["a and &", "a and or"].iter().all(|text| parse(text)
+                .unwrap_err()
+                .help
+                .unwrap()
+                .starts_with("combine"))
+        );
         assert_eq!(parse("a b").unwrap_err().span, 2..3);
         assert_eq!(parse("(a or b").unwrap_err().span, 0..1);
         assert_eq!(parse("a and").unwrap_err().span, 5..5);

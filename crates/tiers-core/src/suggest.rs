@@ -469,4 +469,32 @@ mod tests {
             ["long a over: 1.1s; over 1s"]
         );
     }
+
+    #[test]
+    fn slow_tests_get_a_marker_that_stands_for_cost() {
+        let exit_marker = |names: &[&str]| {
+            let select = crate::text::join(names.iter().map(|name| format!("not {name}")), " and ");
+            let mut definitions = fixture::definitions(
+                &Vec::from_iter(names.iter().map(|name| (*name, ""))),
+                &[("fast", &select)],
+            );
+            for marker in &mut definitions.markers {
+                marker.excuses = *marker.name == *"parked";
+                marker.over = (*marker.name == *"long").then_some(Duration::from_secs(60));
+                marker
+                    .effects
+                    .extend((*marker.name != *"plain").then(|| "network".parse().unwrap()));
+            }
+            definitions.tiers[0].budget = Some(Duration::from_secs(1));
+            suggestion(&definitions, &[("a long", 9_000), ("a quick", 1)], 9_001)
+                .additions
+                .pop()
+                .map(|addition| addition.marker.to_string())
+        };
+        let all = ["parked", "network", "plain", "long", "slow"];
+        assert_eq!(
+            [2, 3, 4, 5].map(|count| exit_marker(&all[..count]).unwrap_or_default()),
+            ["", "plain", "long", "slow"]
+        );
+    }
 }

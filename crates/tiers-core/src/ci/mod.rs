@@ -209,6 +209,16 @@ mod tests {
             ("just test-fast parser", "it narrows the run with `parser`"),
             ("cargo tiers run fast parser", "it narrows the run with `parser`"),
             ("cargo tiers run slow fast", ""),
+            ("cargo xtask ledger-check", ""),
+            ("cargo tiers measure fast --from junit.xml", ""),
+            (
+                "cargo nextest run $FLAGS -P fast --ignore-default-filter",
+                "`--ignore-default-filter` discards the tier's selection",
+            ),
+            (
+                "cargo nextest run $FLAGS -P fast --release",
+                "it builds with `--features a,b --cargo-profile release`, not `--features a,b`",
+            ),
             ("cargo nextest run $FLAGS -P fast -- --ignored", "it needs `--run-ignored default`"),
             ("cargo tiers run fast --changed", "it narrows the run with `--changed`"),
             ("cargo nextest run $FLAGS -P fast-${{ matrix.shard }}-of-2", "it misses shard 2 of 2"),

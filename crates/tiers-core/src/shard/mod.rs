@@ -150,3 +150,69 @@ impl Partition {
         shards.into_iter().map(|tests| model.wall(tests, sharding.workers)).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{fixture, priority::Priorities, schedule::Demands};
+
+    const TWO: Sharding = Sharding { shards: 2, workers: 1 };
+
+    fn cut_at(boundary: &str, tier: &Tier) -> Plan {
+        Plan {
+            sharding: TWO,
+            definition: tier.into(),
+            measured: true,
+            boundaries: vec![boundary.into()],
+            names: BTreeMap::new(),
+            ids: BTreeMap::new(),
+        }
+    }
+
+    #[test]
+    fn a_plan_that_could_lose_or_repeat_a_test_does_not_fit() {
+        let mut tier = fixture::definitions(&[], &[("full", "all")]).tiers.remove(0);
+        tier.shards = Some(TWO);
+        let damages: [fn(&mut Plan); 6] = [
+            |_| {},
+            |plan| plan.sharding.workers = 2,
+            |plan| plan.definition.select = "other".into(),
+            |plan| plan.boundaries.clear(),
+            |plan| _ = plan.names.insert("x".into(), 2),
+            |plan| _ = plan.names.insert("t".into(), 0),
+        ];
+        let fits = damages.map(|damage| {
+            let mut plan = Plan { ids: [("a t".parse().unwrap(), 1)].into(), ..cut_at("m", &tier) };
+            damage(&mut plan);
+            plan.fits(&tier)
+        });
+        assert_eq!(fits, [true, false, false, false, false, false]);
+    }
+
+    #[test]
+    fn a_plan_gives_way_only_to_a_clearly_better_one() {
+        let tests = [("a a", 10_000), ("a b", 500), ("a c", 2_000), ("a d", 9_000)];
+        let (definitions, workspace) =
+            (fixture::definitions(&[], &[("full", "all")]), fixture::workspace(["a"]));
+        let inventory = fixture::inventory(&definitions, &workspace, &tests.map(|(id, _)| id));
+        let (costs, all) = (fixture::costs(&tests).per_test(&inventory), inventory.built());
+        let model = Model::new(
+            &inventory,
+            &costs,
+            Demands { tests: vec![Default::default(); 4], ..Demands::default() },
+            &Priorities::default(),
+        );
+        let [close, best, poor] =
+            ["b", "c", "d"].map(|boundary| cut_at(boundary, &definitions.tiers[0]));
+        let unmeasured = Plan { measured: false, ..best.clone() };
+        assert_eq!(
+            [&close, &poor, &unmeasured]
+                .map(|old| best.is_clearly_better_than(old, &inventory, &all, &model)),
+            [false, true, true]
+        );
+        assert_eq!(
+            Partition::Slice.walls(&inventory, &all, &model, TWO),
+            [12_000, 9_500].map(Duration::from_millis)
+        );
+    }
+}

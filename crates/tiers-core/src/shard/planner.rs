@@ -274,4 +274,23 @@ mod tests {
             );
         }
     }
+
+    #[test]
+    fn trading_mends_what_longest_first_gets_wrong() {
+        let tests = numbered(&[3_000, 3_000, 2_000, 2_000, 2_000]);
+        assert_eq!(
+            walls(&tests, 5, Sharding { shards: 2, workers: 1 }, Demand::default()),
+            [6_000; 2]
+        );
+    }
+
+    #[test]
+    fn names_with_a_long_common_start_are_still_split() {
+        let tests =
+            Vec::from_iter((0..300).map(|n| (format!("a {}{n:03}", "cases/".repeat(30)), 10)));
+        assert_eq!(
+            walls(&tests, 300, Sharding { shards: 3, workers: 1 }, Demand::default()),
+            [1_000; 3]
+        );
+    }
 }
