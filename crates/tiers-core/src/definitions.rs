@@ -350,4 +350,13 @@ mod tests {
             .map(|which| [false, true].map(|ignored| which.runs(ignored)));
         assert_eq!(verdicts, [[true, false], [false, true], [true, true]]);
     }
+
+    #[test]
+    fn only_a_dependency_filter_asks_for_the_graph() {
+        let needs = |filter| {
+            fixture::definitions(&[("a", ""), ("b", filter)], &[]).needs_dependency_graph()
+        };
+        assert_eq!(["package(x)", "rdeps(x)"].map(needs), [false, true]);
+        assert_eq!(fixture::definitions(&[("b", ""), ("a", "")], &[]).marker_names(), ["b", "a"]);
+    }
 }

@@ -314,6 +314,7 @@ mod tests {
                 .collect(),
         };
         let findings = audit.findings(&inventory, "cargo tiers");
+        assert!(findings[0].message.contains("`heavy`"));
         assert_eq!(
             findings.iter().map(|finding| (finding.code, &finding.details[..])).collect::<Vec<_>>(),
             [(Code::UnmarkedEffect, &["a bare: spawn /bin/sh".to_owned()][..])]

@@ -154,3 +154,46 @@ pub fn settle(mut findings: Vec<Finding>, levels: &BTreeMap<Code, Level>) -> Vec
     findings.sort_by_key(|finding| finding.code);
     findings
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_code_is_a_lint_name() {
+        assert!(Code::ALL.iter().all(|code| code.to_string().parse() == Ok(*code)));
+        assert_eq!(
+            "new-tests".parse::<Code>().unwrap_err(),
+            "no such finding; did you mean `new-test`?"
+        );
+    }
+
+    #[test]
+    fn levels_apply_but_a_forecast_is_never_denied() {
+        let finding = |code| Finding::new(code, "", "");
+        let findings = vec![
+            finding(Code::OverBudget).advisory(),
+            finding(Code::UnrunIgnored),
+            finding(Code::MovedTest),
+            finding(Code::NewTest),
+        ];
+        let settled = settle(
+            findings,
+            &[
+                (Code::OverBudget, Level::Deny),
+                (Code::UnrunIgnored, Level::Deny),
+                (Code::MovedTest, Level::Allow),
+            ]
+            .into(),
+        );
+        let levels = Vec::from_iter(settled.iter().map(|finding| (finding.code, finding.level)));
+        assert_eq!(
+            levels,
+            [
+                (Code::NewTest, Level::Deny),
+                (Code::UnrunIgnored, Level::Deny),
+                (Code::OverBudget, Level::Warn)
+            ]
+        );
+    }
+}

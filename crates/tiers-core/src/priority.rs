@@ -112,6 +112,7 @@ mod tests {
         assert_eq!(with(&[]), [0, 2, 6]);
         assert_eq!(with(&[1]), [-6, -4, 0]);
         assert_eq!(with(&[2, -3]), [-2, 0, 1]);
+        assert_eq!(with(&[1, -1]), [0, 1, 1]);
     }
 
     #[test]

@@ -183,7 +183,7 @@ mod tests {
             tests.iter().map(|(seconds, _)| Duration::from_secs(*seconds)).collect();
         let demands = Demands {
             tests: tests.iter().map(|(_, demand)| *demand).collect(),
-            group_limits: vec![1],
+            group_limits: vec![1, 2],
         };
         let priorities = demands.tests.iter().map(|demand| demand.priority.unwrap_or(0)).collect();
         Model { costs: &costs, demands, priorities }.wall(0..tests.len(), workers).as_secs()
@@ -204,6 +204,11 @@ mod tests {
         let serial = Demand { group: Some(0), ..plain };
         assert_eq!(wall(&[(3, serial), (3, serial), (6, plain)], 4), 6);
         assert_eq!(wall(&[(3, serial), (3, serial), (3, serial)], 4), 9);
+        let wide = |threads| Demand { group: Some(1), threads, ..plain };
+        assert_eq!(
+            [1, 2, 3].map(|threads| wall(&[(3, wide(threads)), (3, wide(threads))], 8)),
+            [3, 6, 6]
+        );
     }
 
     #[test]

@@ -210,6 +210,7 @@ mod tests {
             ("cargo tiers run fast parser", "it narrows the run with `parser`"),
             ("cargo tiers run slow fast", ""),
             ("cargo xtask ledger-check", ""),
+            ("rustup show 'a;b' \"c\\\";./d\"", ""),
             ("cargo tiers measure fast --from junit.xml", ""),
             (
                 "cargo nextest run $FLAGS -P fast --ignore-default-filter",
@@ -260,6 +261,29 @@ mod tests {
         assert_eq!(
             fix("cold", 802_000).unwrap(),
             "set `timeout-minutes: 11` or more in ci.yml, or add shards"
+        );
+    }
+
+    #[test]
+    fn a_step_that_may_not_run_does_not_count() {
+        let mut definitions = fixture::definitions(&[], &[("t", "all")]);
+        definitions.tiers[0].shards = Some(Sharding { shards: 1, workers: 1 });
+        let workspace = fixture::workspace(["a"]);
+        let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
+        let is_doubt = |condition: &str| {
+            let step = Step {
+                script: "cargo nextest run -P t-1-of-1".into(),
+                condition: Some(condition.into()),
+                ..Step::default()
+            };
+            let job = Job { matrix: vec![Variables::new()], steps: vec![step], ..Job::default() };
+            let ci = CiJob { workflow: "ci.yml".into(), job: "test".into(), span: 0..0 };
+            drift(&inventory, &definitions.tiers[0], &ci, &job, &BTreeSet::new())
+                .map(|finding| finding.advisory)
+        };
+        assert_eq!(
+            ["always()", "${{ false }}", "matrix.shard == 1"].map(is_doubt),
+            [None, Some(false), Some(true)]
         );
     }
 }

@@ -103,7 +103,10 @@ impl Run {
             *running += step;
             Some(*running)
         });
-        running.max().unwrap_or(1).max(1) as usize
+        // Tests too short to be seen overlapping still show in the sum of their times.
+        let summed: Duration = self.cases.iter().map(|case| case.time).sum();
+        let average = summed.div_duration_f64(self.wall.max(slack)).round() as usize;
+        average.max(running.max().unwrap_or(0) as usize).max(1)
     }
 }
 
