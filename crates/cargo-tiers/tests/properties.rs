@@ -206,7 +206,7 @@ fn twenty_thousand_tests_keep_their_tiers_and_shards() -> Result {
     suite.write(&sandbox)?;
     sandbox.write(".config/tiers.toml", &suite.large_definitions())?;
     sandbox.write("junit.xml", &suite.junit())?;
-    sandbox.ok("cargo tiers ledger-update && cargo tiers measure --from junit.xml && cargo tiers report --html page.html")?;
+    sandbox.ok("cargo tiers ledger-update && cargo tiers measure --from junit.xml && cargo tiers ledger-check && cargo tiers report --html page.html")?;
     assert_shards_divide(&sandbox, 8, &suite.0.iter().map(Test::id).collect())?;
     assert_eq!(listed_by_us(&sandbox, "fast")?, listed_by_nextest(&sandbox, "--profile fast")?);
     assert!(sandbox.path().join("page.html").metadata()?.len() < 200_000);

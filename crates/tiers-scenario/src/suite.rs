@@ -95,7 +95,7 @@ impl Suite {
             let filter = if n % 4 == 0 {
                 format!("test(_{n})")
             } else {
-                format!("test(/^{module}::.*_{}$/)", n % 10)
+                format!("test(/^{module}::.*{}$/)", n % 10)
             };
             text += &format!("\n[markers.m{n}]\nfilter = '{filter}'\n");
         }
