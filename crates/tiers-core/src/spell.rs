@@ -274,7 +274,7 @@ mod tests {
         let workspace = fixture::workspace(binaries.iter().copied());
         let inventory = fixture::inventory(&definitions, &workspace, &ids);
         let mut rng = fastrand::Rng::with_seed(2);
-        for gone in binaries.iter().cycle().take(binaries.len()) {
+        for gone in binaries {
             let chosen = inventory.ids(&inventory.set_of((0..ids.len()).filter(|_| rng.bool())));
             let spelling =
                 Speller::new(&inventory).scopes(&chosen.iter().cloned().map(Scope::Test).collect());

@@ -173,6 +173,12 @@ impl Project {
         inventory
     }
 
+    /// The user's profiles whose settings reach one of ours, nearest first.
+    pub fn user_profiles(&self, for_twin: bool) -> Vec<&str> {
+        let ci = self.definitions.settings.ci_profile.iter().filter(|_| for_twin);
+        ci.map(|(name, _)| name.as_str()).chain(["default"]).collect()
+    }
+
     pub fn tier(&self, name: &str) -> Result<&Tier> {
         let known = || self.definitions.tiers.iter().map(|tier| &*tier.name);
         self.definitions.tier(name).ok_or_else(|| {

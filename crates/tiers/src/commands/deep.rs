@@ -86,9 +86,10 @@ fn profiles(
             .into_iter()
             .chain(tier.shard_profiles().into_iter().zip(shards))
     };
-    let twins = project.definitions.settings.ci_profile.iter().flat_map(|(ci, _)| {
+    let twins = project.definitions.settings.ci_profile.iter().flat_map(|_| {
         let mut members = inventory.tier_on(tier, &inventory.platform);
-        if let Some(filter) = project.nextest.platform_filter(&[ci, "default"], &inventory.platform)
+        if let Some(filter) =
+            project.nextest.platform_filter(&project.user_profiles(true), &inventory.platform)
         {
             members.intersect_with(&inventory.matching(&filter.expr));
         }

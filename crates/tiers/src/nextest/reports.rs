@@ -23,14 +23,10 @@ pub const FILE_NAME: &str = "junit.xml";
 /// Where one of `tier`'s profiles writes its report.
 pub fn path(project: &Project, tier: &Tier, profile: &str) -> PathBuf {
     let is_twin = !tier.profiles(false).iter().any(|plain| plain == profile);
-    let ci = project
-        .definitions
-        .settings
-        .ci_profile
-        .iter()
-        .filter(|_| is_twin)
-        .map(|(name, _)| name.as_str());
-    let inherited = ci.chain(["default"]).map(|name| project.nextest.profile(name).settings);
+    let inherited = project
+        .user_profiles(is_twin)
+        .into_iter()
+        .map(|name| project.nextest.profile(name).settings);
     let name = [tier.nextest.clone()]
         .into_iter()
         .chain(inherited)

@@ -60,17 +60,6 @@ pub fn rules(
     rules
 }
 
-fn user_profiles(project: &Project, with_ci: bool) -> Vec<&str> {
-    let ci = project
-        .definitions
-        .settings
-        .ci_profile
-        .iter()
-        .filter(|_| with_ci)
-        .map(|(name, _)| name.as_str());
-    ci.chain(["default"]).collect()
-}
-
 /// The scheduling demands of every test when run in `tier`; in its CI twin, if it has shards.
 pub fn demands(project: &Project, inventory: &Inventory<'_>, tier: &Tier) -> Demands {
     let groups = project.nextest.test_groups();
@@ -84,7 +73,7 @@ pub fn demands(project: &Project, inventory: &Inventory<'_>, tier: &Tier) -> Dem
     for rule in rules(
         project,
         inventory,
-        &user_profiles(project, tier.shards.is_some()),
+        &project.user_profiles(tier.shards.is_some()),
         &PLANNING_PLATFORM.into(),
     )
     .iter()
@@ -122,7 +111,8 @@ pub fn priorities(
     members: &TestSet,
     recorded: &Costs,
 ) -> Priorities {
-    let overrides = user_profiles(project, true)
+    let overrides = project
+        .user_profiles(true)
         .into_iter()
         .flat_map(|name| project.nextest.profile(name).overrides);
     let markers =

@@ -76,7 +76,7 @@ impl RunConfig {
             .find_map(|name| self.table["profile"][name].pointer(pointer))
     }
 
-    pub fn set(&mut self, key: &str, value: Value) {
+    fn set(&mut self, key: &str, value: Value) {
         self.table["profile"][&self.profile][key] = value;
     }
 

@@ -26,7 +26,6 @@ use crate::{
 
 pub fn measure<'a>(
     project: &'a Project,
-
     stored: &Stored,
     tiers: &[&'a Tier],
     args: &Args,
