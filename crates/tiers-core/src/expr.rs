@@ -1,9 +1,24 @@
 //! Boolean expressions. A tier's `select` and a nextest filterset differ only in their leaves.
 
-use crate::TestSet;
+use crate::{Span, TestSet};
 
 /// How deep `not` and parentheses may nest. It keeps every recursion here off the end of the stack.
 pub const MAX_DEPTH: usize = 64;
+
+/// A fault in a `select` or a filterset. The span is relative to the expression.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct SyntaxError {
+    pub message: String,
+    pub span: Span,
+    pub help: Option<String>,
+}
+
+impl SyntaxError {
+    pub(crate) fn new(message: impl Into<String>, span: Span) -> Self {
+        Self { message: message.into(), span, help: None }
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Expr<Leaf> {
@@ -56,9 +71,23 @@ impl<Leaf> Expr<Leaf> {
 
     /// The verdict when only some leaves are known; `None` if it depends on the others.
     pub fn decide(&self, leaf: &impl Fn(&Leaf) -> Option<bool>) -> Option<bool> {
-        match self.substitute(&|own| leaf(own).map_or(Expr::Leaf(()), Expr::Const)) {
-            Expr::Const(value) => Some(value),
-            _ => None,
+        let chain = |parts: &[Self], neutral| {
+            let mut verdict = Some(neutral);
+            for part in parts {
+                match part.decide(leaf) {
+                    Some(value) if value == neutral => {}
+                    None => verdict = None,
+                    decisive => return decisive,
+                }
+            }
+            verdict
+        };
+        match self {
+            Self::Const(value) => Some(*value),
+            Self::Leaf(own) => leaf(own),
+            Self::Not(inner) => inner.decide(leaf).map(|value| !value),
+            Self::And(parts) => chain(parts, true),
+            Self::Or(parts) => chain(parts, false),
         }
     }
 

@@ -4,13 +4,12 @@ use nextest_filtering::{NameMatcher, ParsedExpr, ParsedLeaf, errors::ParseSingle
 
 use crate::{
     Span,
-    expr::{Expr, MAX_DEPTH},
-    select::SyntaxError,
+    expr::{Expr, MAX_DEPTH, SyntaxError},
     workspace::{Kind, Target, Workspace},
 };
 
 /// nextest overflows a Windows main thread's stack near 6,300 terms.
-pub const MAX_TERMS: usize = 2_000;
+const MAX_TERMS: usize = 2_000;
 
 #[derive(Clone, Debug)]
 pub struct Filter {

@@ -11,6 +11,7 @@ use crate::{
     inventory::Inventory,
     ledger::{Ledger, Row},
     select::Select,
+    spell::{self, Spelling},
     workspace::{Package, Target, Workspace},
 };
 
@@ -98,4 +99,19 @@ pub fn timings(tier: &Tier, ms: u64, tests: usize) -> Timings {
         conditions,
     );
     Timings { tiers: [(tier.name.clone(), measured)].into(), ..Timings::default() }
+}
+
+/// Test names that are hard to spell.
+pub const ODD: [&str; 12] =
+    ["", " a ", "a", "a,b", "a)(", "a/b\\c", "é", "e\u{301}", "日本", "#x", "'''", "a\tb"];
+
+/// The tests that nextest would select by `spelling`.
+pub fn selected(inventory: &Inventory<'_>, spelling: &Spelling) -> Vec<TestId> {
+    let filter = Filter::parse(&spell::text(spelling)).unwrap();
+    assert_eq!(
+        filter.loadable_text(inventory.workspace),
+        filter.text,
+        "nextest would refuse a term"
+    );
+    inventory.ids(&inventory.matching(&filter.expr))
 }

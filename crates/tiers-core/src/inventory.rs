@@ -110,7 +110,7 @@ impl<'a> Inventory<'a> {
     }
 
     pub fn index_of(&self, id: &TestId) -> Option<usize> {
-        self.ledger.tests.binary_search_by(|(other, _)| other.cmp(id)).ok()
+        self.ledger.index_of(id)
     }
 
     pub fn ids(&self, set: &TestSet) -> Vec<TestId> {
@@ -158,7 +158,7 @@ impl<'a> Inventory<'a> {
         expr.members(self.len(), &|term| self.matching_term(term))
     }
 
-    pub fn matching_term(&self, term: &Term) -> TestSet {
+    fn matching_term(&self, term: &Term) -> TestSet {
         let mut set = self.nothing();
         for (target, tests) in &self.binaries {
             match &term.predicate {
@@ -187,17 +187,27 @@ impl<'a> Inventory<'a> {
         select.expr.members(self.len(), &|marker| self.carrying(marker))
     }
 
+    fn is_run_by(&self, test: usize, tier: &Tier, platform: &Platform) -> bool {
+        self.row(test).presence.at(platform, &tier.build_name).is_run_by(tier.run_ignored)
+    }
+
     /// The tests that `tier` runs on `platform`, before any per-platform default filter.
     pub fn tier_on(&self, tier: &Tier, platform: &Platform) -> TestSet {
-        let runs = |test| {
-            self.row(test).presence.at(platform, &tier.build_name).is_run_by(tier.run_ignored)
-        };
-        self.subset(&self.selected(&tier.select), runs)
+        self.subset(&self.selected(&tier.select), |test| self.is_run_by(test, tier, platform))
     }
 
     /// The tests that `tier` runs here.
     pub fn tier(&self, tier: &Tier) -> TestSet {
-        let mut set = self.tier_on(tier, &self.platform);
+        self.narrowed(self.tier_on(tier, &self.platform))
+    }
+
+    /// The tests that `tier` would run here if it selected them.
+    pub fn runnable_in(&self, tier: &Tier) -> TestSet {
+        let runs = |&test: &usize| self.is_run_by(test, tier, &self.platform);
+        self.narrowed(self.set_of((0..self.len()).filter(runs)))
+    }
+
+    fn narrowed(&self, mut set: TestSet) -> TestSet {
         self.runnable.iter().for_each(|runnable| set.intersect_with(runnable));
         set
     }

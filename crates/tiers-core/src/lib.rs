@@ -4,6 +4,7 @@
 //!
 //! This crate is an implementation detail of `tiers`, and its API may change in any release.
 
+pub mod audit;
 pub mod changes;
 pub mod ci;
 pub mod cost;
@@ -12,6 +13,8 @@ pub mod effects;
 pub mod expr;
 pub mod filter;
 pub mod finding;
+pub mod gaps;
+pub mod glob;
 pub mod guard;
 pub mod id;
 pub mod inventory;
@@ -20,11 +23,12 @@ pub mod narrow;
 pub mod pick;
 pub mod priority;
 pub mod reconcile;
-pub mod report;
 pub mod schedule;
 pub mod select;
 pub mod shard;
+pub mod shares;
 pub mod spell;
+pub mod stored;
 pub mod suggest;
 pub mod text;
 pub mod workspace;

@@ -7,32 +7,41 @@ use std::collections::BTreeSet;
 
 use crate::{
     definitions::{Build, Marker, Tier},
+    filter::Predicate,
+    id::Scope,
     inventory::Inventory,
     workspace::{Kind, Target, Workspace},
 };
 
 /// The flags that stay right whatever files are added: `--lib`, `--bins`, both or none.
 pub fn lasting_flags(inventory: &Inventory<'_>, tier: &Tier) -> Vec<String> {
-    let may_match = |kind: Kind| {
-        let on_marker = |marker: &Marker| {
-            let by_filter = marker.filter.as_ref().map_or(Some(false), |placed| {
-                placed.filter.expr.decide(&|term| term.predicate.on_kind(kind))
-            });
-            let is_named =
-                || {
-                    inventory.workspace.targets.values().any(|target| {
-                        target.kind == kind && names_tests_of(inventory, marker, target)
-                    })
-                };
-            by_filter.filter(|&matches| matches || !is_named())
-        };
-        tier.select.expr.decide(&|name| on_marker(inventory.definitions.marker(name)?))
-            != Some(false)
+    let workspace = inventory.workspace;
+    let may_match = |&kind: &Kind| {
+        may_select(inventory, tier, |marker| {
+            let mut targets = workspace.targets.values().filter(|target| target.kind == kind);
+            by_filter(marker, |predicate| predicate.on_kind(kind))
+                .filter(|&all| all || !targets.any(|own| names_tests_of(inventory, marker, own)))
+        })
     };
-    let kinds: Vec<Kind> = Kind::ALL.into_iter().filter(|&kind| may_match(kind)).collect();
+    let kinds = Kind::ALL.into_iter().filter(may_match);
     let flags: Option<BTreeSet<_>> =
-        kinds.iter().map(|&kind| kind_flag(inventory.workspace, &tier.build, kind)).collect();
+        kinds.map(|kind| kind_flag(workspace, &tier.build, kind)).collect();
     flags.unwrap_or_default().into_iter().map(str::to_owned).collect()
+}
+
+/// Whether `tier` may select some of a group of tests. `carried` says whether all of them have a
+/// marker, or none; `None` if they may differ.
+fn may_select(
+    inventory: &Inventory<'_>,
+    tier: &Tier,
+    carried: impl Fn(&Marker) -> Option<bool>,
+) -> bool {
+    tier.select.expr.decide(&|name| carried(inventory.definitions.marker(name)?)) != Some(false)
+}
+
+fn by_filter(marker: &Marker, verdict: impl Fn(&Predicate) -> Option<bool>) -> Option<bool> {
+    let Some(placed) = &marker.filter else { return Some(false) };
+    placed.filter.expr.decide(&|term| verdict(&term.predicate))
 }
 
 /// The flag for all targets of a kind, if it builds nothing that a plain run would not.
@@ -53,7 +62,7 @@ fn kind_flag(workspace: &Workspace, build: &Build, kind: Kind) -> Option<&'stati
 
 /// Whether the marker lists tests of `target`, or the source has marked some.
 fn names_tests_of(inventory: &Inventory<'_>, marker: &Marker, target: &Target) -> bool {
-    let tests = inventory.range_of(&crate::id::Scope::module(&target.id));
+    let tests = inventory.range_of(&Scope::module(&target.id));
     marker.entries.iter().any(|entry| *entry.scope.binary() == target.id)
         || inventory.ledger.tests[tests]
             .iter()
@@ -64,21 +73,14 @@ fn names_tests_of(inventory: &Inventory<'_>, marker: &Marker, target: &Target) -
 pub fn touched_targets<'a>(inventory: &'a Inventory<'_>, tier: &Tier) -> Vec<&'a Target> {
     let workspace = inventory.workspace;
     let may_match = |target: &&Target| {
-        let on_marker = |marker: &Marker| {
-            if marker
-                .entries
-                .iter()
-                .any(|entry| entry.scope == crate::id::Scope::module(&target.id))
-            {
+        let whole = Scope::module(&target.id);
+        may_select(inventory, tier, |marker| {
+            if marker.entries.iter().any(|entry| entry.scope == whole) {
                 return Some(true);
             }
-            let by_filter = marker.filter.as_ref().map_or(Some(false), |placed| {
-                placed.filter.expr.decide(&|term| term.predicate.on_target(target, workspace))
-            });
-            by_filter.filter(|&matches| matches || !names_tests_of(inventory, marker, target))
-        };
-        tier.select.expr.decide(&|name| on_marker(inventory.definitions.marker(name)?))
-            != Some(false)
+            by_filter(marker, |predicate| predicate.on_target(target, workspace))
+                .filter(|&all| all || !names_tests_of(inventory, marker, target))
+        })
     };
     workspace
         .targets
@@ -173,7 +175,7 @@ mod tests {
 
     #[test]
     fn listed_tests_and_marks_keep_their_binaries_in_the_build() {
-        use crate::{definitions::Entry, id::Scope, ledger::Mark};
+        use crate::{definitions::Entry, ledger::Mark};
         let mut definitions =
             fixture::definitions(&[("m", "kind(lib)")], &[("with", "m"), ("without", "not m")]);
         let entries = [Scope::module("a::whole"), Scope::Test("a::listed t".parse().unwrap())];

@@ -35,12 +35,9 @@ impl Priorities {
                 .checked_ilog2()
                 .map(|doublings| doublings as i8 + 1)
         };
-        let is_member = |id| inventory.index_of(id).is_some_and(|test| members.contains(test));
         let mut costly: Vec<_> = recorded
-            .tests
-            .iter()
-            .filter(|(id, _)| is_member(id))
-            .filter_map(|(id, cost)| Some((bucket(*cost)?, *cost, &id.name)))
+            .of_members(inventory, members)
+            .filter_map(|(id, cost)| Some((bucket(cost)?, cost, &id.name)))
             .collect();
         costly.sort_by_key(|&(_, cost, _)| Reverse(cost));
         let top = costly.first().map_or(0, |(bucket, ..)| *bucket);

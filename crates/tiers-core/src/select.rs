@@ -4,7 +4,7 @@ use std::{fmt, iter::Peekable};
 
 use crate::{
     Span,
-    expr::{Expr, MAX_DEPTH},
+    expr::{Expr, MAX_DEPTH, SyntaxError},
     id::MarkerName,
     text::did_you_mean,
 };
@@ -17,21 +17,6 @@ pub struct Select {
     /// As written, with white space collapsed.
     text: String,
     pub expr: Expr<MarkerName>,
-}
-
-/// A fault in a `select` or a filterset. The span is relative to the expression.
-#[derive(Debug, thiserror::Error)]
-#[error("{message}")]
-pub struct SyntaxError {
-    pub message: String,
-    pub span: Span,
-    pub help: Option<String>,
-}
-
-impl SyntaxError {
-    pub(crate) fn new(message: impl Into<String>, span: Span) -> Self {
-        Self { message: message.into(), span, help: None }
-    }
 }
 
 impl Select {

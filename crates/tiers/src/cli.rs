@@ -15,9 +15,9 @@ use crate::{
         update,
     },
     error::{Context, Error, Result},
+    invocation::Invocation,
     observer,
     output::{self, Format, Outcome},
-    project::Invocation,
 };
 
 const ABOUT: &str =

@@ -3,8 +3,9 @@
 use std::{ops::Range, path::Path};
 
 use crate::{
+    edit::Edit,
     error::{Result, SourceFile},
-    files::{self, Edit, WRITTEN_BY_HAND},
+    files::{self, WRITTEN_BY_HAND},
 };
 
 #[derive(Clone, Copy)]

@@ -5,12 +5,11 @@ use std::{
     process::{Command, Stdio},
 };
 
-use tiers_core::pick::{ChangedFile, Diff, looks_like_docs};
+use tiers_core::pick::{ChangedFile, Diff, may_name};
 
 use crate::{
-    cargo,
     error::{Error, Result},
-    process,
+    files, process,
     project::Project,
 };
 
@@ -71,7 +70,7 @@ pub fn diff(project: &Project, base: Option<&str>) -> Result<Diff> {
         return Ok(Diff::Unknown("git could not say what changed".to_owned()));
     };
     let prefix = prefix.trim_end_matches('\n');
-    let target = format!("{}/", cargo::relative(&project.target_folder, &project.root));
+    let target = format!("{}/", files::relative(&project.target_folder, &project.root));
     let paths = changed.split_terminator('\0').chain(untracked.split_terminator('\0'));
     let paths = paths.map(|path| {
         path.strip_prefix(prefix)
@@ -84,33 +83,6 @@ pub fn diff(project: &Project, base: Option<&str>) -> Result<Diff> {
         path,
     };
     Ok(Diff::Known(paths.filter(|path| !path.starts_with(&target)).map(file).collect()))
-}
-
-/// Whether a string in Rust source may stand for the file at `path`. Other files than docs count
-/// only when the string climbs out of its folder, and so perhaps out of its package.
-fn may_name(literal: &str, path: &str) -> bool {
-    if !literal.contains("../") && !looks_like_docs(path) {
-        return false;
-    }
-    let tail = literal
-        .rsplit("../")
-        .next()
-        .unwrap_or(literal)
-        .rsplit("{}")
-        .next()
-        .unwrap_or_default()
-        .trim_start_matches("./")
-        .trim_matches('/');
-    let (folder, is_glob) = tail.split_once('*').map_or((tail, false), |(before, _)| {
-        (before.rsplit_once('/').map_or("", |(folder, _)| folder), true)
-    });
-    let has_extension = path
-        .rsplit_once('.')
-        .is_some_and(|(_, extension)| tail.ends_with(&format!(".{extension}")));
-    let names_it = !folder.is_empty() && format!("/{path}/").contains(&format!("/{folder}/"));
-    names_it
-        || (is_glob && folder.is_empty() && has_extension)
-        || (literal == "CARGO_PKG_README" && path.contains("README"))
 }
 
 /// The text of each file under `folder` where HEAD left `base`, by path.
@@ -132,22 +104,4 @@ pub fn files_at(project: &Project, base: &str, folder: &str) -> Result<BTreeMap<
             .extend([line.trim_start_matches('\u{feff}'), "\n"]);
     }
     Ok(files)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_string_names_a_doc_by_file_folder_or_glob() {
-        for literal in
-            ["guide.md", "../../docs/guide.md", "docs", "{}/docs/", "docs/*.md", "**/*.md"]
-        {
-            assert!(may_name(literal, "docs/guide.md"), "{literal}");
-        }
-        for literal in ["README.md", "doc", "..", "../", "/", "*", "*.rs", "book/*.md"] {
-            assert!(!may_name(literal, "docs/guide.md"), "{literal}");
-        }
-        assert!(may_name("../../b/data.txt", "b/data.txt") && !may_name("data.txt", "b/data.txt"));
-    }
 }

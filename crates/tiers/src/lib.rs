@@ -35,16 +35,19 @@
 
 #![warn(missing_docs)]
 
-mod books;
 mod cargo;
 mod cli;
 mod commands;
 mod definitions;
+mod edit;
 mod environment;
 mod error;
+mod failures;
 mod fence;
 mod files;
 mod git;
+mod invocation;
+mod listed;
 mod marks;
 mod nextest;
 mod observer;
@@ -52,7 +55,9 @@ mod output;
 mod process;
 mod project;
 mod render;
+mod scratch;
 mod source;
+mod standing;
 mod store;
 mod workflow;
 

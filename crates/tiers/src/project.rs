@@ -1,9 +1,6 @@
 //! A workspace with its definitions and its nextest config: what every command starts from.
 
-use std::{
-    fs::File,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
 use tiers_core::{
     definitions::{Definitions, Tier},
@@ -16,22 +13,14 @@ use tiers_core::{
 };
 
 use crate::{
-    cargo::{Cargo, Members},
-    definitions::{self, IN_CONFIG, IN_XTASK},
+    cargo::{self, Cargo},
+    definitions,
     error::{Error, Result, SourceFile},
-    files::{self, WRITTEN_BY_HAND},
-    nextest::config::UserConfig,
+    nextest::config::{UserConfig, UserProfile},
 };
 
 /// The tier and profile name under which a marker expression runs.
 pub const EXPRESSION_PROFILE: &str = "tiers-run";
-
-/// Where and how a command was called.
-pub struct Invocation {
-    pub cargo: Cargo,
-    /// What the user types before a command, such as `cargo xtask`.
-    pub program: String,
-}
 
 pub struct Project {
     pub program: String,
@@ -45,107 +34,11 @@ pub struct Project {
     pub nextest: UserConfig,
 }
 
-impl Invocation {
-    pub fn project(&self) -> Result<Project> {
-        self.open(self.cargo.members()?)
-    }
-
-    /// As [`Self::project`], once no other command is writing. Keep the file until all is written.
-    pub fn locked_project(&self) -> Result<(Project, File)> {
-        let members = self.cargo.members()?;
-        let lock = lock(&members)?;
-        Ok((self.open(members)?, lock))
-    }
-
-    fn open(&self, members: Members) -> Result<Project> {
-        let source = find_definitions(&members.root)?.ok_or_else(|| {
-            Error::new(format!("this workspace has neither {IN_XTASK} nor {IN_CONFIG}"))
-                .help(format!("run `{} init`", self.program))
-        })?;
-        self.project_from(members, source)
-    }
-
-    pub fn project_from(&self, members: Members, source: SourceFile) -> Result<Project> {
-        let Members { root, target_folder, mut workspace, json } = members;
-        let nextest = UserConfig::read(&root)?;
-        let definitions = parse_definitions(&source, &workspace, &nextest)?;
-        let cargo = Cargo { folder: root.clone(), ..self.cargo.clone() };
-        if definitions.needs_dependency_graph() || nextest.file.outside().text.contains("deps(") {
-            cargo.resolve_reach(&mut workspace)?;
-        }
-        Ok(Project {
-            program: self.program.clone(),
-            cargo,
-            root,
-            target_folder,
-            workspace,
-            metadata_json: json,
-            source,
-            definitions,
-            nextest,
-        })
-    }
-}
-
-pub fn lock(members: &Members) -> Result<File> {
-    files::lock(&members.target_folder.join("tiers"))
-}
-
-pub fn find_definitions(root: &Path) -> Result<Option<SourceFile>> {
-    let read = |path| {
-        Ok::<_, Error>(
-            files::read(&root.join(path), WRITTEN_BY_HAND)?
-                .map(|text| SourceFile::new(path, &text)),
-        )
-    };
-    match (read(IN_XTASK)?, read(IN_CONFIG)?) {
-        (Some(_), Some(_)) => Err(Error::new(format!("both {IN_XTASK} and {IN_CONFIG} exist"))
-            .help("keep one of them".to_owned())),
-        (in_xtask, in_config) => Ok(in_xtask.or(in_config)),
-    }
-}
-
-/// The definitions, checked against the user's own nextest config.
-fn parse_definitions(
-    source: &SourceFile,
-    workspace: &Workspace,
-    nextest: &UserConfig,
-) -> Result<Definitions> {
-    let groups: Vec<&str> = nextest.test_groups().into_iter().map(|(name, _)| name).collect();
-    let definitions = definitions::parse(source, workspace, &groups)?;
-    let taken = nextest.profile_names();
-    let ci_profile = &definitions.settings.ci_profile;
-    if let Some((name, span)) =
-        ci_profile.as_ref().filter(|(name, _)| !taken.contains(&name.as_str()))
-    {
-        return Err(source
-            .error(span.clone(), format!("your nextest config has no profile `{name}`"))
-            .help(did_you_mean(name, taken)));
-    }
-    for tier in &definitions.tiers {
-        if let Some(profile) = tier
-            .profiles(ci_profile.is_some())
-            .iter()
-            .find(|profile| taken.contains(&profile.as_str()))
-        {
-            let error = source.error(
-                tier.span.clone(),
-                format!("your nextest config already has a profile `{profile}`"),
-            );
-            return Err(error.help(format!(
-                "add `profile = \"tier-{}\"` to this tier, or remove your own profile",
-                tier.name
-            )));
-        }
-    }
-    Ok(definitions)
-}
-
 impl Project {
     /// Swaps in definitions that are about to be written.
     pub fn redefine(&mut self, text: &str) -> Result<()> {
         self.source = SourceFile::new(&self.source.path, text);
-        self.definitions = parse_definitions(&self.source, &self.workspace, &self.nextest)?;
+        self.definitions = definitions::parse(&self.source, &self.workspace, &self.nextest)?;
         Ok(())
     }
 
@@ -171,6 +64,19 @@ impl Project {
             inventory.narrow_by(&filter);
         }
         inventory
+    }
+
+    /// The inventory as the ledger has it. It needs no build.
+    pub fn recorded(&self, ledger: &Ledger) -> Inventory<'_> {
+        let host = cargo::host();
+        // On a platform that nobody has recorded, a recorded one is a better guess than none.
+        let platform = ledger.platforms.get(ledger.stand_in(&host)).or(ledger.platforms.first());
+        self.inventory(ledger.clone(), platform.unwrap_or(&host))
+    }
+
+    /// The user's profile whose settings the CI twins carry.
+    pub fn ci_profile(&self) -> Option<UserProfile> {
+        self.definitions.settings.ci_profile.as_ref().map(|(name, _)| self.nextest.profile(name))
     }
 
     /// The user's profiles whose settings reach one of ours, nearest first.

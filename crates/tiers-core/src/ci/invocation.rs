@@ -1,8 +1,11 @@
 //! Whether one command runs a tier.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, num::NonZeroU16};
 
-use super::script::Command;
+use super::{
+    flags::{Flags, narrows},
+    script::Command,
+};
 use crate::{
     definitions::{Build, Tier, twin_of},
     inventory::Inventory,
@@ -30,48 +33,23 @@ pub enum Coverage {
     },
 }
 
-/// Flags of nextest, cargo-llvm-cov and `run` whose value is the next word.
-const TAKES_VALUE: &str = "-P --profile -F --features --exclude --cargo-profile --run-ignored --partition -E --filterset \
-    --filter-expr -p --package --bin --test --example --bench --archive-file -j --test-threads --jobs --build-jobs --retries \
-    --max-fail --no-tests --target --target-dir --manifest-path --config --config-file --tool-config-file --color \
-    --failure-output --success-output --status-level --final-status-level --show-progress --message-format \
-    --cargo-message-format --flaky-result --workspace-remap --extract-to --archive-format --stress-count --stress-duration \
-    --output-path --output-dir --ignore-filename-regex --fail-under-lines --exclude-from-report --durations --label --runs -Z \
-    --max-progress-running --cargo-metadata --binaries-metadata --target-dir-remap --build-dir-remap --user-config-file \
-    --message-format-version --fail-under-functions --fail-under-regions --exclude-from-test -A -W -D";
-const NARROWING: &str = "-E --filterset --filter-expr -p --package --lib --bins --bin --test --example --examples --bench \
-    --benches --skip --no-run --changed --last-failed";
-
-fn is_among(flag: &str, flags: &str) -> bool {
-    flags.split_whitespace().any(|known| known == flag)
-}
-
-/// A command line's flags with their values. A bare word is a flag without a dash.
-fn flags<'a>(words: &[&'a str]) -> Vec<(&'a str, &'a str)> {
-    let mut words = words.iter().copied().filter(|word| *word != "--");
-    let mut flags = Vec::new();
-    while let Some(word) = words.next() {
-        flags.push(match (word.split_once('='), word.split_at_checked(2)) {
-            _ if is_among(word, TAKES_VALUE) => (word, words.next().unwrap_or_default()),
-            (Some(pair), _) if word.starts_with("--") => pair,
-            (_, Some((short, value))) if is_among(short, TAKES_VALUE) => {
-                (short, value.trim_start_matches('='))
-            }
-            _ if word == "--ignored" => ("--run-ignored", "only"),
-            _ if word == "--include-ignored" => ("--run-ignored", "all"),
-            _ => (word, ""),
-        });
-    }
-    flags
-}
-
 pub struct Judge<'a> {
-    pub inventory: &'a Inventory<'a>,
-    pub tier: &'a Tier,
-    pub recipes: &'a BTreeSet<String>,
+    inventory: &'a Inventory<'a>,
+    tier: &'a Tier,
+    recipes: &'a BTreeSet<String>,
+    /// Flags that narrow the build and lose none of the tier's tests, if all are given.
+    harmless: Vec<String>,
 }
 
-impl Judge<'_> {
+impl<'a> Judge<'a> {
+    pub fn new(
+        inventory: &'a Inventory<'a>,
+        tier: &'a Tier,
+        recipes: &'a BTreeSet<String>,
+    ) -> Self {
+        Self { inventory, tier, recipes, harmless: narrow::lasting_flags(inventory, tier) }
+    }
+
     pub fn verdict(&self, command: &Command) -> Verdict {
         let words: Vec<&str> = command
             .words
@@ -134,7 +112,7 @@ impl Judge<'_> {
         let (ours, passed) =
             words.split_at(words.iter().position(|word| *word == "--").unwrap_or(words.len()));
         let (options, names): (Vec<_>, Vec<_>) =
-            flags(ours).into_iter().map(|(flag, _)| flag).partition(|flag| flag.starts_with('-'));
+            Flags::parse(ours).names().partition(|flag| flag.starts_with('-'));
         let name_filters = match (verb, names.split_first()) {
             ("measure", _)
                 if !options.contains(&"--from")
@@ -148,101 +126,76 @@ impl Judge<'_> {
         Some(
             options
                 .into_iter()
-                .filter(|flag| is_among(flag, NARROWING))
+                .filter(|flag| narrows(flag))
                 .chain(name_filters.iter().chain(passed).copied())
                 .collect(),
         )
     }
 
     fn nextest(&self, words: &[&str], command: &Command) -> Verdict {
-        let flags = flags(words);
-        let values = |names: &'static str| {
-            flags.iter().filter(move |(flag, _)| is_among(flag, names)).map(|(_, value)| *value)
-        };
-        let has = |names| values(names).next().is_some();
-        let profile = values("-P --profile")
-            .next_back()
-            .or(command.env.get("NEXTEST_PROFILE").map(String::as_str))
-            .unwrap_or("default");
-        let decides =
-            "-P --profile -F --features --exclude --cargo-profile --run-ignored --partition";
-        if profile.contains('$')
-            || values(decides).any(|value| value.contains('$'))
-            || flags.iter().any(|(flag, _)| flag.contains('$'))
-            || has("--config-file")
-        {
-            return Verdict::Doubt(format!(
-                "its arguments are not known here: `{}`",
-                command.words.join(" ")
-            ));
+        let flags = Flags::parse(words);
+        let profile =
+            flags.last("-P --profile").or(command.profile.as_deref()).unwrap_or("default");
+        if profile.contains('$') || flags.hide_something() {
+            let line = command.words.join(" ");
+            return Verdict::Doubt(format!("its arguments are not known here: `{line}`"));
         }
-        let Some(coverage) = self.coverage(profile, values("--partition").next()) else {
-            let is_another_tiers = self.inventory.definitions.tiers.iter().any(|other| {
-                other.name != self.tier.name
-                    && other.profiles(true).iter().any(|own| own == profile)
-            });
-            return if is_another_tiers {
-                Verdict::Unrelated
-            } else {
-                Verdict::Stranger(format!("it runs profile `{profile}`"))
-            };
+        let Some(coverage) = self.coverage(profile, flags.last("--partition")) else {
+            return self.other_profile(profile);
         };
-        let harmless = narrow::lasting_flags(self.inventory, self.tier);
-        let has_all_harmless = harmless.iter().all(|own| flags.iter().any(|(flag, _)| flag == own));
-        let narrows = |flag: &&str| {
-            (!flag.starts_with('-') || is_among(flag, NARROWING))
-                && !(has_all_harmless && harmless.iter().any(|own| own == flag))
-        };
-        if let Some(flag) = flags.iter().map(|(flag, _)| *flag).find(narrows) {
-            return Verdict::Fault(format!("it narrows the run with `{flag}`"));
+        if let Some(fault) = self.selection_fault(&flags) {
+            return Verdict::Fault(fault);
         }
-        if has("--ignore-default-filter") {
-            return Verdict::Fault(
-                "`--ignore-default-filter` discards the tier's selection".to_owned(),
-            );
-        }
-        let run_ignored = self.tier.run_ignored.flag().unwrap_or("default");
-        if values("--run-ignored").next_back().unwrap_or("default") != run_ignored {
-            return Verdict::Fault(format!("it needs `--run-ignored {run_ignored}`"));
-        }
-        let sorted = |items: BTreeSet<&str>| {
-            items.into_iter().filter(|item| !item.is_empty()).map(str::to_owned).collect()
-        };
-        let build = Build {
-            features: sorted(
-                values("-F --features").flat_map(|list| list.split([',', ' '])).collect(),
-            ),
-            all_features: has("--all-features"),
-            no_default_features: has("--no-default-features"),
-            exclude: sorted(values("--exclude").collect()),
-            all_targets: has("--all-targets")
-                || (self.tier.build.all_targets && !harmless.is_empty() && has_all_harmless),
-            cargo_profile: values("--cargo-profile")
-                .next()
-                .or(has("-r --release").then_some("release"))
-                .map(str::to_owned),
-        };
-        let shown = |build: &Build| list_or([build.nextest_flags(&[]).join(" ")], "no flags");
-        if has("--archive-file") {
-            return match self.tier.build == Build::default() {
-                true => Verdict::Runs(coverage),
-                false => Verdict::Doubt(format!(
-                    "its archive may or may not be built with `{}`",
-                    shown(&self.tier.build)
-                )),
-            };
-        }
-        if build != self.tier.build {
-            return Verdict::Fault(format!(
-                "it builds with `{}`, not `{}`",
-                shown(&build),
+        match flags.has("--archive-file") {
+            true if self.tier.build == Build::default() => Verdict::Runs(coverage),
+            true => Verdict::Doubt(format!(
+                "its archive may or may not be built with `{}`",
                 shown(&self.tier.build)
-            ));
+            )),
+            false => self.build_fault(&flags).map_or(Verdict::Runs(coverage), Verdict::Fault),
         }
-        if !has("--workspace --all") && self.inventory.workspace.packages.len() > 1 {
-            return Verdict::Fault("it lacks `--workspace`".to_owned());
+    }
+
+    fn other_profile(&self, profile: &str) -> Verdict {
+        let mut others =
+            self.inventory.definitions.tiers.iter().filter(|other| other.name != self.tier.name);
+        if others.any(|other| other.profiles(true).iter().any(|own| own == profile)) {
+            Verdict::Unrelated
+        } else {
+            Verdict::Stranger(format!("it runs profile `{profile}`"))
         }
-        Verdict::Runs(coverage)
+    }
+
+    /// The harmless flags, if the command has all of them.
+    fn excused(&self, flags: &Flags<'_>) -> &[String] {
+        if self.harmless.iter().all(|own| flags.has(own)) { &self.harmless } else { &[] }
+    }
+
+    fn selection_fault(&self, flags: &Flags<'_>) -> Option<String> {
+        let excused = self.excused(flags);
+        let loses_tests = |flag: &&str| narrows(flag) && !excused.iter().any(|own| own == flag);
+        let run_ignored = self.tier.run_ignored.flag().unwrap_or("default");
+        if let Some(flag) = flags.names().find(loses_tests) {
+            Some(format!("it narrows the run with `{flag}`"))
+        } else if flags.has("--ignore-default-filter") {
+            Some("`--ignore-default-filter` discards the tier's selection".to_owned())
+        } else if flags.last("--run-ignored").unwrap_or("default") != run_ignored {
+            Some(format!("it needs `--run-ignored {run_ignored}`"))
+        } else {
+            None
+        }
+    }
+
+    fn build_fault(&self, flags: &Flags<'_>) -> Option<String> {
+        let (mut build, wanted) = (flags.build(), &self.tier.build);
+        // Our own commands give the harmless flags in place of `--all-targets`.
+        build.all_targets |= wanted.all_targets && !self.excused(flags).is_empty();
+        if build != *wanted {
+            return Some(format!("it builds with `{}`, not `{}`", shown(&build), shown(wanted)));
+        }
+        let has_several = self.inventory.workspace.packages.len() > 1;
+        (has_several && !flags.has("--workspace --all"))
+            .then(|| "it lacks `--workspace`".to_owned())
     }
 
     /// `None` if `profile` is not one of the tier's, or is a shard that is split again.
@@ -258,7 +211,7 @@ impl Judge<'_> {
                 Some(Coverage::Part {
                     scheme: scheme.to_owned(),
                     index: index.parse().ok()?,
-                    of: of.parse::<u16>().ok()?.into(),
+                    of: of.parse::<NonZeroU16>().ok()?.get().into(),
                 })
             }
             (false, None) => Some(Coverage::Part {
@@ -269,4 +222,8 @@ impl Judge<'_> {
             (false, Some(_)) => None,
         }
     }
+}
+
+fn shown(build: &Build) -> String {
+    list_or([build.nextest_flags(&[]).join(" ")], "no flags")
 }

@@ -1,25 +1,26 @@
 //! Reads a CI job back, to see whether it runs the tier that names it.
 
+mod flags;
+mod headroom;
 mod invocation;
 mod script;
+#[cfg(test)]
+mod tests;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     time::Duration,
 };
 
+pub use headroom::headroom;
 use invocation::{Coverage, Judge, Verdict};
 
 use crate::{
-    cost::{Cache, Timings},
     definitions::{CiJob, Tier},
     finding::{Code, Finding},
     inventory::Inventory,
-    text::{join, time},
+    text::join,
 };
-
-/// The share of a job's timeout that a measured run may take. Runners vary by more than the rest.
-const HEADROOM: f64 = 0.8;
 
 pub type Variables = BTreeMap<String, String>;
 
@@ -49,55 +50,15 @@ pub fn drift(
     job: &Job,
     recipes: &BTreeSet<String>,
 ) -> Option<Finding> {
-    let judge = Judge { inventory, tier, recipes };
-    let (mut faults, mut doubts) =
-        (BTreeSet::new(), BTreeSet::from_iter(job.opaque.iter().cloned()));
-    let mut strangers = BTreeSet::new();
-    let mut parts: BTreeMap<(String, usize), BTreeSet<usize>> = BTreeMap::new();
-    for (matrix, step) in
-        job.matrix.iter().flat_map(|matrix| job.steps.iter().map(move |step| (matrix, step)))
-    {
-        for command in script::commands(step, matrix, job.matrix.len()) {
-            match judge.verdict(&command) {
-                Verdict::Runs(Coverage::Whole) => return None,
-                Verdict::Runs(Coverage::Part { .. })
-                    if step
-                        .condition
-                        .as_ref()
-                        .is_some_and(|condition| condition.contains("matrix")) =>
-                {
-                    doubts.insert("a step's `if` depends on the matrix".to_owned());
-                }
-                Verdict::Runs(Coverage::Part { scheme, index, of }) => {
-                    _ = parts.entry((scheme, of)).or_default().insert(index)
-                }
-                Verdict::Fault(why) => _ = faults.insert(why),
-                Verdict::Doubt(why) => _ = doubts.insert(why),
-                Verdict::Stranger(why) => _ = strangers.insert(why),
-                Verdict::Unrelated => {}
-            }
-        }
-    }
-    for ((_, of), seen) in parts {
-        let missing: Vec<usize> = (1..=of).filter(|index| !seen.contains(index)).collect();
-        if missing.is_empty() {
-            return None;
-        }
-        faults.insert(format!("it misses shard {} of {of}", join(missing, ", ")));
-    }
+    let Evidence { faults, doubts, strangers, .. } =
+        Evidence::against(job, &Judge::new(inventory, tier, recipes))?;
     let (subject, name) = (format!("job `{}` in {}", ci.job, ci.workflow), &tier.name);
-    let profile = tier.shards.map_or(tier.profile.clone(), |sharding| {
-        format!("{}-${{{{ matrix.shard }}}}-of-{}", tier.profile, sharding.shards)
-    });
-    let fix = format!("have the job run `{}`", tier.command(&profile, &[]));
+    let fix = format!("have the job run `{}`", tier.command(&tier.matrix_profile(), &[]));
     let finding = if faults.is_empty() && !doubts.is_empty() {
-        Finding::new(
-            Code::CiDrift,
-            format!("cannot tell whether {subject} runs tier `{name}`"),
-            fix,
-        )
-        .with_details(doubts.into_iter().collect())
-        .advisory()
+        let message = format!("cannot tell whether {subject} runs tier `{name}`");
+        Finding::new(Code::CiDrift, message, fix)
+            .with_details(doubts.into_iter().collect())
+            .advisory()
     } else {
         Finding::new(Code::CiDrift, format!("{subject} does not run tier `{name}`"), fix)
             .with_details(faults.into_iter().chain(strangers).collect())
@@ -105,185 +66,47 @@ pub fn drift(
     Some(finding.at(&ci.span))
 }
 
-/// Judges the slowest measurement that resembles CI: one labelled `ci` or `cold`, or taken cold.
-pub fn headroom(
-    tier: &Tier,
-    ci: &CiJob,
-    job: &Job,
-    labels: &BTreeMap<String, Timings>,
-) -> Option<Finding> {
-    let timeout = job.timeout?;
-    let like_ci = labels.iter().filter_map(|(label, timings)| {
-        let measured = timings.current(tier)?;
-        // A run that was not split stands for all shards together.
-        let shards = tier
-            .shards
-            .filter(|_| measured.conditions.shards.is_none())
-            .map_or(1, |sharding| sharding.shards);
-        let total = measured.build + measured.list + measured.run / shards as u32;
-        (["ci", "cold"].contains(&label.as_str()) || measured.conditions.cache == Some(Cache::Cold))
-            .then_some((total, label))
-    });
-    let (total, label) = like_ci.max().filter(|(total, _)| *total > timeout.mul_f64(HEADROOM))?;
-    let message = format!(
-        "tier `{}` took {} (label `{label}`), and job `{}` is stopped after {}",
-        tier.name,
-        time(total),
-        ci.job,
-        time(timeout)
-    );
-    let minutes = (total.as_secs_f64() / HEADROOM / 60.0).ceil();
-    Some(
-        Finding::new(
-            Code::NoHeadroom,
-            message,
-            format!("set `timeout-minutes: {minutes}` or more in {}, or add shards", ci.workflow),
-        )
-        .at(&ci.span),
-    )
+/// The verdicts on a job's commands, by kind.
+#[derive(Default)]
+struct Evidence {
+    faults: BTreeSet<String>,
+    doubts: BTreeSet<String>,
+    strangers: BTreeSet<String>,
+    /// The parts that are run, by their scheme and their number.
+    parts: BTreeMap<(String, usize), BTreeSet<usize>>,
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{definitions::Sharding, fixture};
-
-    /// What the guard says of a one-step job whose matrix has `shards`.
-    fn verdict(script: &str, shards: &[&str]) -> String {
-        let mut definitions = fixture::definitions(&[], &[("fast", "all")]);
-        definitions.tiers[0].build.features = vec!["a".into(), "b".into()];
-        definitions.tiers[0].shards = Some(Sharding { shards: 2, workers: 1 });
-        let workspace = fixture::workspace(["a", "b"]);
-        let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
-        let job = Job {
-            matrix: shards
-                .iter()
-                .map(|shard| [("shard".to_owned(), (*shard).to_owned())].into())
-                .collect(),
-            steps: vec![Step {
-                script: script.into(),
-                env: [("FLAGS".into(), "--workspace -F a,b".into())].into(),
-                condition: None,
-            }],
-            ..Job::default()
-        };
-        let ci = CiJob { workflow: "ci.yml".into(), job: "test".into(), span: 0..0 };
-        match drift(&inventory, &definitions.tiers[0], &ci, &job, &["test-fast".to_owned()].into())
-        {
-            None => "runs".into(),
-            Some(finding) if finding.advisory => "cannot tell".into(),
-            Some(finding) => format!("drift: {}", finding.details.join("; ")),
+impl Evidence {
+    /// `None` if the job runs the whole tier.
+    fn against(job: &Job, judge: &Judge<'_>) -> Option<Self> {
+        let mut found = Self { doubts: job.opaque.iter().cloned().collect(), ..Self::default() };
+        for step in &job.steps {
+            let may_skip = step.condition.as_ref().is_some_and(|own| own.contains("matrix"));
+            let commands =
+                job.matrix.iter().flat_map(|own| script::commands(step, own, job.matrix.len()));
+            for command in commands {
+                match judge.verdict(&command) {
+                    Verdict::Runs(Coverage::Whole) => return None,
+                    Verdict::Runs(Coverage::Part { .. }) if may_skip => {
+                        found.doubts.insert("a step's `if` depends on the matrix".to_owned())
+                    }
+                    Verdict::Runs(Coverage::Part { scheme, index, of }) => {
+                        found.parts.entry((scheme, of)).or_default().insert(index)
+                    }
+                    Verdict::Fault(why) => found.faults.insert(why),
+                    Verdict::Doubt(why) => found.doubts.insert(why),
+                    Verdict::Stranger(why) => found.strangers.insert(why),
+                    Verdict::Unrelated => continue,
+                };
+            }
         }
-    }
-
-    #[test]
-    fn every_way_to_run_a_tier_is_understood() {
-        for script in [
-            "cargo nextest run --workspace --profile fast --features a,b",
-            "cargo +stable nextest r --all -Pfast -F 'b a' --locked -j 2 --retries=2 2>&1 | tee log",
-            "# warm up\ncargo fetch && NEXTEST_PROFILE=fast cargo nextest run \\\n  $FLAGS",
-            "export NEXTEST_PROFILE=fast; cargo nextest run ${{ env.FLAGS }}",
-            "cargo llvm-cov --lcov --output-path lcov.info nextest $FLAGS --profile=fast",
-            "just test-fast --no-fail-fast",
-            "cargo tiers measure --label ci",
-            "cargo xtask tiers audit fast -W unobserved",
-            "cargo xtask run fast --shuffle -- --no-fail-fast",
-            "cargo nextest run $FLAGS -P fast-${{ matrix.shard }}-of-2",
-            "cargo nextest run $FLAGS -P fast --partition slice:${{matrix.shard}}/2",
-        ] {
-            assert_eq!(verdict(script, &["1", "2"]), "runs", "{script}");
+        for ((_, of), seen) in &found.parts {
+            let missing: Vec<usize> = (1..=*of).filter(|index| !seen.contains(index)).collect();
+            if missing.is_empty() {
+                return None;
+            }
+            found.faults.insert(format!("it misses shard {} of {of}", join(missing, ", ")));
         }
-    }
-
-    #[test]
-    fn each_kind_of_drift_is_named() {
-        for (script, expected) in [
-            ("echo cargo nextest run $FLAGS -P fast", ""),
-            ("cargo nextest run $FLAGS", "it runs profile `default`"),
-            (
-                "cargo nextest run --workspace -P fast -F a",
-                "it builds with `--features a`, not `--features a,b`",
-            ),
-            ("cargo nextest run -P fast -F a,b", "it lacks `--workspace`"),
-            ("cargo nextest run $FLAGS -P fast -E 'test(x)'", "it narrows the run with `-E`"),
-            ("just test-fast parser", "it narrows the run with `parser`"),
-            ("cargo tiers run fast parser", "it narrows the run with `parser`"),
-            ("cargo tiers run slow fast", ""),
-            ("cargo xtask ledger-check", ""),
-            ("rustup show 'a;b' \"c\\\";./d\"", ""),
-            ("cargo tiers measure fast --from junit.xml", ""),
-            (
-                "cargo nextest run $FLAGS -P fast --ignore-default-filter",
-                "`--ignore-default-filter` discards the tier's selection",
-            ),
-            (
-                "cargo nextest run $FLAGS -P fast --release",
-                "it builds with `--features a,b --cargo-profile release`, not `--features a,b`",
-            ),
-            ("cargo nextest run $FLAGS -P fast -- --ignored", "it needs `--run-ignored default`"),
-            ("cargo tiers run fast --changed", "it narrows the run with `--changed`"),
-            ("cargo nextest run $FLAGS -P fast-${{ matrix.shard }}-of-2", "it misses shard 2 of 2"),
-        ] {
-            assert_eq!(verdict(script, &["1"]), format!("drift: {expected}"), "{script}");
-        }
-    }
-
-    #[test]
-    fn what_cannot_be_read_is_not_guessed() {
-        for script in [
-            "./ci/test.sh",
-            "cargo nextest run -p x; ./fast.sh",
-            "cargo nextest -P fast run",
-            "just check",
-            "make test",
-            "cargo nextest run $FLAGS -P ${{ inputs.profile }}",
-            "cargo nextest run $FLAGS -P fast $MORE",
-        ] {
-            assert_eq!(verdict(script, &["1"]), "cannot tell", "{script}");
-        }
-    }
-
-    #[test]
-    fn a_run_like_cis_must_leave_a_fifth_of_the_timeout() {
-        let mut tier = fixture::definitions(&[], &[("full", "all")]).tiers.remove(0);
-        tier.shards = Some(Sharding { shards: 2, workers: 1 });
-        let job = Job { timeout: Some(Duration::from_secs(600)), ..Job::default() };
-        let ci = CiJob { workflow: "ci.yml".into(), job: "test".into(), span: 0..0 };
-        let fix = |label: &str, run_ms| {
-            let mut timings = fixture::timings(&tier, run_ms, 1);
-            timings.tiers.values_mut().for_each(|measured| {
-                (measured.build, measured.list) = (Duration::from_secs(70), Duration::from_secs(10))
-            });
-            headroom(&tier, &ci, &job, &[(label.to_owned(), timings)].into())
-                .map(|finding| finding.fix)
-        };
-        assert_eq!([fix("ci", 800_000), fix("serial", 900_000)], [None, None]);
-        assert_eq!(
-            fix("cold", 802_000).unwrap(),
-            "set `timeout-minutes: 11` or more in ci.yml, or add shards"
-        );
-    }
-
-    #[test]
-    fn a_step_that_may_not_run_does_not_count() {
-        let mut definitions = fixture::definitions(&[], &[("t", "all")]);
-        definitions.tiers[0].shards = Some(Sharding { shards: 1, workers: 1 });
-        let workspace = fixture::workspace(["a"]);
-        let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
-        let is_doubt = |condition: &str| {
-            let step = Step {
-                script: "cargo nextest run -P t-1-of-1".into(),
-                condition: Some(condition.into()),
-                ..Step::default()
-            };
-            let job = Job { matrix: vec![Variables::new()], steps: vec![step], ..Job::default() };
-            let ci = CiJob { workflow: "ci.yml".into(), job: "test".into(), span: 0..0 };
-            drift(&inventory, &definitions.tiers[0], &ci, &job, &BTreeSet::new())
-                .map(|finding| finding.advisory)
-        };
-        assert_eq!(
-            ["always()", "${{ false }}", "matrix.shard == 1"].map(is_doubt),
-            [None, Some(false), Some(true)]
-        );
+        Some(found)
     }
 }

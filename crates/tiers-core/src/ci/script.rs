@@ -3,9 +3,13 @@
 
 use super::{Step, Variables};
 
+/// The most bytes that variables may add to one text.
+const MAX_EXPANSION: usize = 4_096;
+
 pub struct Command {
     pub words: Vec<String>,
-    pub env: Variables,
+    /// `NEXTEST_PROFILE`, the only variable that decides what nextest runs.
+    pub profile: Option<String>,
 }
 
 pub fn commands(step: &Step, matrix: &Variables, jobs: usize) -> Vec<Command> {
@@ -17,7 +21,7 @@ pub fn commands(step: &Step, matrix: &Variables, jobs: usize) -> Vec<Command> {
         return Vec::new();
     }
     let expand = |text: &str, env: &Variables| {
-        replace_between(text, "${{", "}}", |expression| {
+        replace_each(text, next_expression, |expression| {
             match expression.trim().split_once('.')? {
                 ("matrix", key) => matrix.get(key).cloned(),
                 ("env", key) => env.get(key).cloned(),
@@ -30,12 +34,13 @@ pub fn commands(step: &Step, matrix: &Variables, jobs: usize) -> Vec<Command> {
         step.env.iter().map(|(name, value)| (name.clone(), expand(value, &step.env))).collect();
     let mut commands = Vec::new();
     for line in simple_commands(&expand(&step.script, &env).replace("\\\n", " ")) {
-        let Some(words) = shlex::split(&expand_variables(&line, &env)) else {
-            commands.push(Command { words: vec!["$".into()], env: Variables::new() });
+        let line = replace_each(&line, next_variable, |name| env.get(name).cloned());
+        let Some(words) = shlex::split(&line) else {
+            commands.push(Command { words: vec!["$".into()], profile: None });
             continue;
         };
         let mut words = without_redirections(words).into_iter().peekable();
-        let mut own = env.clone();
+        let mut own = Variables::new();
         let is_prefix = |word: &String| {
             ["export", "env", "time", "then", "do", "exec", "xvfb-run"].contains(&word.as_str())
                 || word.contains('=')
@@ -46,8 +51,11 @@ pub fn commands(step: &Step, matrix: &Variables, jobs: usize) -> Vec<Command> {
             );
         }
         match words.collect::<Vec<_>>() {
-            words if words.is_empty() => env = own,
-            words => commands.push(Command { words, env: own }),
+            words if words.is_empty() => env.extend(own),
+            words => {
+                let profile = [&own, &env].into_iter().find_map(|all| all.get("NEXTEST_PROFILE"));
+                commands.push(Command { words, profile: profile.cloned() });
+            }
         }
     }
     commands
@@ -83,33 +91,43 @@ fn without_redirections(words: Vec<String>) -> Vec<String> {
         .collect()
 }
 
-fn replace_between(
-    text: &str,
-    open: &str,
-    close: &str,
+/// Replaces each reference that `next` finds: it splits off the text before one, its name and
+/// the rest. Variables can double at every step, so a long result is not known either.
+fn replace_each<'t>(
+    mut text: &'t str,
+    next: impl Fn(&'t str) -> Option<(&'t str, &'t str, &'t str)>,
     value: impl Fn(&str) -> Option<String>,
 ) -> String {
-    let mut result = String::new();
-    let mut rest = text;
-    while let Some((before, (inner, after))) =
-        rest.split_once(open).and_then(|(before, after)| Some((before, after.split_once(close)?)))
-    {
+    let (mut result, mut room) = (String::new(), MAX_EXPANSION);
+    while let Some((before, name, rest)) = next(text) {
+        let known = value(name).filter(|value| value.len() <= room);
+        room -= known.as_ref().map_or(0, String::len);
         result += before;
-        result += value(inner).as_deref().unwrap_or("$?");
-        rest = after;
+        result += &known.unwrap_or_else(|| format!("${}", name.trim()).replace(is_special, "?"));
+        text = rest;
     }
-    result + rest
+    result + text
 }
 
-fn expand_variables(line: &str, env: &Variables) -> String {
-    let line = replace_between(line, "${", "}", |name| env.get(name).cloned());
-    let mut pieces = line.split('$');
-    let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |result, piece| {
-        let (name, rest) = piece.split_at(
-            piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(piece.len()),
-        );
-        env.get(name)
-            .map_or_else(|| format!("{result}${piece}"), |value| format!("{result}{value}{rest}"))
-    })
+fn is_special(c: char) -> bool {
+    !c.is_ascii_alphanumeric() && !"$_.-".contains(c)
+}
+
+/// `${{ NAME }}`.
+fn next_expression(text: &str) -> Option<(&str, &str, &str)> {
+    let (before, after) = text.split_once("${{")?;
+    after.split_once("}}").map(|(name, rest)| (before, name, rest))
+}
+
+/// `$NAME` or `${NAME}`.
+fn next_variable(text: &str) -> Option<(&str, &str, &str)> {
+    let (before, after) = text.split_once('$')?;
+    let (name, rest) = match after.strip_prefix('{') {
+        Some(braced) => braced.split_once('}')?,
+        None => {
+            let end = after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+            after.split_at(end.unwrap_or(after.len()))
+        }
+    };
+    Some((before, name, rest))
 }

@@ -22,65 +22,65 @@ impl Guard<'_> {
 
     fn measurement(&self, tier: &Tier, timings: &Timings) -> Vec<Finding> {
         let name = &tier.name;
-        let finding =
-            |code, message: String, fix: String| Finding::new(code, message, fix).at(&tier.span);
-        let Some(measured) = timings.tiers.get(name) else {
-            return vec![finding(
+        let findings = match timings.tiers.get(name) {
+            None => vec![Finding::new(
                 Code::Unmeasured,
                 format!("tier `{name}` has never been timed"),
                 format!("run `{} measure {name}`", self.program),
-            )];
+            )],
+            Some(measured) if !measured.describes(tier) => vec![Finding::new(
+                Code::StaleMeasurement,
+                format!("tier `{name}` was timed with another selection or build"),
+                self.renew(measured),
+            )],
+            Some(measured) => self
+                .age(tier, measured)
+                .into_iter()
+                .chain(self.budget(tier, measured, timings))
+                .collect(),
         };
-        let renew = format!("run `{}`", measured.repeat_command(self.program));
-        if !measured.describes(tier) {
-            let message = format!("tier `{name}` was timed with another selection or build");
-            return vec![finding(Code::StaleMeasurement, message, renew)];
-        }
-        let mut findings = Vec::new();
+        findings.into_iter().map(|finding| finding.at(&tier.span)).collect()
+    }
+
+    fn renew(&self, measured: &Measurement) -> String {
+        format!("run `{} {}`", self.program, measured.command)
+    }
+
+    fn age(&self, tier: &Tier, measured: &Measurement) -> Option<Finding> {
         let max_age = self.inventory.definitions.settings.max_age;
-        let age = (self.now - measured.date).to_std().unwrap_or_default();
-        if age > max_age {
-            let days = count((age.as_secs() / 86_400) as usize, "day");
-            let message = format!(
-                "tier `{name}` was timed on {}, {days} ago, which is past `max-age`",
-                measured.date.date_naive()
-            );
-            findings.push(finding(Code::StaleMeasurement, message, renew.clone()));
+        let age = (self.now - measured.date).to_std().ok().filter(|age| *age > max_age)?;
+        let message = format!(
+            "tier `{}` was timed on {}, {} ago, which is past `max-age`",
+            tier.name,
+            measured.date.date_naive(),
+            count((age.as_secs() / 86_400) as usize, "day")
+        );
+        Some(Finding::new(Code::StaleMeasurement, message, self.renew(measured)))
+    }
+
+    fn budget(&self, tier: &Tier, measured: &Measurement, timings: &Timings) -> Option<Finding> {
+        let (name, budget, renew) = (&tier.name, tier.budget?, self.renew(measured));
+        let over = |took| format!("{}, over its budget of {}", time(took), time(budget));
+        if measured.run > budget {
+            return Some(Finding::new(
+                Code::OverBudget,
+                format!("tier `{name}` took {}", over(measured.run)),
+                format!("run `{} suggest --apply`, then {renew}", self.program),
+            ));
         }
-        match tier.budget {
-            Some(budget) if measured.run > budget => {
-                let message = format!(
-                    "tier `{name}` took {}, over its budget of {}",
-                    time(measured.run),
-                    time(budget)
-                );
-                findings.push(finding(
-                    Code::OverBudget,
-                    message,
-                    format!("run `{} suggest --apply`, then {renew}", self.program),
-                ));
-            }
-            Some(budget) => {
-                if let Some(forecast) =
-                    self.forecast(tier, measured, timings).filter(|forecast| *forecast > budget)
-                {
-                    let message = format!(
-                        "costly tests have joined tier `{name}` since it was timed; expect {}, over its budget of {}",
-                        time(forecast),
-                        time(budget)
-                    );
-                    findings.push(finding(Code::OverBudget, message, renew).advisory());
-                }
-            }
-            None => {}
-        }
-        findings
+        let forecast = self.forecast(tier, measured, timings).filter(|time| *time > budget)?;
+        let message = format!(
+            "costly tests have joined tier `{name}` since it was timed; expect {}",
+            over(forecast)
+        );
+        Some(Finding::new(Code::OverBudget, message, renew).advisory())
     }
 
     /// The tier's likely time, if its members' known costs have grown since it was measured.
     fn forecast(&self, tier: &Tier, measured: &Measurement, timings: &Timings) -> Option<Duration> {
         let members = self.inventory.tier_anywhere(tier);
-        let known: Vec<Duration> = timings.costs.of_members(self.inventory, &members).collect();
+        let known: Vec<Duration> =
+            timings.costs.of_members(self.inventory, &members).map(|(_, cost)| cost).collect();
         let grown = known
             .iter()
             .sum::<Duration>()

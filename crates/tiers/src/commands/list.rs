@@ -10,8 +10,8 @@ use tiers_core::{
 use super::InventoryArgs;
 use crate::{
     error::Result,
+    invocation::Invocation,
     output::{self, Document, Outcome, progress},
-    project::Invocation,
     store::Stored,
 };
 

@@ -1,5 +1,6 @@
-use serde_json::json;
+use serde_json::{Value, json};
 use tiers_core::{
+    cost::Measurement,
     definitions::{Marker, Tier},
     text::{count, time},
 };
@@ -7,11 +8,11 @@ use tiers_core::{
 use super::InventoryArgs;
 use crate::{
     error::Result,
+    invocation::Invocation,
     output::{
         Column::{Name, Number, Text},
         Document, Outcome,
     },
-    project::Invocation,
     store::Stored,
 };
 
@@ -73,17 +74,24 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         ));
     }
 
-    let marker_data = |(marker, tests): &(&Marker, usize)| json!({ "name": marker.name, "description": marker.description, "tests": tests });
-    let tier_data = |&(tier, tests): &(&Tier, usize)| {
-        let Tier { name, select, budget, description, profile, .. } = tier;
-        let age = measured(tier).map(|measured| (chrono::Utc::now() - measured.date).num_days());
-        json!({
-            "name": name, "description": description, "select": select.to_string(), "tests": tests, "command": tier.command(profile, &[]),
-            "budget-seconds": budget.map(|budget| budget.as_secs_f64()), "measurement": measured(tier), "age-days": age,
-        })
-    };
-    Ok(Outcome::new(
-        document,
-        json!({ "markers": Vec::from_iter(markers.iter().map(marker_data)), "tiers": Vec::from_iter(tiers.iter().map(tier_data)) }),
-    ))
+    let markers: Vec<Value> = markers.iter().map(marker_data).collect();
+    let tiers: Vec<Value> = tiers.iter().map(|own| tier_data(own, measured(own.0))).collect();
+    Ok(Outcome::new(document, json!({ "markers": markers, "tiers": tiers })))
+}
+
+fn marker_data((marker, tests): &(&Marker, usize)) -> Value {
+    json!({ "name": marker.name, "description": marker.description, "tests": tests })
+}
+
+fn tier_data((tier, tests): &(&Tier, usize), measured: Option<&Measurement>) -> Value {
+    json!({
+        "name": tier.name,
+        "description": tier.description,
+        "select": tier.select.to_string(),
+        "tests": tests,
+        "command": tier.command(&tier.profile, &[]),
+        "budget-seconds": tier.budget.map(|budget| budget.as_secs_f64()),
+        "measurement": measured,
+        "age-days": measured.map(|measured| (chrono::Utc::now() - measured.date).num_days()),
+    })
 }

@@ -1,9 +1,8 @@
-//! One module a command. Each reads, decides, writes through [`crate::files::apply`], and
+//! One module a command. Each reads, decides, writes through [`crate::edit::apply`], and
 //! returns an outcome for the caller to print.
 
 pub mod audit;
 pub mod check;
-mod deep;
 pub mod explain;
 pub mod init;
 pub mod list;
@@ -25,14 +24,7 @@ use tiers_core::{
     text::count,
 };
 
-use crate::{
-    books::{self, Listed},
-    error::Result,
-    files::Edit,
-    nextest::Nextest,
-    output::Document,
-    project::Project,
-};
+use crate::{edit::Edit, error::Result, listed::Listed, output::Document, project::Project, store};
 
 #[derive(Debug, Default, clap::Args)]
 pub struct ListingArgs {
@@ -47,7 +39,7 @@ pub struct ListingArgs {
 impl ListingArgs {
     fn list(&self, project: &Project) -> Result<Listed> {
         if self.from.is_empty() {
-            Listed::here(project, &Nextest::find(project)?)
+            Listed::here(project)
         } else {
             Listed::saved(project, &self.from, self.tier.as_deref())
         }
@@ -64,7 +56,7 @@ pub struct InventoryArgs {
 impl InventoryArgs {
     fn inventory<'a>(&self, project: &'a Project, ledger: &Ledger) -> Result<Inventory<'a>> {
         if self.recorded {
-            return Ok(books::recorded(project, ledger));
+            return Ok(project.recorded(ledger));
         }
         Ok(ListingArgs::default().list(project)?.inventory(project, ledger))
     }
@@ -101,7 +93,7 @@ fn paths(edits: &[Edit]) -> Vec<String> {
 
 /// Says which files were written, with the ledger's many files counted rather than named.
 fn say_written(document: &mut Document, project: &Project, edits: &[Edit], verb: &str) {
-    let rows = format!("{}/tests/", project.definitions.settings.ledger);
+    let rows = store::rows_folder(project);
     let (of_rows, others): (Vec<&Edit>, Vec<&Edit>) =
         edits.iter().partition(|edit| edit.path.starts_with(&rows));
     let name = |edit: &&Edit| {

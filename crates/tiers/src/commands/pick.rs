@@ -6,8 +6,8 @@ use tiers_core::pick::{Pick, pick};
 use crate::{
     error::{Context, Result},
     git,
+    invocation::Invocation,
     output::{Document, Format, Outcome, progress},
-    project::Invocation,
 };
 
 /// Say which tiers a change calls for

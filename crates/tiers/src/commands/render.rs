@@ -2,11 +2,11 @@ use serde_json::json;
 use tiers_core::finding::{Code, Finding, Level};
 
 use crate::{
-    books,
+    edit::{self, Edit},
     error::Result,
-    files::{self, Edit},
+    invocation::Invocation,
     output::{Document, Outcome},
-    project::{Invocation, Project},
+    project::Project,
     render,
     store::Stored,
 };
@@ -21,18 +21,9 @@ pub struct Args {
 }
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    let (project, _lock) = if args.check {
-        (call.project()?, None)
-    } else {
-        call.locked_project().map(|(project, lock)| (project, Some(lock)))?
-    };
+    let (project, _lock) = call.locked_project(!args.check)?;
     let stored = Stored::read(&project)?;
-    let edits = render::edits(
-        &project,
-        &books::recorded(&project, &stored.ledger),
-        stored.default_timings(),
-        &stored.plans,
-    )?;
+    let edits = render::edits(&project, &project.recorded(&stored.ledger), &stored)?;
     let mut document = Document::default();
     if args.check && !edits.is_empty() {
         let stale = edits.iter().map(|edit| stale(&project, edit, "render")).collect();
@@ -41,7 +32,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
             .with_findings(&project, stale, &denied)
             .enforced());
     }
-    files::apply(&project.root, &edits)?;
+    edit::apply(&project.root, &edits)?;
     super::say_written(&mut document, &project, &edits, "Wrote");
     Ok(Outcome::new(document, json!({ "written": super::paths(&edits), "findings": [] })))
 }

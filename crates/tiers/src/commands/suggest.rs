@@ -1,20 +1,23 @@
 use tiers_core::{
+    cost::Timings,
+    finding::Code,
     suggest::{Projection, Suggestion, suggest},
     text::{count, time},
 };
 
-use super::update;
+use super::update::{self, Update};
 use crate::{
-    books::Listed,
-    definitions::edit,
+    definitions::amend,
+    edit::{self, Edit},
     error::{Error, Result},
-    files::{self, Edit},
-    nextest::Nextest,
+    files,
+    invocation::Invocation,
+    listed::Listed,
     output::{
         Column::{Name, Text},
         Document, Outcome,
     },
-    project::{Invocation, Project},
+    project::Project,
     render,
     store::{Stored, recent},
 };
@@ -29,18 +32,14 @@ pub struct Args {
 }
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    let (mut project, _lock) = if args.apply {
-        call.locked_project().map(|(project, lock)| (project, Some(lock)))?
-    } else {
-        (call.project()?, None)
-    };
+    let (mut project, _lock) = call.locked_project(args.apply)?;
     let stored = Stored::read(&project)?;
     let (timings, audit) = (stored.default_timings(), recent::audit(&project));
     if timings.tiers.is_empty() && audit.is_none() {
         return Err(Error::new("there is no evidence to go by")
             .help(format!("run `{0} measure` or `{0} audit` first", project.program)));
     }
-    let listed = Listed::here(&project, &Nextest::find(&project)?)?;
+    let listed = Listed::here(&project)?;
     let inventory = listed.inventory(&project, &stored.ledger);
     // The ledger's costs, not the last run's: they move less, and so does the answer.
     let costs = timings.costs.per_test(&inventory);
@@ -48,33 +47,8 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let suggestion = suggest(&inventory, timings, &model_of, audit.as_ref());
 
     let mut document = describe(&suggestion);
-    if !suggestion.unmet.is_empty() {
-        document.line(format!("Raise the budget, or list whole modules under a marker; `{} report` shows the costliest.", project.program));
-        if timings.tiers.values().any(|measured| {
-            measured
-                .conditions
-                .rust_backtrace
-                .as_deref()
-                .is_some_and(|value| !["0", "unset"].contains(&value))
-        }) {
-            document.line("RUST_BACKTRACE was set when this was measured, which makes tests that panic much slower.");
-        }
-    }
+    advise(&mut document, &suggestion, timings, &project.program);
     if suggestion.additions.is_empty() {
-        let is_over = |projection: &&Projection| {
-            timings
-                .tiers
-                .get(&projection.tier)
-                .is_some_and(|measured| measured.run > projection.budget)
-        };
-        for Projection { tier, .. } in suggestion
-            .projections
-            .iter()
-            .filter(is_over)
-            .filter(|projection| projection.seconds <= projection.budget)
-        {
-            document.line(format!("The last run of `{tier}` was over its budget, but the next should fit: run `{} measure {tier}`.", project.program));
-        }
         return Ok(Outcome::new(document, suggestion));
     }
     if !args.apply {
@@ -82,11 +56,42 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
             .heading(format!("To make this change, run `{} suggest --apply`.", project.program));
         return Ok(Outcome::new(document, suggestion));
     }
-    let edits = apply(&mut project, &stored, &listed, &suggestion)?;
+    let update = apply(&mut project, &stored, &listed, &suggestion)?;
     document.heading("Applied");
-    super::say_written(&mut document, &project, &edits, "Wrote");
-    document.line(format!("Next, run `{} measure`.", project.program));
+    super::say_written(&mut document, &project, &update.edits, "Wrote");
+    let needs_timing = [Code::Unmeasured, Code::StaleMeasurement, Code::OverBudget];
+    if update.changes.moved.iter().any(|change| change.crosses_tiers)
+        || update.findings.iter().any(|finding| needs_timing.contains(&finding.code))
+    {
+        document.line(format!("Next, run `{} measure`.", project.program));
+    }
     Ok(Outcome::new(document, suggestion))
+}
+
+/// What to do where entries are not the answer.
+fn advise(document: &mut Document, suggestion: &Suggestion, timings: &Timings, program: &str) {
+    if !suggestion.unmet.is_empty() {
+        document.line(format!(
+            "Raise the budget, or list whole modules under a marker; \
+             `{program} report` shows the costliest."
+        ));
+        let mut values = timings.tiers.values().flat_map(|own| &own.conditions.rust_backtrace);
+        if values.any(|value| value != "0" && value != "unset") {
+            document.line(
+                "RUST_BACKTRACE was set when this was measured, \
+                 which makes tests that panic much slower.",
+            );
+        }
+    }
+    for Projection { tier, seconds, budget, .. } in &suggestion.projections {
+        let was_over = timings.tiers.get(tier).is_some_and(|measured| measured.run > *budget);
+        if was_over && seconds <= budget && suggestion.additions.is_empty() {
+            document.line(format!(
+                "The last run of `{tier}` was over its budget, but the next should fit: \
+                 run `{program} measure {tier}`."
+            ));
+        }
+    }
 }
 
 fn apply(
@@ -94,26 +99,27 @@ fn apply(
     stored: &Stored,
     listed: &Listed,
     suggestion: &Suggestion,
-) -> Result<Vec<Edit>> {
+) -> Result<Update> {
     let original = project.source.clone();
-    let text = edit::add_entries(
+    let text = amend::add_entries(
         &original.text,
         &project.definitions,
         &suggestion.additions,
         &project.nextest.profile_names(),
     )?;
     project.redefine(&text)?;
-    let mut edits = Vec::from_iter(Edit::replace(&project.root, &original.path, Some(text))?);
+    let edits = Vec::from_iter(Edit::replace(&project.root, &original.path, Some(text))?);
     // The build may have taken minutes, and the user may have been editing.
     if edits
         .iter()
         .any(|edit| edit.before.clone().map(files::normalized).as_deref() != Some(&original.text))
     {
-        return Err(files::changed_meanwhile(&original.path));
+        return Err(edit::changed_meanwhile(&original.path));
     }
-    edits.extend(update::plan(project, stored, listed)?.edits);
-    files::apply(&project.root, &edits)?;
-    Ok(edits)
+    let mut update = update::plan(project, stored, listed)?;
+    update.edits.splice(..0, edits);
+    edit::apply(&project.root, &update.edits)?;
+    Ok(update)
 }
 
 fn describe(suggestion: &Suggestion) -> Document {

@@ -1,24 +1,27 @@
 use serde::Serialize;
 use tiers_core::{
     changes::{Change, Changes},
+    cost::Costs,
     finding::Finding,
     reconcile::SourceHints,
-    text::count,
+    text::{count, time},
 };
 
 use super::ListingArgs;
 use crate::{
-    books::{self, Listed},
+    edit::{self, Edit},
     error::Result,
-    files::{self, Edit},
+    invocation::Invocation,
+    listed::Listed,
     output::{Document, Outcome},
-    project::{Invocation, Project},
+    project::Project,
     render,
     source::Sources,
+    standing,
     store::{self, Stored},
 };
 
-const SHOWN_OF_ADDED: usize = 20;
+const SHOWN_OF_HARMLESS: usize = 20;
 const SHOWN_OF_OTHERS: usize = 200;
 
 /// Record which tests exist and what marks them, render, and print what moved
@@ -47,14 +50,14 @@ pub struct Update {
 }
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    let (project, _lock) = call.locked_project()?;
+    let (project, _lock) = call.locked_project(!args.dry_run)?;
     let stored = Stored::read_merging(&project)?;
     let mut update = plan(&project, &stored, &args.listing.list(&project)?)?;
     if !args.dry_run {
-        files::apply(&project.root, &update.edits)?;
+        edit::apply(&project.root, &update.edits)?;
     }
     let mut document = Document::default();
-    describe(&mut document, &update.changes);
+    describe(&mut document, &update.changes, &stored.default_timings().costs);
     if !stored.conflicts.is_empty() {
         document
             .heading("Merged both sides of the conflicts in:")
@@ -80,7 +83,7 @@ pub fn plan(project: &Project, stored: &Stored, listed: &Listed) -> Result<Updat
     }
     // The index goes last, so that it is never ahead of the rows.
     let mut edits = store::row_edits(project, &inventory.ledger)?;
-    edits.extend(render::edits(project, &inventory, stored.default_timings(), &stored.plans)?);
+    edits.extend(render::edits(project, &inventory, stored)?);
     for (label, timings) in stored
         .timings
         .iter()
@@ -89,21 +92,30 @@ pub fn plan(project: &Project, stored: &Stored, listed: &Listed) -> Result<Updat
         edits.extend(store::timings_edit(project, label, timings)?);
     }
     edits.extend(store::index_edit(project, &inventory.ledger)?);
-    let findings =
-        books::standing_findings(project, &inventory, &listed.listings, &stored.timings)?;
+    let findings = standing::findings(project, &inventory, &listed.listings, &stored.timings)?;
     Ok(Update { changes, tests: inventory.len(), edits, findings })
 }
 
-fn describe(document: &mut Document, changes: &Changes) {
-    let line = |change: &Change| format!("{}: {}", change.test, change.detail);
-    for (verb, changes, most) in [
-        ("Added", &changes.added, SHOWN_OF_ADDED),
-        ("Removed", &changes.removed, SHOWN_OF_OTHERS),
-        ("Moved", &changes.moved, SHOWN_OF_OTHERS),
+/// What changed tier comes last, where it is read first.
+fn describe(document: &mut Document, changes: &Changes, costs: &Costs) {
+    let Changes { added, removed, moved } = changes.clone().with_renames_as_moves();
+    let (moved, stayed): (Vec<_>, Vec<_>) = moved.into_iter().partition(|own| own.crosses_tiers);
+    let (renamed, changed) = stayed.into_iter().partition(|own| own.paired_with.is_some());
+    let line = |change: &Change| {
+        let cost = change.cost(costs).filter(|_| change.crosses_tiers);
+        let cost = cost.map(|cost| format!("; takes {}", time(cost))).unwrap_or_default();
+        format!("{}: {}{cost}", change.title(), change.detail)
+    };
+    for (verb, how, changes, most) in [
+        ("Added", "", added, SHOWN_OF_HARMLESS),
+        ("Renamed", ", it seems", renamed, SHOWN_OF_HARMLESS),
+        ("Changed", " within the same tiers", changed, SHOWN_OF_HARMLESS),
+        ("Removed", "", removed, SHOWN_OF_OTHERS),
+        ("Moved", " between tiers", moved, SHOWN_OF_OTHERS),
     ] {
         if !changes.is_empty() {
             document
-                .line(format!("{verb} {}:", count(changes.len(), "test")))
+                .line(format!("{verb} {}{how}:", count(changes.len(), "test")))
                 .names(changes.iter().map(line), most);
         }
     }

@@ -1,11 +1,12 @@
-use tiers_core::suggest::Addition;
+use tiers_core::{id::Scope, suggest::Addition};
 
 use super::*;
 
 const TIER: &str = "[tiers.full]\nselect = 'all'\n";
 
 fn read(text: &str) -> Result<Definitions> {
-    parse(&SourceFile::new("tiers.toml", text), &Workspace::default(), &["serial"])
+    let nextest = UserConfig::parse(Some("test-groups.serial.max-threads = 1".into()))?;
+    parse(&SourceFile::new("tiers.toml", text), &Workspace::default(), &nextest)
 }
 
 /// The text that the error points at, and its message and help.
@@ -20,6 +21,7 @@ fn each_fault_is_pointed_at() {
     for (text, pointed_at, said) in [
         ("budgt = '1s'", "budgt", "did you mean `budget`?"),
         ("budget = '30'", "'30'", "not a time"),
+        ("budget = '101y'", "'101y'", "at most 100 years"),
         ("run-ignored = 'alll'", "'alll'", "did you mean `all`?"),
         ("<<<<<<< ours", "<<<<<<<", "merge conflict"),
         ("shards = 0", "0", "from 1 to 256"),
@@ -90,7 +92,7 @@ fn entries_are_added_in_any_layout_and_comments_stay() {
         "[markers.slow] # keep\n[[markers.slow.tests]]\nid = 'app a'\n",
     ] {
         let text = format!("{layout}{TIER}");
-        let edited = edit::add_entries(&text, &read(&text).unwrap(), &additions, &[]).unwrap();
+        let edited = amend::add_entries(&text, &read(&text).unwrap(), &additions, &[]).unwrap();
         let definitions = read(&edited).unwrap();
         let ids: Vec<_> =
             definitions.markers[0].entries.iter().map(|entry| entry.scope.to_string()).collect();

@@ -2,13 +2,14 @@
 
 use std::{path::Path, time::Duration};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tiers_core::{definitions::NextestTable, filter::Filter, id::Platform};
 
 use crate::{
     definitions::toml_error,
     error::Result,
     fence::{Fence, Fenced},
+    files::{self, WRITTEN_BY_HAND},
 };
 
 pub const PATH: &str = ".config/nextest.toml";
@@ -30,7 +31,12 @@ pub struct UserProfile {
 
 impl UserConfig {
     pub fn read(root: &Path) -> Result<Self> {
-        let file = Fenced::read(root, PATH, Fence::HASH)?;
+        Self::parse(files::read_exact(&root.join(PATH), WRITTEN_BY_HAND)?)
+    }
+
+    /// `None` stands for no file.
+    pub fn parse(text: Option<String>) -> Result<Self> {
+        let file = Fenced::new(PATH, text, Fence::HASH)?;
         let source = file.outside();
         let below = file
             .below()
@@ -138,8 +144,18 @@ impl UserConfig {
             .and_then(|scripts| scripts.get("wrapper"))
             .cloned()
             .unwrap_or_else(|| NextestTable::new().into());
-        let config = serde_json::json!({ "experimental": ["wrapper-scripts"], "scripts": { "wrapper": wrappers }, "profile": { "default": { "scripts": rules } } });
-        config.as_object().cloned().unwrap_or_default()
+        object(json!({
+            "experimental": ["wrapper-scripts"],
+            "scripts": { "wrapper": wrappers },
+            "profile": { "default": { "scripts": rules } },
+        }))
+    }
+}
+
+pub fn object(value: Value) -> NextestTable {
+    match value {
+        Value::Object(table) => table,
+        _ => NextestTable::new(),
     }
 }
 

@@ -74,6 +74,10 @@ impl RawListing {
         ))
     }
 
+    pub fn of_nextest(json: &str) -> Result<Self> {
+        Self::parse(json, "what nextest printed")
+    }
+
     pub fn binaries(&self) -> impl Iterator<Item = (&BinaryId, &Path)> {
         self.rust_suites
             .iter()

@@ -3,25 +3,33 @@
 pub mod config;
 pub mod junit;
 pub mod listing;
-pub mod reports;
 
-use std::process::{Command, Stdio};
+use std::{
+    cell::RefCell,
+    collections::BTreeSet,
+    process::{Command, Stdio},
+};
 
+use listing::RawListing;
 use tiers_core::{
     definitions::{Build, Tier},
+    id::TestId,
     inventory::Inventory,
 };
 
 use crate::{
     error::{Error, Result},
-    files::Scratch,
-    process,
+    failures, process,
     project::Project,
-    render::{scratch::RunConfig, toml},
+    render::{run_config::RunConfig, toml},
+    scratch::Scratch,
 };
 
 const OLDEST: Version = Version(0, 9, 100);
-const INSTALL: &str = "install it with `cargo install --locked cargo-nextest`, or see https://nexte.st/docs/installation/";
+/// Given twice, this silences cargo, which would replay its warnings at every call.
+const ALREADY_BUILT: [&str; 2] = ["--cargo-quiet"; 2];
+const INSTALL: &str = "install it with `cargo install --locked cargo-nextest`, \
+    or see https://nexte.st/docs/installation/";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(pub u32, pub u32, pub u32);
@@ -45,6 +53,8 @@ pub struct Nextest<'a> {
     pub version: Version,
     /// Stands in for the target folder, for a cold build.
     cold_folder: Option<Scratch>,
+    /// The build that has just succeeded.
+    built: RefCell<Option<Build>>,
 }
 
 impl<'a> Nextest<'a> {
@@ -54,7 +64,7 @@ impl<'a> Nextest<'a> {
         let version = banner.as_deref().and_then(Version::from_banner);
         let version = version
             .ok_or_else(|| Error::new("cargo-nextest is not installed").help(INSTALL.to_owned()))?;
-        let nextest = Self { project, version, cold_folder: None };
+        let nextest = Self { project, version, cold_folder: None, built: RefCell::default() };
         nextest.require(OLDEST, "this tool")?;
         Ok(nextest)
     }
@@ -109,20 +119,40 @@ impl<'a> Nextest<'a> {
             "--run-ignored=all",
             "--config-file",
         ]);
-        command.arg(&config.0).args(build.nextest_flags(targets)).args(extra);
+        command
+            .arg(&config.0)
+            .args(build.nextest_flags(targets))
+            .args(extra)
+            .args(self.quiet_flags(build));
         // nextest resolves all dependencies only to evaluate filters, and there are none here.
         // Our metadata spares it that, at the price of a warning about each package that it lacks.
         let metadata = Scratch::with_text(&folder, "metadata.json", &self.project.metadata_json)?;
         if settings.is_empty() && self.cold_folder.is_none() {
             command.arg("--cargo-metadata").arg(&metadata.0).env("NEXTEST_LOG", "error");
         }
-        process::stdout(&mut command)?
-            .ok_or_else(|| Error::new("the tests could not be built or listed; the cause is above"))
+        let json = process::stdout(&mut command)?.ok_or_else(|| {
+            Error::new("the tests could not be built or listed; the cause is above")
+        })?;
+        self.built.replace(Some(build.clone()));
+        Ok(json)
     }
 
-    /// What plain nextest lists for `arguments` with the committed config; `None` if it refuses.
-    pub fn list_as_committed(&self, arguments: &[String]) -> Result<Option<String>> {
-        process::stdout(self.json_listing().args(arguments))
+    fn quiet_flags(&self, build: &Build) -> &'static [&'static str] {
+        if self.built.borrow().as_ref() == Some(build) { &ALREADY_BUILT } else { &[] }
+    }
+
+    /// The tests that plain nextest selects through `profile` with the committed config; `None` if
+    /// it refuses.
+    pub fn selected_as_committed(
+        &self,
+        tier: &Tier,
+        profile: &str,
+        targets: &[String],
+    ) -> Result<Option<BTreeSet<TestId>>> {
+        let mut command = self.json_listing();
+        command.args(tier.nextest_arguments(profile, targets)).args(ALREADY_BUILT);
+        let listing = process::stdout(&mut command)?;
+        listing.map(|json| Ok(RawListing::of_nextest(&json)?.matching().collect())).transpose()
     }
 
     /// Runs all of `tier`, past any failure, and reads the report that this very run wrote.
@@ -141,6 +171,7 @@ impl<'a> Nextest<'a> {
             .args(tier.nextest_arguments(&tier.profile, &[]))
             .arg("--config-file")
             .arg(&file.0)
+            .args(self.quiet_flags(&tier.build))
             .args(passed);
         let status = process::status(command.stdout(std::io::stderr()))?;
         process::check_interrupt()?;
@@ -151,7 +182,7 @@ impl<'a> Nextest<'a> {
             )));
         }
         let run = junit::Run::read(&report.0, inventory)?;
-        reports::failures(self.project, inventory, Some(&run))?;
+        failures::update(self.project, inventory, Some(&run))?;
         Ok((status.success(), run))
     }
 

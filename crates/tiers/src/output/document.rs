@@ -3,18 +3,16 @@
 
 use std::fmt::Display;
 
-use tiers_core::text::printable;
-
 #[derive(Default)]
 pub struct Document {
-    blocks: Vec<Block>,
+    pub(super) blocks: Vec<Block>,
 }
 
-enum Block {
+pub(super) enum Block {
     Heading(String),
     Line(String),
-    /// The names, and how many more there are.
-    Names(Vec<String>, usize),
+    /// The names, and a line about the rest if there are more.
+    Names(Vec<String>, Option<String>),
     Table(Vec<Column>, Vec<Vec<String>>),
 }
 
@@ -27,44 +25,10 @@ pub enum Column {
 }
 
 impl Column {
-    fn title(self) -> &'static str {
+    pub(super) fn title(self) -> &'static str {
         let (Self::Name(title) | Self::Text(title) | Self::Number(title)) = self;
         title
     }
-
-    fn markup(self, cell: &str) -> String {
-        if matches!(self, Self::Name(_)) && !cell.is_empty() {
-            format!("<code>{}</code>", escape(cell))
-        } else {
-            escape(cell)
-        }
-    }
-}
-
-/// Text that stays text in both HTML and Markdown.
-pub fn escape(text: &str) -> String {
-    let chars: Vec<char> = printable(text).chars().collect();
-    let is_word =
-        |at: Option<usize>| at.and_then(|at| chars.get(at)).is_some_and(|c| c.is_alphanumeric());
-    let escaped = chars.iter().enumerate().map(|(at, &c)| match c {
-        '_' if is_word(at.checked_sub(1)) && is_word(Some(at + 1)) => c.to_string(),
-        '<' => "&lt;".to_owned(),
-        '>' => "&gt;".to_owned(),
-        _ if "&\"\\`*_[]|~#@$!".contains(c) => format!("&#{};", u32::from(c)),
-        _ => c.to_string(),
-    });
-    escaped.collect()
-}
-
-/// A sentence of ours, whose backticks mark names.
-fn sentence(text: &str) -> String {
-    let parts: Vec<&str> = text.split('`').collect();
-    let is_name = |at: usize| at % 2 == 1 && at + 1 < parts.len();
-    parts
-        .iter()
-        .enumerate()
-        .map(|(at, part)| if is_name(at) { Column::Name("").markup(part) } else { escape(part) })
-        .collect()
 }
 
 impl Document {
@@ -86,7 +50,8 @@ impl Document {
     ) -> &mut Self {
         let mut names = names.into_iter();
         let shown = names.by_ref().take(most).map(|name| name.to_string()).collect();
-        self.blocks.push(Block::Names(shown, names.count()));
+        let more = Some(names.count()).filter(|&more| more > 0);
+        self.blocks.push(Block::Names(shown, more.map(|more| format!("… and {more} more"))));
         self
     }
 
@@ -98,119 +63,6 @@ impl Document {
         self.blocks.push(Block::Table(columns.into(), rows.into_iter().map(Vec::from).collect()));
         self
     }
-
-    pub fn to_terminal(&self) -> String {
-        let mut lines: Vec<String> = Vec::new();
-        for block in &self.blocks {
-            match block {
-                Block::Heading(text) => lines.extend(
-                    (!lines.is_empty())
-                        .then(String::new)
-                        .into_iter()
-                        .chain([printable(text).into_owned()]),
-                ),
-                Block::Line(text) => lines.push(printable(text).into_owned()),
-                Block::Names(names, more) => lines.extend(
-                    names
-                        .iter()
-                        .cloned()
-                        .chain(and_more(*more))
-                        .map(|name| format!("  {}", printable(&name))),
-                ),
-                Block::Table(columns, rows) => lines.extend(aligned(columns, rows)),
-            }
-        }
-        lines.iter().map(|line| format!("{line}\n")).collect()
-    }
-
-    pub fn to_markdown(&self) -> String {
-        let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-        let block = |block: &Block| match block {
-            Block::Heading(text) => format!("### {}\n", sentence(text)),
-            Block::Line(text) => format!("{}\n", sentence(text)),
-            Block::Names(names, more) => names
-                .iter()
-                .map(|name| Column::Name("").markup(name))
-                .chain(and_more(*more))
-                .map(|item| format!("- {item}\n"))
-                .collect(),
-            Block::Table(columns, rows) => {
-                let titles = columns.iter().map(|column| column.title().to_owned()).collect();
-                let rule = columns
-                    .iter()
-                    .map(|column| {
-                        if matches!(column, Column::Number(_)) { "--:" } else { "---" }.to_owned()
-                    })
-                    .collect();
-                let cells = rows.iter().map(|cells| {
-                    columns.iter().zip(cells).map(|(column, cell)| column.markup(cell)).collect()
-                });
-                [titles, rule].into_iter().chain(cells).map(row).collect()
-            }
-        };
-        self.blocks.iter().map(block).collect::<Vec<_>>().join("\n")
-    }
-
-    pub fn to_html(&self) -> String {
-        let class =
-            |column: &Column| if matches!(column, Column::Number(_)) { " class=\"n\"" } else { "" };
-        let block = |block: &Block| match block {
-            Block::Heading(text) => format!("<h2>{}</h2>\n", sentence(text)),
-            Block::Line(text) => format!("<p>{}</p>\n", sentence(text)),
-            Block::Names(names, more) => {
-                let items =
-                    names.iter().map(|name| Column::Name("").markup(name)).chain(and_more(*more));
-                format!(
-                    "<ul>{}</ul>\n",
-                    items.map(|item| format!("<li>{item}</li>")).collect::<String>()
-                )
-            }
-            Block::Table(columns, rows) => {
-                let titles: String = columns
-                    .iter()
-                    .map(|column| format!("<th{}>{}</th>", class(column), column.title()))
-                    .collect();
-                let cells = |cells: &Vec<String>| {
-                    columns
-                        .iter()
-                        .zip(cells)
-                        .map(|(column, cell)| {
-                            format!("<td{}>{}</td>", class(column), column.markup(cell))
-                        })
-                        .collect::<String>()
-                };
-                format!(
-                    "<table><tr>{titles}</tr>\n{}</table>\n",
-                    rows.iter().map(|row| format!("<tr>{}</tr>\n", cells(row))).collect::<String>()
-                )
-            }
-        };
-        self.blocks.iter().map(block).collect()
-    }
-}
-
-fn and_more(more: usize) -> Option<String> {
-    (more > 0).then(|| format!("… and {more} more"))
-}
-
-fn aligned(columns: &[Column], rows: &[Vec<String>]) -> Vec<String> {
-    let titles: Vec<String> = columns.iter().map(|column| column.title().to_owned()).collect();
-    let rows: Vec<Vec<String>> = std::iter::once(&titles)
-        .chain(rows)
-        .map(|row| row.iter().map(|cell| printable(cell).into_owned()).collect())
-        .collect();
-    let widths: Vec<usize> = (0..columns.len())
-        .map(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0).min(100))
-        .collect();
-    let line = |row: &Vec<String>| {
-        let cells =
-            row.iter().zip(columns).zip(&widths).map(|((cell, column), width)| match column {
-                Column::Number(_) => format!("  {cell:>width$}"),
-                _ => format!("  {cell:<width$}"),
-            });
-        cells.collect::<String>().trim_end().to_owned()
-    };
-    rows.iter().map(line).collect()
 }
 
 #[cfg(test)]

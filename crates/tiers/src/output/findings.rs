@@ -8,6 +8,7 @@ use tiers_core::{
     text::{count, join, printable},
 };
 
+use super::Document;
 use crate::error::{Error, SourceFile};
 
 /// How many lines of evidence are shown unless all are asked for.
@@ -30,30 +31,19 @@ impl Printer {
         renderer.render(&[group]) + "\n"
     }
 
-    fn evidence(&self, lines: &[impl ToString], most: usize) -> String {
+    fn evidence(&self, lines: &[String], most: usize) -> String {
         let most = if self.verbose { lines.len() } else { most };
         let more = lines
             .len()
             .checked_sub(most)
             .filter(|&more| more > 0)
             .map(|more| format!("… and {more} more; `--verbose` shows all"));
-        join(
-            lines
-                .iter()
-                .take(most)
-                .map(|line| printable(&line.to_string()).into_owned())
-                .chain(more),
-            "\n",
-        )
+        join(lines.iter().take(most).map(|line| printable(line).into_owned()).chain(more), "\n")
     }
 
     fn evidence_of(&self, finding: &Finding) -> String {
         let most = if finding.code == Code::StaleRender { SHOWN_OF_A_DIFF } else { SHOWN };
-        if finding.details.is_empty() {
-            self.evidence(&finding.tests, most)
-        } else {
-            self.evidence(&finding.details, most)
-        }
+        self.evidence(&evidence_lines(finding), most)
     }
 
     pub fn error(&self, error: &Error) -> String {
@@ -152,7 +142,23 @@ fn location<'a>(
 pub fn to_json(finding: &Finding, definitions: &SourceFile) -> Value {
     let (file, line) = location(finding, definitions);
     let Finding { code, level, message, tests, details, fix, .. } = finding;
-    json!({ "code": code, "level": level, "message": message, "tests": tests, "fix": fix, "details": details, "file": file, "line": line })
+    json!({
+        "code": code, "level": level, "message": message, "tests": tests, "fix": fix,
+        "details": details, "file": file, "line": line,
+    })
+}
+
+pub fn describe(document: &mut Document, finding: &Finding) {
+    document.heading(format!("`{}`: {}", finding.code, finding.message));
+    document.names(evidence_lines(finding), 2 * SHOWN).line(&finding.fix);
+}
+
+fn evidence_lines(finding: &Finding) -> Vec<String> {
+    if finding.details.is_empty() {
+        finding.tests.iter().map(ToString::to_string).collect()
+    } else {
+        finding.details.clone()
+    }
 }
 
 pub fn summary(findings: &[Finding]) -> String {

@@ -1,7 +1,9 @@
 //! Results go to stdout, progress and errors to stderr.
 
-pub mod document;
-pub mod findings;
+mod document;
+mod findings;
+mod markup;
+mod terminal;
 
 use std::{
     collections::BTreeMap,
@@ -11,16 +13,17 @@ use std::{
 
 pub use document::{Column, Document};
 use findings::Printer;
+pub use markup::escape;
 use serde::Serialize;
 use serde_json::Value;
 use tiers_core::{
     finding::{Code, Finding, Level, settle},
-    text::printable,
+    text::{join, printable},
 };
 
 use crate::{
-    cargo::relative,
     error::{Context, Error, Result, SourceFile},
+    files::relative,
     project::Project,
 };
 
@@ -121,7 +124,7 @@ impl Outcome {
         let color = format == Format::Human
             && self.findings.is_some()
             && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
-        let text = self.into_text(format, &Printer { color, verbose })?;
+        let text = self.into_text(format, color, verbose)?;
         let written = if color {
             anstream::stdout().write_all(text.as_bytes())
         } else {
@@ -133,59 +136,39 @@ impl Outcome {
         }
     }
 
-    fn into_text(mut self, format: Format, printer: &Printer) -> Result<String> {
-        let each = |print: &dyn Fn(&Finding, &Findings) -> String| -> String {
-            self.findings
-                .iter()
-                .flat_map(|all| all.list.iter().map(move |finding| print(finding, all)))
-                .collect()
+    pub fn into_text(self, format: Format, color: bool, verbose: bool) -> Result<String> {
+        let (printer, mut document, all) =
+            (Printer { color, verbose }, self.document, self.findings);
+        let each = |print: &dyn Fn(&Finding, &Findings) -> String| {
+            let Some(all) = all.as_ref().filter(|all| !all.list.is_empty()) else {
+                return String::new();
+            };
+            let printed: String = all.list.iter().map(|finding| print(finding, all)).collect();
+            format!("{printed}{}\n", findings::summary(&all.list))
         };
-        let summary = self
-            .findings
-            .as_ref()
-            .filter(|all| !all.list.is_empty())
-            .map(|all| findings::summary(&all.list) + "\n")
-            .unwrap_or_default();
         Ok(match (format, self.verbatim) {
             (Format::Json, _) => {
                 let mut data = (self.data)().context("cannot print the result")?;
-                if let Some(all) = &self.findings {
-                    data["findings"] = all
-                        .list
-                        .iter()
-                        .map(|finding| findings::to_json(finding, &all.definitions))
-                        .collect();
+                if let Some(Findings { list, definitions, .. }) = &all {
+                    data["findings"] =
+                        list.iter().map(|own| findings::to_json(own, definitions)).collect();
                 }
                 format!("{data}\n")
             }
             (_, Some(text)) => text,
             (Format::Human, None) => {
-                let (said, found) = (
-                    self.document.to_terminal(),
-                    each(&|finding, all| printer.finding(finding, &all.definitions)),
-                );
-                let gap = if said.is_empty() || found.is_empty() { "" } else { "\n" };
-                [said.as_str(), gap, &found, &summary].concat()
+                let found = each(&|finding, all| printer.finding(finding, &all.definitions));
+                join([document.to_terminal(), found].iter().filter(|own| !own.is_empty()), "\n")
             }
             (Format::Github, None) => {
                 // The runner takes any line that starts with `::`, or holds `##[`, for a command.
-                let said =
-                    self.document.to_terminal().replace("##[", "## [").replace("  ::", "  \\::");
-                said + &each(&|finding, all| {
-                    printer.annotation(finding, &all.definitions, &all.prefix)
-                }) + &summary
+                let said = document.to_terminal().replace("##[", "## [").replace("  ::", "  \\::");
+                said + &each(&|own, all| printer.annotation(own, &all.definitions, &all.prefix))
             }
             (Format::Markdown, None) => {
-                for finding in self.findings.iter().flat_map(|all| &all.list) {
-                    self.document.heading(format!("`{}`: {}", finding.code, finding.message));
-                    if finding.details.is_empty() {
-                        self.document.names(&finding.tests, 20)
-                    } else {
-                        self.document.names(&finding.details, 20)
-                    }
-                    .line(&finding.fix);
-                }
-                self.document.to_markdown()
+                let list = all.iter().flat_map(|all| &all.list);
+                list.for_each(|finding| findings::describe(&mut document, finding));
+                document.to_markdown()
             }
         })
     }

@@ -2,40 +2,31 @@
 //! user's own config: no build, no clock and nothing of this machine goes into them.
 
 pub mod demands;
-pub mod profiles;
+mod profile;
 pub mod recipes;
-pub mod scratch;
+pub mod renderer;
+pub mod run_config;
 mod table;
 pub mod toml;
 
 use std::time::Duration;
 
-use profiles::{Profile, Renderer};
+use profile::Profile;
 use recipes::Justfile;
-use tiers_core::{
-    cost::{Costs, Timings},
-    definitions::Tier,
-    inventory::Inventory,
-    schedule::Model,
-    shard,
-};
+use renderer::Renderer;
+use tiers_core::{cost::Costs, definitions::Tier, inventory::Inventory, schedule::Model, shard};
 
 use crate::{
+    edit::Edit,
     error::{Error, Result},
-    files::Edit,
     nextest::config,
     project::Project,
-    store::{self, Plans},
+    store::{self, Plans, Stored},
 };
 
 /// What must change for every generated file to be current.
-pub fn edits(
-    project: &Project,
-    inventory: &Inventory<'_>,
-    timings: &Timings,
-    stored_plans: &Plans,
-) -> Result<Vec<Edit>> {
-    let plans = current_plans(project, inventory, &timings.costs, stored_plans);
+pub fn edits(project: &Project, inventory: &Inventory<'_>, stored: &Stored) -> Result<Vec<Edit>> {
+    let (timings, plans) = (stored.default_timings(), current_plans(project, inventory, stored));
     let profiles = Renderer::new(project, inventory, &timings.costs).all(&plans);
     let body = profiles.iter().map(Profile::to_toml).collect::<String>() + "\n";
     let justfile = Justfile::read(project)?;
@@ -63,15 +54,11 @@ fn check_joins(text: &str) -> Result<()> {
 }
 
 /// The stored plans, with a new one for each sharded tier that has been redefined or has none.
-pub fn current_plans(
-    project: &Project,
-    inventory: &Inventory<'_>,
-    recorded: &Costs,
-    stored: &Plans,
-) -> Plans {
+pub fn current_plans(project: &Project, inventory: &Inventory<'_>, stored: &Stored) -> Plans {
+    let recorded = &stored.default_timings().costs;
     let plan = |tier: &Tier| {
         let sharding = tier.shards?;
-        let kept = stored.get(&tier.name).filter(|plan| plan.fits(tier)).cloned();
+        let kept = stored.plans.get(&tier.name).filter(|plan| plan.fits(tier)).cloned();
         let fresh = || {
             shard::plan(
                 inventory,

@@ -8,9 +8,10 @@ use std::{
 use tiers_core::{definitions::Tier, inventory::Inventory, narrow, text::printable};
 
 use crate::{
+    edit::Edit,
     error::Result,
     fence::{Fence, Fenced},
-    files::{self, Edit, WRITTEN_BY_HAND},
+    files::{self, WRITTEN_BY_HAND},
     project::Project,
 };
 

@@ -4,9 +4,9 @@ use tiers_core::{cost::Timings, definitions::Tier, inventory::Inventory, narrow,
 
 use super::recipes::{Justfile, recipe_name};
 use crate::{
+    edit::Edit,
     error::Result,
     fence::{Fence, Fenced},
-    files::Edit,
     project::Project,
 };
 

@@ -24,12 +24,13 @@ use crate::files::{self, WRITTEN_BY_HAND};
 pub struct Sources<'a> {
     workspace: &'a Workspace,
     listings: &'a [Listing],
-    listed: OnceCell<Listed<'a>>,
+    listed: OnceCell<Index<'a>>,
     outlines: RefCell<HashMap<PathBuf, Option<Rc<Outline>>>>,
 }
 
+/// The listed tests, for looking up namesakes and neighbours.
 #[derive(Default)]
-struct Listed<'a> {
+struct Index<'a> {
     by_leaf: HashMap<(&'a BinaryId, &'a str), BTreeSet<&'a TestId>>,
     modules: HashSet<(&'a BinaryId, &'a str)>,
 }
@@ -51,9 +52,9 @@ impl<'a> Sources<'a> {
         Self { workspace, listings, listed: OnceCell::new(), outlines: RefCell::default() }
     }
 
-    fn listed(&self) -> &Listed<'a> {
+    fn listed(&self) -> &Index<'a> {
         self.listed.get_or_init(|| {
-            let mut listed = Listed::default();
+            let mut listed = Index::default();
             for id in self.listings.iter().flat_map(|listing| &listing.tests).map(|test| &test.id) {
                 listed.by_leaf.entry((&id.binary, id.leaf())).or_default().insert(id);
                 listed.modules.insert((&id.binary, id.module()));

@@ -17,8 +17,9 @@ use tiers_core::{
 };
 
 use crate::{
+    edit::Edit,
     error::{Error, Result},
-    files::{self, Edit, WRITTEN_BY_TOOLS},
+    files::{self, WRITTEN_BY_TOOLS},
     project::Project,
 };
 
@@ -88,8 +89,7 @@ impl Stored {
 
 /// The membership ledger, from the texts of its files by path.
 pub fn ledger_from(project: &Project, texts: &BTreeMap<String, String>) -> Result<Ledger> {
-    let (index, rows_folder) =
-        (index_path(project), format!("{}/tests/", project.definitions.settings.ledger));
+    let (index, rows_folder) = (index_path(project), rows_folder(project));
     let mut ledger =
         texts.get(&index).map(|text| index::read(&index, text)).transpose()?.unwrap_or_default();
     for (path, text) in
@@ -103,6 +103,11 @@ pub fn ledger_from(project: &Project, texts: &BTreeMap<String, String>) -> Resul
 
 fn index_path(project: &Project) -> String {
     format!("{}/tiers.json", project.definitions.settings.ledger)
+}
+
+/// With its closing slash.
+pub fn rows_folder(project: &Project) -> String {
+    format!("{}/tests/", project.definitions.settings.ledger)
 }
 
 fn path_in(project: &Project, section: &str, name: &str) -> String {

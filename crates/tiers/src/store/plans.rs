@@ -11,7 +11,7 @@ use tiers_core::{
 };
 
 use super::records;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged, expecting = "a plan's header or a pin")]
@@ -44,9 +44,7 @@ pub fn read(path: &str, text: &str) -> Result<(TierName, Plan)> {
     let Some(Record::Header { tier, shards, workers, measured, boundaries, definition }) =
         side.next()
     else {
-        return Err(records::broken(Error::new(format!(
-            "{path} is not a valid ledger file: its first record is no plan"
-        ))));
+        return Err(records::invalid(path, "its first record is no plan"));
     };
     let mut plan = Plan {
         sharding: Sharding { shards, workers },

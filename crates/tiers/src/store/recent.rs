@@ -1,12 +1,12 @@
 //! What the last runs left in the target folder. Losing it costs precision, never a verdict.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tiers_core::{
-    cost::{Costs, Timings},
-    effects::Audit,
+    audit::Audit,
+    cost::{Costs, Times, Timings},
     id::TestId,
 };
 
@@ -15,9 +15,8 @@ use crate::{
     error::{Context, Result},
     files::{self, WRITTEN_BY_TOOLS},
     project::Project,
+    scratch,
 };
-
-pub type Times = BTreeMap<TestId, Duration>;
 
 #[derive(Serialize, Deserialize)]
 struct ExactTimes {
@@ -32,7 +31,7 @@ pub fn load<T: DeserializeOwned>(project: &Project, name: &str) -> Option<T> {
 }
 
 pub fn save(project: &Project, name: &str, value: &impl Serialize) -> Result<()> {
-    files::save(
+    scratch::save(
         &project.state_folder(),
         name,
         &serde_json::to_string(value).context(format_args!("cannot write {name}"))?,
@@ -51,6 +50,11 @@ pub fn exact_times(project: &Project, label: &str, recorded: &Timings) -> Times 
         .collect()
 }
 
+/// The ledger's costs, sharpened by those.
+pub fn best_costs(project: &Project, label: &str, recorded: &Timings) -> Costs {
+    recorded.costs.sharpened(exact_times(project, label, recorded))
+}
+
 pub fn save_exact_times(
     project: &Project,
     label: &str,
@@ -64,14 +68,6 @@ pub fn save_exact_times(
         &format!("times-{}", file_name(label)),
         &ExactTimes { as_of: recorded.newest(), milliseconds },
     )
-}
-
-/// The ledger's costs, sharpened by exact times.
-pub fn sharpened(recorded: &Costs, mut exact: Times) -> Costs {
-    for (id, cost) in &recorded.tests {
-        exact.entry(id.clone()).or_insert(*cost);
-    }
-    Costs { tests: exact, cheap: recorded.cheap.clone() }
 }
 
 pub fn audit(project: &Project) -> Option<Audit> {

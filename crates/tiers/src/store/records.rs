@@ -3,9 +3,11 @@
 //! Commas lead, so that adding or removing any record touches one line, and so that each side of
 //! a merge conflict is valid JSON by itself.
 
+use std::fmt::Display;
+
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::error::{Context, Result, SourceFile};
+use crate::error::{Context, Error, Result, SourceFile};
 
 pub fn write<T: Serialize>(records: impl IntoIterator<Item = T>) -> Result<String> {
     let mut text = String::new();
@@ -49,17 +51,14 @@ fn parse<T: DeserializeOwned>(path: &str, text: &str) -> Result<T> {
         let start: usize =
             text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
         let end = text[start..].find('\n').map_or(text.len(), |length| start + length);
-        broken(
-            SourceFile::new(path, text)
-                .error(start..end, format!("{path} is not a valid ledger file: {error}")),
-        )
+        let place = Some(Box::new((SourceFile::new(path, text), start..end)));
+        Error { place, ..invalid(path, error) }
     })
 }
 
-pub fn broken(error: crate::error::Error) -> crate::error::Error {
-    error.help(
-        "restore the file from version control, or delete it to have it recorded afresh".to_owned(),
-    )
+pub fn invalid(path: &str, fault: impl Display) -> Error {
+    let help = "restore the file from version control, or delete it to have it recorded afresh";
+    Error::new(format!("{path} is not a valid ledger file: {fault}")).help(help.to_owned())
 }
 
 /// A file name for `name` that no other name gets, even on Windows or a case-insensitive disk.

@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 use tiers_core::{
-    definitions::is_default,
     id::{BinaryId, MarkerName, TestId},
     ledger::{Mark, Presence, Row, Site, State},
+    stored::is_default,
 };
 
 use super::records;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
@@ -33,9 +33,7 @@ struct Record {
 
 /// The rows of one file. A conflict gives those of both sides.
 pub fn read(path: &str, text: &str) -> Result<Vec<(TestId, Row)>> {
-    let malformed = |fault: &str| {
-        records::broken(Error::new(format!("{path} is not a valid ledger file: {fault}")))
-    };
+    let malformed = |fault| records::invalid(path, fault);
     let mut rows = Vec::new();
     for side in records::sides::<Vec<Record>>(path, text)? {
         let mut side = side.into_iter();

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tiers_core::{
-    cost::{Cheap, Measurement, Timings, seconds},
+    cost::{Cheap, Measurement, Timings},
     id::{BinaryId, TestId, TierName},
+    stored::seconds,
 };
 
 use super::records;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 #[derive(Serialize, Deserialize)]
 #[serde(
@@ -63,14 +64,7 @@ pub fn read(path: &str, text: &str) -> Result<(String, Timings)> {
     }
     let label =
         own_label.filter(|label| path.ends_with(&format!("/{}", records::file_name(label))));
-    Ok((
-        label.ok_or_else(|| {
-            records::broken(Error::new(format!(
-                "{path} is not a valid ledger file: its label is not its name"
-            )))
-        })?,
-        merged,
-    ))
+    Ok((label.ok_or_else(|| records::invalid(path, "its label is not its name"))?, merged))
 }
 
 pub fn write(label: &str, timings: &Timings) -> Result<String> {

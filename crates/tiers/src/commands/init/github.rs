@@ -1,23 +1,30 @@
 //! A starter workflow, filled in from the definitions.
 
+use serde_json::json;
 use tiers_core::{
-    definitions::{Tier, twin_of},
+    definitions::{Definitions, Tier, twin_of},
     text::join,
 };
-use toml_edit::Value;
 
-use super::{Args, create};
+use super::Args;
 use crate::{
-    cargo::relative,
+    edit::Edit,
     error::{Error, Result},
-    files::Edit,
+    files::relative,
     output::Document,
     project::Project,
 };
 
 const PATH: &str = ".github/workflows/tests.yml";
 const TEMPLATE: &str = include_str!("workflow.yml");
-const CHECKOUT: &str = "      - uses: actions/checkout@v5\n        with:\n          persist-credentials: false\n      - uses: Swatinem/rust-cache@v2";
+const CHECKOUT: &str = "      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: Swatinem/rust-cache@v2";
+const INSTALL: &str = r#"      - run: cargo install --locked --git "$TIERS_GIT" cargo-tiers
+        env:
+          TIERS_GIT: "#;
+const MATRIX: &str = "    strategy:\n      fail-fast: false\n      matrix:\n        shard: ";
 const NEXTEST: &str =
     "      - uses: taiki-e/install-action@v2\n        with:\n          tool: nextest";
 const OWN_JOBS: [&str; 6] = ["changes", "lint", "docs", "guard", "required", "nightly"];
@@ -27,126 +34,123 @@ pub fn claim(tier: &str) -> String {
     format!("ci = {{ workflow = \"{PATH}\", job = \"{tier}\" }}")
 }
 
+/// A name in the template, between `@` signs, and its text.
+type Blank = (&'static str, String);
+
 pub fn edit(project: &Project, args: &Args, document: &mut Document) -> Result<Option<Edit>> {
-    let repository = project
-        .root
-        .ancestors()
-        .find(|folder| folder.join(".git").exists())
-        .unwrap_or(&project.root);
+    let mut folders = project.root.ancestors();
+    let repository = folders.find(|own| own.join(".git").exists()).unwrap_or(&project.root);
     if repository.join(PATH).exists() {
         document.line(format!("Kept {PATH}, which exists already."));
         return Ok(None);
     }
-    let definitions = &project.definitions;
-    let fast = definitions.tier("fast").unwrap_or(&definitions.tiers[0]);
-    let full =
-        definitions.tier("full").or(definitions.tiers.last()).filter(|full| full.name != fast.name);
-    let full = full
-        .filter(|full| ![&fast.name, &full.name].iter().any(|name| OWN_JOBS.contains(&&***name)));
-    let full = full.ok_or_else(|| {
-        Error::new("the starter workflow needs a fast and a full tier")
-            .help("call them `fast` and `full`".to_owned())
-    })?;
-    for tier in [fast, full].into_iter().filter(|tier| tier.ci.is_none()) {
-        document.line(format!(
-            "For the guard to check the job, add `{}` to `[tiers.{}]`.",
-            claim(&tier.name),
-            tier.name
-        ));
+    let tiers = fast_and_full(&project.definitions)?;
+    for Tier { name, .. } in tiers.into_iter().filter(|tier| tier.ci.is_none()) {
+        let claim = claim(name);
+        document
+            .line(format!("For the guard to check the job, add `{claim}` to `[tiers.{name}]`."));
     }
-
-    let embeds = args.xtask
-        || project
-            .workspace
-            .packages
-            .get("xtask")
-            .is_some_and(|xtask| xtask.direct_dependencies.contains("tiers"));
-    if !embeds && args.tiers_git.is_none() {
-        document.line("The workflow installs this tool from the git URL in the repository variable `TIERS_GIT`; set it on GitHub.");
-    }
-    let url = args
-        .tiers_git
-        .as_ref()
-        .map_or("${{ vars.TIERS_GIT }}".to_owned(), |url| Value::from(url).to_string());
-    let install = format!(
-        "      - run: cargo install --locked --git \"$TIERS_GIT\" cargo-tiers\n        env:\n          TIERS_GIT: {url}"
-    );
     let folder = relative(&project.root, repository);
-    let profile = |name: String| {
-        if definitions.settings.ci_profile.is_some() { twin_of(&name) } else { name }
-    };
-    let command = |tier: &Tier| tier.command(&profile(tier.profile.clone()), &[]);
-    let shards = full.shards.map(|sharding| sharding.shards);
-    let sharded = |shards| {
-        full.command(&profile(format!("{}-${{{{ matrix.shard }}}}-of-{shards}", full.profile)), &[])
-            + " --no-tests=pass"
-    };
-    let others =
-        definitions.tiers.iter().filter(|tier| ![&fast.name, &full.name].contains(&&tier.name));
-    let has_doctests = project.workspace.targets.values().any(|target| target.doctested);
     let blanks = [
+        setup_blanks(project, args, document),
+        workspace_blanks(project, &folder),
+        tier_blanks(&project.definitions, tiers),
+    ];
+    let up = "../".repeat(folder.split_terminator('/').count());
+    Ok(Some(Edit::create(&format!("{up}{PATH}"), filled(&blanks.concat()))))
+}
+
+fn fast_and_full(definitions: &Definitions) -> Result<[&Tier; 2]> {
+    let fast = definitions.loop_tier();
+    let full = definitions.tier("full").or(definitions.tiers.last()).unwrap_or(fast);
+    if full.name == fast.name || [fast, full].iter().any(|tier| OWN_JOBS.contains(&&*tier.name)) {
+        return Err(Error::new("the starter workflow needs a fast and a full tier")
+            .help("call them `fast` and `full`".to_owned()));
+    }
+    Ok([fast, full])
+}
+
+/// How a job gets the sources, nextest and this tool.
+fn setup_blanks(project: &Project, args: &Args, document: &mut Document) -> Vec<Blank> {
+    let xtask = project.workspace.packages.get("xtask");
+    let embeds = args.xtask || xtask.is_some_and(|own| own.direct_dependencies.contains("tiers"));
+    let install = match &args.tiers_git {
+        _ if embeds => String::new(),
+        Some(url) => format!("{INSTALL}{}", json!(url)),
+        None => {
+            document.line(
+                "The workflow installs this tool from the git URL in the repository variable \
+                 `TIERS_GIT`; set it on GitHub.",
+            );
+            format!("{INSTALL}${{{{ vars.TIERS_GIT }}}}")
+        }
+    };
+    vec![
         ("CHECKOUT", CHECKOUT.to_owned()),
         ("NEXTEST", NEXTEST.to_owned()),
-        ("INSTALL", if embeds { String::new() } else { install }),
+        ("INSTALL", install),
         ("TIERS", if embeds { "cargo xtask" } else { "cargo tiers" }.to_owned()),
-        (
-            "DEFAULTS",
-            if folder.is_empty() {
-                " ".to_owned()
-            } else {
-                format!(
-                    "\ndefaults:\n  run:\n    working-directory: {}\n",
-                    serde_json::json!(folder)
-                )
-            },
+    ]
+}
+
+/// `folder` leads from the repository's root to the workspace's.
+fn workspace_blanks(project: &Project, folder: &str) -> Vec<Blank> {
+    let Definitions { settings, build, .. } = &project.definitions;
+    let (defaults, prefix) = match folder {
+        "" => (" ".to_owned(), String::new()),
+        _ => (
+            format!("\ndefaults:\n  run:\n    working-directory: {}\n", json!(folder)),
+            format!("{folder}/"),
         ),
-        ("FOLDER", if folder.is_empty() { String::new() } else { format!("{folder}/") }),
-        ("LEDGER", definitions.settings.ledger.clone()),
-        (
-            "FEATURES",
-            definitions.build.feature_flags().iter().map(|flag| format!(" {flag}")).collect(),
-        ),
-        (
-            "DOCTESTS",
-            if has_doctests {
-                format!("      - run: cargo {}", definitions.build.doctest_arguments().join(" "))
-            } else {
-                String::new()
-            },
-        ),
-        ("RUN_FAST", command(fast)),
-        ("RUN_FULL", shards.map_or_else(|| command(full), sharded)),
-        (
-            "MATRIX",
-            shards
-                .map(|shards| {
-                    format!(
-                        "    strategy:\n      fail-fast: false\n      matrix:\n        shard: [{}]",
-                        join(1..=shards, ", ")
-                    )
-                })
-                .unwrap_or_default(),
-        ),
-        (
-            "OTHER_TIERS",
-            join(
-                others.map(|tier| {
-                    format!("      - if: ${{{{ !cancelled() }}}}\n        run: {}", command(tier))
-                }),
-                "\n",
-            ),
-        ),
+    };
+    let doctests = project.workspace.targets.values().any(|target| target.doctested);
+    let doctests =
+        doctests.then(|| format!("      - run: cargo {}", build.doctest_arguments().join(" ")));
+    vec![
+        ("DEFAULTS", defaults),
+        ("FOLDER", prefix),
+        ("LEDGER", settings.ledger.clone()),
+        ("FEATURES", build.feature_flags().iter().map(|flag| format!(" {flag}")).collect()),
+        ("DOCTESTS", doctests.unwrap_or_default()),
+    ]
+}
+
+fn tier_blanks(definitions: &Definitions, [fast, full]: [&Tier; 2]) -> Vec<Blank> {
+    let command = |tier: &Tier, profile: &str| match definitions.settings.ci_profile {
+        Some(_) => tier.command(&twin_of(profile), &[]),
+        None => tier.command(profile, &[]),
+    };
+    let (mut run_full, mut matrix) = (command(full, &full.matrix_profile()), String::new());
+    if let Some(sharding) = full.shards {
+        run_full += " --no-tests=pass";
+        matrix = format!("{MATRIX}[{}]", join(1..=sharding.shards, ", "));
+    }
+    let others =
+        definitions.tiers.iter().filter(|own| own.name != fast.name && own.name != full.name);
+    let step = |tier: &Tier| {
+        format!(
+            "      - if: ${{{{ !cancelled() }}}}\n        run: {}",
+            command(tier, &tier.profile)
+        )
+    };
+    vec![
+        ("RUN_FAST", command(fast, &fast.profile)),
+        ("RUN_FULL", run_full),
+        ("MATRIX", matrix),
+        ("OTHER_TIERS", join(others.map(step), "\n")),
         ("FAST", fast.name.to_string()),
         ("FULL", full.name.to_string()),
-    ];
+    ]
+}
+
+fn filled(blanks: &[Blank]) -> String {
     let fill = |line: &str| {
-        let filled = blanks
-            .iter()
-            .fold(line.to_owned(), |line, (blank, text)| line.replace(&format!("@{blank}@"), text));
+        let replace =
+            |line: String, (blank, text): &Blank| line.replace(&format!("@{blank}@"), text);
+        let filled = blanks.iter().fold(line.to_owned(), replace);
         // A blank that stands alone on its line takes the line with it.
         (line.is_empty() || !filled.is_empty())
             .then(|| filled.trim_end_matches(' ').to_owned() + "\n")
     };
-    let up = "../".repeat(folder.split_terminator('/').count());
-    Ok(Some(create(&format!("{up}{PATH}"), TEMPLATE.lines().filter_map(fill).collect())))
+    TEMPLATE.lines().filter_map(fill).collect()
 }

@@ -9,13 +9,12 @@ use tiers_core::{finding::Code, text::count};
 
 use super::update;
 use crate::{
-    books::Listed,
-    definitions::{IN_CONFIG, IN_XTASK},
-    error::{Result, SourceFile},
-    files::{self, Edit},
-    nextest::{Nextest, config::UserConfig},
+    definitions,
+    edit::{self, Edit},
+    error::Result,
+    invocation::{self, Invocation},
+    listed::Listed,
     output::{Document, Outcome},
-    project::{self, Invocation},
     store::Stored,
 };
 
@@ -44,30 +43,16 @@ pub struct Args {
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let members = call.cargo.members()?;
-    let _lock = project::lock(&members)?;
+    let _lock = invocation::lock(&members)?;
     let root = members.root.clone();
-    let existing = project::find_definitions(&root)?;
+    let existing = definitions::find(&root)?;
     let is_new = existing.is_none();
-    let source = match existing {
-        Some(source) => source,
-        None => {
-            let path = if args.xtask || root.join("xtask/Cargo.toml").is_file() {
-                IN_XTASK
-            } else {
-                IN_CONFIG
-            };
-            SourceFile::new(path, &starter::definitions(&root, &UserConfig::read(&root)?, &args)?)
-        }
-    };
+    let source = existing.map_or_else(|| starter::source(&root, &args), Ok)?;
     let project = call.project_from(members, source)?;
 
     let (mut document, mut edits, mut findings) = (Document::default(), Vec::new(), Vec::new());
     if is_new {
-        let update = update::plan(
-            &project,
-            &Stored::read(&project)?,
-            &Listed::here(&project, &Nextest::find(&project)?)?,
-        )?;
+        let update = update::plan(&project, &Stored::read(&project)?, &Listed::here(&project)?)?;
         document.line(format!("Recorded {}.", count(update.tests, "test")));
         // Last, so that an `init` that is cut short can be run again.
         edits.extend(update.edits.into_iter().chain(Edit::replace(
@@ -91,7 +76,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     if args.github {
         edits.extend(github::edit(&project, &args, &mut document)?);
     }
-    files::apply(&root, &edits)?;
+    edit::apply(&root, &edits)?;
     super::say_written(&mut document, &project, &edits, "Wrote");
     let next = if is_new { "measure" } else { "ledger-check" };
     document.line(format!("Next, run `{} {next}`.", project.program));
@@ -100,9 +85,4 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         findings,
         &Default::default(),
     ))
-}
-
-/// The edit that makes a new file.
-fn create(path: &str, text: String) -> Edit {
-    Edit { path: path.to_owned(), before: None, after: Some(text) }
 }

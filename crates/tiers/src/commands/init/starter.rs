@@ -5,7 +5,27 @@ use std::path::Path;
 use toml_edit::Value;
 
 use super::{Args, github};
-use crate::{definitions::DEFAULT_LEDGER, error::Result, files, nextest::config::UserConfig};
+use crate::{
+    definitions::{DEFAULT_LEDGER, IN_CONFIG, IN_XTASK},
+    error::{Result, SourceFile},
+    files,
+    nextest::config::UserConfig,
+};
+
+const HEAD: &str = "\
+# Markers and tiers. After a change here, or to the tests, run `ledger-update` and commit the result.
+
+[settings]
+";
+
+const OPTIONAL: &str = r#"# docs = "docs/testing.md"    # gets a table of the tiers and their times
+# ci-profile = "ci"           # gives each tier a twin that carries this nextest profile
+"#;
+
+const FILTERED_OUT: &str = r#"
+[markers.filtered-out]
+description = "Left out by the default filter of the nextest config"
+"#;
 
 const MARKERS: &str = r#"
 # A marker classifies tests: by `filter` (a nextest filterset), by `tests` (exact ids),
@@ -26,12 +46,32 @@ excuses = true
 tests = []
 "#;
 
-pub fn definitions(root: &Path, nextest: &UserConfig, args: &Args) -> Result<String> {
-    let mut text = "# Markers and tiers. After a change here, or to the tests, run `ledger-update` and commit the result.\n\n[settings]\n".to_owned();
+pub fn source(root: &Path, args: &Args) -> Result<SourceFile> {
+    let in_xtask = args.xtask || root.join("xtask/Cargo.toml").is_file();
+    let nextest = UserConfig::read(root)?;
+    let build = match args.all_features {
+        true => "all-features = true".to_owned(),
+        false => format!("features = {}", Value::from_iter(&args.features)),
+    };
+    let mut text = format!("{HEAD}{}{OPTIONAL}\n[build]\n{build}\n{MARKERS}", settings(root)?);
+    let mut excused = "not quarantine".to_owned();
+    let default = nextest.profile("default").settings;
+    let filter = default.get("default-filter").and_then(|filter| Some(filter.as_str()?.trim()));
+    if let Some(filter) = filter.filter(|filter| *filter != "all()") {
+        let filter = Value::from(format!("not ({filter})"));
+        text += &format!("{FILTERED_OUT}filter = {filter}\nexcuses = true\n");
+        excused += " and not filtered-out";
+    }
+    text += &tiers(&excused, &nextest.profile_names(), args.github);
+    Ok(SourceFile::new(if in_xtask { IN_XTASK } else { IN_CONFIG }, &text))
+}
+
+/// The settings that keep us out of the way of the user's own files.
+fn settings(root: &Path) -> Result<String> {
     let names = files::names_in(root)?;
     let justfile =
         names.iter().find(|name| name.trim_start_matches('.').eq_ignore_ascii_case("justfile"));
-    text += &format!("justfile = \"{}\"\n", justfile.map_or("Justfile", String::as_str));
+    let mut text = format!("justfile = \"{}\"\n", justfile.map_or("Justfile", String::as_str));
     let is_anothers = |name: &String| {
         !["tiers.json", "tests", "timings", "shards"]
             .contains(&name.trim_start_matches('.').trim_end_matches(".tiers-draft"))
@@ -40,49 +80,26 @@ pub fn definitions(root: &Path, nextest: &UserConfig, args: &Args) -> Result<Str
     if ledger.is_file() || files::names_in(&ledger)?.iter().any(is_anothers) {
         text += "ledger = \"test-ledger\"\n";
     }
-    text += "# docs = \"docs/testing.md\"    # gets a table of the tiers and their times\n";
-    text += "# ci-profile = \"ci\"           # gives each tier a twin that carries this nextest profile\n\n[build]\n";
-    text += &match args.all_features {
-        true => "all-features = true\n".to_owned(),
-        false => format!("features = {}\n", Value::from_iter(&args.features)),
-    };
-    text += MARKERS;
+    Ok(text)
+}
 
-    let mut excused = "not quarantine".to_owned();
-    let default_filter = nextest
-        .profile("default")
-        .settings
-        .get("default-filter")
-        .and_then(|filter| Some(filter.as_str()?.trim().to_owned()));
-    if let Some(filter) = default_filter.filter(|filter| filter != "all()") {
-        let filter = Value::from(format!("not ({filter})"));
-        text += &format!(
-            "\n[markers.filtered-out]\ndescription = \"Left out by the default filter of the nextest config\"\nfilter = {filter}\nexcuses = true\n"
-        );
-        excused += " and not filtered-out";
-    }
-
-    let tiers = [
-        (
-            "fast",
-            "The edit loop",
-            format!("not slow and not network and {excused}"),
-            "budget = \"30s\"\n",
-        ),
-        ("full", "Everything", excused.clone(), if args.github { "shards = 2\n" } else { "" }),
-    ];
-    for (name, description, select, more) in tiers {
+fn tiers(excused: &str, taken_profiles: &[&str], github: bool) -> String {
+    let fast = format!("not slow and not network and {excused}");
+    let mut text = String::new();
+    for (name, description, select, more) in [
+        ("fast", "The edit loop", fast.as_str(), "budget = \"30s\"\n"),
+        ("full", "Everything", excused, if github { "shards = 2\n" } else { "" }),
+    ] {
         text += &format!(
             "\n[tiers.{name}]\ndescription = \"{description}\"\nselect = \"{select}\"\n{more}"
         );
-        if nextest.profile_names().contains(&name) {
-            text += &format!(
-                "profile = \"tier-{name}\"    # your nextest config has a profile `{name}` of its own\n"
-            );
+        if taken_profiles.contains(&name) {
+            let why = format!("your nextest config has a profile `{name}` of its own");
+            text += &format!("profile = \"tier-{name}\"    # {why}\n");
         }
-        if args.github {
+        if github {
             text += &format!("{}\n", github::claim(name));
         }
     }
-    Ok(text)
+    text
 }

@@ -4,14 +4,26 @@ use std::path::Path;
 
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
 
-use super::create;
 use crate::{
+    edit::Edit,
     error::{Context, Error, Result},
-    files::{self, Edit, WRITTEN_BY_HAND},
+    files::{self, WRITTEN_BY_HAND},
     output::Document,
     project::Project,
 };
 
+const MANIFEST: &str = r#"[package]
+name = "xtask"
+edition = "2021"
+publish = false
+
+[[bin]]
+name = "xtask"
+path = "src/main.rs"
+test = false
+
+[dependencies]
+"#;
 const MAIN: &str =
     "fn main() -> std::process::ExitCode {\n    tiers::main(std::env::args_os().skip(1))\n}\n";
 
@@ -22,14 +34,15 @@ pub fn edits(project: &Project, git: Option<&str>, document: &mut Document) -> R
         || root.join("xtask/src").exists()
         || project.workspace.packages.contains_key("xtask")
     {
-        document.line(format!("Kept your xtask. To embed this tool, add `tiers = {dependency}` to its dependencies, and hand `tiers::main` the arguments that it does not know."));
+        document.line(format!(
+            "Kept your xtask. To embed this tool, add `tiers = {dependency}` to its dependencies, \
+             and hand `tiers::main` the arguments that it does not know."
+        ));
     } else {
-        let manifest = format!(
-            "[package]\nname = \"xtask\"\nedition = \"2021\"\npublish = false\n\n[[bin]]\nname = \"xtask\"\npath = \"src/main.rs\"\ntest = false\n\n[dependencies]\ntiers = {dependency}\n"
-        );
+        let manifest = format!("{MANIFEST}tiers = {dependency}\n");
         edits.extend([
-            create("xtask/Cargo.toml", manifest),
-            create("xtask/src/main.rs", MAIN.to_owned()),
+            Edit::create("xtask/Cargo.toml", manifest),
+            Edit::create("xtask/src/main.rs", MAIN.to_owned()),
         ]);
         edits.extend(amend(root, "Cargo.toml", |manifest| {
             let members = section(manifest, "workspace")["members"]
@@ -41,7 +54,11 @@ pub fn edits(project: &Project, git: Option<&str>, document: &mut Document) -> R
                 .for_each(|members| members.push("xtask"));
         })?);
         if dependency.contains_key("path") {
-            document.line("The xtask depends on the sources that this program was built from. Before you commit it, point xtask/Cargo.toml at a git repository that your team can reach.");
+            document.line(
+                "The xtask depends on the sources that this program was built from. \
+                 Before you commit it, point xtask/Cargo.toml at a git repository \
+                 that your team can reach.",
+            );
         }
     }
     // cargo prefers the name without an extension where both exist.

@@ -29,15 +29,12 @@ pub fn measure<'a>(
             .help(format!("if the ledger is behind, run `{} ledger-update`", project.program)));
     }
     // A report does not say where it ran, so it is held against the platform that it fits best.
+    let others = inventory.ledger.platforms.iter().filter(|own| **own != inventory.platform);
+    let elsewhere: Vec<Inventory<'_>> =
+        others.map(|platform| project.inventory(inventory.ledger.clone(), platform)).collect();
     let members = |tier: &Tier| -> TestSet {
-        let on_each = inventory
-            .ledger
-            .platforms
-            .iter()
-            .map(|platform| project.inventory(inventory.ledger.clone(), platform).tier(tier));
-        on_each
-            .min_by_key(|members| members.symmetric_difference_count(&ran))
-            .unwrap_or_else(|| inventory.nothing())
+        let on_each = [inventory].into_iter().chain(&elsewhere).map(|own| own.tier(tier));
+        on_each.min_by_key(|members| members.symmetric_difference_count(&ran)).unwrap_or_default()
     };
     let attempt = |tier: &'a Tier| {
         verdict::check_whole(tier, &runs, inventory, &members(tier), true)?;

@@ -14,13 +14,13 @@ use tiers_core::{
 
 use super::{Args, Attempt, Timed, load::Meter, verdict};
 use crate::{
-    books::{self, Listed},
     error::Result,
+    listed::Listed,
     nextest::{Nextest, junit::Run},
     output::progress,
     process,
     project::Project,
-    render::{self, scratch::RunConfig},
+    render::{self, run_config::RunConfig},
     store::Stored,
 };
 
@@ -32,12 +32,7 @@ pub fn measure<'a>(
     listed: &mut Listed,
 ) -> Result<(Inventory<'a>, Vec<Attempt<'a>>)> {
     // What would stop the command is found before the first long run, not after the last.
-    render::edits(
-        project,
-        &books::recorded(project, &stored.ledger),
-        stored.default_timings(),
-        &stored.plans,
-    )?;
+    render::edits(project, &project.recorded(&stored.ledger), stored)?;
     let mut built = BTreeMap::new();
     for (name, build) in project
         .definitions
@@ -51,7 +46,7 @@ pub fn measure<'a>(
         }
         let overheads = [
             timed(|| nextest.build(build))?,
-            timed(|| listed.add(project, &nextest, &name, build))?,
+            timed(|| listed.add(project, &name, nextest.list(build, &[])?))?,
         ];
         built.insert(name, (nextest, overheads));
     }

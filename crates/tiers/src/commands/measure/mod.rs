@@ -3,41 +3,35 @@
 mod import;
 mod load;
 mod local;
+mod record;
 mod verdict;
 
-use std::{collections::BTreeSet, path::PathBuf, time::Duration};
+use std::{collections::BTreeSet, path::PathBuf};
 
 use serde_json::json;
 use tiers_core::{
-    cost::{DEFAULT_LABEL, Measurement, Timings},
+    cost::{DEFAULT_LABEL, Measurement, Times},
     definitions::Tier,
     id::TestId,
-    inventory::Inventory,
-    shard,
     text::{count, time},
 };
 use verdict::Refusal;
 
 use crate::{
-    books::{self, Listed},
     definitions::{PLAIN_NAME_HELP, is_plain_name},
     error::{Error, Result},
-    files,
-    nextest::config::passing_timeout,
+    invocation::Invocation,
+    listed::Listed,
     output::{self, Document, Outcome},
-    project::{Invocation, Project},
-    render,
-    store::{
-        self, Plans, Stored,
-        recent::{self, Times},
-    },
+    standing,
+    store::Stored,
 };
 
 /// Time tiers, or import CI's reports, and record the result with its conditions
 #[derive(Debug, clap::Args)]
-#[command(
-    after_help = "Examples:\n  measure\n  measure fast --runs 3\n  measure full --label serial -- --test-threads 1\n  measure full --label ci --from shard-1.xml shard-2.xml"
-)]
+#[command(after_help = "Examples:\n  measure\n  measure fast --runs 3\n  \
+        measure full --label serial -- --test-threads 1\n  \
+        measure full --label ci --from shard-1.xml shard-2.xml")]
 pub struct Args {
     /// [default: all of them; with --from, those that the reports are a run of]
     #[arg(value_name = "TIER")]
@@ -94,7 +88,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         return Err(Error::new(format!("`{}` cannot be a label", args.label))
             .help(PLAIN_NAME_HELP.to_owned()));
     }
-    let (project, _lock) = call.locked_project()?;
+    let (project, _lock) = call.locked_project(true)?;
     let named = args.tiers.iter().map(|name| project.tier(name)).collect::<Result<Vec<_>>>()?;
     let mut stored = Stored::read(&project)?;
     let mut listed = Listed::default();
@@ -103,7 +97,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
             if named.is_empty() { project.definitions.tiers.iter().collect() } else { named };
         local::measure(&project, &stored, &tiers, &args, &mut listed)?
     } else {
-        let inventory = books::recorded(&project, &stored.ledger);
+        let inventory = project.recorded(&stored.ledger);
         let attempts = import::measure(&project, &inventory, &named, &args)?;
         (inventory, attempts)
     };
@@ -120,95 +114,16 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     timed.iter().for_each(|one| describe(&mut document, one));
     let mut findings = Vec::new();
     if !timed.is_empty() {
-        let edits = record(&project, &inventory, &mut stored, &args.label, &mut timed)?;
+        let edits = record::record(&project, &inventory, &mut stored, &args.label, &mut timed)?;
         super::say_written(&mut document, &project, &edits, "Wrote");
-        findings =
-            books::standing_findings(&project, &inventory, &listed.listings, &stored.timings)?;
+        findings = standing::findings(&project, &inventory, &listed.listings, &stored.timings)?;
     }
     let failed = verdict::explain(&mut document, &project, &refusals);
-    let measured: Vec<_> = timed.iter().map(|one| json!({ "tier": one.tier.name, "measurement": one.measurement, "flaky": one.flaky })).collect();
+    let data = |Timed { tier, measurement, flaky, .. }: &Timed<'_>| json!({ "tier": tier.name, "measurement": measurement, "flaky": flaky });
+    let measured: Vec<_> = timed.iter().map(data).collect();
     let outcome = Outcome::new(document, json!({ "measured": measured, "failed": failed }))
         .with_findings(&project, findings, &Default::default());
     Ok(outcome.with_exit(if refusals.is_empty() { output::CLEAN } else { output::FAILED }))
-}
-
-fn record(
-    project: &Project,
-    inventory: &Inventory<'_>,
-    stored: &mut Stored,
-    label: &str,
-    timed: &mut [Timed<'_>],
-) -> Result<Vec<files::Edit>> {
-    let timings = stored.timings.entry(label.to_owned()).or_default();
-    let mut exact = recent::exact_times(project, label, timings);
-    let mut fresh: Times = timed.iter().flat_map(|one| one.times.clone()).collect();
-    drop_passing_timeouts(project, &mut fresh);
-    timings.costs.absorb(&fresh, inventory);
-    timings.tiers.retain(|name, _| project.definitions.tier(name).is_some());
-    for one in timed.iter_mut() {
-        one.measurement.costly =
-            timings.costs.of_members(inventory, &inventory.tier_anywhere(one.tier)).sum();
-        timings.tiers.insert(one.tier.name.clone(), one.measurement.clone());
-    }
-    exact.extend(fresh);
-
-    let recorded = books::recorded(project, &stored.ledger);
-    let timings = &stored.timings[label];
-    let mut plans = stored.plans.clone();
-    if label == DEFAULT_LABEL {
-        replan(project, &recorded, timings, &exact, &mut plans);
-    }
-    let rendered = render::edits(project, &recorded, stored.default_timings(), &plans)?;
-    let mut edits = Vec::from_iter(store::timings_edit(project, label, timings)?);
-    // The times go first: they took long, and the user may have edited a generated file meanwhile.
-    files::apply(&project.root, &edits)?;
-    recent::save_exact_times(project, label, timings, &exact)?;
-    files::apply(&project.root, &rendered)?;
-    edits.extend(rendered);
-    Ok(edits)
-}
-
-/// A test that was stopped and called a pass shows the limit as its time, which is not its cost.
-fn drop_passing_timeouts(project: &Project, times: &mut Times) {
-    let theirs =
-        project.nextest.profile_names().into_iter().map(|name| project.nextest.profile(name));
-    let theirs: Vec<_> = theirs
-        .flat_map(|profile| profile.overrides.into_iter().chain([profile.settings]))
-        .collect();
-    let ours = project
-        .definitions
-        .tiers
-        .iter()
-        .map(|tier| &tier.nextest)
-        .chain(project.definitions.markers.iter().map(|marker| &marker.nextest));
-    let limits: Vec<Duration> = theirs.iter().chain(ours).filter_map(passing_timeout).collect();
-    times.retain(|_, time| {
-        !limits.iter().any(|limit| {
-            time.checked_sub(*limit).is_some_and(|over| over < Duration::from_millis(100))
-        })
-    });
-}
-
-fn replan(
-    project: &Project,
-    inventory: &Inventory<'_>,
-    timings: &Timings,
-    exact: &Times,
-    plans: &mut Plans,
-) {
-    let costs = recent::sharpened(&timings.costs, exact.clone()).per_test(inventory);
-    for (tier, sharding) in
-        project.definitions.tiers.iter().filter_map(|tier| Some((tier, tier.shards?)))
-    {
-        let model = render::model(project, inventory, tier, &timings.costs, &costs);
-        let fresh = shard::plan(inventory, tier, sharding, &model);
-        let old = plans.get(&tier.name).filter(|old| old.fits(tier));
-        if old.is_none_or(|old| {
-            fresh.is_clearly_better_than(old, inventory, &inventory.tier_anywhere(tier), &model)
-        }) {
-            plans.insert(tier.name.clone(), fresh);
-        }
-    }
 }
 
 fn describe(document: &mut Document, Timed { tier, measurement, flaky, .. }: &Timed<'_>) {

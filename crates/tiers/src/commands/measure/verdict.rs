@@ -14,7 +14,7 @@ use tiers_core::{
 
 use super::Timed;
 use crate::{
-    definitions::edit::quarantine_entry,
+    definitions::amend::quarantine_entry,
     error::Error,
     nextest::junit::Run,
     output::{self, Document},
@@ -94,7 +94,9 @@ pub fn check_load<'a>(
                 load_in_words(now),
                 time(quiet.run)
             );
-            Err(Error::new(message).help("measure on a quiet machine, keep this figure apart with `--label`, or pass `--force`".to_owned()).into())
+            let help = "measure on a quiet machine, keep this figure apart with `--label`, \
+                or pass `--force`";
+            Err(Error::new(message).help(help.to_owned()).into())
         }
         _ => Ok(timed),
     }

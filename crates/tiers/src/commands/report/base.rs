@@ -9,7 +9,7 @@ use tiers_core::{
     text::{count, list_or, time},
 };
 
-use super::figures::Sources;
+use super::figures::Inputs;
 use crate::{
     error::Result,
     git,
@@ -46,35 +46,18 @@ struct Balance {
     seconds: f64,
 }
 
-pub fn compare(sources: &Sources<'_>, revision: &str) -> Result<Comparison> {
-    let project = sources.project;
+pub fn compare(inputs: &Inputs<'_>, revision: &str) -> Result<Comparison> {
+    let project = inputs.project;
     let before = store::ledger_from(
         project,
         &git::files_at(project, revision, &project.definitions.settings.ledger)?,
     )?;
-    let Changes { added, removed, moved } = Changes::between(&before, sources.inventory);
-    let estimate = |change: &Change| {
-        sources
-            .inventory
-            .index_of(&change.test)
-            .map(|test| sources.per_test[test])
-            .filter(|cost| !cost.is_zero() && !change.tiers_before.is_empty())
-    };
-    let with_cost = |change: Change| Moved {
-        seconds: sources
-            .costs
-            .tests
-            .get(&change.test)
-            .copied()
-            .or(estimate(&change))
-            .map(|cost| cost.as_secs_f64()),
-        change,
-    };
-    let mut tests: Vec<Moved> = [moved, added, removed]
+    let changes = Changes::between(&before, inputs.inventory).with_renames_as_moves();
+    let mut tests: Vec<Moved> = [changes.moved, changes.added, changes.removed]
         .into_iter()
         .flatten()
         .filter(|change| change.tiers_before != change.tiers_after)
-        .map(with_cost)
+        .map(|change| Moved { seconds: cost(inputs, &change).map(|own| own.as_secs_f64()), change })
         .collect();
     tests.sort_by(|a, b| b.seconds.unwrap_or_default().total_cmp(&a.seconds.unwrap_or_default()));
     let balance = |tier: &TierName| {
@@ -98,6 +81,16 @@ pub fn compare(sources: &Sources<'_>, revision: &str) -> Result<Comparison> {
     Ok(Comparison { revision: revision.to_owned(), tests, tiers })
 }
 
+/// A known test without a cost of its own has its binary's. Nothing is assumed of a new one.
+fn cost(inputs: &Inputs<'_>, change: &Change) -> Option<Duration> {
+    let estimate = || {
+        let test = inputs.inventory.index_of(&change.test)?;
+        Some(inputs.per_test[test])
+            .filter(|cost| !cost.is_zero() && !change.tiers_before.is_empty())
+    };
+    change.cost(inputs.costs).or_else(estimate)
+}
+
 pub fn describe(Comparison { revision, tests, tiers }: &Comparison) -> Document {
     let mut document = Document::default();
     document.heading(format!("{} changed tier since `{revision}`", count(tests.len(), "test")));
@@ -119,7 +112,7 @@ pub fn describe(Comparison { revision, tests, tiers }: &Comparison) -> Document 
     );
     let row = |Moved { change, seconds }: &Moved| {
         [
-            change.test.to_string(),
+            change.title(),
             list_or(&change.tiers_before, "-"),
             list_or(&change.tiers_after, "-"),
             seconds.map_or("not measured".to_owned(), shown),

@@ -5,18 +5,19 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::Serialize;
 use tiers_core::{
     TestSet,
-    cost::{Costs, Measurement, Timings, seconds},
-    definitions::Tier,
+    cost::{Costs, Measurement, Timings},
+    definitions::{Definitions, Marker, Tier},
+    gaps::{PlatformGap, Unreached, platform_gaps},
     id::TierName,
     inventory::Inventory,
-    report::{PlatformGap, Scales, SetUp, Share, Unreached, platform_gaps},
     schedule::Model,
     shard::{Partition, Plan},
+    shares::{Scales, SetUp, Share},
+    stored::seconds,
 };
 
 use super::base::Comparison;
 use crate::{
-    commands::audit::effects_line,
     error::Result,
     project::Project,
     render, source,
@@ -26,7 +27,7 @@ use crate::{
 const SLOWEST_TESTS: usize = 15;
 const SLOWEST_GROUPS: usize = 8;
 
-pub struct Sources<'a> {
+pub struct Inputs<'a> {
     pub project: &'a Project,
     pub stored: &'a Stored,
     pub inventory: &'a Inventory<'a>,
@@ -109,114 +110,88 @@ pub struct LeftOut {
     pub by_binary: Vec<Share>,
 }
 
-impl Sources<'_> {
-    /// The tier of the edit loop: `fast`, or else the first.
-    pub fn loop_tier(&self) -> &Tier {
-        let definitions = &self.project.definitions;
-        definitions.tier("fast").unwrap_or(&definitions.tiers[0])
-    }
-}
-
 impl Figures {
-    pub fn gather(sources: &Sources<'_>, selects: &[String]) -> Result<Self> {
-        let &Sources { project, stored, inventory, .. } = sources;
-        let (scales, built) = (Scales::new(inventory, sources.per_test), inventory.built());
-        let plans = render::current_plans(
-            project,
-            inventory,
-            &stored.default_timings().costs,
-            &stored.plans,
-        );
-        let tiers: Vec<_> = project
-            .definitions
-            .tiers
-            .iter()
-            .map(|tier| tier_figures(sources, &scales, tier, plans.get(&tier.name)))
-            .collect();
-        let mut selections: Vec<Share> = tiers.iter().map(|tier| tier.serial.clone()).collect();
+    pub fn gather(inputs: &Inputs<'_>, selects: &[String]) -> Result<Self> {
+        let &Inputs { project, stored, inventory, .. } = inputs;
+        let Definitions { markers, tiers, .. } = &project.definitions;
+        let (scales, built) = (Scales::new(inventory, inputs.per_test), inventory.built());
+        let plans = render::current_plans(project, inventory, stored);
+        let of_tier = |tier: &Tier| tier_figures(inputs, &scales, tier, plans.get(&tier.name));
+        let of_tiers: Vec<_> = tiers.iter().map(of_tier).collect();
+        let mut selections: Vec<Share> = of_tiers.iter().map(|own| own.serial.clone()).collect();
         for text in selects {
-            let members = match project
-                .definitions
-                .tier(text)
-                .filter(|_| project.definitions.marker(text).is_none())
-            {
-                Some(tier) => inventory.tier(tier),
-                None => &inventory.selected(&project.expression(text)?) & &built,
-            };
-            selections.push(scales.weigh(text, members.ones()));
+            selections.push(scales.weigh(text, selected(project, inventory, text)?.ones()));
         }
-        let top = |mut shares: Vec<Share>| {
-            shares.truncate(SLOWEST_GROUPS);
-            shares
+        let of_marker = |Marker { name, .. }: &Marker| {
+            scales.weigh(name, inventory.carrying(name).intersection(&built))
         };
-        let in_loop = inventory.tier(sources.loop_tier());
-        let outside = inventory.subset(&built, |test| !in_loop.contains(test));
-        let left_out = (!outside.is_clear()).then(|| LeftOut {
-            total: scales.weigh(&sources.loop_tier().name, outside.ones()),
-            by_marker: scales.by_marker(&outside),
-            by_binary: top(scales.by_binary(&outside)),
-        });
-        let labelled = |tier: &Tier| {
-            stored
-                .timings
-                .iter()
-                .filter_map(|(label, timings)| {
-                    Some((label.clone(), timings.current(tier)?.clone()))
-                })
-                .collect()
-        };
+        let unmarked = built.ones().filter(|&test| inventory.row(test).markers.is_empty());
         Ok(Self {
             suite: scales.weigh("all", built.ones()),
             selections,
-            tiers,
-            markers: project
-                .definitions
-                .markers
-                .iter()
-                .map(|marker| {
-                    scales
-                        .weigh(&marker.name, inventory.carrying(&marker.name).intersection(&built))
-                })
-                .collect(),
-            unmarked: scales.weigh(
-                "(no marker)",
-                built.ones().filter(|&test| inventory.row(test).markers.is_empty()),
-            ),
-            left_out,
+            tiers: of_tiers,
+            markers: markers.iter().map(of_marker).collect(),
+            unmarked: scales.weigh("(no marker)", unmarked),
+            left_out: left_out(inventory, &scales, &built),
             slowest_tests: scales.slowest_tests(&built, SLOWEST_TESTS),
             slowest_modules: top(scales.by_module(&built)),
             slowest_binaries: top(scales.by_binary(&built)),
             set_ups: scales.shared_set_ups(&built),
-            measurements: project
-                .definitions
-                .tiers
+            measurements: tiers
                 .iter()
-                .map(|tier| (tier.name.clone(), labelled(tier)))
+                .map(|own| (own.name.clone(), labelled(stored, own)))
                 .collect(),
             platforms: platform_gaps(inventory),
             unreached: Unreached::find(inventory, source::has_doctests),
-            effects: recent::audit(project).as_ref().map(effects_line),
+            effects: recent::audit(project).map(|audit| audit.tally()),
             base: None,
         })
     }
 }
 
+/// A marker comes before a tier of its name, whose figures the report has anyway.
+fn selected(project: &Project, inventory: &Inventory<'_>, text: &str) -> Result<TestSet> {
+    let definitions = &project.definitions;
+    Ok(match definitions.tier(text).filter(|_| definitions.marker(text).is_none()) {
+        Some(tier) => inventory.tier(tier),
+        None => &inventory.selected(&project.expression(text)?) & &inventory.built(),
+    })
+}
+
+fn top(mut shares: Vec<Share>) -> Vec<Share> {
+    shares.truncate(SLOWEST_GROUPS);
+    shares
+}
+
+fn left_out(inventory: &Inventory<'_>, scales: &Scales<'_>, built: &TestSet) -> Option<LeftOut> {
+    let tier = inventory.definitions.loop_tier();
+    let outside = inventory.set_of(built.difference(&inventory.tier(tier)));
+    (!outside.is_clear()).then(|| LeftOut {
+        total: scales.weigh(&tier.name, outside.ones()),
+        by_marker: scales.by_marker(&outside),
+        by_binary: top(scales.by_binary(&outside)),
+    })
+}
+
+fn labelled(stored: &Stored, tier: &Tier) -> BTreeMap<String, Measurement> {
+    let labels = stored.timings.iter();
+    labels.filter_map(|(label, own)| Some((label.clone(), own.current(tier)?.clone()))).collect()
+}
+
 fn tier_figures(
-    sources: &Sources<'_>,
+    inputs: &Inputs<'_>,
     scales: &Scales<'_>,
     tier: &Tier,
     plan: Option<&Plan>,
 ) -> TierFigures {
-    let &Sources { project, stored, inventory, timings, .. } = sources;
+    let &Inputs { project, stored, inventory, timings, .. } = inputs;
     let (members, measured) = (inventory.tier(tier), timings.current(tier));
     let model =
-        render::model(project, inventory, tier, &stored.default_timings().costs, sources.per_test);
-    let workers = measured
-        .or(timings.tiers.values().next())
-        .map_or(1, |measured| measured.conditions.lanes());
+        render::model(project, inventory, tier, &stored.default_timings().costs, inputs.per_test);
+    let workers = timings.workers_of(tier).unwrap_or(1);
     TierFigures {
         serial: scales.weigh(&tier.name, members.ones()),
-        unmeasured_tests: sources.costs.unmeasured(inventory, &members),
+        unmeasured_tests: inputs.costs.unmeasured(inventory, &members),
         measured_seconds: measured.map(|measured| measured.run.as_secs_f64()),
         budget_seconds: tier.budget.map(|budget| budget.as_secs_f64()),
         workers,

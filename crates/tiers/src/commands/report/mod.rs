@@ -1,29 +1,27 @@
 //! Where the time goes. It reads the ledger, and builds nothing.
 
 mod base;
-mod charts;
 mod figures;
+mod page;
 mod prose;
-mod treemap;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use figures::Figures;
 use tiers_core::{cost::DEFAULT_LABEL, text::did_you_mean};
 
 use crate::{
-    books,
-    error::{Context, Error, Result},
+    edit::{self, Edit},
+    error::{Error, Result},
+    invocation::Invocation,
     output::{Format, Outcome, progress},
-    project::Invocation,
     store::{Stored, recent},
 };
 
 /// Show where the time goes, from the ledger and without building
 #[derive(Debug, clap::Args)]
-#[command(
-    after_help = "Examples:\n  report\n  report --select 'network and not slow'\n  report --base origin/main\n  report --html target/tiers.html"
-)]
+#[command(after_help = "Examples:\n  report\n  report --select 'network and not slow'\n  \
+        report --base origin/main\n  report --html target/tiers.html")]
 pub struct Args {
     /// Also weigh the tests that match this marker expression
     #[arg(long, value_name = "EXPR")]
@@ -47,15 +45,14 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         Error::new(format!("nothing is recorded under the label `{}`", args.label))
             .help(did_you_mean(&args.label, labels))
     })?;
-    let inventory = books::recorded(&project, &stored.ledger);
+    let inventory = project.recorded(&stored.ledger);
     if inventory.is_empty() {
         return Err(Error::new("the ledger holds no test")
             .help(format!("run `{} ledger-update`", project.program)));
     }
-    let costs =
-        recent::sharpened(&timings.costs, recent::exact_times(&project, &args.label, timings));
+    let costs = recent::best_costs(&project, &args.label, timings);
     let per_test = costs.per_test(&inventory);
-    let sources = figures::Sources {
+    let inputs = figures::Inputs {
         project: &project,
         stored: &stored,
         inventory: &inventory,
@@ -63,16 +60,12 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         costs: &costs,
         per_test: &per_test,
     };
-    let mut figures = Figures::gather(&sources, &args.select)?;
-    figures.base = args.base.as_deref().map(|base| base::compare(&sources, base)).transpose()?;
+    let mut figures = Figures::gather(&inputs, &args.select)?;
+    figures.base = args.base.as_deref().map(|base| base::compare(&inputs, base)).transpose()?;
 
     let whole = prose::describe(&figures, &project.program);
     if let Some(path) = &args.html {
-        let written = path
-            .parent()
-            .map_or(Ok(()), std::fs::create_dir_all)
-            .and_then(|()| std::fs::write(path, charts::page(&sources, &figures, &whole)));
-        written.context(format_args!("cannot write {}", path.display()))?;
+        write_page(path, page::html(&inputs, &figures, &whole))?;
         progress("Wrote", path.display());
     }
     let (document, preferred_format) = figures
@@ -82,4 +75,13 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let mut outcome = Outcome::new(document, figures);
     outcome.preferred_format = preferred_format;
     Ok(outcome)
+}
+
+fn write_page(path: &Path, html: String) -> Result<()> {
+    let (here, name) = (Path::new(""), path.display().to_string());
+    // It is replaced in one step, which must not happen to a device or a pipe.
+    if path.exists() && !path.is_file() {
+        return Err(Error::new(format!("cannot write {name}: it is not a plain file")));
+    }
+    edit::apply(here, Edit::replace(here, &name, Some(html))?.as_slice())
 }

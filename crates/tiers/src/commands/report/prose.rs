@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tiers_core::{
-    report::Share,
+    shares::Share,
     text::{count, join, time},
 };
 
@@ -80,7 +80,9 @@ fn tiers(document: &mut Document, tiers: &[TierFigures]) {
     };
     let row = |tier: &TierFigures| {
         let Share { name, tests, seconds, share } = &tier.serial;
-        let figures = [
+        [
+            name.clone(),
+            tests.to_string(),
             time(*seconds),
             percent(*share),
             tier.workers.to_string(),
@@ -88,18 +90,6 @@ fn tiers(document: &mut Document, tiers: &[TierFigures]) {
             known(tier.measured_seconds),
             known(tier.budget_seconds),
             time(tier.floor),
-        ];
-        let [serial, share, workers, projected, measured, budget, floor] = figures;
-        [
-            name.clone(),
-            tests.to_string(),
-            serial,
-            share,
-            workers,
-            projected,
-            measured,
-            budget,
-            floor,
         ]
     };
     let columns = [

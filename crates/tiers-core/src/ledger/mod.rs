@@ -1,0 +1,86 @@
+//! The membership half of the ledger: the tiers as recorded, and one row a test.
+
+mod presence;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use presence::{Presence, Site, State};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    definitions::{Build, RunIgnored, Tier},
+    id::{MarkerName, Platform, Scope, TestId, TierName},
+    stored::is_default,
+};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Ledger {
+    /// Every platform whose listing has been recorded.
+    pub platforms: BTreeSet<Platform>,
+    pub tiers: BTreeMap<TierName, RecordedTier>,
+    /// Sorted by id.
+    pub tests: Vec<(TestId, Row)>,
+}
+
+impl Ledger {
+    pub fn index_of(&self, id: &TestId) -> Option<usize> {
+        self.tests.binary_search_by(|(other, _)| other.cmp(id)).ok()
+    }
+
+    pub fn row(&self, id: &TestId) -> Option<&Row> {
+        self.index_of(id).map(|at| &self.tests[at].1)
+    }
+
+    /// The recorded platform that speaks for `platform`: itself, or else one with the same OS.
+    pub fn stand_in<'a>(&'a self, platform: &'a Platform) -> &'a Platform {
+        let same_os = || self.platforms.iter().find(|recorded| recorded.os() == platform.os());
+        self.platforms.get(platform).or_else(same_os).unwrap_or(platform)
+    }
+}
+
+/// What decides a tier's members, given their markers.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct RecordedTier {
+    pub select: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub build: Build,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub run_ignored: RunIgnored,
+}
+
+impl From<&Tier> for RecordedTier {
+    fn from(tier: &Tier) -> Self {
+        Self {
+            select: tier.select.to_string(),
+            build: tier.build.clone(),
+            run_ignored: tier.run_ignored,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Row {
+    /// Sorted.
+    pub markers: Vec<MarkerName>,
+    /// The `#[mark]` attributes that cover the test, sorted.
+    pub marks: Vec<Mark>,
+    pub presence: Presence,
+}
+
+/// A marker given in the source, to the test itself or to a module above it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Mark {
+    pub marker: MarkerName,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub module: Option<String>,
+}
+
+impl Mark {
+    pub fn scope(&self, test: &TestId) -> Scope {
+        match &self.module {
+            Some(path) => Scope::Module { binary: test.binary.clone(), path: path.as_str().into() },
+            None => Scope::Test(test.clone()),
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Markers and lists of tests as filtersets that outlive the binaries they name.
+
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet, HashMap},
+};
+
+use super::{
+    Spelling,
+    names::{ladder, names, regex_literal},
+    verbatim,
+};
+use crate::{
+    definitions::Marker,
+    expr::Expr,
+    id::{BinaryId, Scope},
+    inventory::Inventory,
+    select::Select,
+    workspace::{Kind, Target},
+};
+
+/// Spells markers and lists of tests for one inventory.
+pub struct Speller<'a> {
+    inventory: &'a Inventory<'a>,
+    markers: HashMap<&'a str, OnceCell<Spelling>>,
+}
+
+impl<'a> Speller<'a> {
+    pub fn new(inventory: &'a Inventory<'a>) -> Self {
+        let markers = inventory
+            .definitions
+            .markers
+            .iter()
+            .map(|marker| (&*marker.name, OnceCell::new()))
+            .collect();
+        Self { inventory, markers }
+    }
+
+    pub fn select(&self, select: &Select) -> Spelling {
+        select.expr.substitute(&|name| {
+            self.inventory
+                .definitions
+                .marker(name)
+                .map_or(Expr::Const(false), |marker| self.marker(marker))
+        })
+    }
+
+    pub fn marker(&self, marker: &Marker) -> Spelling {
+        self.markers[&*marker.name].get_or_init(|| self.spell_marker(marker)).clone()
+    }
+
+    fn spell_marker(&self, marker: &Marker) -> Spelling {
+        let filter = marker.filter.iter().map(|placed| {
+            let text = placed.filter.loadable_text(self.inventory.workspace);
+            if matches!(placed.filter.expr, Expr::Leaf(_)) {
+                Expr::Leaf(text)
+            } else {
+                verbatim(&text)
+            }
+        });
+        let marked = self.inventory.ledger.tests.iter().flat_map(|(id, row)| {
+            row.marks.iter().filter(|mark| mark.marker == marker.name).map(|mark| mark.scope(id))
+        });
+        let scopes = marker.entries.iter().map(|entry| entry.scope.clone()).chain(marked).collect();
+        Expr::or(filter.chain([self.scopes(&scopes)]))
+    }
+
+    /// Exactly the tests in `scopes`. Each is tied to its binary: a name alone would also take a
+    /// namesake that is added later, and plain nextest would skip that one in silence.
+    pub fn scopes(&self, scopes: &BTreeSet<Scope>) -> Spelling {
+        let mut by_binary: BTreeMap<&BinaryId, (Vec<&str>, Vec<Spelling>)> = BTreeMap::new();
+        for scope in scopes {
+            let (tests, modules) = by_binary.entry(scope.binary()).or_default();
+            match scope {
+                Scope::Test(id) => tests.push(&id.name),
+                Scope::Module { path, .. } if path.is_empty() => modules.push(Expr::Const(true)),
+                Scope::Module { path, .. } => {
+                    modules.push(Expr::Leaf(format!("test(/^{}::/)", regex_literal(path))))
+                }
+            }
+        }
+        Expr::or(by_binary.into_iter().filter_map(|(binary, (tests, modules))| {
+            let target = self.inventory.workspace.targets.get(binary)?;
+            Some(Expr::and([
+                self.only(target),
+                Expr::or([names(tests)].into_iter().chain(modules)),
+            ]))
+        }))
+    }
+
+    /// The tests of `target`. nextest refuses a `binary_id` term that matches no target, so the
+    /// term is made to match targets of other kinds as well, which `kind()` then takes away.
+    fn only(&self, target: &Target) -> Spelling {
+        let kind = Expr::Leaf(format!("kind({})", target.kind.as_str()));
+        let any_other = |holds: &dyn Fn(&Target) -> bool| {
+            self.inventory
+                .workspace
+                .targets
+                .values()
+                .any(|other| other.id != target.id && holds(other))
+        };
+        let is_product = |kind: Kind| kind.is_library() || kind == Kind::Bin;
+        let is_elsewhere = |other: &Target| other.package != target.package;
+        let anchor = match target.kind {
+            own if !is_product(own) && any_other(&|other| is_product(other.kind)) => {
+                "^[^:]+$|::bin\\/"
+            }
+            own if !any_other(&|other| other.kind == own) => return kind,
+            own if own.is_library()
+                && any_other(&|other| is_elsewhere(other) && !other.kind.is_library()) =>
+            {
+                "::"
+            }
+            Kind::Bin if any_other(&|other| is_elsewhere(other) && other.kind.is_library()) => {
+                "^[^:]+$"
+            }
+            // With no such targets, the term matches every id but this one, and is negated.
+            _ => {
+                return !Expr::Leaf(format!(
+                    "binary_id(/^{}/)",
+                    ladder(&target.id, |literal| format!("(?:$|[^{literal}])"), ".")
+                ));
+            }
+        };
+        Expr::and([
+            kind,
+            Expr::Leaf(format!("binary_id(/^{}$|{anchor}/)", regex_literal(&target.id))),
+        ])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        fixture::{self, ODD, selected},
+        spell::text,
+    };
+
+    #[test]
+    fn any_set_of_ids_is_spelled_exactly_and_survives_a_deleted_binary() {
+        check_spellings(&["a", "a-b", "a::x", "a::xy", "a::bin/x", "a::bin/y", "a-b::bin/x"]);
+        check_spellings(&["a", "ab", "b"]);
+        check_spellings(&["a::bin/x", "a::bin/xy", "a::x"]);
+        check_spellings(&["a::x", "a::xy", "a::y"]);
+    }
+
+    fn check_spellings(binaries: &[&str]) {
+        let ids: Vec<_> =
+            binaries.iter().flat_map(|binary| ODD.map(|name| format!("{binary} {name}"))).collect();
+        let definitions = fixture::definitions(&[], &[]);
+        let workspace = fixture::workspace(binaries.iter().copied());
+        let inventory = fixture::inventory(&definitions, &workspace, &ids);
+        let mut rng = fastrand::Rng::with_seed(2);
+        for gone in binaries {
+            let chosen = inventory.ids(&inventory.set_of((0..ids.len()).filter(|_| rng.bool())));
+            let spelling =
+                Speller::new(&inventory).scopes(&chosen.iter().cloned().map(Scope::Test).collect());
+            assert_eq!(selected(&inventory, &spelling), chosen);
+
+            let smaller =
+                fixture::workspace(binaries.iter().copied().filter(|binary| binary != gone));
+            assert_eq!(
+                selected(&fixture::inventory(&definitions, &smaller, &ids), &spelling),
+                chosen
+            );
+        }
+    }
+
+    #[test]
+    fn a_namesake_that_is_added_later_is_not_taken() {
+        let (definitions, workspace) =
+            (fixture::definitions(&[], &[]), fixture::workspace(["a", "a::x", "a::y"]));
+        let earlier = fixture::inventory(&definitions, &workspace, &["a m::t", "a::x t"]);
+        let spelling = Speller::new(&earlier)
+            .scopes(&[Scope::module("a m"), Scope::Test("a::x t".parse().unwrap())].into());
+        assert_eq!(
+            text(&spelling),
+            "(kind(lib) & test(/^m::/))\n| (kind(test) & binary_id(/^a::x$|^[^:]+$|::bin\\//) & test(=t))"
+        );
+        let later = fixture::inventory(
+            &definitions,
+            &workspace,
+            &["a m::t", "a t", "a::x m::t", "a::x t", "a::y t"],
+        );
+        assert_eq!(selected(&later, &spelling), earlier.ids(&earlier.built()));
+    }
+}

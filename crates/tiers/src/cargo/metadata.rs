@@ -1,0 +1,146 @@
+//! What `cargo metadata` prints. Only the fields that we use are read.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    path::{Path, PathBuf},
+};
+
+use serde::Deserialize;
+use tiers_core::workspace::{Kind, Package, Target, Workspace};
+
+use crate::{
+    error::{Context, Result},
+    files::relative,
+};
+
+/// What `cargo metadata --no-deps` says.
+pub struct Members {
+    pub root: PathBuf,
+    pub target_folder: PathBuf,
+    pub workspace: Workspace,
+    pub json: String,
+}
+
+#[derive(Deserialize)]
+pub struct Metadata {
+    packages: Vec<RawPackage>,
+    workspace_members: BTreeSet<String>,
+    workspace_root: PathBuf,
+    target_directory: PathBuf,
+    resolve: Option<Resolve>,
+}
+
+#[derive(Deserialize)]
+struct RawPackage {
+    id: String,
+    name: String,
+    manifest_path: PathBuf,
+    features: BTreeMap<String, Vec<String>>,
+    dependencies: Vec<Dependency>,
+    targets: Vec<RawTarget>,
+}
+
+#[derive(Deserialize)]
+struct Dependency {
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct RawTarget {
+    name: String,
+    kind: Vec<String>,
+    src_path: String,
+    test: bool,
+    doctest: bool,
+    #[serde(default, rename = "required-features")]
+    required_features: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Resolve {
+    nodes: Vec<Node>,
+}
+
+#[derive(Deserialize)]
+struct Node {
+    id: String,
+    dependencies: Vec<String>,
+    features: BTreeSet<String>,
+}
+
+impl Members {
+    pub fn parse(json: String) -> Result<Self> {
+        let Metadata { packages, workspace_root: root, target_directory, .. } =
+            Metadata::parse(&json)?;
+        let mut workspace = Workspace::default();
+        for raw in packages {
+            let targets =
+                raw.targets.into_iter().filter_map(|target| convert_target(&raw.name, target));
+            workspace.targets.extend(targets.map(|target| (target.id.clone(), target)));
+            let package = Package {
+                folder: relative(raw.manifest_path.parent().unwrap_or(Path::new("")), &root),
+                features: raw.features,
+                direct_dependencies: raw.dependencies.into_iter().map(|own| own.name).collect(),
+                reaches: BTreeSet::new(),
+            };
+            workspace.packages.insert(raw.name, package);
+        }
+        Ok(Self { root, target_folder: target_directory, workspace, json })
+    }
+}
+
+impl Metadata {
+    pub fn parse(json: &str) -> Result<Self> {
+        serde_json::from_str(json).context("cannot read cargo's metadata")
+    }
+
+    /// For each member, the members that it depends on by any route, itself included.
+    pub fn reach(&self) -> HashMap<&str, BTreeSet<String>> {
+        let members = self.member_names();
+        let edges: HashMap<&str, &[String]> =
+            self.nodes().iter().map(|node| (&*node.id, &*node.dependencies)).collect();
+        let reach = |start| {
+            let (mut seen, mut pending) = (BTreeSet::new(), vec![start]);
+            while let Some(next) = pending.pop() {
+                let onward = edges.get(next).filter(|_| !seen.contains(next));
+                pending.extend(onward.into_iter().copied().flatten().map(String::as_str));
+                seen.insert(next);
+            }
+            seen.iter().filter_map(|id| members.get(id)).map(|name| (*name).to_owned()).collect()
+        };
+        members.iter().map(|(&id, &name)| (name, reach(id))).collect()
+    }
+
+    /// The features that are on, for each member.
+    pub fn features(&self) -> HashMap<String, BTreeSet<String>> {
+        let members = self.member_names();
+        let of = |node: &Node| Some(((*members.get(&*node.id)?).to_owned(), node.features.clone()));
+        self.nodes().iter().filter_map(of).collect()
+    }
+
+    fn member_names(&self) -> HashMap<&str, &str> {
+        let members =
+            self.packages.iter().filter(|package| self.workspace_members.contains(&package.id));
+        members.map(|package| (&*package.id, &*package.name)).collect()
+    }
+
+    fn nodes(&self) -> &[Node] {
+        self.resolve.as_ref().map_or(&[], |resolve| &resolve.nodes)
+    }
+}
+
+fn convert_target(package: &str, raw: RawTarget) -> Option<Target> {
+    let kind = match raw.kind.first()?.as_str() {
+        "custom-build" => return None,
+        // Every crate type of a library is a kind of its own here.
+        name => Kind::ALL.into_iter().find(|kind| kind.as_str() == name).unwrap_or(Kind::Lib),
+    };
+    let target = Target::new(package, kind, &raw.name);
+    Some(Target {
+        tested: raw.test,
+        doctested: raw.doctest,
+        required_features: raw.required_features,
+        source: raw.src_path,
+        ..target
+    })
+}

@@ -1,0 +1,72 @@
+//! Calling cargo.
+
+mod metadata;
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::PathBuf,
+    process::Command,
+};
+
+pub use metadata::Members;
+use metadata::Metadata;
+use tiers_core::{definitions::Build, id::Platform, workspace::Workspace};
+
+use crate::{
+    environment::scrub_environment,
+    error::{Error, Result},
+    process,
+};
+
+#[derive(Clone, Debug)]
+pub struct Cargo {
+    /// Where commands start. cargo finds its own config from here.
+    pub folder: PathBuf,
+    /// `--locked` and `--offline`, if given.
+    pub flags: Vec<&'static str>,
+}
+
+/// The platform that this program was built for.
+pub fn host() -> Platform {
+    target_spec::Platform::build_target()
+        .map_or_else(|_| std::env::consts::OS.into(), |platform| platform.triple_str().into())
+}
+
+impl Cargo {
+    pub fn command(
+        &self,
+        arguments: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>,
+    ) -> Command {
+        let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+        scrub_environment(&mut command).current_dir(&self.folder).args(arguments);
+        command
+    }
+
+    fn metadata(&self, extra: &[String]) -> Result<String> {
+        let mut command = self.command(["metadata", "--format-version=1"]);
+        process::stdout(command.args(extra).args(&self.flags))?
+            .ok_or_else(|| Error::new("`cargo metadata` failed; its own message is above"))
+    }
+
+    pub fn members(&self) -> Result<Members> {
+        Members::parse(self.metadata(&["--no-deps".into()])?)
+    }
+
+    /// Fills in what each package reaches, as nextest would: with all features, for this platform,
+    /// and through packages that are not members.
+    pub fn resolve_reach(&self, workspace: &mut Workspace) -> Result<()> {
+        let flags = ["--all-features".into(), format!("--filter-platform={}", host())];
+        let metadata = Metadata::parse(&self.metadata(&flags)?)?;
+        let mut reach = metadata.reach();
+        for (name, package) in &mut workspace.packages {
+            package.reaches = reach.remove(name.as_str()).unwrap_or_default();
+        }
+        Ok(())
+    }
+
+    /// Each member's features when the workspace is built as a whole. It may name too many, but
+    /// never too few.
+    pub fn unified_features(&self, build: &Build) -> Result<HashMap<String, BTreeSet<String>>> {
+        Ok(Metadata::parse(&self.metadata(&build.feature_flags())?)?.features())
+    }
+}

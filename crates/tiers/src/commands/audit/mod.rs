@@ -1,0 +1,136 @@
+mod summary;
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+use tiers_core::{
+    TestSet, audit::Audit, effects::EffectPattern, id::TestId, inventory::Inventory, text::join,
+};
+
+use super::LevelArgs;
+use crate::{
+    error::{Context, Error, Result},
+    invocation::Invocation,
+    listed::Listed,
+    nextest::{Nextest, Version, junit::Run},
+    observer::{Orders, Session},
+    output::{self, Outcome},
+    project::Project,
+    render::run_config::RunConfig,
+    store::{Stored, recent},
+};
+
+/// The first nextest that tells a wrapper which test it wraps.
+const NAMES_THE_TEST: Version = Version(0, 9, 116);
+
+/// Run a tier under observation, and compare what its tests do with their markers (Linux)
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  audit fast\n  audit full --deny-network")]
+pub struct Args {
+    /// A tier or a marker expression [default: every test that is neither ignored nor excused]
+    #[arg(value_name = "TIER|EXPR")]
+    selection: Option<String>,
+    /// Make calls that would leave the machine, and name look-ups, fail
+    #[arg(long)]
+    deny_network: bool,
+    #[command(flatten)]
+    levels: LevelArgs,
+    /// Passed on to `cargo nextest run`
+    #[arg(last = true, value_name = "NEXTEST_ARGS")]
+    passed: Vec<String>,
+}
+
+/// `leading_words` stand between this program's name and our subcommand.
+pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<Outcome> {
+    tiers_watch::probe().context("cannot observe tests on this machine")?;
+    // Asked now: the build below may replace this very file.
+    let exe = std::env::current_exe().context("cannot find this program")?;
+    let launcher = [vec![exe.display().to_string()], leading_words].concat();
+    let project = call.project()?;
+    let unexcused = join(project.definitions.unexcused(), " and ");
+    let by_default = if unexcused.is_empty() { "all".to_owned() } else { unexcused };
+    let tier = project.tier_or_expression(args.selection.as_ref().unwrap_or(&by_default))?;
+    let nextest = Nextest::find(&project)?;
+    nextest.require(NAMES_THE_TEST, "`audit`")?;
+    let stored = Stored::read(&project)?;
+    let inventory =
+        Listed::of_tier(&project, &nextest, &tier, &[])?.inventory(&project, &stored.ledger);
+
+    let mut config =
+        RunConfig::of_tier(&project, &inventory, &tier, &stored.default_timings().costs)?;
+    let markers = &project.definitions.markers;
+    let patterns: Vec<&EffectPattern> =
+        markers.iter().flat_map(|marker| marker.effects.iter().chain(&marker.forbids)).collect();
+    let orders = orders(&project, &inventory, &patterns, args.deny_network)?;
+    let session = Session::prepare(&project, &orders, &launcher, &mut config)?;
+    let (_, run) = nextest.run_reported(&tier, config, &args.passed, &inventory)?;
+    let mut audit = session.collect(&patterns)?;
+    let expected = if args.passed.is_empty() { inventory.tier(&tier) } else { inventory.nothing() };
+    complete(&mut audit, &run, &inventory, &expected, &orders.opted_out);
+    remember(&project, &inventory, &audit)?;
+
+    let failed: Vec<&TestId> =
+        run.cases.iter().filter(|case| case.failure.is_some()).map(|case| &case.id).collect();
+    let (pure, findings) = (audit.pure(&inventory), audit.findings(&inventory, &project.program));
+    let document = summary::describe(&tier, &audit, &pure, &failed);
+    let outcome = Outcome::new(
+        document,
+        json!({ "tests": audit.tests, "races": audit.races(), "pure": pure, "failed": failed }),
+    );
+    // A test that failed may have stopped short of its effects, so this is no clean bill.
+    let exit = if failed.is_empty() { output::CLEAN } else { output::FAILED };
+    Ok(outcome.with_exit(exit).with_findings(&project, findings, &args.levels.levels()).enforced())
+}
+
+fn orders(
+    project: &Project,
+    inventory: &Inventory<'_>,
+    patterns: &[&EffectPattern],
+    deny_network: bool,
+) -> Result<Orders> {
+    let unobserved = project.definitions.markers.iter().filter(|marker| !marker.observe);
+    Ok(Orders {
+        root: project.root.canonicalize().context("cannot find the workspace")?,
+        target_folder: project
+            .target_folder
+            .canonicalize()
+            .context("cannot find the target folder")?,
+        opens: patterns.iter().any(|pattern| pattern.watches_opens()),
+        deny_network,
+        opted_out: unobserved
+            .flat_map(|own| inventory.ids(&inventory.carrying(&own.name)))
+            .collect(),
+    })
+}
+
+/// Gives every test an entry, so that one without a record can never look clean.
+fn complete(
+    audit: &mut Audit,
+    run: &Run,
+    inventory: &Inventory<'_>,
+    expected: &TestSet,
+    opted_out: &BTreeSet<TestId>,
+) {
+    let verdicts = run.cases.iter().map(|case| (case.id.clone(), case.failure.is_none()));
+    for (id, passed) in inventory.ids(expected).into_iter().map(|id| (id, false)).chain(verdicts) {
+        let (has_record, opted_out) = (audit.tests.contains_key(&id), opted_out.contains(&id));
+        let seen = audit.tests.entry(id).or_default();
+        (seen.passed, seen.opted_out) = (passed, opted_out);
+        if !has_record && !opted_out {
+            seen.blind_spots.insert(
+                "it left no record: it did not run, or a runner displaced the observer".to_owned(),
+            );
+        }
+    }
+}
+
+/// Keeps what earlier audits saw of other tests, for `suggest`, `explain` and `report`.
+fn remember(project: &Project, inventory: &Inventory<'_>, audit: &Audit) -> Result<()> {
+    if audit.tests.is_empty() {
+        return Err(Error::new("no test ran, so nothing was audited"));
+    }
+    let mut all = recent::audit(project).unwrap_or_default();
+    all.tests.retain(|id, _| inventory.index_of(id).is_some());
+    all.tests.extend(audit.tests.clone());
+    recent::save_audit(project, &all)
+}

@@ -1,0 +1,145 @@
+mod find;
+mod prose;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use tiers_core::{
+    audit::Observation,
+    cost::{COSTLY, DEFAULT_LABEL},
+    definitions::Tier,
+    id::{MarkerName, TestId, TierName},
+    inventory::Inventory,
+    ledger::State,
+    text::time,
+};
+
+use super::InventoryArgs;
+use crate::{
+    error::Result,
+    invocation::Invocation,
+    output::Outcome,
+    project::Project,
+    render::{self, demands},
+    store::{Plans, Stored, recent},
+};
+
+/// Say why a test has its markers, which tiers and shards follow, and what it costs
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  explain 'engine index::rebuilds'\n  explain rebuilds")]
+pub struct Args {
+    /// A test id, a test name, or any part of one that no other test has
+    #[arg(value_name = "TEST", required = true, num_args = 1..)]
+    words: Vec<String>,
+    #[command(flatten)]
+    source: InventoryArgs,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct Explanation {
+    test: TestId,
+    state: String,
+    /// Each marker with the selectors that gave it.
+    markers: BTreeMap<MarkerName, Vec<String>>,
+    tiers: Vec<TierName>,
+    /// The profile of its shard, in each sharded tier.
+    shards: BTreeMap<TierName, String>,
+    /// Each tier that does not run it, with the reason.
+    left_out_of: BTreeMap<TierName, String>,
+    nextest: BTreeMap<String, Setting>,
+    seconds: Option<f64>,
+    observed: Option<Observation>,
+}
+
+#[derive(Serialize)]
+struct Setting {
+    value: serde_json::Value,
+    from: String,
+    beats: Vec<String>,
+}
+
+pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
+    let project = call.project()?;
+    let stored = Stored::read(&project)?;
+    let inventory = args.source.inventory(&project, &stored.ledger)?;
+    let test = find::find(&inventory, &args.words.join(" "))?;
+    let (id, timings) = (inventory.id(test), stored.default_timings());
+    let costs = recent::best_costs(&project, DEFAULT_LABEL, timings);
+    let plans = render::current_plans(&project, &inventory, &stored);
+    let explanation = Explanation {
+        seconds: costs.tests.get(id).map(|cost| cost.as_secs_f64()),
+        observed: recent::audit(&project).and_then(|mut audit| audit.tests.remove(id)),
+        ..explain(&project, &inventory, &plans, test)
+    };
+    let cost = match costs.tests.get(id) {
+        Some(cost) => time(*cost),
+        None if costs.cheap.contains_key(&id.binary) => {
+            format!("under {}, or new since it was measured", time(COSTLY))
+        }
+        None => "not measured".to_owned(),
+    };
+    Ok(Outcome::new(prose::describe(&explanation, &cost), explanation))
+}
+
+fn explain(
+    project: &Project,
+    inventory: &Inventory<'_>,
+    plans: &Plans,
+    test: usize,
+) -> Explanation {
+    let (id, row, definitions) = (inventory.id(test), inventory.row(test), &project.definitions);
+    let reason = |tier: &Tier| Some((tier.name.clone(), why_not(inventory, tier, test)?));
+    let left_out_of: BTreeMap<_, _> = definitions.tiers.iter().filter_map(reason).collect();
+    let tiers = definitions.tiers.iter().filter(|tier| !left_out_of.contains_key(&tier.name));
+    let shard = |tier: &Tier| {
+        let shard = plans.get(&tier.name)?.shard_of(id);
+        Some((tier.name.clone(), tier.shard_profiles().into_iter().nth(shard)?))
+    };
+    let carried = definitions.markers.iter().filter(|marker| row.markers.contains(&marker.name));
+    Explanation {
+        test: id.clone(),
+        state: row.presence.to_string(),
+        markers: carried.map(|own| (own.name.clone(), inventory.selectors(own, test))).collect(),
+        tiers: tiers.clone().map(|tier| tier.name.clone()).collect(),
+        shards: tiers.filter_map(shard).collect(),
+        left_out_of,
+        nextest: settings(project, inventory, test),
+        seconds: None,
+        observed: None,
+    }
+}
+
+/// Why `tier` does not run `test` here; `None` if it does.
+fn why_not(inventory: &Inventory<'_>, tier: &Tier, test: usize) -> Option<String> {
+    let row = inventory.row(test);
+    if !tier.select.matches(&row.markers) {
+        return Some(format!("it does not match `{}`", tier.select));
+    }
+    let reason = match row.presence.at(&inventory.platform, &tier.build_name) {
+        State::NotBuilt => "the tier's build does not have it here",
+        State::Ignored if !tier.run_ignored.runs(true) => "it is ignored",
+        State::Runs if !tier.run_ignored.runs(false) => "the tier runs only ignored tests",
+        _ if !inventory.is_runnable(test) => "your default filter for this platform leaves it out",
+        _ => return None,
+    };
+    Some(reason.to_owned())
+}
+
+fn settings(
+    project: &Project,
+    inventory: &Inventory<'_>,
+    test: usize,
+) -> BTreeMap<String, Setting> {
+    let mut settings: BTreeMap<String, Setting> = BTreeMap::new();
+    let rules = demands::rules(project, inventory, &["default"], &inventory.platform);
+    for rule in rules.into_iter().filter(|rule| rule.tests.contains(test)) {
+        for (key, value) in rule.settings {
+            settings
+                .entry(key)
+                .and_modify(|winner| winner.beats.push(rule.owner.clone()))
+                .or_insert(Setting { value, from: rule.owner.clone(), beats: Vec::new() });
+        }
+    }
+    settings
+}

@@ -1,0 +1,89 @@
+//! Takes whole runs into the ledger: their times, their costs, and new shard plans.
+
+use std::time::Duration;
+
+use tiers_core::{
+    cost::{DEFAULT_LABEL, Times},
+    inventory::Inventory,
+    shard,
+};
+
+use super::Timed;
+use crate::{
+    edit::{self, Edit},
+    error::Result,
+    nextest::config::passing_timeout,
+    project::Project,
+    render,
+    store::{self, Stored, recent},
+};
+
+pub(super) fn record(
+    project: &Project,
+    inventory: &Inventory<'_>,
+    stored: &mut Stored,
+    label: &str,
+    timed: &mut [Timed<'_>],
+) -> Result<Vec<Edit>> {
+    let timings = stored.timings.entry(label.to_owned()).or_default();
+    let mut exact = recent::exact_times(project, label, timings);
+    let mut fresh = Times::new();
+    timed.iter_mut().for_each(|one| fresh.append(&mut one.times));
+    drop_passing_timeouts(project, &mut fresh);
+    timings.costs.absorb(&fresh, inventory);
+    timings.tiers.retain(|name, _| project.definitions.tier(name).is_some());
+    for one in timed.iter_mut() {
+        one.measurement.costly = timings.costs.costly_in(inventory, one.tier);
+        timings.tiers.insert(one.tier.name.clone(), one.measurement.clone());
+    }
+    exact.append(&mut fresh);
+
+    let mut edits = Vec::from_iter(store::timings_edit(project, label, timings)?);
+    let recorded = project.recorded(&stored.ledger);
+    if label == DEFAULT_LABEL {
+        replan(project, &recorded, stored, &exact);
+    }
+    let rendered = render::edits(project, &recorded, stored)?;
+    // The times go first: they took long, and the user may have edited a generated file meanwhile.
+    edit::apply(&project.root, &edits)?;
+    recent::save_exact_times(project, label, &stored.timings[label], &exact)?;
+    edit::apply(&project.root, &rendered)?;
+    edits.extend(rendered);
+    Ok(edits)
+}
+
+/// A test that was stopped and called a pass shows the limit as its time, which is not its cost.
+fn drop_passing_timeouts(project: &Project, times: &mut Times) {
+    let theirs =
+        project.nextest.profile_names().into_iter().map(|name| project.nextest.profile(name));
+    let theirs: Vec<_> = theirs
+        .flat_map(|profile| profile.overrides.into_iter().chain([profile.settings]))
+        .collect();
+    let ours = project
+        .definitions
+        .tiers
+        .iter()
+        .map(|tier| &tier.nextest)
+        .chain(project.definitions.markers.iter().map(|marker| &marker.nextest));
+    let limits: Vec<Duration> = theirs.iter().chain(ours).filter_map(passing_timeout).collect();
+    times.retain(|_, time| {
+        !limits.iter().any(|limit| {
+            time.checked_sub(*limit).is_some_and(|over| over < Duration::from_millis(100))
+        })
+    });
+}
+
+fn replan(project: &Project, inventory: &Inventory<'_>, stored: &mut Stored, exact: &Times) {
+    let recorded = &stored.timings[DEFAULT_LABEL].costs;
+    let costs = recorded.sharpened(exact.clone()).per_test(inventory);
+    for tier in &project.definitions.tiers {
+        let Some(sharding) = tier.shards else { continue };
+        let model = render::model(project, inventory, tier, recorded, &costs);
+        let fresh = shard::plan(inventory, tier, sharding, &model);
+        let members = inventory.tier_anywhere(tier);
+        let old = stored.plans.get(&tier.name).filter(|old| old.fits(tier));
+        if old.is_none_or(|old| fresh.is_clearly_better_than(old, inventory, &members, &model)) {
+            stored.plans.insert(tier.name.clone(), fresh);
+        }
+    }
+}

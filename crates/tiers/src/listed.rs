@@ -1,0 +1,93 @@
+//! Today's tests: from nextest's listings to an inventory.
+
+use std::path::PathBuf;
+
+use tiers_core::{
+    definitions::{Build, Tier},
+    id::BuildName,
+    inventory::Inventory,
+    ledger::Ledger,
+    reconcile::{Listing, SourceHints, reconcile},
+};
+
+use crate::{
+    cargo,
+    error::Result,
+    files, marks,
+    nextest::{Nextest, listing::RawListing},
+    project::Project,
+    source::Sources,
+};
+
+#[derive(Default)]
+pub struct Listed {
+    pub listings: Vec<Listing>,
+    /// nextest's own output, for each build that was listed here.
+    pub json: Vec<(BuildName, String)>,
+}
+
+impl Listed {
+    /// Lists each distinct build once.
+    pub fn here(project: &Project) -> Result<Self> {
+        let (nextest, mut listed) = (Nextest::find(project)?, Self::default());
+        for (name, build) in project.definitions.builds() {
+            listed.add(project, &name, nextest.list(build, &[])?)?;
+        }
+        Ok(listed)
+    }
+
+    /// Lists the build of `tier`, or only the `targets` in it unless that is empty.
+    pub fn of_tier(
+        project: &Project,
+        nextest: &Nextest<'_>,
+        tier: &Tier,
+        targets: &[String],
+    ) -> Result<Self> {
+        let mut listed = Self::default();
+        listed.add(project, &tier.build_name, nextest.list(&tier.build, targets)?)?;
+        Ok(listed)
+    }
+
+    /// Takes in what nextest has just printed for the build `name`.
+    pub fn add(&mut self, project: &Project, name: &BuildName, json: String) -> Result<()> {
+        let raw = RawListing::of_nextest(&json)?;
+        let mut listing = raw.to_listing(name);
+        marks::attach(project, &raw, &mut listing)?;
+        self.listings.push(listing);
+        drop(raw);
+        self.json.push((name.clone(), json));
+        Ok(())
+    }
+
+    /// Listings saved elsewhere. They stand for the build of `tier`, or for the default one.
+    pub fn saved(project: &Project, paths: &[PathBuf], tier: Option<&str>) -> Result<Self> {
+        let (name, build): (_, &Build) = match tier.map(|name| project.tier(name)).transpose()? {
+            Some(tier) => (tier.build_name.clone(), &tier.build),
+            None => (BuildName::default_build(), &project.definitions.build),
+        };
+        let read = |path: &PathBuf| {
+            let (origin, json) = (path.display().to_string(), files::read_required(path)?);
+            let raw = RawListing::parse(&json, &origin)?;
+            raw.check_whole(&origin, &project.workspace, build)?;
+            Ok(raw.to_listing(&name))
+        };
+        Ok(Self { listings: paths.iter().map(read).collect::<Result<_>>()?, json: Vec::new() })
+    }
+
+    /// The inventory as `ledger-update` would record it.
+    pub fn inventory<'a>(&self, project: &'a Project, recorded: &Ledger) -> Inventory<'a> {
+        self.inventory_with(project, recorded, &Sources::new(&project.workspace, &self.listings))
+    }
+
+    pub fn inventory_with<'a>(
+        &self,
+        project: &'a Project,
+        recorded: &Ledger,
+        hints: &dyn SourceHints,
+    ) -> Inventory<'a> {
+        let ledger =
+            reconcile(recorded, &self.listings, &project.definitions, &project.workspace, hints);
+        let platform = self.listings.first().map(|listing| listing.platform.clone());
+        project.inventory(ledger, &platform.unwrap_or_else(cargo::host))
+    }
+}

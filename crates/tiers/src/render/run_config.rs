@@ -1,0 +1,93 @@
+//! A config for one run of ours: the user's own, and the profile to run, freshly rendered. It
+//! works while the committed block is stale or broken.
+
+use serde_json::{Value, json};
+use tiers_core::{
+    cost::Costs,
+    definitions::{NextestTable, Tier},
+    inventory::Inventory,
+};
+
+use super::{profile::Profile, renderer::Renderer, toml};
+use crate::{
+    error::{Error, Result},
+    project::Project,
+    scratch::Scratch,
+};
+
+#[derive(Clone)]
+pub struct RunConfig {
+    pub table: Value,
+    profile: String,
+}
+
+impl RunConfig {
+    pub fn new(project: &Project, profile: &Profile) -> Self {
+        let mut own = project
+            .nextest
+            .table
+            .get("profile")
+            .and_then(Value::as_object)
+            .cloned()
+            .unwrap_or_default();
+        // The others play no part, and may inherit from profiles of ours that are not here.
+        own.retain(|name, _| name == "default");
+        own.insert(profile.name.clone(), profile.to_json());
+        let mut table = Value::Object(project.nextest.table.clone());
+        table["profile"] = own.into();
+        // nextest refuses the older `[script.*]` beside the `[scripts.*]` that an audit adds.
+        if let Some(older) = table.as_object_mut().and_then(|table| table.remove("script")) {
+            table["scripts"]["setup"] = older;
+        }
+        Self { table, profile: profile.name.clone() }
+    }
+
+    /// The config for all of `tier`, which must not be empty.
+    pub fn of_tier(
+        project: &Project,
+        inventory: &Inventory<'_>,
+        tier: &Tier,
+        costs: &Costs,
+    ) -> Result<Self> {
+        let members = inventory.tier(tier);
+        if members.is_clear() {
+            return Err(Error::new(format!(
+                "tier `{}` has no test to run: none here matches `{}`",
+                tier.name, tier.select
+            )));
+        }
+        let renderer = Renderer::new(project, inventory, costs);
+        let filter = renderer.speller.select(&tier.select);
+        Ok(Self::new(project, &renderer.for_run(tier, filter, &members, None)))
+    }
+
+    /// A setting as nextest will see it: the profile's own, or else the default's.
+    pub fn setting(&self, pointer: &str) -> Option<&Value> {
+        [self.profile.as_str(), "default"]
+            .into_iter()
+            .find_map(|name| self.table["profile"][name].pointer(pointer))
+    }
+
+    fn set(&mut self, key: &str, value: Value) {
+        self.table["profile"][&self.profile][key] = value;
+    }
+
+    /// Makes the run go on past failures, and report to a path that no earlier run has written.
+    pub fn report_everything(&mut self, project: &Project) -> Result<Scratch> {
+        let report = Scratch::reserve(&project.scratch_folder(), "junit.xml")?;
+        self.set("fail-fast", false.into());
+        let path = report.0.to_string_lossy();
+        let junit =
+            json!({ "path": path, "store-success-output": false, "store-failure-output": false });
+        self.set("junit", junit);
+        Ok(report)
+    }
+
+    pub fn write(&self, project: &Project) -> Result<Scratch> {
+        let text = toml::document(
+            self.table.as_object().unwrap_or(&NextestTable::new()),
+            &project.nextest.setup_order,
+        );
+        Scratch::with_text(&project.scratch_folder(), "nextest.toml", &text)
+    }
+}
