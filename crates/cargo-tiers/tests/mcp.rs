@@ -1,13 +1,16 @@
 //! The MCP server, spoken to over its real transports.
 
 use std::{
-    io::{BufRead, BufReader, Lines, Read, Write},
+    io::{BufRead, BufReader, Read, Write},
     net::TcpStream,
-    process::{Child, ChildStdout, Stdio},
+    process::Command,
 };
 
-use serde_json::{Value, json};
-use tiers_scenario::Sandbox;
+use serde_json::json;
+use tiers_scenario::{
+    Sandbox,
+    mcp::{Client, Server, initialize},
+};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -20,76 +23,17 @@ const TESTS: &str = r#"
 }
 "#;
 
-struct Server(Child);
-
-impl Server {
-    fn start(sandbox: &Sandbox, arguments: &[&str], token: &str) -> Result<Self> {
-        let mut command = sandbox.command(env!("CARGO_BIN_EXE_cargo-tiers"));
-        command.arg("mcp").args(arguments).env("MCP_BEARER_TOKEN", token);
-        Ok(Self(
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?,
-        ))
-    }
+fn server(sandbox: &Sandbox) -> Command {
+    let mut command = sandbox.command(env!("CARGO_BIN_EXE_cargo-tiers"));
+    command.arg("mcp");
+    command
 }
 
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
-
-fn initialize() -> Value {
-    let parameters = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "test", "version": "0" } });
-    json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": parameters })
-}
-
-struct Client {
-    server: Server,
-    lines: Lines<BufReader<ChildStdout>>,
-    requests: u32,
-    progress: u32,
-}
-
-impl Client {
-    fn connect(sandbox: &Sandbox) -> Result<Self> {
-        sandbox.write("Cargo.toml", "[package]\nname = 'app'\nedition = '2021'\n")?;
-        sandbox.write("src/lib.rs", TESTS)?;
-        sandbox.write(".config/tiers.toml", "[tiers.full]\nselect = 'all'\n")?;
-        let mut server = Server::start(sandbox, &[], "")?;
-        let lines = BufReader::new(server.0.stdout.take().ok_or("no stdout")?).lines();
-        let mut client = Self { server, lines, requests: 0, progress: 0 };
-        client.send(initialize())?;
-        client.answer()?;
-        client.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }))?;
-        Ok(client)
-    }
-
-    fn send(&mut self, message: Value) -> Result {
-        Ok(writeln!(self.server.0.stdin.as_mut().ok_or("no stdin")?, "{message}")?)
-    }
-
-    fn ask(&mut self, tool: &str, arguments: Value) -> Result {
-        self.requests += 1;
-        let parameters = json!({ "name": tool, "arguments": arguments, "_meta": { "progressToken": self.requests } });
-        self.send(json!({ "jsonrpc": "2.0", "id": self.requests, "method": "tools/call", "params": parameters }))
-    }
-
-    /// Fails on any line that is not JSON.
-    fn answer(&mut self) -> Result<Value> {
-        loop {
-            let mut message: Value =
-                serde_json::from_str(&self.lines.next().ok_or("the server hung up")??)?;
-            self.progress += u32::from(message["method"] == "notifications/progress");
-            if message["id"] == self.requests {
-                return Ok(message["result"].take());
-            }
-        }
-    }
-
-    fn call(&mut self, tool: &str, arguments: Value) -> Result<Value> {
-        self.ask(tool, arguments)?;
-        Ok(self.answer()?["structuredContent"].take())
-    }
+fn connect(sandbox: &Sandbox) -> Result<Client> {
+    sandbox.write("Cargo.toml", "[package]\nname = 'app'\nedition = '2021'\n")?;
+    sandbox.write("src/lib.rs", TESTS)?;
+    sandbox.write(".config/tiers.toml", "[tiers.full]\nselect = 'all'\n")?;
+    Ok(Client::connect(&mut server(sandbox))?)
 }
 
 fn sandbox() -> Result<Sandbox> {
@@ -99,7 +43,7 @@ fn sandbox() -> Result<Sandbox> {
 #[test]
 fn every_tool_answers_on_stdio_and_nothing_else_gets_there() -> Result {
     let sandbox = sandbox()?;
-    let mut client = Client::connect(&sandbox)?;
+    let mut client = connect(&sandbox)?;
     let status = client.call("status", json!({}))?;
     assert_eq!(
         (&status["tiers"][0]["name"], &status["findings"][0]["code"]),
@@ -120,9 +64,7 @@ fn every_tool_answers_on_stdio_and_nothing_else_gets_there() -> Result {
     let run = client.call("run", json!({ "selection": "full", "names": ["shouts"] }))?;
     assert_eq!((&run["exit"], &run["failed"]), (&json!(100), &json!(["app shouts"])));
     assert!(run["log"].to_string().contains("not protocol") && client.progress > 0);
-    client.ask("suggest", json!({}))?;
-    let refused = client.answer()?;
-    assert!(refused["isError"] == true && refused.to_string().contains("no evidence"), "{refused}");
+    assert!(client.call("suggest", json!({})).unwrap_err().to_string().contains("no evidence"));
     Ok(())
 }
 
@@ -130,7 +72,7 @@ fn every_tool_answers_on_stdio_and_nothing_else_gets_there() -> Result {
 #[test]
 fn a_cancelled_run_and_a_closed_connection_leave_no_child() -> Result {
     let sandbox = sandbox()?;
-    let mut client = Client::connect(&sandbox)?;
+    let mut client = connect(&sandbox)?;
     let eventually = |condition: &str| {
         sandbox.ok(&format!(
             "for tenth in $(seq 400); do {condition} && exit; sleep 0.1; done; exit 1"
@@ -141,9 +83,9 @@ fn a_cancelled_run_and_a_closed_connection_leave_no_child() -> Result {
         client.ask("run", json!({ "selection": "full", "names": ["waits"] }))?;
         eventually("test -s pid")?;
         if cancels {
-            client.send(json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": client.requests } }))?;
+            client.cancel()?;
         } else {
-            client.server.0.stdin = None;
+            client.hang_up();
         }
         eventually("! kill -0 $(cat pid)")?;
     }
@@ -153,8 +95,11 @@ fn a_cancelled_run_and_a_closed_connection_leave_no_child() -> Result {
 #[test]
 fn http_checks_the_host_the_origin_and_the_token() -> Result {
     let sandbox = sandbox()?;
-    let mut server =
-        Server::start(&sandbox, &["--transport=streamable-http", "--bind=127.0.0.1:0"], "secret")?;
+    let mut server = Server::start(
+        server(&sandbox)
+            .args(["--transport=streamable-http", "--bind=127.0.0.1:0"])
+            .env("MCP_BEARER_TOKEN", "secret"),
+    )?;
     let greeting = BufReader::new(server.0.stderr.as_mut().ok_or("no stderr")?)
         .lines()
         .next()
@@ -163,11 +108,13 @@ fn http_checks_the_host_the_origin_and_the_token() -> Result {
     let status = |host: &str, origin: &str, token: &str| -> Result<String> {
         let (mut stream, body, mut start) =
             (TcpStream::connect(address)?, initialize().to_string(), [0; 12]);
-        let fixed = format!(
-            "Content-Type: application/json\r\nAccept: application/json, text/event-stream\r\nContent-Length: {}",
+        let request = format!(
+            "POST /mcp HTTP/1.1\r\nHost: {host}\r\nOrigin: http://{origin}\r\n\
+             Authorization: Bearer {token}\r\nContent-Type: application/json\r\n\
+             Accept: application/json, text/event-stream\r\nContent-Length: {}\r\n\r\n{body}",
             body.len()
         );
-        stream.write_all(format!("POST /mcp HTTP/1.1\r\nHost: {host}\r\nOrigin: http://{origin}\r\nAuthorization: Bearer {token}\r\n{fixed}\r\n\r\n{body}").as_bytes())?;
+        stream.write_all(request.as_bytes())?;
         stream.read_exact(&mut start)?;
         Ok(String::from_utf8_lossy(&start[9..]).into_owned())
     };

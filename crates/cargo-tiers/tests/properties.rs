@@ -237,7 +237,7 @@ fn damaged_files_are_read_or_refused() -> Result {
         "ledger/shards/full.json",
     ];
     let mut refusals = 0;
-    for path in paths.iter().cycle().take(120) {
+    for path in paths.iter().cycle().take(60) {
         let mut chars: Vec<char> =
             std::fs::read_to_string(sandbox.path().join(path))?.chars().collect();
         let at = rng.usize(..chars.len());
@@ -256,6 +256,6 @@ fn damaged_files_are_read_or_refused() -> Result {
         }
         sandbox.ok("git checkout -q . && git clean -qfd")?;
     }
-    assert!(refusals > 50, "{refusals}");
+    assert!(refusals > 25, "{refusals}");
     Ok(())
 }

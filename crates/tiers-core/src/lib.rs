@@ -35,6 +35,7 @@ pub mod workspace;
 
 #[cfg(test)]
 mod fixture;
+mod sorted;
 
 /// Byte offsets into the text that something was read from.
 pub type Span = std::ops::Range<usize>;

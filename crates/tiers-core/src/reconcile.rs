@@ -9,6 +9,7 @@ use crate::{
     definitions::Definitions,
     id::{BuildName, Platform, TestId},
     ledger::{Ledger, Mark, Presence, Row, State},
+    sorted::Cursor,
     workspace::Workspace,
 };
 
@@ -27,12 +28,6 @@ pub struct ListedTest {
     pub ignored: bool,
     /// `None` when the binary was not at hand, as with a saved listing.
     pub marks: Option<Vec<Mark>>,
-}
-
-impl Listing {
-    fn get(&self, id: &TestId) -> Option<&ListedTest> {
-        self.tests.binary_search_by(|test| test.id.cmp(id)).ok().map(|at| &self.tests[at])
-    }
 }
 
 /// What the source says about a test. It can be wrong, so only an update asks, and a reviewer
@@ -73,17 +68,19 @@ pub fn reconcile(
         platforms: platforms.iter().cloned().collect(),
         builds: definitions.builds().into_iter().map(|(name, _)| name).collect(),
     };
-    let listed = listings.iter().flat_map(|listing| &listing.tests).map(|test| &test.id);
-    let mut ids: Vec<&TestId> = recorded.tests.iter().map(|(id, _)| id).chain(listed).collect();
-    ids.sort();
-    ids.dedup();
-    let tests = ids.into_iter().filter_map(|id| {
-        let mut row = grid.row(id)?;
-        row.marks.retain(|mark| definitions.marker(&mark.marker).is_some());
-        Some((id.clone(), row))
-    });
+    let mut rows = Cursor::new(&recorded.tests, |(id, _)| id);
+    let mut listed =
+        Vec::from_iter(listings.iter().map(|own| Cursor::new(&own.tests, |test| &test.id)));
+    let (mut tests, mut found) = (Vec::with_capacity(recorded.tests.len()), Vec::new());
+    while let Some(id) = listed.iter().filter_map(Cursor::peek).chain(rows.peek()).min() {
+        found.splice(.., listed.iter_mut().map(|listing| listing.take(id)));
+        if let Some(mut row) = grid.row(id, rows.take(id).map(|(_, row)| row), &found) {
+            row.marks.retain(|mark| definitions.marker(&mark.marker).is_some());
+            tests.push((id.clone(), row));
+        }
+    }
     Ledger {
-        tests: tests.collect(),
+        tests,
         tiers: definitions.tiers.iter().map(|tier| (tier.name.clone(), tier.into())).collect(),
         platforms,
     }
@@ -99,28 +96,21 @@ struct Grid<'a> {
 }
 
 impl Grid<'_> {
-    fn row(&self, id: &TestId) -> Option<Row> {
-        let old = self.recorded.row(id);
-        let found: Vec<_> = self.listings.iter().map(|listing| listing.get(id)).collect();
-        let state_of = |test: &Option<&ListedTest>| match test {
+    /// `found` holds the test as each listing has it.
+    fn row(&self, id: &TestId, old: Option<&Row>, found: &[Option<&ListedTest>]) -> Option<Row> {
+        let mut read = found.iter().flatten().filter_map(|test| test.marks.as_ref()).peekable();
+        let mut marks = match old {
+            Some(old) if read.peek().is_none() => old.marks.clone(),
+            _ => read.flatten().cloned().collect(),
+        };
+        marks.sort();
+        marks.dedup();
+        let seen = found.iter().map(|test| match test {
             Some(test) if test.ignored => State::Ignored,
             Some(_) => State::Runs,
             None => State::NotBuilt,
-        };
-        let seen: Vec<State> = found.iter().map(state_of).collect();
-        let read_marks: Vec<_> =
-            found.iter().flatten().filter_map(|test| test.marks.as_ref()).collect();
-        let marks = match old {
-            Some(old) if read_marks.is_empty() => old.marks.clone(),
-            _ => read_marks
-                .into_iter()
-                .flatten()
-                .cloned()
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .collect(),
-        };
-        let presence = self.presence(id, old.map(|row| &row.presence), &seen)?;
+        });
+        let presence = self.presence(id, old.map(|row| &row.presence), &Vec::from_iter(seen))?;
         Some(Row { markers: Vec::new(), marks, presence })
     }
 

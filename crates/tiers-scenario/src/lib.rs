@@ -13,6 +13,7 @@
 //!
 //! `{{repository}}` in a file stands for this repository's root.
 
+pub mod mcp;
 mod parse;
 mod sandbox;
 pub mod suite;

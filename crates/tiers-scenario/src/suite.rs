@@ -99,7 +99,8 @@ impl Suite {
             };
             text += &format!("\n[markers.m{n}]\nfilter = '{filter}'\n");
         }
-        text += "\n[tiers.fast]\nselect = 'not m0 and not m1'\n\n[tiers.full]\nselect = 'all'\nshards = 8\n";
+        text += "\n[tiers.fast]\nselect = 'not m0 and not m1'\nbudget = '1h'\n";
+        text += "\n[tiers.full]\nselect = 'all'\nshards = 8\n";
         text + &(1..9)
             .map(|n| {
                 format!("\n[tiers.t{n}]\nselect = 'm{} or m{} and not m1'\n", 2 * n, 2 * n + 1)

@@ -30,7 +30,8 @@ Examples:
   ledger-update        After adding, renaming or deleting tests
   ledger-check         In CI
 
-Exit codes: 0 clean or warnings alone, 1 denied findings, 2 could not do the job. `run` returns nextest's.";
+Exit codes: 0 clean or warnings alone, 1 denied findings, 2 could not do the job.
+`run` returns nextest's.";
 
 /// Every subcommand of `cargo tiers` but those of the installed binary alone. Flatten it into a
 /// clap enum of your own, and call [`Command::run`].
@@ -181,7 +182,10 @@ impl Command {
     fn outcome(self) -> Result<Outcome> {
         let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
         let words: Vec<String> = words.take_while(|word| *word != self.name).collect();
-        let call = &Invocation { cargo: self.options.cargo()?, program: program(&words) };
+        let expects_nextest =
+            !matches!(self.verb, Verb::Render(_) | Verb::Report(_) | Verb::Pick(_));
+        let call =
+            &Invocation { cargo: self.options.cargo()?, program: program(&words), expects_nextest };
         match self.verb {
             Verb::Init(args) => init::run(call, args),
             Verb::Render(args) => render::run(call, args),

@@ -6,7 +6,8 @@ use crate::{
     cargo::{Cargo, Members},
     definitions::{self, IN_CONFIG, IN_XTASK},
     error::{Error, Result, SourceFile},
-    nextest::config::UserConfig,
+    nextest::{Version, config::UserConfig},
+    process,
     project::Project,
     scratch,
 };
@@ -16,19 +17,23 @@ pub struct Invocation {
     pub cargo: Cargo,
     /// What the user types before a command, such as `cargo xtask`.
     pub program: String,
+    /// Whether to ask for nextest's version early, while cargo reads the workspace.
+    pub expects_nextest: bool,
 }
 
 impl Invocation {
     pub fn project(&self) -> Result<Project> {
-        self.open(self.cargo.members()?)
+        Ok(self.locked_project(false)?.0)
     }
 
     /// As [`Self::project`]. A command that `writes` first waits for the others that do, and keeps
     /// the file until it is done.
     pub fn locked_project(&self, writes: bool) -> Result<(Project, Option<File>)> {
-        let members = self.cargo.members()?;
+        let version = || self.expects_nextest.then(|| Version::installed(&self.cargo).ok());
+        let (version, members) = process::together(version, || self.cargo.members());
+        let members = members?;
         let lock = writes.then(|| lock(&members)).transpose()?;
-        Ok((self.open(members)?, lock))
+        Ok((Project { nextest_version: version.flatten(), ..self.open(members)? }, lock))
     }
 
     pub fn open(&self, members: Members) -> Result<Project> {
@@ -57,6 +62,7 @@ impl Invocation {
             source,
             definitions,
             nextest,
+            nextest_version: None,
         })
     }
 }

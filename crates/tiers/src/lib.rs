@@ -45,6 +45,9 @@ mod error;
 mod failures;
 mod fence;
 mod files;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzz;
 mod git;
 mod invocation;
 mod listed;

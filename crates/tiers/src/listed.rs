@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use tiers_core::{
     definitions::{Build, Tier},
-    id::BuildName,
+    id::{BuildName, Platform},
     inventory::Inventory,
     ledger::Ledger,
     reconcile::{Listing, SourceHints, reconcile},
@@ -54,7 +54,6 @@ impl Listed {
         let mut listing = raw.to_listing(name);
         marks::attach(project, &raw, &mut listing)?;
         self.listings.push(listing);
-        drop(raw);
         self.json.push((name.clone(), json));
         Ok(())
     }
@@ -85,9 +84,14 @@ impl Listed {
         recorded: &Ledger,
         hints: &dyn SourceHints,
     ) -> Inventory<'a> {
-        let ledger =
-            reconcile(recorded, &self.listings, &project.definitions, &project.workspace, hints);
-        let platform = self.listings.first().map(|listing| listing.platform.clone());
-        project.inventory(ledger, &platform.unwrap_or_else(cargo::host))
+        project.inventory(self.ledger(project, recorded, hints), &self.platform())
+    }
+
+    pub fn ledger(&self, project: &Project, recorded: &Ledger, hints: &dyn SourceHints) -> Ledger {
+        reconcile(recorded, &self.listings, &project.definitions, &project.workspace, hints)
+    }
+
+    pub fn platform(&self) -> Platform {
+        self.listings.first().map_or_else(cargo::host, |listing| listing.platform.clone())
     }
 }

@@ -64,6 +64,17 @@ pub fn stdout(command: &mut Command) -> Result<Option<String>> {
         .context(format_args!("cannot read the output of `{}`", command.get_program().display()))
 }
 
+/// Does two things at once, of which at least one waits for a child.
+pub fn together<A: Send, B>(
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B,
+) -> (A, B) {
+    std::thread::scope(|scope| {
+        let (first, second) = (scope.spawn(first), second());
+        (first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
+    })
+}
+
 #[cfg(unix)]
 fn watch_signals() {
     use rustix::process::{Pid, Signal, kill_process};

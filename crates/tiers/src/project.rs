@@ -16,7 +16,10 @@ use crate::{
     cargo::{self, Cargo},
     definitions,
     error::{Error, Result, SourceFile},
-    nextest::config::{UserConfig, UserProfile},
+    nextest::{
+        Version,
+        config::{UserConfig, UserProfile},
+    },
 };
 
 /// The tier and profile name under which a marker expression runs.
@@ -32,6 +35,8 @@ pub struct Project {
     pub source: SourceFile,
     pub definitions: Definitions,
     pub nextest: UserConfig,
+    /// If it has been asked for already, and will do.
+    pub nextest_version: Option<Version>,
 }
 
 impl Project {

@@ -1,11 +1,12 @@
 //! Benchmarks. Each figure is the median ratio of runs that alternate, so a drifting machine
 //! affects both sides alike.
 
+mod baselines;
+mod interfaces;
 mod shards;
 mod timer;
-mod workspace;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{num::NonZeroUsize, path::PathBuf, process::ExitCode};
 
 use tiers_scenario::{Sandbox, suite::Suite};
 use timer::Timer;
@@ -17,9 +18,12 @@ pub struct Args {
     /// An adopted workspace to measure [default: a generated one]
     #[arg(long, value_name = "FOLDER")]
     on: Option<PathBuf>,
-    /// The size of the generated workspace
-    #[arg(long, default_value_t = 10_000, conflicts_with = "on")]
-    tests: usize,
+    /// The sizes of the generated workspaces. Each is also set against the one before it
+    #[arg(long, num_args = 1.., default_value = "10000", conflicts_with = "on")]
+    tests: Vec<NonZeroUsize>,
+    /// Time only this part [default: both]
+    #[arg(long)]
+    only: Option<Part>,
     /// Also time edit to result: touch this file, then run each --selection
     #[arg(long, value_name = "FILE", requires = "on", requires = "selection")]
     touch: Option<String>,
@@ -37,36 +41,62 @@ pub struct Args {
     pairs: u8,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    /// The guard, the recipes and `run`, against plain nextest
+    Baselines,
+    /// Every command, through `cargo tiers`, `cargo xtask` and MCP
+    Interfaces,
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
     if !args.shards.is_empty() {
         return shards::score(&args.shards).map(|()| ExitCode::SUCCESS);
     }
     tools::install_all()?;
-    let sandbox = Sandbox::new(&tools::build_cargo_tiers(true)?)?;
-    let folder = match &args.on {
-        Some(folder) => std::path::absolute(folder)?,
-        None => generate(&sandbox, args.tests)?,
-    };
-    let timer = Timer { sandbox: &sandbox, folder, pairs: args.pairs };
-    workspace::guard_and_recipes(&timer)?;
-    workspace::commands(&timer, args.on.is_none())?;
-    for selection in &args.selection {
-        args.touch.iter().try_for_each(|file| workspace::edit_loop(&timer, file, selection))?;
-        if args.observer {
-            workspace::observer(&timer, selection)?;
+    let cargo_tiers = tools::build_cargo_tiers(true)?;
+    let sandboxes = args.tests.iter().map(|_| Sandbox::new(&cargo_tiers));
+    let sandboxes = sandboxes.collect::<std::result::Result<Vec<_>, _>>()?;
+    let mut workspaces = Vec::new();
+    for (sandbox, tests) in sandboxes.iter().zip(&args.tests) {
+        let (name, folder) = match &args.on {
+            Some(folder) => (folder.display().to_string(), std::path::absolute(folder)?),
+            None => (format!("{tests} tests"), generate(sandbox, tests.get())?),
+        };
+        workspaces.push((name, Timer { sandbox, folder, pairs: args.pairs }));
+    }
+    if args.only != Some(Part::Interfaces) {
+        for (name, timer) in &workspaces {
+            println!("\n{name}");
+            against_baselines(timer, &args)?;
         }
     }
+    if args.only != Some(Part::Baselines) {
+        interfaces::tables(&workspaces, args.on.is_none())?;
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+fn against_baselines(timer: &Timer<'_>, args: &Args) -> Result {
+    baselines::guard_and_recipes(timer)?;
+    for selection in &args.selection {
+        args.touch.iter().try_for_each(|file| baselines::edit_loop(timer, file, selection))?;
+        if args.observer {
+            baselines::observer(timer, selection)?;
+        }
+    }
+    Ok(())
 }
 
 fn generate(sandbox: &Sandbox, tests: usize) -> Result<PathBuf> {
     let suite = Suite::of_size(tests);
     suite.write(sandbox)?;
-    sandbox.write(
-        ".config/tiers.toml",
-        &format!("settings.justfile = 'Justfile'\n{}", suite.large_definitions()),
-    )?;
+    let (large, one) = (suite.large_definitions(), interfaces::tier_of_one(&suite.0[0].id()));
+    sandbox
+        .write(".config/tiers.toml", &format!("settings.justfile = 'Justfile'\n{large}{one}"))?;
+    sandbox.write(".gitignore", "target\n.log\n")?;
     sandbox.write("junit.xml", &suite.junit())?;
     sandbox.ok("cargo tiers ledger-update && cargo tiers measure full --from junit.xml")?;
+    sandbox.ok("git init -q -b main && git add -A && git commit -q -m start")?;
     Ok(sandbox.path().to_owned())
 }

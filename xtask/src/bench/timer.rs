@@ -1,12 +1,14 @@
 //! Times shell commands in one workspace.
 
 use std::{
+    fs::File,
     path::PathBuf,
-    process::{Command, Stdio},
+    process::{Command, ExitStatus, Stdio},
     time::Instant,
 };
 
 use tiers_scenario::Sandbox;
+use wait4::Wait4;
 
 use crate::Result;
 
@@ -16,8 +18,15 @@ pub struct Timer<'a> {
     pub pairs: u8,
 }
 
+#[derive(Clone, Copy)]
+pub struct Sample {
+    pub seconds: f64,
+    /// Of the largest process among the script's descendants.
+    pub peak_mib: f64,
+}
+
 impl Timer<'_> {
-    fn shell(&self, script: &str) -> Command {
+    pub fn shell(&self, script: &str) -> Command {
         let mut command = self.sandbox.command("sh");
         // The workspace's own build settings stand, as they do for its users.
         command.env_remove("CARGO_INCREMENTAL").env_remove("CARGO_PROFILE_DEV_DEBUG");
@@ -27,25 +36,23 @@ impl Timer<'_> {
 
     pub fn stdout(&self, script: &str) -> Result<String> {
         let output = self.shell(script).output()?;
-        // Denied findings are a result like any other.
-        if !matches!(output.status.code(), Some(0 | 1)) {
-            return Err(
-                format!("`{script}` failed:\n{}", String::from_utf8_lossy(&output.stderr)).into()
-            );
-        }
+        check(script, output.status, &output.stderr)?;
         Ok(String::from_utf8(output.stdout)?)
     }
 
-    fn seconds(&self, script: &str) -> Result<f64> {
+    pub fn sample(&self, script: &str) -> Result<Sample> {
+        let log = self.sandbox.path().join(".log");
+        let mut command = self.shell(script);
+        command.stdout(Stdio::null()).stderr(File::create(&log)?);
         let started = Instant::now();
-        self.stdout(&format!("{{ {script}; }} >/dev/null")).map(|_| started.elapsed().as_secs_f64())
+        let ended = command.spawn()?.wait4()?;
+        let seconds = started.elapsed().as_secs_f64();
+        check(script, ended.status, &std::fs::read(log)?)?;
+        Ok(Sample { seconds, peak_mib: ended.rusage.maxrss as f64 / f64::from(1 << 20) })
     }
 
-    pub fn alone(&self, what: &str, script: &str) -> Result {
-        self.seconds(script)?;
-        let times = (0..self.pairs).map(|_| self.seconds(script)).collect::<Result<_>>()?;
-        println!("{what:<58} {:>8.3} s", median(times));
-        Ok(())
+    fn seconds(&self, script: &str) -> Result<f64> {
+        Ok(self.sample(script)?.seconds)
     }
 
     /// Prints `ours` over `theirs`. One more pair runs first, to warm up, and is not counted.
@@ -71,7 +78,15 @@ impl Timer<'_> {
     }
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
+pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
+}
+
+fn check(script: &str, status: ExitStatus, stderr: &[u8]) -> Result {
+    match status.code() {
+        // Denied findings are a result like any other.
+        Some(0 | 1) => Ok(()),
+        _ => Err(format!("`{script}` failed:\n{}", String::from_utf8_lossy(stderr)).into()),
+    }
 }

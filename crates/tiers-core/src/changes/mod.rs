@@ -1,18 +1,20 @@
 //! What differs between a recorded ledger and today's inventory.
 
+mod comparison;
 mod renames;
 
 use std::time::Duration;
 
+use comparison::Comparison;
 use serde::Serialize;
 
 use crate::{
     cost::Costs,
-    id::{BuildName, TestId, TierName},
+    id::{TestId, TierName},
     inventory::Inventory,
-    ledger::{Ledger, RecordedTier, Row},
-    select::Select,
-    text::{join, list_or},
+    ledger::Ledger,
+    sorted::Cursor,
+    text::list_or,
 };
 
 /// Each list is sorted by id.
@@ -69,46 +71,18 @@ impl Changes {
     }
 
     pub fn between(recorded: &Ledger, now: &Inventory<'_>) -> Self {
-        let (before, after) = (Tiering::new(recorded, now), Tiering::new(&now.ledger, now));
+        let comparison = Comparison::new(recorded, now);
         let same_tiers = recorded.tiers == now.ledger.tiers;
+        let [mut old, mut new] =
+            [recorded, &now.ledger].map(|ledger| Cursor::new(&ledger.tests, |(id, _)| id));
         let mut changes = Self::default();
-        let change = |id: &TestId, old: Option<&Row>, new: Option<&Row>| Change {
-            test: id.clone(),
-            tiers_before: old.map(|row| before.tiers(row)).unwrap_or_default(),
-            tiers_after: new.map(|row| after.tiers(row)).unwrap_or_default(),
-            paired_with: None,
-            detail: String::new(),
-            crosses_tiers: false,
-        };
-        for (test, (id, new)) in now.ledger.tests.iter().enumerate() {
-            let old = recorded.row(id);
-            if same_tiers && old == Some(new) {
-                continue;
+        while let Some(id) = old.peek().into_iter().chain(new.peek()).min() {
+            match [old.take(id), new.take(id)].map(|found| found.map(|(_, row)| row)) {
+                [old, new] if same_tiers && old == new => {}
+                [Some(old), Some(new)] => changes.moved.extend(comparison.moved(id, old, new)),
+                [Some(old), None] => changes.removed.push(comparison.removed(id, old)),
+                [None, new] => changes.added.extend(new.map(|new| comparison.added(id, new))),
             }
-            let mut change = change(id, old, Some(new));
-            let Some(old) = old else {
-                change.detail = describe_new(now, test, &change);
-                changes.added.push(change);
-                continue;
-            };
-            // A tier that is added or dropped is a change of definitions, and moves no test.
-            let lasts = |name: &&TierName| {
-                recorded.tiers.contains_key(*name) && now.ledger.tiers.contains_key(*name)
-            };
-            change.crosses_tiers = !change
-                .tiers_before
-                .iter()
-                .filter(lasts)
-                .eq(change.tiers_after.iter().filter(lasts));
-            change.detail = describe_move(now, test, old, &change, &before);
-            changes.moved.extend((!change.detail.is_empty()).then_some(change));
-        }
-        for (id, old) in recorded.tests.iter().filter(|(id, _)| now.index_of(id).is_none()) {
-            let change = change(id, Some(old), None);
-            changes.removed.push(Change {
-                detail: format!("was in {}", tiers(&change.tiers_before)),
-                ..change
-            });
         }
         let [gone, new] = [&changes.removed, &changes.added]
             .map(|own| Vec::from_iter(own.iter().map(|change| &change.test)));
@@ -145,108 +119,17 @@ impl Changes {
     }
 }
 
-/// Tier membership as one ledger records it.
-struct Tiering<'a> {
-    ledger: &'a Ledger,
-    now: &'a Inventory<'a>,
-    tiers: Vec<(&'a TierName, Select, BuildName, &'a RecordedTier)>,
-}
-
-impl<'a> Tiering<'a> {
-    fn new(ledger: &'a Ledger, now: &'a Inventory<'a>) -> Self {
-        let tiers = ledger.tiers.iter().filter_map(|(name, tier)| {
-            let build = now
-                .definitions
-                .tier(name)
-                .map_or_else(BuildName::default_build, |tier| tier.build_name.clone());
-            Some((name, Select::parse_recorded(&tier.select).ok()?, build, tier))
-        });
-        Self { ledger, now, tiers: tiers.collect() }
-    }
-
-    /// The tiers that run `row` on any platform that is known by now.
-    fn tiers(&self, row: &Row) -> Vec<TierName> {
-        let runs = |build, tier: &RecordedTier| {
-            let platforms = self.now.ledger.platforms.iter().chain([&self.now.platform]);
-            platforms
-                .map(|platform| row.presence.at(self.ledger.stand_in(platform), build))
-                .any(|state| state.is_run_by(tier.run_ignored))
-        };
-        let members = self
-            .tiers
-            .iter()
-            .filter(|(_, select, build, tier)| select.matches(&row.markers) && runs(build, tier));
-        members.map(|(name, ..)| (*name).clone()).collect()
-    }
-}
-
 fn tiers(names: &[TierName]) -> String {
     list_or(names, "no tier")
-}
-
-fn with_selector(now: &Inventory<'_>, test: usize, marker: &str) -> String {
-    let selectors = now
-        .definitions
-        .marker(marker)
-        .map(|marker| now.selectors(marker, test))
-        .unwrap_or_default();
-    format!("{marker} ({})", selectors.join("; "))
-}
-
-fn describe_new(now: &Inventory<'_>, test: usize, change: &Change) -> String {
-    let row = now.row(test);
-    let mut words = vec![format!("in {}", tiers(&change.tiers_after))];
-    if !row.markers.is_empty() {
-        words.push(format!(
-            "marked {}",
-            join(row.markers.iter().map(|marker| with_selector(now, test, marker)), ", ")
-        ));
-    }
-    words.extend((row.presence != Default::default()).then(|| row.presence.to_string()));
-    words.join("; ")
-}
-
-/// Empty if nothing moved.
-fn describe_move(
-    now: &Inventory<'_>,
-    test: usize,
-    old: &Row,
-    change: &Change,
-    before: &Tiering<'_>,
-) -> String {
-    let new = now.row(test);
-    let mut words = Vec::new();
-    if change.crosses_tiers {
-        words.push(change.passage());
-    }
-    let gained = new.markers.iter().filter(|marker| !old.markers.contains(marker));
-    words.extend(gained.map(|marker| format!("now {}", with_selector(now, test, marker))));
-    words.extend(
-        old.markers
-            .iter()
-            .filter(|marker| !new.markers.contains(marker))
-            .map(|marker| format!("no longer {marker}")),
-    );
-    let builds = now.definitions.builds();
-    let differs_on = |platform| {
-        builds.iter().any(|(build, _)| {
-            old.presence.at(before.ledger.stand_in(platform), build)
-                != new.presence.at(platform, build)
-        })
-    };
-    if now.ledger.platforms.iter().any(differs_on) {
-        words.push(format!("now {} (before: {})", new.presence, old.presence));
-    }
-    if words.is_empty() && old.marks != new.marks {
-        words.push("its #[mark] attributes changed".to_owned());
-    }
-    words.join("; ")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{fixture, ledger::State};
+    use crate::{
+        fixture,
+        ledger::{Row, State},
+    };
 
     /// What the guard says when the tests `before` become `after`, and `fast` comes to select `select`.
     fn drift(

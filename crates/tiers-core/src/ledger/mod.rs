@@ -27,8 +27,13 @@ impl Ledger {
         self.tests.binary_search_by(|(other, _)| other.cmp(id)).ok()
     }
 
-    pub fn row(&self, id: &TestId) -> Option<&Row> {
-        self.index_of(id).map(|at| &self.tests[at].1)
+    /// Whether the two agree in all but markers, which follow from the rest.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        fn unmarked(ledger: &Ledger) -> impl Iterator<Item = (&TestId, &[Mark], &Presence)> {
+            ledger.tests.iter().map(|(id, row)| (id, &*row.marks, &row.presence))
+        }
+        (&self.platforms, &self.tiers) == (&other.platforms, &other.tiers)
+            && unmarked(self).eq(unmarked(other))
     }
 
     /// The recorded platform that speaks for `platform`: itself, or else one with the same OS.
@@ -82,5 +87,32 @@ impl Mark {
             Some(path) => Scope::Module { binary: test.binary.clone(), path: path.as_str().into() },
             None => Scope::Test(test.clone()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture;
+
+    #[test]
+    fn ledgers_agree_unless_more_than_markers_differs() {
+        let (definitions, workspace) =
+            (fixture::definitions(&[], &[("t", "all")]), fixture::workspace(["a"]));
+        let ledger = fixture::inventory(&definitions, &workspace, &["a t"]).ledger;
+        let changes: [fn(&mut Ledger); 6] = [
+            |own| own.tests[0].1.markers.push("m".into()),
+            |own| own.tests[0].1.marks.push(Mark { marker: "m".into(), module: None }),
+            |own| own.tests[0].1.presence.usual = State::Ignored,
+            |own| own.tests.clear(),
+            |own| own.tiers.clear(),
+            |own| own.platforms.clear(),
+        ];
+        let agree = changes.map(|change| {
+            let mut other = ledger.clone();
+            change(&mut other);
+            ledger.agrees_with(&other)
+        });
+        assert_eq!(agree, [true, false, false, false, false, false]);
     }
 }

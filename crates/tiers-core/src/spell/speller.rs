@@ -79,25 +79,26 @@ impl<'a> Speller<'a> {
                 }
             }
         }
-        Expr::or(by_binary.into_iter().filter_map(|(binary, (tests, modules))| {
-            let target = self.inventory.workspace.targets.get(binary)?;
-            Some(Expr::and([
-                self.only(target),
-                Expr::or([names(tests)].into_iter().chain(modules)),
-            ]))
+        // nextest tries every term on every test, so binaries of one kind share their `kind()`.
+        let mut by_kind: BTreeMap<Option<Kind>, Vec<Spelling>> = BTreeMap::new();
+        for (binary, (tests, modules)) in by_binary {
+            let Some(target) = self.inventory.workspace.targets.get(binary) else { continue };
+            let (kind, own) = self.only(target);
+            let within = Expr::or([names(tests)].into_iter().chain(modules));
+            by_kind.entry(kind).or_default().push(Expr::and([own, within]));
+        }
+        Expr::or(by_kind.into_iter().map(|(kind, binaries)| {
+            let kind = kind.map(|kind| Expr::Leaf(format!("kind({})", kind.as_str())));
+            Expr::and(kind.into_iter().chain([Expr::or(binaries)]))
         }))
     }
 
-    /// The tests of `target`. nextest refuses a `binary_id` term that matches no target, so the
-    /// term is made to match targets of other kinds as well, which `kind()` then takes away.
-    fn only(&self, target: &Target) -> Spelling {
-        let kind = Expr::Leaf(format!("kind({})", target.kind.as_str()));
+    /// The tests of `target`, among those of the kind that is returned. nextest refuses a
+    /// `binary_id` term that matches no target, so the term is made to match other kinds as well.
+    fn only(&self, target: &Target) -> (Option<Kind>, Spelling) {
         let any_other = |holds: &dyn Fn(&Target) -> bool| {
-            self.inventory
-                .workspace
-                .targets
-                .values()
-                .any(|other| other.id != target.id && holds(other))
+            let mut all = self.inventory.workspace.targets.values();
+            all.any(|other| other.id != target.id && holds(other))
         };
         let is_product = |kind: Kind| kind.is_library() || kind == Kind::Bin;
         let is_elsewhere = |other: &Target| other.package != target.package;
@@ -105,7 +106,7 @@ impl<'a> Speller<'a> {
             own if !is_product(own) && any_other(&|other| is_product(other.kind)) => {
                 "^[^:]+$|::bin\\/"
             }
-            own if !any_other(&|other| other.kind == own) => return kind,
+            own if !any_other(&|other| other.kind == own) => return (Some(own), Expr::Const(true)),
             own if own.is_library()
                 && any_other(&|other| is_elsewhere(other) && !other.kind.is_library()) =>
             {
@@ -116,16 +117,12 @@ impl<'a> Speller<'a> {
             }
             // With no such targets, the term matches every id but this one, and is negated.
             _ => {
-                return !Expr::Leaf(format!(
-                    "binary_id(/^{}/)",
-                    ladder(&target.id, |literal| format!("(?:$|[^{literal}])"), ".")
-                ));
+                let others = ladder(&target.id, |literal| format!("(?:$|[^{literal}])"), ".");
+                return (None, !Expr::Leaf(format!("binary_id(/^{others}/)")));
             }
         };
-        Expr::and([
-            kind,
-            Expr::Leaf(format!("binary_id(/^{}$|{anchor}/)", regex_literal(&target.id))),
-        ])
+        let term = format!("binary_id(/^{}$|{anchor}/)", regex_literal(&target.id));
+        (Some(target.kind), Expr::Leaf(term))
     }
 }
 

@@ -12,7 +12,6 @@ use crate::{
     error::Result,
     invocation::Invocation,
     output::{self, Document, Outcome, progress},
-    store::Stored,
 };
 
 /// Print test ids, one a line
@@ -34,7 +33,7 @@ struct Data {
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let project = call.project()?;
     let tier = project.tier_or_expression(&args.selection)?;
-    let inventory = args.source.inventory(&project, &Stored::read(&project)?.ledger)?;
+    let (_, inventory) = args.source.read(&project)?;
     let members = if project.definitions.tier(&args.selection).is_some() {
         let (members, whole) =
             (inventory.tier(&tier), inventory.tier_on(&tier, &inventory.platform));

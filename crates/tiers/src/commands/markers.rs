@@ -13,7 +13,6 @@ use crate::{
         Column::{Name, Number, Text},
         Document, Outcome,
     },
-    store::Stored,
 };
 
 /// Show the markers and tiers, with descriptions and counts
@@ -26,8 +25,7 @@ pub struct Args {
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let project = call.project()?;
-    let stored = Stored::read(&project)?;
-    let inventory = args.source.inventory(&project, &stored.ledger)?;
+    let (stored, inventory) = args.source.read(&project)?;
     let built = inventory.built();
     let markers: Vec<(&Marker, usize)> = project
         .definitions

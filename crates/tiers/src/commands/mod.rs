@@ -20,13 +20,20 @@ use std::{collections::BTreeMap, path::PathBuf};
 use tiers_core::{
     finding::{Code, Level},
     inventory::Inventory,
-    ledger::Ledger,
     text::count,
 };
 
-use crate::{edit::Edit, error::Result, listed::Listed, output::Document, project::Project, store};
+use crate::{
+    edit::Edit,
+    error::Result,
+    listed::Listed,
+    output::Document,
+    process,
+    project::Project,
+    store::{self, Stored},
+};
 
-#[derive(Debug, Default, clap::Args)]
+#[derive(Debug, clap::Args)]
 pub struct ListingArgs {
     /// Use nextest's JSON listing, saved on another machine, instead of building here
     #[arg(long, value_name = "LISTING", num_args = 1..)]
@@ -54,11 +61,15 @@ pub struct InventoryArgs {
 }
 
 impl InventoryArgs {
-    fn inventory<'a>(&self, project: &'a Project, ledger: &Ledger) -> Result<Inventory<'a>> {
-        if self.recorded {
-            return Ok(project.recorded(ledger));
-        }
-        Ok(ListingArgs::default().list(project)?.inventory(project, ledger))
+    fn read<'a>(&self, project: &'a Project) -> Result<(Stored, Inventory<'a>)> {
+        let list = || (!self.recorded).then(|| Listed::here(project)).transpose();
+        let (stored, listed) = process::together(|| Stored::read(project), list);
+        let stored = stored?;
+        let inventory = match listed? {
+            Some(listed) => listed.inventory(project, &stored.ledger),
+            None => project.recorded(&stored.ledger),
+        };
+        Ok((stored, inventory))
     }
 }
 

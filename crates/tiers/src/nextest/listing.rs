@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use indexmap::IndexMap;
 use serde::Deserialize;
 use tiers_core::{
     definitions::Build,
@@ -51,7 +52,7 @@ struct Triple {
 struct Suite {
     binary_path: PathBuf,
     status: String,
-    testcases: BTreeMap<String, Case>,
+    testcases: IndexMap<String, Case>,
 }
 
 #[derive(Deserialize)]
@@ -97,22 +98,13 @@ impl RawListing {
     }
 
     pub fn to_listing(&self, build: &BuildName) -> Listing {
-        let platforms = &self.rust_build_meta.platforms;
-        Listing {
-            platform: platforms
-                .targets
-                .first()
-                .unwrap_or(&platforms.host)
-                .platform
-                .triple
-                .as_str()
-                .into(),
-            build: build.clone(),
-            tests: self
-                .cases()
-                .map(|(id, case)| ListedTest { id, ignored: case.ignored, marks: None })
-                .collect(),
-        }
+        let Platforms { host, targets } = &self.rust_build_meta.platforms;
+        let test =
+            |(id, case): (TestId, &Case)| ListedTest { id, ignored: case.ignored, marks: None };
+        let mut tests: Vec<ListedTest> = self.cases().map(test).collect();
+        tests.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+        let platform = targets.first().unwrap_or(host).platform.triple.as_str().into();
+        Listing { platform, build: build.clone(), tests }
     }
 
     /// Refuses a listing that is not all of `build`: what it left out would read as deleted.
@@ -121,7 +113,8 @@ impl RawListing {
             let flags =
                 build.nextest_flags(&[]).iter().map(|flag| format!(" {flag}")).collect::<String>();
             let help = format!(
-                "save it, on this commit, with `cargo nextest list --workspace{flags} --ignore-default-filter --run-ignored all --message-format json`"
+                "save it, on this commit, with `cargo nextest list --workspace{flags} \
+                 --ignore-default-filter --run-ignored all --message-format json`"
             );
             if names.is_empty() {
                 Ok(())

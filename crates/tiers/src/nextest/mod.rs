@@ -3,12 +3,9 @@
 pub mod config;
 pub mod junit;
 pub mod listing;
+mod version;
 
-use std::{
-    cell::RefCell,
-    collections::BTreeSet,
-    process::{Command, Stdio},
-};
+use std::{cell::RefCell, collections::BTreeSet, process::Command};
 
 use listing::RawListing;
 use tiers_core::{
@@ -16,6 +13,7 @@ use tiers_core::{
     id::TestId,
     inventory::Inventory,
 };
+pub use version::Version;
 
 use crate::{
     error::{Error, Result},
@@ -25,28 +23,8 @@ use crate::{
     scratch::Scratch,
 };
 
-const OLDEST: Version = Version(0, 9, 100);
 /// Given twice, this silences cargo, which would replay its warnings at every call.
 const ALREADY_BUILT: [&str; 2] = ["--cargo-quiet"; 2];
-const INSTALL: &str = "install it with `cargo install --locked cargo-nextest`, \
-    or see https://nexte.st/docs/installation/";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version(pub u32, pub u32, pub u32);
-
-impl Version {
-    fn from_banner(banner: &str) -> Option<Self> {
-        let mut numbers =
-            banner.split_whitespace().nth(1)?.split(['.', '-']).map(|number| number.parse().ok());
-        Some(Self(numbers.next()??, numbers.next()??, numbers.next()??))
-    }
-}
-
-impl std::fmt::Display for Version {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}.{}.{}", self.0, self.1, self.2)
-    }
-}
 
 pub struct Nextest<'a> {
     project: &'a Project,
@@ -59,25 +37,9 @@ pub struct Nextest<'a> {
 
 impl<'a> Nextest<'a> {
     pub fn find(project: &'a Project) -> Result<Self> {
-        let banner =
-            process::stdout(project.cargo.command(["nextest", "--version"]).stderr(Stdio::null()))?;
-        let version = banner.as_deref().and_then(Version::from_banner);
-        let version = version
-            .ok_or_else(|| Error::new("cargo-nextest is not installed").help(INSTALL.to_owned()))?;
-        let nextest = Self { project, version, cold_folder: None, built: RefCell::default() };
-        nextest.require(OLDEST, "this tool")?;
-        Ok(nextest)
-    }
-
-    pub fn require(&self, least: Version, purpose: &str) -> Result<()> {
-        if self.version < least {
-            return Err(Error::new(format!(
-                "cargo-nextest {} is too old: {purpose} needs {least} or newer",
-                self.version
-            ))
-            .help(INSTALL.to_owned()));
-        }
-        Ok(())
+        let version =
+            project.nextest_version.map_or_else(|| Version::installed(&project.cargo), Ok)?;
+        Ok(Self { project, version, cold_folder: None, built: RefCell::default() })
     }
 
     /// From here on, build in an empty scratch folder. The user's own stays as it is.

@@ -47,12 +47,12 @@ impl Justfile {
         let Some(wanted) = &project.definitions.settings.justfile else { return Ok(None) };
         let path = as_spelled_on_disk(&project.root, wanted)?;
         let file = Fenced::read(&project.root, &path, Fence::HASH)?;
-        let mut taken = BTreeSet::new();
+        let (own, mut taken) = (project.root.join(&path), BTreeSet::new());
         collect_names(
-            &project.root.join(&path),
+            &own,
             &file.outside().text,
             &mut taken,
-            &mut BTreeSet::new(),
+            &mut own.canonicalize().into_iter().collect(),
         )?;
         Ok(Some(Self { forms: forms(&file.outside().text), file, taken }))
     }

@@ -51,7 +51,7 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
     let by_default = if unexcused.is_empty() { "all".to_owned() } else { unexcused };
     let tier = project.tier_or_expression(args.selection.as_ref().unwrap_or(&by_default))?;
     let nextest = Nextest::find(&project)?;
-    nextest.require(NAMES_THE_TEST, "`audit`")?;
+    nextest.version.require(NAMES_THE_TEST, "`audit`")?;
     let stored = Stored::read(&project)?;
     let inventory =
         Listed::of_tier(&project, &nextest, &tier, &[])?.inventory(&project, &stored.ledger);

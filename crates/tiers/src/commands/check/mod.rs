@@ -2,17 +2,19 @@ mod deep;
 
 use serde_json::json;
 use tiers_core::{
-    changes::Changes, finding::Finding, id::BuildName, inventory::Inventory, ledger::Ledger,
-    reconcile::NoHints, text::count,
+    changes::Changes, id::BuildName, inventory::Inventory, ledger::Ledger, reconcile::NoHints,
+    text::count,
 };
 
 use super::{LevelArgs, ListingArgs, render::stale};
 use crate::{
+    edit::Edit,
     error::Result,
     files::relative,
     invocation::Invocation,
     listed::Listed,
     output::{Document, Outcome, progress},
+    process,
     project::Project,
     render, scratch, standing,
     store::{self, Stored},
@@ -34,17 +36,20 @@ pub struct Args {
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let project = call.project()?;
-    let (stored, listed) = std::thread::scope(|scope| {
-        let stored = scope.spawn(|| Stored::read(&project));
-        let listed = args.listing.list(&project);
-        (stored.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), listed)
-    });
-    let (stored, listed) = (stored?, listed?);
-    let inventory = listed.inventory_with(&project, &stored.ledger, &NoHints);
+    let (books, listed) =
+        process::together(|| Books::open(&project), || args.listing.list(&project));
+    let (Books { stored, recorded, mut stale_files }, listed) = (books?, listed?);
+    let (today, platform) = (listed.ledger(&project, &stored.ledger, &NoHints), listed.platform());
+    stale_files.extend(stale_index(&project, &stored.ledger, &today)?);
+    let inventory = if recorded.platform == platform && recorded.ledger.agrees_with(&today) {
+        recorded
+    } else {
+        project.inventory(today, &platform)
+    };
     let changes = Changes::between(&stored.ledger, &inventory);
 
     let mut findings = standing::guard(&project, &inventory).drift(&changes, &stored.ledger);
-    findings.extend(stale_files(&project, &stored, &inventory, changes.is_empty())?);
+    findings.extend(stale_files.iter().map(|edit| stale(&project, edit, "ledger-update")));
     findings.extend(standing::findings(&project, &inventory, &listed.listings, &stored.timings)?);
     if args.deep {
         findings.extend(deep::findings(&project, &inventory, &stored)?);
@@ -85,23 +90,27 @@ fn save_listings(project: &Project, listed: &Listed, say_so: bool) -> Result<()>
     Ok(())
 }
 
-/// Generated files are judged by the recorded rows, so that a new test is one finding and not two.
-fn stale_files(
-    project: &Project,
-    stored: &Stored,
-    inventory: &Inventory<'_>,
-    rows_agree: bool,
-) -> Result<Vec<Finding>> {
-    let recorded = (!rows_agree || inventory.ledger.platforms != stored.ledger.platforms)
-        .then(|| project.recorded(&stored.ledger));
-    let mut edits = render::edits(project, recorded.as_ref().unwrap_or(inventory), stored)?;
-    if stored.ledger.tiers != inventory.ledger.tiers {
-        let index = Ledger {
-            platforms: stored.ledger.platforms.clone(),
-            tiers: inventory.ledger.tiers.clone(),
-            tests: Vec::new(),
-        };
-        edits.extend(store::index_edit(project, &index)?);
+/// What follows from the ledger alone, and is worked out while nextest lists.
+struct Books<'a> {
+    stored: Stored,
+    recorded: Inventory<'a>,
+    /// Judged by the recorded rows, so that a new test is one finding and not two.
+    stale_files: Vec<Edit>,
+}
+
+impl<'a> Books<'a> {
+    fn open(project: &'a Project) -> Result<Self> {
+        let stored = Stored::read(project)?;
+        let recorded = project.recorded(&stored.ledger);
+        Ok(Self { stale_files: render::edits(project, &recorded, &stored)?, stored, recorded })
     }
-    Ok(edits.iter().map(|edit| stale(project, edit, "ledger-update")).collect())
+}
+
+/// A platform that nobody has recorded is no fault, but a tier is.
+fn stale_index(project: &Project, recorded: &Ledger, today: &Ledger) -> Result<Option<Edit>> {
+    if recorded.tiers == today.tiers {
+        return Ok(None);
+    }
+    let (platforms, tiers) = (recorded.platforms.clone(), today.tiers.clone());
+    store::index_edit(project, &Ledger { platforms, tiers, tests: Vec::new() })
 }

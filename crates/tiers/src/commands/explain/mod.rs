@@ -21,7 +21,7 @@ use crate::{
     output::Outcome,
     project::Project,
     render::{self, demands},
-    store::{Plans, Stored, recent},
+    store::{Plans, recent},
 };
 
 /// Say why a test has its markers, which tiers and shards follow, and what it costs
@@ -61,8 +61,7 @@ struct Setting {
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let project = call.project()?;
-    let stored = Stored::read(&project)?;
-    let inventory = args.source.inventory(&project, &stored.ledger)?;
+    let (stored, inventory) = args.source.read(&project)?;
     let test = find::find(&inventory, &args.words.join(" "))?;
     let (id, timings) = (inventory.id(test), stored.default_timings());
     let costs = recent::best_costs(&project, DEFAULT_LABEL, timings);

@@ -15,6 +15,7 @@ use crate::{
     error::{Error, Result},
     invocation::Invocation,
     output::{Format, Outcome, progress},
+    project::Project,
     store::{Stored, recent},
 };
 
@@ -25,21 +26,24 @@ use crate::{
 pub struct Args {
     /// Also weigh the tests that match this marker expression
     #[arg(long, value_name = "EXPR")]
-    select: Vec<String>,
+    pub select: Vec<String>,
     /// Say which tests changed tier since this revision and what that costs, as Markdown
     #[arg(long, value_name = "REV")]
-    base: Option<String>,
+    pub base: Option<String>,
     /// Also write a self-contained page with charts
     #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
+    pub html: Option<PathBuf>,
     /// Use the measurements kept under this label
     #[arg(long, default_value = DEFAULT_LABEL, hide_default_value = true)]
-    label: String,
+    pub label: String,
 }
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    let project = call.project()?;
-    let stored = Stored::read(&project)?;
+    of(&call.project()?, &args)
+}
+
+pub fn of(project: &Project, args: &Args) -> Result<Outcome> {
+    let stored = Stored::read(project)?;
     let labels = stored.timings.keys().map(String::as_str);
     let timings = stored.timings.get(&args.label).ok_or_else(|| {
         Error::new(format!("nothing is recorded under the label `{}`", args.label))
@@ -50,10 +54,10 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         return Err(Error::new("the ledger holds no test")
             .help(format!("run `{} ledger-update`", project.program)));
     }
-    let costs = recent::best_costs(&project, &args.label, timings);
+    let costs = recent::best_costs(project, &args.label, timings);
     let per_test = costs.per_test(&inventory);
     let inputs = figures::Inputs {
-        project: &project,
+        project,
         stored: &stored,
         inventory: &inventory,
         timings,

@@ -1,4 +1,4 @@
-//! The figures for one adopted workspace.
+//! This tool against today's best way, on one adopted workspace.
 
 use serde_json::Value;
 
@@ -38,18 +38,12 @@ pub fn guard_and_recipes(timer: &Timer<'_>) -> Result {
     let unprofiled = [&words[..4], &words[6..]].concat().join(" ");
     let bare = format!("{} --config-file '{}'", listing(&unprofiled), empty.display());
     let each: Vec<String> = tiers.iter().map(|(_, command)| listing(command)).collect();
-    let xtask = format!("'{}' ledger-check", std::env::current_exe()?.display());
 
     timer.compare("guard / one bare listing", "cargo tiers ledger-check", &bare)?;
     timer.compare(
         &format!("guard / one listing a tier ({})", tiers.len()),
         "cargo tiers ledger-check",
         &each.join(" && "),
-    )?;
-    timer.compare(
-        "guard in this xtask's binary / installed",
-        &xtask,
-        "cargo tiers ledger-check",
     )?;
     timer.compare(
         "nextest with the generated block / with no config",
@@ -70,18 +64,6 @@ pub fn guard_and_recipes(timer: &Timer<'_>) -> Result {
     )
 }
 
-/// `may_write` is for generated workspaces only.
-pub fn commands(timer: &Timer<'_>, may_write: bool) -> Result {
-    let writing = ["render", "ledger-update", "measure full --from junit.xml"]
-        .into_iter()
-        .filter(|_| may_write);
-    let reading = ["render --check", "report", "pick", "markers", "list", "suggest"];
-    reading
-        .into_iter()
-        .chain(writing)
-        .try_for_each(|command| timer.alone(command, &format!("cargo tiers {command}")))
-}
-
 pub fn edit_loop(timer: &Timer<'_>, file: &str, tier: &str) -> Result {
     let touched = |command: String| format!("touch '{file}' && {command}");
     timer.compare(
@@ -93,7 +75,8 @@ pub fn edit_loop(timer: &Timer<'_>, file: &str, tier: &str) -> Result {
 
 pub fn observer(timer: &Timer<'_>, tier: &str) -> Result {
     let plain = plain_command(timer, tier)?;
-    let strace = "strace -f --seccomp-bpf -o /dev/null -e trace=connect,bind,sendto,sendmsg,sendmmsg,execve,execveat";
+    let strace = "strace -f --seccomp-bpf -o /dev/null \
+        -e trace=connect,bind,sendto,sendmsg,sendmmsg,execve,execveat";
     let traced = format!("{plain} --config 'target.\"cfg(all())\".runner=\"{strace}\"'");
     timer.compare(
         &format!("`{tier}`: audit / no observer"),

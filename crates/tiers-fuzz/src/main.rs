@@ -1,0 +1,14 @@
+//! Hands libFuzzer's inputs to the harness in `tiers`.
+
+#![cfg_attr(fuzzing, no_main)]
+
+#[cfg(fuzzing)]
+libfuzzer_sys::fuzz_target!(|input: &str| {
+    let folder = std::env::temp_dir().join(format!("tiers-fuzz-{}", std::process::id()));
+    tiers::fuzz::Harness::new(&folder).accepts(input);
+});
+
+#[cfg(not(fuzzing))]
+fn main() -> Result<(), &'static str> {
+    Err("this runs under cargo-fuzz; see docs/testing.md")
+}
