@@ -29,7 +29,7 @@ const CHUNK: u64 = 1 << 20;
 const CACHE: &str = "marks.json";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-struct Note {
+pub struct Note {
     /// Within the binary, without the crate's name.
     path: String,
     is_function: bool,
@@ -87,7 +87,7 @@ fn scan(path: &Path) -> io::Result<Vec<Note>> {
 }
 
 /// `None` for a cut note, and for the signature alone, which any binary that links this code holds.
-fn parse(bytes: &[u8]) -> Option<Note> {
+pub fn parse(bytes: &[u8]) -> Option<Note> {
     let mut fields = bytes.splitn(4, |&byte| byte == 0);
     let mut text = || str::from_utf8(fields.next()?).ok();
     let (module, (kind, name), markers) = (text()?, text()?.split_once(' ')?, text()?);

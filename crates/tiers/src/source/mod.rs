@@ -12,7 +12,7 @@ use std::{
 };
 
 pub use doctests::has_doctests;
-use outline::Outline;
+pub use outline::Outline;
 use tiers_core::{
     id::{BinaryId, TestId},
     reconcile::{Listing, SourceHints},

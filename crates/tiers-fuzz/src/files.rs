@@ -1,4 +1,4 @@
-//! Hands libFuzzer's inputs to the harness in `tiers`.
+//! Damaged files, each among sound ones.
 
 #![cfg_attr(fuzzing, no_main)]
 

@@ -1,0 +1,126 @@
+//! Puts one damaged file among sound ones, and does with them all that needs no child process.
+//! Whatever the file holds, it is refused or the result is sound.
+//!
+//! An input is a path, a line break, and that file's text. `file-seeds/` has a sound one for each.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use tiers_core::{cost::DEFAULT_LABEL, filter::Filter, suggest::suggest};
+
+use crate::{
+    cargo::{Cargo, Members},
+    commands::{report, update},
+    error::{Context, Error, Result},
+    files,
+    invocation::Invocation,
+    listed::Listed,
+    nextest::junit::Run,
+    output::{Document, Format, Outcome},
+    project::Project,
+    render,
+    store::Stored,
+};
+
+macro_rules! seeds {
+    ($($name:literal)*) => {
+        [$(include_str!(concat!("file-seeds/", $name))),*]
+    };
+}
+
+pub const SEEDS: [&str; 11] = seeds!(
+    "definitions" "index" "junit" "justfile" "listing" "nextest" "plan" "rows" "source"
+    "timings" "workflow"
+);
+
+/// A workspace of sound files, in a folder that is the caller's to remove.
+pub struct Harness(PathBuf);
+
+impl Harness {
+    /// Takes over `folder`.
+    pub fn new(folder: &Path) -> Self {
+        Self(folder.to_owned())
+    }
+
+    /// Whether `input` was read rather than refused.
+    ///
+    /// # Panics
+    ///
+    /// If it shows a fault of ours.
+    pub fn accepts(&self, input: &str) -> bool {
+        let Some((path, _)) = input.split_once('\n') else { return false };
+        let _ = std::fs::remove_dir_all(&self.0);
+        for (own, text) in SEEDS.iter().filter_map(|seed| seed.split_once('\n')) {
+            let text = if own == path { &input[path.len() + 1..] } else { text };
+            self.write(own, Some(text)).expect("the folder can be written");
+        }
+        let Ok((project, update)) = self.update() else { return false };
+        // The definitions may name a file outside of the folder, which is not ours to touch.
+        if update.edits.iter().any(|edit| edit.path.contains("..")) {
+            return true;
+        }
+        for edit in &update.edits {
+            if self.write(&edit.path, edit.after.as_deref()).is_err() {
+                return false;
+            }
+        }
+        for format in [Format::Human, Format::Json, Format::Github, Format::Markdown] {
+            let outcome = Outcome::new(Document::default(), json!({}));
+            let outcome =
+                outcome.with_findings(&project, update.findings.clone(), &Default::default());
+            outcome.into_text(format, false, true).expect("findings can be printed");
+        }
+        let (project, again) = self.update().expect("we can read what we wrote");
+        assert!(again.edits.is_empty(), "a rerun changes {:?}", again.edits);
+        check_filters(&project).expect("nextest can read what we wrote");
+        self.weigh(&project).is_ok()
+    }
+
+    fn write(&self, path: &str, text: Option<&str>) -> std::io::Result<()> {
+        let path = self.0.join(path);
+        let _ = path.parent().map(std::fs::create_dir_all);
+        text.map_or_else(|| std::fs::remove_file(&path), |text| std::fs::write(&path, text))
+    }
+
+    fn update(&self) -> Result<(Project, update::Update)> {
+        let root = json!(self.0).to_string();
+        let members =
+            Members::parse(include_str!("metadata.json").replace("ROOT", root.trim_matches('"')))?;
+        let cargo = Cargo { folder: self.0.clone(), flags: Vec::new() };
+        let call = Invocation { cargo, program: "cargo tiers".into(), expects_nextest: false };
+        let project = call.open(members)?;
+        let listed = Listed::saved(&project, &[self.0.join("listing.json")], None)?;
+        let update = update::plan(&project, &Stored::read_merging(&project)?, &listed)?;
+        Ok((project, update))
+    }
+
+    fn weigh(&self, project: &Project) -> Result<()> {
+        let stored = Stored::read(project)?;
+        let (inventory, mut timings) =
+            (project.recorded(&stored.ledger), stored.default_timings().clone());
+        let run = Run::read(&self.0.join("junit.xml"), &inventory)?;
+        assert!(run.peak_concurrency() > 0);
+        timings
+            .costs
+            .absorb(&run.cases.into_iter().map(|case| (case.id, case.time)).collect(), &inventory);
+        let costs = timings.costs.per_test(&inventory);
+        let model_of = |tier: &_| render::model(project, &inventory, tier, &timings.costs, &costs);
+        suggest(&inventory, &timings, &model_of, None);
+        let (html, label) = (Some(self.0.join("page.html")), DEFAULT_LABEL.to_owned());
+        report::of(project, &report::Args { select: Vec::new(), base: None, html, label }).map(drop)
+    }
+}
+
+fn check_filters(project: &Project) -> Result<()> {
+    let text = files::read_required(&project.root.join(crate::nextest::config::PATH))?;
+    let config: toml_edit::DocumentMut = text.parse().context("the config")?;
+    for profile in project.definitions.tiers.iter().flat_map(|tier| tier.profiles(false)) {
+        let filter = config["profile"][&profile]["default-filter"].as_str().unwrap_or_default();
+        // Our own limits are for what people write.
+        match Filter::parse(filter) {
+            Err(error) if !error.message.contains("at most") => return Err(Error::new(error)),
+            _ => {}
+        }
+    }
+    Ok(())
+}
