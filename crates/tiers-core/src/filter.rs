@@ -119,7 +119,8 @@ fn check_size(text: &str) -> Result<(), SyntaxError> {
     let refuse = |message: String| Err(SyntaxError::new(message, 0..0));
     if text.matches('(').count() > MAX_TERMS {
         return refuse(format!(
-            "a filter may have at most {MAX_TERMS} terms; list exact ids under `tests`"
+            "a filter may have at most {MAX_TERMS} terms and other parentheses; \
+             list exact ids under `tests`"
         ));
     }
     // The depth inside each open parenthesis, and the run of negations that stands before the next thing.

@@ -56,11 +56,15 @@ pub fn nearest<T: AsRef<str>>(wanted: &str, candidates: impl IntoIterator<Item =
     scored.min_by_key(|(distance, _)| *distance).map(|(_, candidate)| candidate)
 }
 
+pub fn offer(near: impl Display) -> String {
+    format!("did you mean `{near}`?")
+}
+
 /// Help for a name that is not one of a few known ones.
 pub fn did_you_mean<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.into_iter().collect();
     match nearest(wanted, &known) {
-        Some(near) => format!("did you mean `{near}`?"),
+        Some(near) => offer(near),
         None => format!("known names: {}", list_or(known, "none")),
     }
 }

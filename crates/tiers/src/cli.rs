@@ -180,6 +180,10 @@ impl Command {
     }
 
     fn outcome(self) -> Result<Outcome> {
+        // It runs in a test's folder, from which the common options may lead nowhere.
+        if let Verb::Observe(Observe { folder, command }) = &self.verb {
+            match observer::observe(folder, command)? {}
+        }
         let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
         let words: Vec<String> = words.take_while(|word| *word != self.name).collect();
         let expects_nextest =
@@ -200,9 +204,7 @@ impl Command {
             Verb::Run(args) => run::run(call, args, self.options.message_format),
             Verb::Pick(args) => pick::run(call, args, self.options.message_format),
             Verb::Audit(args) => audit::run(call, args, words),
-            Verb::Observe(Observe { folder, command }) => {
-                match observer::observe(&folder, &command)? {}
-            }
+            Verb::Observe(_) => unreachable!("it has not returned"),
         }
     }
 }

@@ -76,8 +76,8 @@ pub fn apply(root: &Path, edits: &[Edit]) -> Result<()> {
 }
 
 pub fn changed_meanwhile(path: &str) -> Error {
-    Error::new(format!("{path} changed while this command ran; nothing was written"))
-        .help("run it again".to_owned())
+    Error::new(format!("{path} changed while this command ran"))
+        .help("nothing was written; run it again".to_owned())
 }
 
 /// Writers hold the lock, so a fixed name is safe, and the next run sweeps up after a killed one.

@@ -1,11 +1,11 @@
 //! What git knows: the files that a change touches, and the ledger as it was.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     process::{Command, Stdio},
 };
 
-use tiers_core::pick::{ChangedFile, Diff, may_name};
+use tiers_core::pick::{ChangedFile, Diff, Mentions};
 
 use crate::{
     error::{Error, Result},
@@ -26,7 +26,7 @@ fn git(project: &Project, arguments: &[&str]) -> Result<Option<String>> {
 fn grep(project: &Project, arguments: &[&str]) -> Result<Option<String>> {
     let plain = [
         "grep",
-        "-I",
+        "--text",
         "--no-color",
         "--no-line-number",
         "--no-column",
@@ -76,12 +76,8 @@ pub fn diff(project: &Project, base: Option<&str>) -> Result<Diff> {
         path.strip_prefix(prefix)
             .map_or_else(|| "../".repeat(prefix.matches('/').count()) + path, str::to_owned)
     });
-    let literals: BTreeSet<&str> =
-        literals.lines().map(|literal| literal.trim_matches('"')).collect();
-    let file = |path: String| ChangedFile {
-        read_by_code: literals.iter().any(|literal| may_name(literal, &path)),
-        path,
-    };
+    let mentions = Mentions::in_literals(literals.lines().map(|literal| literal.trim_matches('"')));
+    let file = |path: String| ChangedFile { read_by_code: mentions.may_name(&path), path };
     Ok(Diff::Known(paths.filter(|path| !path.starts_with(&target)).map(file).collect()))
 }
 

@@ -68,5 +68,5 @@ impl Invocation {
 }
 
 pub fn lock(members: &Members) -> Result<File> {
-    scratch::lock(&members.target_folder.join("tiers"))
+    scratch::lock(&scratch::folder(&members.target_folder))
 }

@@ -75,7 +75,12 @@ impl Listed {
 
     /// The inventory as `ledger-update` would record it.
     pub fn inventory<'a>(&self, project: &'a Project, recorded: &Ledger) -> Inventory<'a> {
-        self.inventory_with(project, recorded, &Sources::new(&project.workspace, &self.listings))
+        self.inventory_with(project, recorded, &self.sources(project))
+    }
+
+    pub fn sources<'a>(&'a self, project: &'a Project) -> Sources<'a> {
+        let tests = self.listings.iter().flat_map(|listing| &listing.tests);
+        Sources::new(&project.workspace, tests.map(|test| &test.id))
     }
 
     pub fn inventory_with<'a>(

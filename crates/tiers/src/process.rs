@@ -24,6 +24,7 @@ fn finish(command: &mut Command) -> Result<Output> {
     let program = command.get_program().to_string_lossy().into_owned();
     let child = {
         let mut children = hold_interrupts();
+        check_interrupt()?;
         let child = command.spawn().context(format_args!("cannot start `{program}`"))?;
         children.push(child.id());
         child

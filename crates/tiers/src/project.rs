@@ -20,6 +20,7 @@ use crate::{
         Version,
         config::{UserConfig, UserProfile},
     },
+    scratch,
 };
 
 /// The tier and profile name under which a marker expression runs.
@@ -49,7 +50,7 @@ impl Project {
 
     /// Where results that outlast a command are kept. Workspaces may share a target folder.
     pub fn state_folder(&self) -> PathBuf {
-        let shared = self.target_folder.join("tiers");
+        let shared = scratch::folder(&self.target_folder);
         if self.target_folder.starts_with(&self.root) {
             return shared;
         }
@@ -60,7 +61,7 @@ impl Project {
     }
 
     pub fn scratch_folder(&self) -> PathBuf {
-        self.target_folder.join("tiers").join("tmp")
+        scratch::folder(&self.target_folder).join("tmp")
     }
 
     pub fn inventory(&self, ledger: Ledger, platform: &Platform) -> Inventory<'_> {

@@ -46,12 +46,15 @@ impl Drop for Scratch {
     }
 }
 
-/// Replaces an untracked file in one step.
-pub fn save(folder: &Path, name: &str, text: &str) -> Result<PathBuf> {
-    let path = folder.join(name);
-    fs::rename(&Scratch::with_text(folder, name, text)?.0, &path)
-        .context(format_args!("cannot write {}", path.display()))?;
-    Ok(path)
+/// Gives a file this text in one step.
+pub fn replace(path: &Path, text: &str) -> Result<()> {
+    let draft = Scratch::with_text(path.parent().unwrap_or(path), "draft", text)?;
+    fs::rename(&draft.0, path).context(format_args!("cannot write {}", path.display()))
+}
+
+/// Ours, within the target folder.
+pub fn folder(target_folder: &Path) -> PathBuf {
+    target_folder.join("tiers")
 }
 
 /// Waits until no other command is writing this workspace's books. Dropping the file lets go.

@@ -47,6 +47,22 @@ impl<'a> Comparison<'a> {
         Change { detail: format!("was in {}", tiers(&change.tiers_before)), ..change }
     }
 
+    /// The removal of a test that the source still has.
+    pub fn unbuilt(&self, id: &TestId, old: &Row) -> Change {
+        let mut change = self.removed(id, old);
+        change.detail +=
+            "; still in the source, but no recorded platform builds it with any tier's features";
+        change
+    }
+
+    pub fn renamed(&self, (old_id, old): (&TestId, &Row), (id, new): (&TestId, &Row)) -> Change {
+        let change = self.moved(id, old, new).unwrap_or_else(|| {
+            let change = self.change(id, Some(old), Some(new));
+            Change { detail: format!("still in {}", tiers(&change.tiers_after)), ..change }
+        });
+        Change { paired_with: Some(old_id.clone()), ..change }
+    }
+
     /// `None` if nothing that matters differs.
     pub fn moved(&self, id: &TestId, old: &Row, new: &Row) -> Option<Change> {
         let change = self.change(id, Some(old), Some(new));
@@ -56,7 +72,9 @@ impl<'a> Comparison<'a> {
         };
         let crosses_tiers =
             !change.tiers_before.iter().filter(lasts).eq(change.tiers_after.iter().filter(lasts));
-        let mut words = Vec::from_iter(crosses_tiers.then(|| change.passage()));
+        let passage =
+            || format!("{} -> {}", tiers(&change.tiers_before), tiers(&change.tiers_after));
+        let mut words = Vec::from_iter(crosses_tiers.then(passage));
         let gained = new.markers.iter().filter(|marker| !old.markers.contains(marker));
         words.extend(gained.map(|marker| format!("now {}", self.with_selectors(id, marker))));
         let lost = old.markers.iter().filter(|marker| !new.markers.contains(marker));

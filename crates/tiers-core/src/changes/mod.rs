@@ -13,6 +13,7 @@ use crate::{
     id::{TestId, TierName},
     inventory::Inventory,
     ledger::Ledger,
+    reconcile::SourceHints,
     sorted::Cursor,
     text::list_or,
 };
@@ -23,6 +24,9 @@ pub struct Changes {
     pub added: Vec<Change>,
     pub removed: Vec<Change>,
     pub moved: Vec<Change>,
+    /// Each likely rename among the added and the removed, as one change under its new name.
+    #[serde(skip)]
+    renamed: Vec<Change>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -55,14 +59,6 @@ impl Change {
             .chain(&self.paired_with)
             .find_map(|id| costs.tests.get(id).copied())
     }
-
-    fn passage(&self) -> String {
-        if self.tiers_before == self.tiers_after {
-            format!("still in {}", tiers(&self.tiers_after))
-        } else {
-            format!("{} -> {}", tiers(&self.tiers_before), tiers(&self.tiers_after))
-        }
-    }
 }
 
 impl Changes {
@@ -70,23 +66,38 @@ impl Changes {
         self.added.is_empty() && self.removed.is_empty() && self.moved.is_empty()
     }
 
-    pub fn between(recorded: &Ledger, now: &Inventory<'_>) -> Self {
+    pub fn between(recorded: &Ledger, now: &Inventory<'_>, hints: &dyn SourceHints) -> Self {
         let comparison = Comparison::new(recorded, now);
         let same_tiers = recorded.tiers == now.ledger.tiers;
         let [mut old, mut new] =
             [recorded, &now.ledger].map(|ledger| Cursor::new(&ledger.tests, |(id, _)| id));
-        let mut changes = Self::default();
+        // Candidates for a rename: where each stands among the changes, its id and its row.
+        let (mut changes, mut gone, mut fresh) = (Self::default(), Vec::new(), Vec::new());
         while let Some(id) = old.peek().into_iter().chain(new.peek()).min() {
             match [old.take(id), new.take(id)].map(|found| found.map(|(_, row)| row)) {
                 [old, new] if same_tiers && old == new => {}
                 [Some(old), Some(new)] => changes.moved.extend(comparison.moved(id, old, new)),
-                [Some(old), None] => changes.removed.push(comparison.removed(id, old)),
-                [None, new] => changes.added.extend(new.map(|new| comparison.added(id, new))),
+                [Some(old), None] if hints.is_defined(id) => {
+                    changes.removed.push(comparison.unbuilt(id, old))
+                }
+                [Some(old), None] => {
+                    gone.push((changes.removed.len(), id, old));
+                    changes.removed.push(comparison.removed(id, old));
+                }
+                [None, Some(new)] => {
+                    fresh.push((changes.added.len(), id, new));
+                    changes.added.push(comparison.added(id, new));
+                }
+                [None, None] => {}
             }
         }
-        let [gone, new] = [&changes.removed, &changes.added]
-            .map(|own| Vec::from_iter(own.iter().map(|change| &change.test)));
-        renames::pair(&gone, &new).into_iter().for_each(|(gone, new)| changes.pair(gone, new));
+        let [old_ids, new_ids] =
+            [&gone, &fresh].map(|own| Vec::from_iter(own.iter().map(|own| own.1)));
+        for (old, new) in renames::pair(&old_ids, &new_ids) {
+            let ((removed, old_id, old), (added, new_id, new)) = (gone[old], fresh[new]);
+            changes.pair(removed, added);
+            changes.renamed.push(comparison.renamed((old_id, old), (new_id, new)));
+        }
         changes
     }
 
@@ -103,17 +114,9 @@ impl Changes {
 
     /// These changes with each likely rename as one move, under its new name.
     pub fn with_renames_as_moves(mut self) -> Self {
-        for mut new in self.added.extract_if(.., |change| change.paired_with.is_some()) {
-            let gone = self
-                .removed
-                .binary_search_by(|gone| Some(&gone.test).cmp(&new.paired_with.as_ref()));
-            new.tiers_before =
-                gone.map(|at| self.removed[at].tiers_before.clone()).unwrap_or_default();
-            new.crosses_tiers = new.tiers_before != new.tiers_after;
-            new.detail = new.passage();
-            self.moved.push(new);
-        }
+        self.added.retain(|change| change.paired_with.is_none());
         self.removed.retain(|change| change.paired_with.is_none());
+        self.moved.append(&mut self.renamed);
         self.moved.sort_by(|a, b| a.test.cmp(&b.test));
         self
     }
@@ -129,6 +132,7 @@ mod tests {
     use crate::{
         fixture,
         ledger::{Row, State},
+        reconcile::NoHints,
     };
 
     /// What the guard says when the tests `before` become `after`, and `fast` comes to select `select`.
@@ -146,7 +150,7 @@ mod tests {
         let mut recorded = fixture::inventory(&old, &workspace, before).ledger;
         recorded.tests.iter_mut().for_each(|(_, row)| change(row));
         let now = fixture::inventory(&new, &workspace, after);
-        let changes = Changes::between(&recorded, &now);
+        let changes = Changes::between(&recorded, &now, &NoHints);
         let findings = fixture::guard(&now).drift(&changes, &recorded);
         assert_eq!(changes.is_empty(), findings.is_empty());
         findings
@@ -196,24 +200,38 @@ mod tests {
         );
     }
 
+    struct Gated;
+
+    impl SourceHints for Gated {
+        fn is_defined(&self, test: &TestId) -> bool {
+            test.leaf() == "gated"
+        }
+
+        fn is_ignored_conditionally(&self, _: &TestId) -> bool {
+            false
+        }
+    }
+
     #[test]
-    fn a_rename_is_one_move_from_the_tiers_of_its_old_name() {
+    fn a_rename_is_one_move_unless_the_old_test_is_still_in_the_source() {
         let tiers = [("fast", "not slow"), ("full", "all")];
         let definitions = fixture::definitions(&[("slow", "test(soak::)")], &tiers);
         let workspace = fixture::workspace(["a"]);
         let inventory = |ids| fixture::inventory(&definitions, &workspace, ids);
-        let before = inventory(&["a gone", "a m::x", "a soak::y"]).ledger;
-        let changes = Changes::between(&before, &inventory(&["a fresh", "a n::x", "a m::y"]));
-        let Changes { added, removed, moved } = changes.with_renames_as_moves();
+        let before = inventory(&["a gated", "a m::x", "a soak::y"]).ledger;
+        let now = inventory(&["a gated_too", "a n::x", "a m::y"]);
+        let Changes { added, removed, moved, .. } =
+            Changes::between(&before, &now, &Gated).with_renames_as_moves();
         let costs = fixture::costs(&[("a soak::y", 900)]);
         assert_eq!(moved[0].cost(&costs), Some(Duration::from_millis(900)));
         let line = |own: &Change| format!("{}: {} {}", own.title(), own.detail, own.crosses_tiers);
         assert_eq!(
             Vec::from_iter([added, removed, moved].iter().flatten().map(line)),
             [
-                "a fresh: in fast, full false",
-                "a gone: was in fast, full false",
-                "a m::y (was a soak::y): full -> fast, full true",
+                "a gated_too: in fast, full false",
+                "a gated: was in fast, full; still in the source, but no recorded platform builds \
+                 it with any tier's features false",
+                "a m::y (was a soak::y): full -> fast, full; no longer slow true",
                 "a n::x (was a m::x): still in fast, full false",
             ]
         );

@@ -75,11 +75,7 @@ impl<'a> Judge<'a> {
                 command,
             ),
             ["just", recipe, rest @ ..] if self.recipes.contains(*recipe) => {
-                if *recipe == format!("test-{}", tier.name) {
-                    as_tier(rest)
-                } else {
-                    Verdict::Unrelated
-                }
+                if *recipe == tier.recipe() { as_tier(rest) } else { Verdict::Unrelated }
             }
             ["cargo", "xtask", "tiers", verb, rest @ ..]
             | ["cargo", "xtask" | "tiers", verb, rest @ ..] => match *verb {

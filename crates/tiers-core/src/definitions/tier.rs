@@ -89,6 +89,10 @@ impl Tier {
         format!("cargo nextest run {}", self.nextest_arguments(profile, targets).join(" "))
     }
 
+    pub fn recipe(&self) -> String {
+        format!("test-{}", self.name)
+    }
+
     /// The profile of each shard, in order.
     pub fn shard_profiles(&self) -> Vec<String> {
         let count = self.shards.map_or(0, |sharding| sharding.shards);

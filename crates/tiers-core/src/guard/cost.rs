@@ -43,7 +43,12 @@ impl Guard<'_> {
     }
 
     fn renew(&self, measured: &Measurement) -> String {
-        format!("run `{} {}`", self.program, measured.command)
+        let report = if measured.conditions.imported {
+            ", or import a newer report with `--from`"
+        } else {
+            ""
+        };
+        format!("run `{} {}`{report}", self.program, measured.command)
     }
 
     fn age(&self, tier: &Tier, measured: &Measurement) -> Option<Finding> {

@@ -10,7 +10,7 @@ use crate::{
     finding::{Code, Finding},
     id::{Scope, TestId},
     spell,
-    text::{count, nearest},
+    text::{count, nearest, offer},
 };
 
 /// More dead selectors than this in one marker become a single finding, without suggestions.
@@ -132,7 +132,7 @@ impl Guard<'_> {
     }
 
     fn one_dead(&self, marker: &Marker, selector: &str, near: Option<String>) -> Finding {
-        let suggestion = near.map(|near| format!("did you mean `{near}`? ")).unwrap_or_default();
+        let suggestion = near.map(|near| offer(near) + " ").unwrap_or_default();
         let message = format!("`{selector}` in marker `{}` matches no test", marker.name);
         Finding::new(
             Code::DeadSelector,

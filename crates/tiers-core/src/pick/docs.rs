@@ -1,8 +1,10 @@
 //! Which files no test depends on: those that look like docs, unless the code names them.
 
+use std::collections::HashSet;
+
 pub fn looks_like_docs(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
-    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let extension = extension(&name).unwrap_or_default();
     let folders = || path.split('/').rev().skip(1);
     let is_prose = ["md", "markdown", "rst", "adoc"].contains(&extension)
         || (extension.is_empty() && name.starts_with("license"));
@@ -15,36 +17,70 @@ pub fn looks_like_docs(path: &str) -> bool {
     (is_prose || is_picture) && !is_input
 }
 
-/// Whether a string in Rust source may stand for the file at `path`. Other files than docs count
-/// only when the string climbs out of its folder, and so perhaps out of its package.
-pub fn may_name(literal: &str, path: &str) -> bool {
-    if !literal.contains("../") && !looks_like_docs(path) {
-        return false;
+/// The files that strings in Rust source may stand for.
+#[derive(Default)]
+pub struct Mentions<'a> {
+    docs: Named<'a>,
+    /// Other files count only when a string climbs out of its folder, and so perhaps its package.
+    any: Named<'a>,
+}
+
+#[derive(Default)]
+struct Named<'a> {
+    /// Each is one component of a path, or several in a row.
+    parts: HashSet<&'a str>,
+    /// From globs that name no folder.
+    extensions: HashSet<&'a str>,
+}
+
+impl<'a> Mentions<'a> {
+    pub fn in_literals(literals: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut mentions = Self::default();
+        for literal in literals {
+            let named =
+                if literal.contains("../") { &mut mentions.any } else { &mut mentions.docs };
+            named.add(literal);
+        }
+        mentions
     }
-    let tail = literal
-        .rsplit("../")
-        .next()
-        .unwrap_or(literal)
-        .rsplit("{}")
-        .next()
-        .unwrap_or_default()
-        .trim_start_matches("./")
-        .trim_matches('/');
-    let (folder, is_glob) = tail.split_once('*').map_or((tail, false), |(before, _)| {
-        (before.rsplit_once('/').map_or("", |(folder, _)| folder), true)
-    });
-    let has_extension = path
-        .rsplit_once('.')
-        .is_some_and(|(_, extension)| tail.ends_with(&format!(".{extension}")));
-    let names_it = !folder.is_empty() && format!("/{path}/").contains(&format!("/{folder}/"));
-    names_it
-        || (is_glob && folder.is_empty() && has_extension)
-        || (literal == "CARGO_PKG_README" && path.contains("README"))
+
+    pub fn may_name(&self, path: &str) -> bool {
+        let is_readme = path.contains("README") && self.docs.parts.contains("CARGO_PKG_README");
+        self.any.covers(path) || (looks_like_docs(path) && (is_readme || self.docs.covers(path)))
+    }
+}
+
+impl<'a> Named<'a> {
+    fn add(&mut self, literal: &'a str) {
+        let after =
+            |text: &'a str, mark: &str| text.rsplit_once(mark).map_or(text, |(_, rest)| rest);
+        let tail = after(after(literal, "../"), "{}").trim_start_matches("./").trim_matches('/');
+        match tail.split_once('*').map(|(before, _)| before.rsplit_once('/')) {
+            None => self.parts.extend([tail]),
+            Some(Some((folder, _))) => self.parts.extend([folder]),
+            Some(None) => self.extensions.extend(extension(tail)),
+        }
+    }
+
+    fn covers(&self, path: &str) -> bool {
+        let components: Vec<&str> = path.split('/').collect();
+        let mut runs = (1..=components.len()).flat_map(|length| components.windows(length));
+        runs.any(|run| self.parts.contains(&*run.join("/")))
+            || extension(path).is_some_and(|own| self.extensions.contains(own))
+    }
+}
+
+fn extension(path: &str) -> Option<&str> {
+    path.rsplit_once('.').map(|(_, extension)| extension)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn may_name(literal: &str, path: &str) -> bool {
+        Mentions::in_literals([literal]).may_name(path)
+    }
 
     #[test]
     fn a_string_names_a_doc_by_file_folder_or_glob() {
@@ -56,6 +92,8 @@ mod tests {
         for literal in ["README.md", "doc", "..", "../", "/", "*", "*.rs", "book/*.md"] {
             assert!(!may_name(literal, "docs/guide.md"), "{literal}");
         }
+        let readme = ["README.md", "guide.md"].map(|path| may_name("CARGO_PKG_README", path));
+        assert_eq!((readme, may_name("x", "README.md")), ([true, false], false));
         assert!(may_name("../../b/data.txt", "b/data.txt") && !may_name("data.txt", "b/data.txt"));
     }
 }

@@ -4,8 +4,8 @@ mod docs;
 
 use std::{collections::BTreeSet, path::Path};
 
+pub use docs::Mentions;
 use docs::looks_like_docs;
-pub use docs::may_name;
 use serde::Serialize;
 
 use crate::{

@@ -3,7 +3,6 @@ use tiers_core::{
     changes::{Change, Changes},
     cost::Costs,
     finding::Finding,
-    reconcile::SourceHints,
     text::{count, time},
 };
 
@@ -15,9 +14,7 @@ use crate::{
     listed::Listed,
     output::{Document, Outcome},
     project::Project,
-    render,
-    source::Sources,
-    standing,
+    render, standing,
     store::{self, Stored},
 };
 
@@ -74,13 +71,9 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
 }
 
 pub fn plan(project: &Project, stored: &Stored, listed: &Listed) -> Result<Update> {
-    let sources = Sources::new(&project.workspace, &listed.listings);
+    let sources = listed.sources(project);
     let inventory = listed.inventory_with(project, &stored.ledger, &sources);
-    let mut changes = Changes::between(&stored.ledger, &inventory);
-    for change in changes.removed.iter_mut().filter(|change| sources.is_defined(&change.test)) {
-        change.detail +=
-            "; still in the source, but no recorded platform builds it with any tier's features";
-    }
+    let changes = Changes::between(&stored.ledger, &inventory, &sources);
     // The index goes last, so that it is never ahead of the rows.
     let mut edits = store::row_edits(project, &inventory.ledger)?;
     edits.extend(render::edits(project, &inventory, stored)?);
@@ -98,7 +91,7 @@ pub fn plan(project: &Project, stored: &Stored, listed: &Listed) -> Result<Updat
 
 /// What changed tier comes last, where it is read first.
 fn describe(document: &mut Document, changes: &Changes, costs: &Costs) {
-    let Changes { added, removed, moved } = changes.clone().with_renames_as_moves();
+    let Changes { added, removed, moved, .. } = changes.clone().with_renames_as_moves();
     let (moved, stayed): (Vec<_>, Vec<_>) = moved.into_iter().partition(|own| own.crosses_tiers);
     let (renamed, changed) = stayed.into_iter().partition(|own| own.paired_with.is_some());
     let line = |change: &Change| {
@@ -108,7 +101,7 @@ fn describe(document: &mut Document, changes: &Changes, costs: &Costs) {
     };
     for (verb, how, changes, most) in [
         ("Added", "", added, SHOWN_OF_HARMLESS),
-        ("Renamed", ", it seems", renamed, SHOWN_OF_HARMLESS),
+        ("Renamed", ", it seems", renamed, SHOWN_OF_OTHERS),
         ("Changed", " within the same tiers", changed, SHOWN_OF_HARMLESS),
         ("Removed", "", removed, SHOWN_OF_OTHERS),
         ("Moved", " between tiers", moved, SHOWN_OF_OTHERS),

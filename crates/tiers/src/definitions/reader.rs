@@ -11,7 +11,7 @@ use tiers_core::{
     id::{BuildName, Scope},
     pick,
     select::Select,
-    text::nearest,
+    text::{nearest, offer},
     workspace::Workspace,
 };
 
@@ -94,8 +94,7 @@ impl Reader<'_> {
             .flatten()
             .find(|name| !self.workspace.packages.contains_key(name.as_str()))
         {
-            let near = nearest(unknown, self.workspace.packages.keys())
-                .map(|near| format!("did you mean `{near}`?"));
+            let near = nearest(unknown, self.workspace.packages.keys()).map(offer);
             return Err(self
                 .source
                 .error(unknown.span(), format!("`{}` is not a member of the workspace", **unknown))

@@ -133,7 +133,8 @@ impl<'a> Nextest<'a> {
             .args(tier.nextest_arguments(&tier.profile, &[]))
             .arg("--config-file")
             .arg(&file.0)
-            .args(self.quiet_flags(&tier.build))
+            // The user's flags may call for another build, whose errors they must see.
+            .args(if passed.is_empty() { self.quiet_flags(&tier.build) } else { &[] })
             .args(passed);
         let status = process::status(command.stdout(std::io::stderr()))?;
         process::check_interrupt()?;

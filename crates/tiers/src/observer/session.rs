@@ -32,11 +32,8 @@ impl Session {
         config: &mut RunConfig,
     ) -> Result<Self> {
         let folder = Scratch::reserve(&project.scratch_folder(), "audit")?;
-        scratch::save(
-            &folder.0,
-            ORDERS,
-            &serde_json::to_string(orders).context("cannot instruct the observer")?,
-        )?;
+        let json = serde_json::to_string(orders).context("cannot instruct the observer")?;
+        scratch::replace(&folder.0.join(ORDERS), &json)?;
         let ours = [launcher, &[VERB.to_owned(), folder.0.display().to_string(), "--".to_owned()]]
             .concat();
         let table = &mut config.table;

@@ -48,6 +48,8 @@ pub struct Outcome {
     /// The format, unless the user names one.
     pub preferred_format: Format,
     exit: u8,
+    /// Parts of the job that could not be done.
+    errors: Vec<Error>,
     /// Made only if JSON is asked for: it can be large.
     data: Box<dyn FnOnce() -> serde_json::Result<Value>>,
     findings: Option<Findings>,
@@ -68,6 +70,7 @@ impl Outcome {
             verbatim: None,
             preferred_format: Format::Human,
             exit: CLEAN,
+            errors: Vec::new(),
             data: Box::new(|| serde_json::to_value(data)),
             findings: None,
         }
@@ -103,6 +106,10 @@ impl Outcome {
         }
     }
 
+    pub fn with_errors(self, errors: impl IntoIterator<Item = Error>) -> Self {
+        Self { errors: errors.into_iter().collect(), ..self }
+    }
+
     pub fn with_exit(self, exit: u8) -> Self {
         Self { exit, ..self }
     }
@@ -120,6 +127,7 @@ impl Outcome {
     }
 
     pub fn print(self, format: Option<Format>, verbose: bool) -> Result<u8> {
+        self.errors.iter().for_each(|error| print_error(error, verbose));
         let (exit, format) = (self.exit, format.unwrap_or(self.preferred_format));
         let color = format == Format::Human
             && self.findings.is_some()

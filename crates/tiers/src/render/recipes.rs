@@ -63,7 +63,7 @@ impl Justfile {
             .definitions
             .tiers
             .iter()
-            .map(recipe_name)
+            .map(Tier::recipe)
             .filter(|name| !self.taken.contains(name))
             .collect()
     }
@@ -72,7 +72,7 @@ impl Justfile {
         let mut body = String::new();
         for tier in &inventory.definitions.tiers {
             let (name, command) = (
-                recipe_name(tier),
+                tier.recipe(),
                 tier.command(&tier.profile, &narrow::lasting_flags(inventory, tier)),
             );
             if self.taken.contains(&name) {
@@ -98,10 +98,6 @@ impl Justfile {
         }
         self.file.edit(&(body + "\n"))
     }
-}
-
-pub fn recipe_name(tier: &Tier) -> String {
-    format!("test-{}", tier.name)
 }
 
 /// just takes its file's name in any case, and refuses a folder that has two.

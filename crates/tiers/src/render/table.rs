@@ -2,7 +2,7 @@
 
 use tiers_core::{cost::Timings, definitions::Tier, inventory::Inventory, narrow, text::time};
 
-use super::recipes::{Justfile, recipe_name};
+use super::recipes::Justfile;
 use crate::{
     edit::Edit,
     error::Result,
@@ -21,7 +21,7 @@ pub fn edit(
     let recipes = justfile.map(|justfile| justfile.generated(project)).unwrap_or_default();
     // Names, expressions and flags are all plain words, so nothing here needs escaping.
     let row = |tier: &Tier| {
-        let recipe = recipes.get(&recipe_name(tier)).map(|name| format!("just {name}"));
+        let recipe = recipes.get(&tier.recipe()).map(|name| format!("just {name}"));
         let command = recipe.unwrap_or_else(|| {
             tier.command(&tier.profile, &narrow::lasting_flags(inventory, tier))
         });

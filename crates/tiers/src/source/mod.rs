@@ -15,7 +15,7 @@ pub use doctests::has_doctests;
 pub use outline::Outline;
 use tiers_core::{
     id::{BinaryId, TestId},
-    reconcile::{Listing, SourceHints},
+    reconcile::SourceHints,
     workspace::Workspace,
 };
 
@@ -23,12 +23,13 @@ use crate::files::{self, WRITTEN_BY_HAND};
 
 pub struct Sources<'a> {
     workspace: &'a Workspace,
-    listings: &'a [Listing],
-    listed: OnceCell<Index<'a>>,
+    /// The tests that are known to exist.
+    tests: Vec<&'a TestId>,
+    index: OnceCell<Index<'a>>,
     outlines: RefCell<HashMap<PathBuf, Option<Rc<Outline>>>>,
 }
 
-/// The listed tests, for looking up namesakes and neighbours.
+/// The existing tests, for looking up namesakes and neighbours.
 #[derive(Default)]
 struct Index<'a> {
     by_leaf: HashMap<(&'a BinaryId, &'a str), BTreeSet<&'a TestId>>,
@@ -48,18 +49,19 @@ struct Home<'t> {
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(workspace: &'a Workspace, listings: &'a [Listing]) -> Self {
-        Self { workspace, listings, listed: OnceCell::new(), outlines: RefCell::default() }
+    pub fn new(workspace: &'a Workspace, tests: impl IntoIterator<Item = &'a TestId>) -> Self {
+        let tests = tests.into_iter().collect();
+        Self { workspace, tests, index: OnceCell::new(), outlines: RefCell::default() }
     }
 
-    fn listed(&self) -> &Index<'a> {
-        self.listed.get_or_init(|| {
-            let mut listed = Index::default();
-            for id in self.listings.iter().flat_map(|listing| &listing.tests).map(|test| &test.id) {
-                listed.by_leaf.entry((&id.binary, id.leaf())).or_default().insert(id);
-                listed.modules.insert((&id.binary, id.module()));
+    fn index(&self) -> &Index<'a> {
+        self.index.get_or_init(|| {
+            let mut index = Index::default();
+            for id in &self.tests {
+                index.by_leaf.entry((&id.binary, id.leaf())).or_default().insert(id);
+                index.modules.insert((&id.binary, id.module()));
             }
-            listed
+            index
         })
     }
 
@@ -121,7 +123,7 @@ impl<'a> Sources<'a> {
             // The function that we see may be a namesake, in another module of the file.
             // Inside a macro's definition, though, one function makes many tests.
             let namesakes =
-                self.listed().by_leaf.get(&(&test.binary, test.leaf())).into_iter().flatten();
+                self.index().by_leaf.get(&(&test.binary, test.leaf())).into_iter().flatten();
             let is_here =
                 |other: &&&TestId| self.homes(other).iter().any(|own| own.path == home.path);
             let is_stamped_out = home.is_conditional
@@ -135,7 +137,7 @@ impl<'a> Sources<'a> {
             && home.within.first().is_none_or(may_have))
             || home.within.iter().any(|module| outline.functions.contains_key(*module));
         let is_whole_module =
-            || is_generated && !self.listed().modules.contains(&(&test.binary, test.module()));
+            || is_generated && !self.index().modules.contains(&(&test.binary, test.module()));
         home.is_conditional && (outline.gives_to_a_macro(leaf) || is_whole_module())
     }
 }
@@ -167,10 +169,7 @@ impl SourceHints for Sources<'_> {
 
 #[cfg(test)]
 mod tests {
-    use tiers_core::{
-        reconcile::ListedTest,
-        workspace::{Kind, Target},
-    };
+    use tiers_core::workspace::{Kind, Target};
 
     use super::*;
 
@@ -213,11 +212,8 @@ mod tests {
         let workspace =
             Workspace { targets: [(target.id.clone(), target)].into(), ..Workspace::default() };
         let id = |name: &str| TestId::new(&"app".into(), name);
-        let tests = ["a::twin", "always", "shrunk::case_1"]
-            .map(|name| ListedTest { id: id(name), ignored: false, marks: None })
-            .into();
-        let listings = [Listing { platform: "mac".into(), build: "default".into(), tests }];
-        let sources = Sources::new(&workspace, &listings);
+        let tests = ["a::twin", "always", "shrunk::case_1"].map(id);
+        let sources = Sources::new(&workspace, &tests);
         for kept in ["gated", "sys::child::t", "epoll::reads", "cases::case_1", "from_macro"] {
             assert!(sources.is_defined(&id(kept)), "{kept}");
         }

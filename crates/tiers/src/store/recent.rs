@@ -1,4 +1,4 @@
-//! What the last runs left in the target folder. Losing it costs precision, never a verdict.
+//! What the last runs left in the target folder. The guard's verdict depends on none of it.
 
 use std::time::Duration;
 
@@ -31,12 +31,8 @@ pub fn load<T: DeserializeOwned>(project: &Project, name: &str) -> Option<T> {
 }
 
 pub fn save(project: &Project, name: &str, value: &impl Serialize) -> Result<()> {
-    scratch::save(
-        &project.state_folder(),
-        name,
-        &serde_json::to_string(value).context(format_args!("cannot write {name}"))?,
-    )
-    .map(drop)
+    let json = serde_json::to_string(value).context(format_args!("cannot write {name}"))?;
+    scratch::replace(&project.state_folder().join(name), &json)
 }
 
 /// Every test's own time, unless the ledger has since taken measurements from elsewhere.

@@ -46,7 +46,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     } else {
         project.inventory(today, &platform)
     };
-    let changes = Changes::between(&stored.ledger, &inventory);
+    let changes = Changes::between(&stored.ledger, &inventory, &NoHints);
 
     let mut findings = standing::guard(&project, &inventory).drift(&changes, &stored.ledger);
     findings.extend(stale_files.iter().map(|edit| stale(&project, edit, "ledger-update")));
@@ -78,7 +78,8 @@ fn save_listings(project: &Project, listed: &Listed, say_so: bool) -> Result<()>
             true => ("listing.json".to_owned(), String::new()),
             false => (format!("listing-{build}.json"), format!(" --tier {build}")),
         };
-        let path = scratch::save(&project.target_folder.join("tiers"), &name, json)?;
+        let path = scratch::folder(&project.target_folder).join(name);
+        scratch::replace(&path, json)?;
         if say_so {
             let path = relative(&path, &project.root);
             progress(

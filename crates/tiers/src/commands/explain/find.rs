@@ -1,6 +1,9 @@
 //! The test that somebody means.
 
-use tiers_core::{inventory::Inventory, text::nearest};
+use tiers_core::{
+    inventory::Inventory,
+    text::{nearest, offer},
+};
 
 use crate::error::{Error, Result};
 
@@ -23,8 +26,7 @@ pub fn find(inventory: &Inventory<'_>, wanted: &str) -> Result<usize> {
         None => {
             let leaves = inventory.ledger.tests.iter().flat_map(|(id, _)| [id.leaf(), &id.name]);
             let near = nearest(wanted, ids.iter().map(String::as_str).chain(leaves));
-            Err(Error::new(format!("no test is called `{wanted}`"))
-                .help(near.map(|near| format!("did you mean `{near}`?"))))
+            Err(Error::new(format!("no test is called `{wanted}`")).help(near.map(offer)))
         }
     }
 }

@@ -57,7 +57,7 @@ pub struct Args {
 }
 
 impl Args {
-    /// What to type to measure `tier` this way again.
+    /// What to type to measure `tier` this way again. A report's path is of one machine, and is left out.
     fn command(&self, tier: &Tier) -> String {
         let mut words = vec![format!("measure {}", tier.name)];
         words.extend((self.runs > 1).then(|| format!("--runs {}", self.runs)));
@@ -95,7 +95,10 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let (inventory, attempts) = if args.from.is_empty() {
         let tiers =
             if named.is_empty() { project.definitions.tiers.iter().collect() } else { named };
-        local::measure(&project, &stored, &tiers, &args, &mut listed)?
+        let measured = local::measure(&project, &stored, &tiers, &args, &mut listed)?;
+        // That took long enough for a pull to bring somebody else's measurements.
+        stored = Stored::read_merging(&project)?;
+        measured
     } else {
         let inventory = project.recorded(&stored.ledger);
         let attempts = import::measure(&project, &inventory, &named, &args)?;
@@ -118,12 +121,13 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         super::say_written(&mut document, &project, &edits, "Wrote");
         findings = standing::findings(&project, &inventory, &listed.listings, &stored.timings)?;
     }
-    let failed = verdict::explain(&mut document, &project, &refusals);
+    let failed = verdict::offer_quarantine(&mut document, &project, &refusals);
     let data = |Timed { tier, measurement, flaky, .. }: &Timed<'_>| json!({ "tier": tier.name, "measurement": measurement, "flaky": flaky });
     let measured: Vec<_> = timed.iter().map(data).collect();
     let outcome = Outcome::new(document, json!({ "measured": measured, "failed": failed }))
         .with_findings(&project, findings, &Default::default());
-    Ok(outcome.with_exit(if refusals.is_empty() { output::CLEAN } else { output::FAILED }))
+    let exit = if refusals.is_empty() { output::CLEAN } else { output::FAILED };
+    Ok(outcome.with_errors(refusals.into_iter().map(|refusal| refusal.error)).with_exit(exit))
 }
 
 fn describe(document: &mut Document, Timed { tier, measurement, flaky, .. }: &Timed<'_>) {

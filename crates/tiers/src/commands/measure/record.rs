@@ -38,17 +38,19 @@ pub(super) fn record(
     }
     exact.append(&mut fresh);
 
+    // The times go first: they took long, and the user may have edited a generated file meanwhile.
     let mut edits = Vec::from_iter(store::timings_edit(project, label, timings)?);
+    edit::apply(&project.root, &edits)?;
+    recent::save_exact_times(project, label, timings, &exact)?;
+
     let recorded = project.recorded(&stored.ledger);
     if label == DEFAULT_LABEL {
-        replan(project, &recorded, stored, &exact);
+        replan(project, &recorded, stored, exact);
     }
-    let rendered = render::edits(project, &recorded, stored)?;
-    // The times go first: they took long, and the user may have edited a generated file meanwhile.
-    edit::apply(&project.root, &edits)?;
-    recent::save_exact_times(project, label, &stored.timings[label], &exact)?;
-    edit::apply(&project.root, &rendered)?;
-    edits.extend(rendered);
+    let rendered = render::edits(project, &recorded, stored)
+        .and_then(|rendered| edit::apply(&project.root, &rendered).map(|()| rendered));
+    let help = format!("the times are recorded; `{} render` does the rest", project.program);
+    edits.extend(rendered.map_err(|error| error.help(help))?);
     Ok(edits)
 }
 
@@ -73,9 +75,9 @@ fn drop_passing_timeouts(project: &Project, times: &mut Times) {
     });
 }
 
-fn replan(project: &Project, inventory: &Inventory<'_>, stored: &mut Stored, exact: &Times) {
+fn replan(project: &Project, inventory: &Inventory<'_>, stored: &mut Stored, exact: Times) {
     let recorded = &stored.timings[DEFAULT_LABEL].costs;
-    let costs = recorded.sharpened(exact.clone()).per_test(inventory);
+    let costs = recorded.sharpened(exact).per_test(inventory);
     for tier in &project.definitions.tiers {
         let Some(sharding) = tier.shards else { continue };
         let model = render::model(project, inventory, tier, recorded, &costs);

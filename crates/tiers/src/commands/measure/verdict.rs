@@ -14,17 +14,14 @@ use tiers_core::{
 
 use super::Timed;
 use crate::{
-    definitions::amend::quarantine_entry,
-    error::Error,
-    nextest::junit::Run,
-    output::{self, Document},
+    definitions::amend::quarantine_entry, error::Error, nextest::junit::Run, output::Document,
     project::Project,
 };
 
 const QUARANTINE: chrono::Days = chrono::Days::new(30);
 
 pub struct Refusal {
-    error: Error,
+    pub error: Error,
     /// Each failed test, with nextest's word for the failure.
     failed: BTreeMap<TestId, String>,
 }
@@ -109,9 +106,12 @@ pub fn load_in_words(measurement: &Measurement) -> String {
     )
 }
 
-/// Prints each refusal, and offers quarantine entries for the failed tests, which it returns.
-pub fn explain(document: &mut Document, project: &Project, refusals: &[Refusal]) -> Vec<TestId> {
-    refusals.iter().for_each(|refusal| output::print_error(&refusal.error, false));
+/// Offers quarantine entries for the failed tests, which it returns.
+pub fn offer_quarantine(
+    document: &mut Document,
+    project: &Project,
+    refusals: &[Refusal],
+) -> Vec<TestId> {
     let failed: BTreeMap<&TestId, &String> =
         refusals.iter().flat_map(|refusal| &refusal.failed).collect();
     if !failed.is_empty() {

@@ -17,6 +17,7 @@ use crate::{
         Column::{Name, Number, Text},
         Document,
     },
+    source::Sources,
     store,
 };
 
@@ -28,6 +29,8 @@ pub struct Comparison {
     /// Costliest first.
     tests: Vec<Moved>,
     tiers: Vec<Balance>,
+    /// Likely renames that change no tier.
+    renamed: Vec<Change>,
 }
 
 #[derive(Serialize)]
@@ -52,13 +55,16 @@ pub fn compare(inputs: &Inputs<'_>, revision: &str) -> Result<Comparison> {
         project,
         &git::files_at(project, revision, &project.definitions.settings.ledger)?,
     )?;
-    let changes = Changes::between(&before, inputs.inventory).with_renames_as_moves();
-    let mut tests: Vec<Moved> = [changes.moved, changes.added, changes.removed]
-        .into_iter()
-        .flatten()
-        .filter(|change| change.tiers_before != change.tiers_after)
-        .map(|change| Moved { seconds: cost(inputs, &change).map(|own| own.as_secs_f64()), change })
-        .collect();
+    let sources =
+        Sources::new(&project.workspace, inputs.inventory.ledger.tests.iter().map(|(id, _)| id));
+    let changes = Changes::between(&before, inputs.inventory, &sources).with_renames_as_moves();
+    let all = [changes.moved, changes.added, changes.removed].into_iter().flatten();
+    let (mut renamed, crossing): (Vec<_>, Vec<_>) =
+        all.partition(|own| own.tiers_before == own.tiers_after);
+    renamed.retain(|change| change.paired_with.is_some());
+    let with_cost =
+        |change| Moved { seconds: cost(inputs, &change).map(|own| own.as_secs_f64()), change };
+    let mut tests: Vec<Moved> = crossing.into_iter().map(with_cost).collect();
     tests.sort_by(|a, b| b.seconds.unwrap_or_default().total_cmp(&a.seconds.unwrap_or_default()));
     let balance = |tier: &TierName| {
         let step = |test: &Moved| {
@@ -78,7 +84,7 @@ pub fn compare(inputs: &Inputs<'_>, revision: &str) -> Result<Comparison> {
         }
     };
     let tiers = project.definitions.tiers.iter().map(|tier| balance(&tier.name)).collect();
-    Ok(Comparison { revision: revision.to_owned(), tests, tiers })
+    Ok(Comparison { revision: revision.to_owned(), tests, tiers, renamed })
 }
 
 /// A known test without a cost of its own has its binary's. Nothing is assumed of a new one.
@@ -91,12 +97,24 @@ fn cost(inputs: &Inputs<'_>, change: &Change) -> Option<Duration> {
     change.cost(inputs.costs).or_else(estimate)
 }
 
-pub fn describe(Comparison { revision, tests, tiers }: &Comparison) -> Document {
+pub fn describe(Comparison { revision, tests, tiers, renamed }: &Comparison) -> Document {
     let mut document = Document::default();
     document.heading(format!("{} changed tier since `{revision}`", count(tests.len(), "test")));
-    if tests.is_empty() {
-        return document;
+    if !tests.is_empty() {
+        tables(&mut document, tests, tiers);
     }
+    if !renamed.is_empty() {
+        document
+            .line(format!(
+                "Likely renamed, within the same tiers: {}.",
+                count(renamed.len(), "test")
+            ))
+            .names(renamed.iter().map(Change::title), SHOWN);
+    }
+    document
+}
+
+fn tables(document: &mut Document, tests: &[Moved], tiers: &[Balance]) {
     let shown = |seconds: f64| time(Duration::from_secs_f64(seconds.abs()));
     let balance = |own: &Balance| {
         [
@@ -125,5 +143,4 @@ pub fn describe(Comparison { revision, tests, tiers }: &Comparison) -> Document 
     if tests.len() > SHOWN {
         document.line(format!("… and {} cheaper ones.", tests.len() - SHOWN));
     }
-    document
 }

@@ -11,11 +11,11 @@ use figures::Figures;
 use tiers_core::{cost::DEFAULT_LABEL, text::did_you_mean};
 
 use crate::{
-    edit::{self, Edit},
-    error::{Error, Result},
+    error::{Context, Error, Result},
     invocation::Invocation,
     output::{Format, Outcome, progress},
     project::Project,
+    scratch,
     store::{Stored, recent},
 };
 
@@ -69,7 +69,7 @@ pub fn of(project: &Project, args: &Args) -> Result<Outcome> {
 
     let whole = prose::describe(&figures, &project.program);
     if let Some(path) = &args.html {
-        write_page(path, page::html(&inputs, &figures, &whole))?;
+        write_page(path, &page::html(&inputs, &figures, &whole))?;
         progress("Wrote", path.display());
     }
     let (document, preferred_format) = figures
@@ -81,11 +81,10 @@ pub fn of(project: &Project, args: &Args) -> Result<Outcome> {
     Ok(outcome)
 }
 
-fn write_page(path: &Path, html: String) -> Result<()> {
-    let (here, name) = (Path::new(""), path.display().to_string());
-    // It is replaced in one step, which must not happen to a device or a pipe.
+fn write_page(path: &Path, html: &str) -> Result<()> {
+    // A device or a pipe must not be replaced, and through a link we replace what it leads to.
     if path.exists() && !path.is_file() {
-        return Err(Error::new(format!("cannot write {name}: it is not a plain file")));
+        return std::fs::write(path, html).context(format_args!("cannot write {}", path.display()));
     }
-    edit::apply(here, Edit::replace(here, &name, Some(html))?.as_slice())
+    scratch::replace(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), html)
 }

@@ -92,8 +92,8 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
     }
     if scope.targets.is_empty() {
         let message = format!("`{}` selects no test to run", args.selection);
-        output::print_error(&Error::new(message), false);
-        return Ok(summary::outcome(NextestExitCode::NO_TESTS_RUN as u8, Vec::new(), None));
+        let outcome = summary::outcome(NextestExitCode::NO_TESTS_RUN as u8, Vec::new(), None);
+        return Ok(outcome.with_errors([Error::new(message)]));
     }
     let targets = if args.passes(TARGET_FLAGS) { Vec::new() } else { scope.flags(project, &tier) };
     let profile = match args.shuffle {
@@ -134,6 +134,8 @@ fn hand_over(
         process::status(if wants_json { command.stdout(std::io::stderr()) } else { command })
     };
     let mut status = finish(&mut nextest)?;
+    // A recipe may overwrite the report before our next run has read it.
+    failures::update(project, inventory, None)?;
     if status.success() && tier.doctests && args.names.is_empty() && !args.last_failed {
         let mut doctests = project.cargo.command(tier.build.doctest_arguments());
         status = finish(doctests.args(&project.cargo.flags))?;
