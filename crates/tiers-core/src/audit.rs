@@ -238,4 +238,10 @@ mod tests {
             ]
         );
     }
+
+    #[test]
+    fn only_effects_that_are_left_out_are_counted() {
+        let effects = ["1", "2", "3"].map(|path| Effect::Write(path.into()));
+        assert_eq!(summary(&effects), "write 1, write 2, write 3");
+    }
 }

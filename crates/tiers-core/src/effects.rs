@@ -109,4 +109,13 @@ mod tests {
                 && !matches("open:sh", "/bin/sh")
         );
     }
+
+    #[test]
+    fn only_open_needs_a_glob_and_only_spawn_may_have_one_too() {
+        let is_valid = |text: &str| text.parse::<EffectPattern>().is_ok();
+        assert_eq!(
+            ["open", "write:a", "write", "spawn:a"].map(is_valid),
+            [false, false, true, true]
+        );
+    }
 }

@@ -143,3 +143,16 @@ impl<Leaf> std::ops::Not for Expr<Leaf> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nested_chains_of_one_kind_are_flattened() {
+        let [a, b, c] = [1, 2, 3].map(Expr::Leaf);
+        let flat = vec![a.clone(), b.clone(), c.clone()];
+        assert_eq!(Expr::or([Expr::or([a.clone(), b.clone()]), c.clone()]), Expr::Or(flat.clone()));
+        assert_eq!(Expr::and([a, Expr::and([b, c])]), Expr::And(flat));
+    }
+}

@@ -292,4 +292,25 @@ mod tests {
             [8..10, 8..17]
         );
     }
+
+    #[test]
+    fn a_filter_may_nest_up_to_the_limit() {
+        let nested = |depth| format!("{}all(){}", "(".repeat(depth - 1), ")".repeat(depth - 1));
+        assert_eq!(
+            [MAX_DEPTH, MAX_DEPTH + 1].map(|n| Filter::parse(&nested(n)).is_ok()),
+            [true, false]
+        );
+        // An escaped parenthesis closes nothing, and a depth can be passed in one step.
+        for hidden in ["(test(/\\)/)|".repeat(MAX_DEPTH + 1), "(!".repeat(MAX_DEPTH)] {
+            assert!(Filter::parse(&hidden).unwrap_err().message.contains("nest at most"));
+        }
+    }
+
+    #[test]
+    fn operators_keep_their_meaning_in_a_mixed_chain() {
+        let verdict = |text| Filter::parse(text).unwrap().expr.decide(&|_| None).unwrap();
+        let texts =
+            ["none() & all() | none()", "all() - all() | none()", "(all() | none()) & all()"];
+        assert_eq!(texts.map(verdict), [false, false, true]);
+    }
 }

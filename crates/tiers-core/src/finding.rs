@@ -196,4 +196,13 @@ mod tests {
             ]
         );
     }
+
+    #[test]
+    fn a_finding_is_placed_in_the_definitions_or_in_a_file() {
+        let finding = || Finding::new(Code::NewTest, "", "");
+        assert_eq!(
+            [finding().at(&(1..2)).place, finding().in_file("a").place],
+            [Some(Place::Definitions(1..2)), Some(Place::File("a".into()))]
+        );
+    }
 }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use crate::{
     cost::{Conditions, Costs, Measurement, Timings},
-    definitions::{Definitions, Marker, PlacedFilter, Settings, Tier},
+    definitions::{Definitions, Entry, Marker, PlacedFilter, Settings, Tier},
     filter::Filter,
     guard::Guard,
-    id::TestId,
+    id::{Scope, TestId},
     inventory::Inventory,
     ledger::{Ledger, Row},
     select::Select,
@@ -114,4 +114,9 @@ pub fn selected(inventory: &Inventory<'_>, spelling: &Spelling) -> Vec<TestId> {
         "nextest would refuse a term"
     );
     inventory.ids(&inventory.matching(&filter.expr))
+}
+
+/// An item of a marker's `tests`.
+pub fn entry(id: &str) -> Entry {
+    Entry { scope: Scope::Test(id.parse().unwrap()), reason: None, until: None, span: 0..0 }
 }

@@ -188,6 +188,7 @@ mod tests {
     fn only_the_first_space_divides_an_id() {
         let id: TestId = "app::data [kind] a b".parse().unwrap();
         assert_eq!((&*id.binary, &*id.name), ("app::data", "[kind] a b"));
+        assert_eq!(serde_json::json!(id), "app::data [kind] a b");
         assert!("lonely".parse::<TestId>().is_err());
         assert!(" nameless".parse::<TestId>().is_err());
     }

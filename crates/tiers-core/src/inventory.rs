@@ -325,4 +325,19 @@ mod tests {
             ]
         );
     }
+
+    #[test]
+    fn a_mark_gives_its_own_marker_and_no_other() {
+        let definitions = fixture::definitions(&[("m", ""), ("n", "")], &[]);
+        let workspace = fixture::workspace(["a"]);
+        let mut ledger = fixture::inventory(&definitions, &workspace, &["a t"]).ledger;
+        ledger.tests[0].1.marks.push(Mark { marker: "m".into(), module: None });
+        let new = |ledger| Inventory::new(&definitions, &workspace, ledger, &"linux".into());
+        let inventory = new(ledger);
+        assert_eq!(inventory.row(0).markers, ["m".into()]);
+        let selectors =
+            definitions.markers.iter().map(|marker| inventory.selectors(marker, 0).concat());
+        assert_eq!(Vec::from_iter(selectors), ["#[mark] on `a t`", ""]);
+        assert!(new(Ledger::default()).is_empty());
+    }
 }

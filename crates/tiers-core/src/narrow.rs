@@ -201,4 +201,26 @@ mod tests {
         );
         assert!(lasting_flags(&inventory, &definitions.tiers[0]).is_empty());
     }
+
+    #[test]
+    fn only_a_target_of_the_same_kind_and_name_is_a_namesake() {
+        let mut workspace = fixture::workspace(["a", "a::it", "a::gated", "a::bin/cli", "b::it"]);
+        for gated in ["a::gated", "b::it"] {
+            workspace.targets.get_mut(gated).unwrap().required_features = vec!["off".into()];
+        }
+        let build = Build { exclude: vec!["b".into()], ..Build::default() };
+        let wanted = [&workspace.targets["a::it"]];
+        assert_eq!(target_flags(&workspace, &build, &wanted, &|_| false), ["--test=it"]);
+        workspace.targets.get_mut("a::it").unwrap().tested = false;
+        assert_eq!(flags(&workspace, "kind(bin)", "m").0, "--bins");
+    }
+
+    #[test]
+    fn a_listed_unit_test_keeps_a_recipe_to_the_libraries() {
+        let mut definitions = fixture::definitions(&[("m", "")], &[("t", "m")]);
+        definitions.markers[0].entries.push(fixture::entry("a t"));
+        let workspace = fixture::workspace(["a", "a::it"]);
+        let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
+        assert_eq!(lasting_flags(&inventory, &definitions.tiers[0]), ["--lib"]);
+    }
 }

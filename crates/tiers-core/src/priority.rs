@@ -107,6 +107,7 @@ mod tests {
             ["cheap", "mid", "long"].map(|name| priorities.of(name))
         };
         assert_eq!(with(&[]), [0, 2, 6]);
+        assert_eq!([with(&[0]), with(&[0, 1])], [with(&[]), with(&[1])]);
         assert_eq!(with(&[1]), [-6, -4, 0]);
         assert_eq!(with(&[2, -3]), [-2, 0, 1]);
         assert_eq!(with(&[1, -1]), [0, 1, 1]);

@@ -289,4 +289,22 @@ mod tests {
             .map(|platform| update(&noted, &[(platform, State::NotBuilt)], &guard).tests.len());
         assert_eq!(kept, [1, 0]);
     }
+
+    #[test]
+    fn the_guard_spreads_no_change_of_state_to_other_platforms() {
+        let guard = Source {
+            conditional: NoHints.is_ignored_conditionally(&portable().tests[0].0),
+            ..PLAIN
+        };
+        assert_eq!(
+            presence(&update(&portable(), &[("mac", State::Ignored)], &guard)),
+            "runs, ignored on mac"
+        );
+    }
+
+    #[test]
+    fn a_new_test_keeps_the_state_of_each_listing() {
+        let seen = [("linux", State::Runs), ("mac", State::Ignored)];
+        assert_eq!(presence(&update(&Ledger::default(), &seen, &PLAIN)), "runs, ignored on mac");
+    }
 }

@@ -224,4 +224,13 @@ mod tests {
         );
         assert_eq!([1, 2, 8].map(|workers| model.useful_shards(&all, workers)), [3, 2, 1]);
     }
+
+    #[test]
+    fn a_test_loads_each_thread_that_it_takes() {
+        let tests = [3, usize::MAX].map(|threads| Demand { threads, ..Demand::default() }).into();
+        let (costs, demands) =
+            ([Duration::from_secs(2); 2], Demands { tests, ..Demands::default() });
+        let model = Model { costs: &costs, demands, priorities: vec![0; 2] };
+        assert_eq!([0, 1].map(|test| model.load(test, 4).as_secs()), [6, 8]);
+    }
 }

@@ -193,4 +193,10 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn an_expression_may_nest_up_to_the_limit() {
+        let is_valid = |depth| parse(&format!("{}a", "not ".repeat(depth))).is_ok();
+        assert_eq!([MAX_DEPTH, MAX_DEPTH + 1].map(is_valid), [true, false]);
+    }
 }

@@ -158,4 +158,22 @@ mod tests {
             [("a db", 1)]
         );
     }
+
+    #[test]
+    fn set_ups_are_ordered_by_all_that_they_cost() {
+        let module = |name: &'static str, tests, ms| {
+            (0..tests).map(move |n| (format!("a {name}::t{n}"), ms))
+        };
+        let tests = Vec::from_iter(module("few", 3, 400).chain(module("many", 6, 300)));
+        let (definitions, workspace) =
+            (fixture::definitions(&[], &[("full", "all")]), fixture::workspace(["a"]));
+        let inventory = fixture::inventory(
+            &definitions,
+            &workspace,
+            &Vec::from_iter(tests.iter().map(|(id, _)| id)),
+        );
+        let costs = fixture::costs(&tests).per_test(&inventory);
+        let set_ups = Scales::new(&inventory, &costs).shared_set_ups(&inventory.built());
+        assert_eq!(Vec::from_iter(set_ups.iter().map(|own| &own.module)), ["a many", "a few"]);
+    }
 }

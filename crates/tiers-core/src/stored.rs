@@ -45,4 +45,10 @@ mod tests {
         );
         assert!(seconds::deserialize(serde_json::json!(-1.0)).is_err());
     }
+
+    #[test]
+    fn only_what_differs_from_the_default_is_stored() {
+        let build = crate::definitions::Build { all_targets: true, ..Default::default() };
+        assert_eq!(serde_json::json!(build).to_string(), r#"{"all-targets":true}"#);
+    }
 }

@@ -92,6 +92,10 @@ mod tests {
     fn only_close_names_are_offered() {
         assert_eq!(nearest("slwo", ["heavy", "slow"]), Some("slow"));
         assert_eq!(nearest("rebuilds", ["index::rebuilds", "builds"]), Some("index::rebuilds"));
+        assert_eq!(
+            [nearest("abcdef", ["abcdxy"]), nearest("abcde", ["abcxy"])],
+            [Some("abcdxy"), None]
+        );
         assert_eq!(nearest("gpu", ["heavy", "slow"]), None);
     }
 }

@@ -130,3 +130,14 @@ impl Workspace {
         target.is_in(build) && target.required_features.iter().all(is_on)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_target_keeps_an_id_of_a_kind_that_we_do_not_know() {
+        let target = Target::from_id(&"app::fuzz/x".into());
+        assert_eq!((&*target.id, target.kind, &*target.name), ("app::fuzz/x", Kind::Test, "x"));
+    }
+}

@@ -1,25 +1,25 @@
 use super::*;
-use crate::{definitions::Sharding, fixture};
+use crate::{definitions::Sharding, fixture, select::Select};
 
 /// What the guard says of a one-step job whose matrix has `shards`.
 fn verdict(script: &str, shards: &[&str]) -> String {
-    let mut definitions = fixture::definitions(&[], &[("fast", "all")]);
+    verdict_with(script, shards, |_, _| {})
+}
+
+fn verdict_with(script: &str, shards: &[&str], change: impl Fn(&mut Tier, &mut Job)) -> String {
+    let mut definitions =
+        fixture::definitions(&[("unit", "kind(lib)")], &[("fast", "all"), ("other", "all")]);
     definitions.tiers[0].build.features = vec!["a".into(), "b".into()];
     definitions.tiers[0].shards = Some(Sharding { shards: 2, workers: 1 });
-    let workspace = fixture::workspace(["a", "b"]);
-    let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
-    let job = Job {
-        matrix: shards
-            .iter()
-            .map(|shard| [("shard".to_owned(), (*shard).to_owned())].into())
-            .collect(),
-        steps: vec![Step {
-            script: script.into(),
-            env: [("FLAGS".into(), "--workspace -F a,b".into())].into(),
-            condition: None,
-        }],
+    let env = [("FLAGS".into(), "--workspace -F a,b".into())].into();
+    let mut job = Job {
+        matrix: shards.iter().map(|shard| [("shard".into(), (*shard).into())].into()).collect(),
+        steps: vec![Step { script: script.into(), env, condition: None }],
         ..Job::default()
     };
+    change(&mut definitions.tiers[0], &mut job);
+    let workspace = fixture::workspace(["a", "b"]);
+    let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
     let ci = CiJob { workflow: "ci.yml".into(), job: "test".into(), span: 0..0 };
     match drift(&inventory, &definitions.tiers[0], &ci, &job, &["test-fast".to_owned()].into()) {
         None => "runs".into(),
@@ -37,6 +37,10 @@ fn every_way_to_run_a_tier_is_understood() {
         "export NEXTEST_PROFILE=fast; cargo nextest run ${{ env.FLAGS }}",
         "cargo llvm-cov --lcov --output-path lcov.info nextest $FLAGS --profile=fast",
         "just test-fast --no-fail-fast",
+        "cargo nextest run $FLAGS -P fast # it's all; -E none",
+        "echo 'a' it\\'s \"b\\\"\"; cargo nextest run $FLAGS -P fast",
+        "cargo nextest run $FLAGS -P fast -Z=a=b -jx=y --color ${{ a || 'b c' }}",
+        "cargo nextest run $FLAGS -P fast-${{ matrix.shard }}-of-${{ strategy.job-total }}",
         "cargo tiers measure --label ci",
         "cargo xtask tiers audit fast -W unobserved",
         "cargo xtask run fast --shuffle -- --no-fail-fast",
@@ -62,6 +66,14 @@ fn each_kind_of_drift_is_named() {
         ("cargo tiers run fast parser", "it narrows the run with `parser`"),
         ("cargo tiers run slow fast", ""),
         ("cargo xtask ledger-check", ""),
+        ("# a; cargo nextest run $FLAGS -P fast", ""),
+        ("cargo llvm-cov report; cargo nextest list; cargo build run", ""),
+        ("cargo nextest run $FLAGS -P other", ""),
+        ("cargo nextest run $FLAGS -P fast --partition hash:1/0", "it runs profile `fast`"),
+        (
+            "cargo nextest run $FLAGS -P fast -- --include-ignored",
+            "it needs `--run-ignored default`",
+        ),
         ("rustup show 'a;b' \"c\\\";./d\"", ""),
         ("cargo tiers measure fast --from junit.xml", ""),
         (
@@ -88,6 +100,9 @@ fn what_cannot_be_read_is_not_guessed() {
         "cargo nextest -P fast run",
         "just check",
         "make test",
+        "cargo hack test",
+        "cargo tiers run $TIER",
+        "cargo nextest run -P fast --archive-file a.tar.zst",
         "cargo nextest run $FLAGS -P ${{ inputs.profile }}",
         "cargo nextest run $FLAGS -P fast $MORE",
     ] {
@@ -142,4 +157,29 @@ fn a_step_that_may_not_run_does_not_count() {
 fn a_variable_that_keeps_doubling_becomes_a_doubt() {
     let script = format!("A=x\n{}cargo nextest run $FLAGS -P $A", "A=$A$A\n".repeat(200));
     assert_eq!(verdict(&script, &["1"]), "cannot tell");
+    let script = format!("A={}\ncargo nextest run $FLAGS -P fast --color $A $A", "x".repeat(3_000));
+    assert_eq!(verdict(&script, &["1"]), "cannot tell");
+}
+
+#[test]
+fn an_archive_runs_a_tier_without_build_flags_and_an_action_is_a_doubt() {
+    let script = "cargo nextest run -P fast --archive-file a.tar.zst";
+    assert_eq!(verdict_with(script, &["1"], |tier, _| tier.build.features.clear()), "runs");
+    let uses = |_: &mut Tier, job: &mut Job| job.opaque.push("it uses `./a`".into());
+    assert_eq!(verdict_with("true", &["1"], uses), "cannot tell");
+}
+
+#[test]
+fn flags_that_lose_none_of_the_tiers_tests_may_narrow_the_build() {
+    let with = |flags: &str, all_targets| {
+        let script = format!("cargo nextest run $FLAGS -P fast {flags}");
+        let verdict = verdict_with(&script, &["1"], |tier, _| {
+            (tier.select, tier.build.all_targets) =
+                (Select::parse_recorded("unit").unwrap(), all_targets);
+        });
+        verdict == "runs"
+    };
+    let all = ["--lib", "--lib --bins", "--all-targets", ""];
+    assert_eq!(all.map(|flags| with(flags, false)), [true, false, false, true]);
+    assert_eq!(all.map(|flags| with(flags, true)), [true, false, true, false]);
 }

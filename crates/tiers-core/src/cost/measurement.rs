@@ -152,4 +152,17 @@ mod tests {
         let of = |values: &[u64]| median(values.to_vec(), |&ms| Duration::from_millis(ms));
         assert_eq!([of(&[]), of(&[9, 1]), of(&[9, 1, 5])], [None, Some(9), Some(5)]);
     }
+
+    #[test]
+    fn a_run_is_loaded_from_three_tenths_of_the_machine() {
+        let tier = crate::fixture::definitions(&[], &[("t", "all")]).tiers.remove(0);
+        let mut measured = crate::fixture::timings(&tier, 1, 1).tiers.remove("t").unwrap();
+        let verdicts = [None, Some(0.29), Some(0.3)].map(|load| {
+            measured.conditions.load = load;
+            measured.was_loaded()
+        });
+        assert_eq!(verdicts, [false, false, true]);
+        measured.conditions.cache = Some(Cache::Cold);
+        assert_eq!(measured.conditions.to_string(), "1 worker, load 30%, cold");
+    }
 }

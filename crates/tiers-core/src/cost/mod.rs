@@ -82,4 +82,16 @@ mod tests {
             assert_eq!(merged.costs, fixture::costs(&[("a only1", 1), ("a only2", 2), ("a t", 2)]));
         }
     }
+
+    #[test]
+    fn an_unmeasured_tier_borrows_the_workers_of_another() {
+        let tiers = fixture::definitions(&[], &[("x", "all"), ("y", "all")]).tiers;
+        let mut timings = fixture::timings(&tiers[1], 1, 1);
+        let conditions = &mut timings.tiers.get_mut("y").unwrap().conditions;
+        (conditions.workers, conditions.shards) = (2, Some(3));
+        assert_eq!(
+            [&timings, &Timings::default()].map(|own| own.workers_of(&tiers[0])),
+            [Some(6), None]
+        );
+    }
 }

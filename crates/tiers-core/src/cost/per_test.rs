@@ -173,10 +173,40 @@ mod tests {
             (costs.cheap["a"].mean.as_millis(), costs.unmeasured(&inventory, &inventory.built()))
         };
         assert_eq!(absorb(2, 1), (1, 10));
+        assert_eq!(absorb(4, 3), (1, 8));
         assert_eq!(absorb(10, 5), (5, 2));
         assert_eq!(absorb(10, 20), (5, 2));
         assert_eq!(absorb(5, 200), (5, 2));
-        assert_eq!(absorb(10, 100), (100, 2));
+        assert_eq!(absorb(6, 100), (100, 2));
         assert_eq!(absorb(12, 190), (100, 0));
+    }
+
+    #[test]
+    fn a_cost_stays_at_exactly_twofold_and_a_threshold_belongs_to_its_lower_side() {
+        let mut definitions = fixture::definitions(&[("slow", "")], &[("full", "all")]);
+        definitions.markers[0].over = Some(Duration::from_secs(5));
+        let workspace = fixture::workspace(["a"]);
+        let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
+        for (old, new, kept) in [
+            (300, 600, 300),
+            (600, 300, 600),
+            (4_000, 5_000, 4_000),
+            (5_000, 4_000, 5_000),
+            (6_000, 5_000, 5_000),
+            (6_000, 7_000, 6_000),
+        ] {
+            let mut costs = fixture::costs(&[("a t", old)]);
+            costs.absorb(&fixture::costs(&[("a t", new)]).tests, &inventory);
+            assert_eq!(costs.costly_in(&inventory, &definitions.tiers[0]).as_millis(), kept);
+        }
+    }
+
+    #[test]
+    fn exact_times_replace_only_the_costs_that_they_cover() {
+        let recorded = fixture::costs(&[("a x", 300), ("a y", 400)]);
+        assert_eq!(
+            recorded.sharpened(fixture::costs(&[("a y", 450), ("a z", 1)]).tests),
+            fixture::costs(&[("a x", 300), ("a y", 450), ("a z", 1)])
+        );
     }
 }

@@ -150,6 +150,7 @@ impl Definitions {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
     use crate::fixture;
 
     #[test]
@@ -159,5 +160,23 @@ mod tests {
         };
         assert_eq!(["package(x)", "rdeps(x)"].map(needs), [false, true]);
         assert_eq!(fixture::definitions(&[("b", ""), ("a", "")], &[]).marker_names(), ["b", "a"]);
+    }
+
+    #[test]
+    fn a_span_of_a_string_is_moved_into_its_file_unless_escapes_hide_it() {
+        let places = [Some(11), None].map(|text_at| StringPlace { whole: 10..30, text_at });
+        assert_eq!(places.map(|place| place.of(&(3..5))), [14..16, 10..30]);
+    }
+
+    #[test]
+    fn the_loop_tier_is_fast_or_the_first_and_excused_markers_are_known() {
+        let of = |tiers| fixture::definitions(&[], tiers).loop_tier().name.to_string();
+        assert_eq!(
+            [of(&[("a", "all"), ("fast", "all")]), of(&[("b", "all"), ("a", "all")])],
+            ["fast", "b"]
+        );
+        let mut definitions = fixture::definitions(&[("slow", ""), ("parked", "")], &[]);
+        definitions.markers[1].excuses = true;
+        assert_eq!(Vec::from_iter(definitions.unexcused()), ["not parked"]);
     }
 }

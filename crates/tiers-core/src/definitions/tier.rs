@@ -155,7 +155,9 @@ mod tests {
     #[test]
     fn each_shard_has_a_profile_and_each_profile_a_twin() {
         let mut tier = fixture::definitions(&[], &[("t", "all")]).tiers.remove(0);
+        assert_eq!([tier.matrix_profile(), tier.recipe()], ["t", "test-t"]);
         tier.shards = Some(Sharding { shards: 2, workers: 1 });
+        assert_eq!(tier.matrix_profile(), "t-${{ matrix.shard }}-of-2");
         assert_eq!(
             tier.profiles(true),
             ["t", "t-ci", "t-1-of-2", "t-1-of-2-ci", "t-2-of-2", "t-2-of-2-ci"]

@@ -208,4 +208,17 @@ mod tests {
             [warning("21s"), "1 test took over 20s without the marker `slow`".into()]
         );
     }
+
+    #[test]
+    fn a_stale_import_may_be_renewed_by_a_report() {
+        let (definitions, workspace) =
+            (fixture::definitions(&[], &[("t", "all")]), fixture::workspace(["a"]));
+        let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
+        let mut measured = fixture::timings(&definitions.tiers[0], 1, 1).tiers.remove("t").unwrap();
+        assert_eq!(fixture::guard(&inventory).renew(&measured), "run `cargo tiers measure t`");
+        measured.conditions.imported = true;
+        assert!(
+            fixture::guard(&inventory).renew(&measured).ends_with("a newer report with `--from`")
+        );
+    }
 }

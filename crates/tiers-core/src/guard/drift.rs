@@ -66,3 +66,48 @@ impl Guard<'_> {
         undeclared.into_iter().map(finding).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        fixture,
+        ledger::Mark,
+        reconcile::{ListedTest, NoHints},
+    };
+
+    #[test]
+    fn only_a_missing_test_among_platforms_gets_a_word_on_them() {
+        let (definitions, workspace) =
+            (fixture::definitions(&[], &[]), fixture::workspace(["a", "b"]));
+        let now = fixture::inventory(&definitions, &workspace, &["b new"]);
+        let mentions = |platforms: &[&str]| {
+            let mut recorded = fixture::inventory(&definitions, &workspace, &["a old"]).ledger;
+            recorded.platforms = platforms.iter().map(|own| (*own).into()).collect();
+            let findings =
+                fixture::guard(&now).drift(&Changes::between(&recorded, &now, &NoHints), &recorded);
+            Vec::from_iter(findings.iter().map(|own| own.fix.contains("not built on linux")))
+        };
+        assert_eq!(
+            [mentions(&["linux"]), mentions(&["linux", "mac"])],
+            [[false, false], [false, true]]
+        );
+    }
+
+    #[test]
+    fn a_mark_must_name_a_declared_marker() {
+        let (definitions, workspace) =
+            (fixture::definitions(&[("slow", "")], &[]), fixture::workspace(["a"]));
+        let marks = ["slow", "slwo"].map(|own| Mark { marker: own.into(), module: None });
+        let test =
+            ListedTest { id: "a t".parse().unwrap(), ignored: false, marks: Some(marks.into()) };
+        let listing =
+            Listing { platform: "linux".into(), build: "default".into(), tests: vec![test] };
+        let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
+        let findings = fixture::guard(&inventory).undeclared_marks(&[listing.clone(), listing]);
+        assert_eq!(
+            Vec::from_iter(findings.iter().map(|own| (&*own.message, own.tests.len()))),
+            [("`#[mark(slwo)]` names an undeclared marker", 1)]
+        );
+    }
+}

@@ -250,12 +250,8 @@ mod tests {
     #[test]
     fn an_entry_holds_through_its_last_day_and_dies_with_its_test() {
         let mut definitions = fixture::definitions(&[("m", "")], &[]);
-        let entry = |id: &str, until: &str| super::Entry {
-            scope: super::Scope::Test(id.parse().unwrap()),
-            reason: None,
-            until: until.parse().ok(),
-            span: 0..0,
-        };
+        let entry =
+            |id, until: &str| super::Entry { until: until.parse().ok(), ..fixture::entry(id) };
         definitions.markers[0].entries = vec![
             entry("a old", "2030-06-14"),
             entry("a today", "2030-06-15"),
@@ -274,7 +270,7 @@ mod tests {
             format!(
                 "{} {}: {}",
                 finding.code,
-                finding.tests[0],
+                crate::text::join(&finding.tests, ", "),
                 finding.fix.split('`').nth(1).unwrap()
             )
         });
@@ -287,5 +283,18 @@ mod tests {
                 "expired-entry a old: until"
             ]
         );
+    }
+
+    #[test]
+    fn up_to_five_dead_entries_are_named_apart_with_the_closest_namesake() {
+        let fixes = |dead: usize| {
+            let mut definitions = fixture::definitions(&[("m", "")], &[]);
+            definitions.markers[0].entries = vec![fixture::entry("gone m::t"); dead];
+            let workspace = fixture::workspace(["a", "b"]);
+            let inventory = fixture::inventory(&definitions, &workspace, &["a m::t", "b n::t"]);
+            Vec::from_iter(fixture::guard(&inventory).selectors().into_iter().map(|own| own.fix))
+        };
+        assert_eq!([5, 6, 7].map(|dead| fixes(dead).len()), [5, 1, 1]);
+        assert!(fixes(1)[0].starts_with("did you mean `a m::t`? "));
     }
 }

@@ -149,7 +149,10 @@ mod tests {
                 assert_eq!(presence.at(&platforms[p], &builds[b]), states[p][b], "{presence}");
             }
             assert!(
-                presence.exceptions.iter().all(|(site, _)| Site::from(site.to_string()) == *site)
+                presence
+                    .exceptions
+                    .iter()
+                    .all(|(site, _)| Site::from(String::from(site.clone())) == *site)
             );
         }
         assert_eq!(

@@ -215,4 +215,27 @@ mod tests {
             [12_000, 9_500].map(Duration::from_millis)
         );
     }
+
+    #[test]
+    fn a_gain_must_pass_a_quarter_second_and_a_pin_is_written_only_where_it_matters() {
+        let tests = [("a a", 1_000), ("a b", 200), ("a c", 1_200)];
+        let (definitions, workspace) =
+            (fixture::definitions(&[], &[("full", "all")]), fixture::workspace(["a"]));
+        let inventory = fixture::inventory(&definitions, &workspace, &tests.map(|(id, _)| id));
+        let costs = fixture::costs(&tests).per_test(&inventory);
+        let demands = Demands { tests: vec![Default::default(); 3], ..Demands::default() };
+        let model = Model::new(&inventory, &costs, demands, &Priorities::default());
+        let [old, new] = ["b", "c"].map(|boundary| cut_at(boundary, &definitions.tiers[0]));
+        assert!(!new.is_clearly_better_than(&old, &inventory, &inventory.built(), &model));
+
+        let pinned = Plan { names: [("c".into(), 0)].into(), ..old };
+        let text = spell::text(&pinned.spelling(0, &Speller::new(&inventory)));
+        assert_eq!(text.matches("test(=c)").count(), 1);
+        let three = Plan {
+            boundaries: vec!["a".into(), "b".into()],
+            names: [("c".into(), 0)].into(),
+            ..new
+        };
+        assert!(!spell::text(&three.spelling(1, &Speller::new(&inventory))).contains("test(=c)"));
+    }
 }

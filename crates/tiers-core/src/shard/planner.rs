@@ -293,4 +293,43 @@ mod tests {
             [1_000; 3]
         );
     }
+
+    fn planned(tests: &[(&str, u64)]) -> Plan {
+        let (definitions, workspace) =
+            (fixture::definitions(&[], &[("full", "all")]), fixture::workspace(BINARIES));
+        let inventory = fixture::inventory(
+            &definitions,
+            &workspace,
+            &Vec::from_iter(tests.iter().map(|(id, _)| id)),
+        );
+        let costs = fixture::costs(tests).per_test(&inventory);
+        let demands = Demands { tests: vec![Demand::default(); tests.len()], ..Demands::default() };
+        let model = Model::new(&inventory, &costs, demands, &Priorities::default());
+        plan(&inventory, &definitions.tiers[0], Sharding { shards: 2, workers: 1 }, &model)
+    }
+
+    #[test]
+    fn a_pin_names_its_binary_only_for_a_shared_name() {
+        let pins = |plan: Plan| (plan.measured, plan.names.len(), plan.ids.len());
+        assert_eq!(pins(planned(&[("a x", 900), ("b y", 900)])), (true, 1, 0));
+        assert_eq!(pins(planned(&[("a x", 900), ("b x", 900)])), (true, 0, 1));
+        assert_eq!(pins(planned(&[("a x", 0), ("b y", 0)])), (false, 0, 0));
+    }
+
+    #[test]
+    fn a_test_is_worth_a_pin_above_a_fortieth_of_a_workers_share() {
+        // 24 s over six workers: a share of 4 s, and so a line at 100 ms. One in a group counts threefold.
+        let tests = [("a at", 100), ("a grouped", 34), ("a long", 23_765), ("a over", 101)];
+        let (definitions, workspace) =
+            (fixture::definitions(&[], &[("full", "all")]), fixture::workspace(["a"]));
+        let inventory = fixture::inventory(&definitions, &workspace, &tests.map(|(id, _)| id));
+        let costs = fixture::costs(&tests).per_test(&inventory);
+        let mut demands = Demands { tests: vec![Demand::default(); 4], group_limits: vec![1] };
+        demands.tests[1].group = Some(0);
+        let model = Model::new(&inventory, &costs, demands, &Priorities::default());
+        assert_eq!(
+            costliest(&inventory.built(), &model, Sharding { shards: 2, workers: 3 }),
+            [2, 1, 3]
+        );
+    }
 }

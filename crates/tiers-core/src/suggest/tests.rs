@@ -82,10 +82,8 @@ fn listed_tests_are_offered_back_while_there_is_room_and_they_are_well_under_the
     let offered = |budget_ms| {
         let mut definitions = fixture::definitions(&[("slow", "")], &[("fast", "not slow")]);
         let entry = |id: &str| crate::definitions::Entry {
-            scope: Scope::Test(id.parse().unwrap()),
             reason: id.contains("reasoned").then(String::new),
-            until: None,
-            span: 0..0,
+            ..fixture::entry(id)
         };
         definitions.markers[0].entries = tests[1..].iter().map(|(id, _)| entry(id)).collect();
         (definitions.markers[0].over, definitions.tiers[0].budget) =
