@@ -332,4 +332,11 @@ mod tests {
             [2, 1, 3]
         );
     }
+
+    #[test]
+    fn a_range_may_end_beyond_the_last_name_but_never_within_one() {
+        let tests = [("a x", 200), ("a y", 200), ("b p", 9_000), ("b q", 6_000), ("b r", 6_000)];
+        assert_eq!(planned(&tests).boundaries, [BEYOND_ASCII]);
+        assert_eq!([between("ab", "abc"), between("ab", "ab")], [Some("abc"), None]);
+    }
 }

@@ -131,6 +131,7 @@ mod tests {
     use super::*;
     use crate::{
         fixture::{self, ODD, selected},
+        ledger::Mark,
         spell::text,
     };
 
@@ -181,5 +182,30 @@ mod tests {
             &["a m::t", "a t", "a::x m::t", "a::x t", "a::y t"],
         );
         assert_eq!(selected(&later, &spelling), earlier.ids(&earlier.built()));
+    }
+
+    #[test]
+    fn a_marker_takes_its_own_marks_and_a_whole_binary() {
+        let definitions = fixture::definitions(&[("m", "")], &[]);
+        let workspace = fixture::workspace(["a", "a::x"]);
+        let mut inventory =
+            fixture::inventory(&definitions, &workspace, &["a t", "a::x t", "a::x u"]);
+        let mark = |marker: &str| Mark { marker: marker.into(), module: Some(String::new()) };
+        inventory.ledger.tests[0].1.marks.push(mark("other"));
+        inventory.ledger.tests[1].1.marks.push(mark("m"));
+        let spelling = Speller::new(&inventory).marker(&definitions.markers[0]);
+        assert_eq!(crate::text::join(selected(&inventory, &spelling), ", "), "a::x t, a::x u");
+    }
+
+    #[test]
+    fn a_term_leans_on_another_package_where_it_can_so_that_it_outlives_its_own() {
+        let leans = |binaries: &[&str]| {
+            let (definitions, workspace) =
+                (fixture::definitions(&[], &[]), fixture::workspace(binaries.iter().copied()));
+            let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
+            Speller::new(&inventory).only(&workspace.targets[binaries[0]]).0.is_some()
+        };
+        assert!(leans(&["a", "b", "b::x"]) && !leans(&["a", "b", "a::x"]));
+        assert!(leans(&["a::bin/x", "a::bin/y", "b"]) && !leans(&["a::bin/x", "b::bin/y", "a"]));
     }
 }

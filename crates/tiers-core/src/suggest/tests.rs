@@ -75,9 +75,9 @@ fn listed_tests_are_offered_back_while_there_is_room_and_they_are_well_under_the
     let tests = [
         ("a base", 1_000),
         ("a back", 900),
-        ("a near_over", 2_600),
+        ("a near_over", 2_500),
         ("a reasoned", 10),
-        ("a too_much", 2_400),
+        ("a too_much", 1_000),
     ];
     let offered = |budget_ms| {
         let mut definitions = fixture::definitions(&[("slow", "")], &[("fast", "not slow")]);
@@ -124,7 +124,9 @@ fn slow_tests_get_a_marker_that_stands_for_cost() {
         for marker in &mut definitions.markers {
             marker.excuses = *marker.name == *"parked";
             marker.over = (*marker.name == *"long").then_some(Duration::from_secs(60));
-            marker.effects.extend((*marker.name != *"plain").then(|| "network".parse().unwrap()));
+            marker.effects.extend(
+                (!["parked", "plain"].contains(&&*marker.name)).then(|| "network".parse().unwrap()),
+            );
         }
         definitions.tiers[0].budget = Some(Duration::from_secs(1));
         suggestion(&definitions, &[("a long", 9_000), ("a quick", 1)], 9_001)
@@ -137,4 +139,36 @@ fn slow_tests_get_a_marker_that_stands_for_cost() {
         [2, 3, 4, 5].map(|count| exit_marker(&all[..count]).unwrap_or_default()),
         ["", "plain", "long", "slow"]
     );
+}
+
+#[test]
+fn a_projection_is_corrected_by_a_run_of_the_same_tests_and_counts_those_that_join() {
+    let mut definitions =
+        fixture::definitions(&[("slow", "")], &[("fast", "not slow"), ("slow", "slow")]);
+    definitions.tiers.iter_mut().for_each(|tier| tier.budget = Some(Duration::from_secs(5)));
+    let projected = |run_ms| {
+        let projections =
+            suggestion(&definitions, &[("a long", 9_000), ("a mid", 1_000)], run_ms).projections;
+        Vec::from_iter(projections.iter().map(|own| (own.tests, own.seconds.as_millis())))
+    };
+    assert_eq!(projected(8_000), [(1, 800), (1, 9_000)]);
+    assert_eq!(projected(20_000), [(1, 1_050), (1, 9_000)]);
+}
+
+#[test]
+fn a_tier_is_not_emptied_to_meet_its_budget() {
+    let (additions, unmet) = suggested(&[("a x", 2_000), ("a y", 2_000)], 1_000);
+    assert!(additions.is_empty() && unmet[0].ends_with("none of its tests fits by itself"));
+}
+
+#[test]
+fn a_module_goes_whole_from_half_of_its_tests_but_the_suite_never_does() {
+    let with_cheap = |cheap: usize, others: &[(&str, u64)]| {
+        let names = Vec::from_iter((0..4 + cheap).map(|n| format!("a t{n}")));
+        let cost = |n| if n < 4 { 3_000 } else { 5 };
+        let own = names.iter().enumerate().map(|(n, id)| (id.as_str(), cost(n)));
+        suggested(&Vec::from_iter(own.chain(others.iter().copied())), 1_000).0.len()
+    };
+    let other = [("b t", 5)];
+    assert_eq!([with_cheap(4, &other), with_cheap(5, &other), with_cheap(4, &[])], [1, 4, 4]);
 }
