@@ -11,6 +11,8 @@ use crate::{
 
 /// Words that can never name a marker.
 pub const KEYWORDS: [&str; 4] = ["all", "and", "not", "or"];
+/// Room for `and not` before every marker that there may be.
+const MAX_TOKENS: usize = 2_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Select {
@@ -31,8 +33,13 @@ impl Select {
     }
 
     fn parse_with(text: &str, markers: Option<&[&str]>) -> Result<Self, SyntaxError> {
-        let mut parser =
-            Parser { tokens: tokens(text).into_iter().peekable(), markers, end: text.len() };
+        let tokens = tokens(text);
+        if let Some((_, span)) = tokens.get(MAX_TOKENS) {
+            let message =
+                format!("a selection may have at most {MAX_TOKENS} words and parentheses");
+            return Err(SyntaxError::new(message, span.clone()));
+        }
+        let mut parser = Parser { tokens: tokens.into_iter().peekable(), markers, end: text.len() };
         let expr = parser.or(0)?;
         if let Some((word, span)) = parser.tokens.next() {
             return Err(SyntaxError::new(format!("expected `and` or `or`, found `{word}`"), span));
@@ -176,7 +183,8 @@ mod tests {
         assert_eq!(parse("a b").unwrap_err().span, 2..3);
         assert_eq!(parse("(a or b").unwrap_err().span, 0..1);
         assert_eq!(parse("a and").unwrap_err().span, 5..5);
-        assert!(parse(&"(".repeat(100_000)).unwrap_err().message.contains("nested"));
+        assert!(parse(&"(".repeat(2_000)).unwrap_err().message.contains("nested"));
+        assert!(parse(&"(".repeat(2_001)).unwrap_err().message.contains("at most"));
     }
 
     #[test]

@@ -12,13 +12,7 @@ use tiers_core::{
     reconcile::Listing,
 };
 
-use crate::{
-    error::Result,
-    files::{self, WRITTEN_BY_HAND},
-    project::Project,
-    render::recipes::Justfile,
-    workflow,
-};
+use crate::{error::Result, files, project::Project, render::recipes::Justfile, workflow};
 
 pub fn guard<'a>(project: &'a Project, inventory: &'a Inventory<'a>) -> Guard<'a> {
     Guard { inventory, program: &project.program, now: chrono::Utc::now() }
@@ -67,7 +61,8 @@ fn claimed_job(
     };
     // Workflows live at the top of the repository, and the workspace may be further down.
     let path = project.root.ancestors().map(|top| top.join(workflow)).find(|path| path.exists());
-    let Some(text) = path.map(|path| files::read(&path, WRITTEN_BY_HAND)).transpose()?.flatten()
+    let Some(text) =
+        path.map(|path| files::read(&path, workflow::MAX_BYTES)).transpose()?.flatten()
     else {
         let what = format!("the workflow {workflow}, which does not exist");
         return Ok(Err(gone(what, "restore the workflow, or correct `ci`".to_owned())));

@@ -19,6 +19,7 @@ use tiers_core::{cost::Costs, definitions::Tier, inventory::Inventory, schedule:
 use crate::{
     edit::Edit,
     error::{Error, Result},
+    files::WRITTEN_BY_HAND,
     nextest::config,
     project::Project,
     store::{self, Plans, Stored},
@@ -27,13 +28,8 @@ use crate::{
 /// What must change for every generated file to be current.
 pub fn edits(project: &Project, inventory: &Inventory<'_>, stored: &Stored) -> Result<Vec<Edit>> {
     let (timings, plans) = (stored.default_timings(), current_plans(project, inventory, stored));
-    let profiles = Renderer::new(project, inventory, &timings.costs).all(&plans);
-    let body = profiles.iter().map(Profile::to_toml).collect::<String>() + "\n";
+    let config = config_edit(project, &Renderer::new(project, inventory, &timings.costs), &plans)?;
     let justfile = Justfile::read(project)?;
-    let config = project.nextest.file.edit(&body);
-    if let Some(text) = config.as_ref().and_then(|edit| edit.after.as_deref()) {
-        check_joins(text)?;
-    }
     let blocks = [
         config,
         justfile.as_ref().and_then(|justfile| justfile.edit(inventory)),
@@ -45,12 +41,30 @@ pub fn edits(project: &Project, inventory: &Inventory<'_>, stored: &Stored) -> R
         .collect())
 }
 
-/// Both parts are valid TOML, but `profile = { … }` is closed to further profiles.
-fn check_joins(text: &str) -> Result<()> {
-    toml_edit::Document::parse(text).map(drop).map_err(|error| {
-        Error::new(format!("{} cannot take more profiles: {}", config::PATH, error.message()))
-            .help("write each of yours under a `[profile.NAME]` header".to_owned())
-    })
+/// We must be able to read again what we write.
+fn config_edit(project: &Project, renderer: &Renderer<'_>, plans: &Plans) -> Result<Option<Edit>> {
+    check_size(renderer.least_bytes())?;
+    let body = renderer.all(plans).iter().map(Profile::to_toml).collect::<String>() + "\n";
+    let edit = project.nextest.file.edit(&body);
+    if let Some(text) = edit.as_ref().and_then(|edit| edit.after.as_deref()) {
+        check_size(text.len())?;
+        // Both parts are valid TOML, but `profile = { … }` is closed to further profiles.
+        toml_edit::Document::parse(text).map_err(|error| {
+            Error::new(format!("{} cannot take more profiles: {}", config::PATH, error.message()))
+                .help("write each of yours under a `[profile.NAME]` header".to_owned())
+        })?;
+    }
+    Ok(edit)
+}
+
+fn check_size(bytes: usize) -> Result<()> {
+    if bytes as u64 <= WRITTEN_BY_HAND {
+        return Ok(());
+    }
+    let message =
+        format!("{} would be over the limit of {} MiB", config::PATH, WRITTEN_BY_HAND >> 20);
+    let help = "every profile repeats the ids that it lists; use `filter` or `modules` for most";
+    Err(Error::new(message).help(help.to_owned()))
 }
 
 /// The stored plans, with a new one for each sharded tier that has been redefined or has none.

@@ -3,7 +3,11 @@
 //! Nothing here uses `inherits`: before nextest 0.9.145 it drops filters, overrides and scripts,
 //! and from then on it does not. Each profile is spelled out, and means the same on every version.
 
-use std::{collections::BTreeSet, iter::once, path::PathBuf};
+use std::{
+    collections::{BTreeSet, HashMap},
+    iter::once,
+    path::PathBuf,
+};
 
 use serde_json::json;
 use tiers_core::{
@@ -11,6 +15,7 @@ use tiers_core::{
     cost::Costs,
     definitions::{NextestTable, Tier, twin_of},
     expr::Expr,
+    id::MarkerName,
     inventory::Inventory,
     narrow,
     priority::Priorities,
@@ -63,6 +68,19 @@ impl<'a> Renderer<'a> {
 
     fn priorities(&self, members: &TestSet) -> Priorities {
         demands::priorities(self.project, self.inventory, members, self.costs)
+    }
+
+    /// What the markers alone take in the committed block. It is known without writing that.
+    pub fn least_bytes(&self) -> usize {
+        let definitions = &self.project.definitions;
+        let bytes = |marker| self.speller.marker(marker).leaves().iter().map(|own| own.len()).sum();
+        let sizes: HashMap<&MarkerName, usize> =
+            definitions.markers.iter().map(|marker| (&marker.name, bytes(marker))).collect();
+        let of_tier = |tier: &Tier| {
+            let once: usize = tier.select.expr.leaves().into_iter().map(|name| sizes[name]).sum();
+            once * tier.profiles(self.ci.is_some()).len()
+        };
+        definitions.tiers.iter().map(of_tier).sum()
     }
 
     /// Every profile of the committed block.
