@@ -99,7 +99,8 @@ pub fn with_nextest(work: impl FnOnce() -> ExitCode) -> Result<ExitCode> {
 
 /// Builds `cargo-tiers`, and says where it is.
 pub fn build_cargo_tiers(release: bool) -> Result<PathBuf> {
-    // Without `--workspace`, other features would be on than in the tests' build, and all would compile again.
+    // Without `--workspace`, other features would be on than in the tests' build, and all would
+    // compile again.
     let selection = if release {
         &["--release", "--package=cargo-tiers"][..]
     } else {

@@ -187,7 +187,9 @@ fn shards_hold_every_test_once_recorded_or_not() -> Result {
             &format!("[tiers.full]\nselect = 'all'\nshards = {shards}\nshard-workers = 2\n"),
         )?;
         sandbox.write("junit.xml", &suite.junit())?;
-        sandbox.ok("cargo tiers ledger-update && cargo tiers measure --from junit.xml && grep -q '\"shard\"' ledger/shards/full.json")?;
+        sandbox.ok("cargo tiers ledger-update && \
+         cargo tiers measure --from junit.xml && \
+         grep -q '\"shard\"' ledger/shards/full.json")?;
         for suite in [suite, odd_suite(&mut rng)] {
             suite.write(&sandbox)?;
             assert_shards_divide(
@@ -206,24 +208,46 @@ fn twenty_thousand_tests_keep_their_tiers_and_shards() -> Result {
     suite.write(&sandbox)?;
     sandbox.write(".config/tiers.toml", &suite.large_definitions())?;
     sandbox.write("junit.xml", &suite.junit())?;
-    sandbox.ok("cargo tiers ledger-update && cargo tiers measure --from junit.xml && cargo tiers ledger-check && cargo tiers report --html page.html")?;
+    sandbox.ok("cargo tiers ledger-update && \
+         cargo tiers measure --from junit.xml && \
+         cargo tiers ledger-check && \
+         cargo tiers report --html page.html")?;
     assert_shards_divide(&sandbox, 8, &suite.0.iter().map(Test::id).collect())?;
     assert_eq!(listed_by_us(&sandbox, "fast")?, listed_by_nextest(&sandbox, "--profile fast")?);
     assert!(sandbox.path().join("page.html").metadata()?.len() < 200_000);
     Ok(())
 }
 
-/// Each file is damaged at random. Whatever we make of it, we never crash, and never write after a refusal.
+const DEFINITIONS: &str = "settings.justfile = 'Justfile'
+[markers.m]
+filter = 'test(a) - binary(b1)'
+[tiers.full]
+select = 'm or not m'
+shards = 2
+ci = { workflow = 'ci.yml', job = 'j' }
+";
+const WORKFLOW: &str = r#"jobs:
+  j:
+    strategy: { matrix: { s: [1, 2] } }
+    steps:
+      - run: A="b" cargo nextest run -P full-${{ matrix.s }}-of-2 $A
+"#;
+
+/// Each file is damaged at random. Whatever we make of it, we never crash, and never write after a
+/// refusal.
 #[test]
 fn damaged_files_are_read_or_refused() -> Result {
     let (sandbox, suite, mut rng) = (sandbox()?, Suite::of_size(40), fastrand::Rng::with_seed(3));
     suite.write(&sandbox)?;
-    let tiers = "settings.justfile = 'Justfile'\n[markers.m]\nfilter = 'test(a) - binary(b1)'\n[tiers.full]\nselect = 'm or not m'\nshards = 2\nci = { workflow = 'ci.yml', job = 'j' }\n";
-    sandbox.write(".config/tiers.toml", tiers)?;
-    sandbox.write("ci.yml", "jobs:\n  j:\n    strategy: { matrix: { s: [1, 2] } }\n    steps:\n      - run: A=\"b\" cargo nextest run -P full-${{ matrix.s }}-of-2 $A\n")?;
+    sandbox.write(".config/tiers.toml", DEFINITIONS)?;
+    sandbox.write("ci.yml", WORKFLOW)?;
     sandbox.write("junit.xml", &suite.junit())?;
     sandbox.write(".gitignore", "target\n")?;
-    sandbox.ok("cargo tiers ledger-update && cargo tiers measure --from junit.xml && cargo nextest list --workspace -T json > list.json && git init -q && git add -A")?;
+    sandbox.ok("cargo tiers ledger-update && \
+         cargo tiers measure --from junit.xml && \
+         cargo nextest list --workspace -T json > list.json && \
+         git init -q && \
+         git add -A")?;
     let paths = [
         ".config/tiers.toml",
         ".config/nextest.toml",

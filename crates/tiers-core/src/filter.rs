@@ -123,7 +123,8 @@ fn check_size(text: &str) -> Result<(), SyntaxError> {
              list exact ids under `tests`"
         ));
     }
-    // The depth inside each open parenthesis, and the run of negations that stands before the next thing.
+    // The depth inside each open parenthesis, and the run of negations that stands before the next
+    // thing.
     let (mut open, mut negations, mut escaped) = (Vec::new(), 0, false);
     for c in text.replace("not", "!").chars().filter(|c| !c.is_whitespace()) {
         let depth = open.last().unwrap_or(&0) + negations;

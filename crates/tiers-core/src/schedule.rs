@@ -82,7 +82,8 @@ impl<'a> Model<'a> {
             now: Duration::ZERO,
         };
         for test in order {
-            // A test that needs more threads than are free holds up the queue; a full group does not.
+            // A test that needs more threads than are free holds up the queue; a full group does
+            // not.
             while !run.has_threads_for(test) {
                 run.finish_one();
             }

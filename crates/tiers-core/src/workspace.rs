@@ -95,7 +95,8 @@ impl Target {
         Self { id: id.clone(), ..Self::new(package, kind, name) }
     }
 
-    /// Whether `build` makes a test binary of this target, provided that its required features are on.
+    /// Whether `build` makes a test binary of this target, provided that its required features are
+    /// on.
     pub fn is_in(&self, build: &Build) -> bool {
         (self.tested || build.all_targets) && !build.excludes(&self.package)
     }

@@ -1,4 +1,5 @@
-//! Generated workspaces. Their tests are data, so any name and any number of them builds in seconds.
+//! Generated workspaces. Their tests are data, so any name and any number of them builds in
+//! seconds.
 
 use std::collections::{BTreeMap, BTreeSet};
 

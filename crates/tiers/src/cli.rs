@@ -92,7 +92,8 @@ struct Options {
 // Written by hand so that the common options land on our subcommands only, and not on the host's.
 impl Subcommand for Command {
     fn augment_subcommands(host: clap::Command) -> clap::Command {
-        // The observer starts once a test, and describing the other commands would be much of its cost.
+        // The observer starts once a test, and describing the other commands would be much of its
+        // cost.
         if std::env::args_os().any(|word| word == observer::VERB) {
             return host.subcommand(with_options(Observe::augment_args(clap::Command::new(
                 observer::VERB,

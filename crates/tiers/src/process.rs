@@ -95,7 +95,8 @@ fn watch_signals() {
                 }
                 drop(children);
                 if signal == SIGINT {
-                    // A terminal has told the children too, and nextest takes a second signal as "kill".
+                    // A terminal has told the children too, and nextest takes a second signal as
+                    // "kill".
                     std::thread::sleep(std::time::Duration::from_secs(1));
                 }
                 for child in

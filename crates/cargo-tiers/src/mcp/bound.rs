@@ -14,7 +14,8 @@ pub fn page(mut result: Value, offset: usize) -> Value {
     result
 }
 
-/// Shortens every list until the whole fits. A cut list `x` gets a sibling `x-omitted` with the count.
+/// Shortens every list until the whole fits. A cut list `x` gets a sibling `x-omitted` with the
+/// count.
 pub fn bounded(result: Value) -> Value {
     let mut most = MAX_ITEMS;
     loop {

@@ -42,7 +42,8 @@ impl Access {
             hosts.extend(["localhost".to_owned(), address.ip().to_string()]);
         } else if hosts.is_empty() || token.is_none() {
             return Err(format!(
-                "{address} is not loopback, and these tools run code: set both {HOSTS} (names, with commas between) and {TOKEN}"
+                "{address} is not loopback, and these tools run code: \
+                 set both {HOSTS} (names, with commas between) and {TOKEN}"
             ));
         }
         Ok(Self { hosts, token })
@@ -63,7 +64,8 @@ pub async fn listen(server: Server, address: SocketAddr) -> Result<(), Box<dyn E
         .await
         .map_err(|error| format!("cannot listen on {address}: {error}"))?;
     let address = listener.local_addr()?;
-    // We serve no page, so no page of another origin has any business here, not even one on localhost.
+    // We serve no page, so no page of another origin has any business here, not even one on
+    // localhost.
     let origins = access.hosts.iter().map(|host| {
         if host.contains(':') {
             format!("http://{host}")

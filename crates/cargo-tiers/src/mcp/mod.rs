@@ -21,8 +21,8 @@ use rmcp::{
 };
 use serde_json::{Map, Value, json};
 
-const INSTRUCTIONS: &str = "Test tiers of one Rust workspace. Call `status` first. After adding, renaming or deleting tests, \
-    call `update`, and tell the user what moved.";
+const INSTRUCTIONS: &str = "Test tiers of one Rust workspace. Call `status` first. \
+    After adding, renaming or deleting tests, call `update`, and tell the user what moved.";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -65,7 +65,8 @@ pub fn serve(args: Args, common: &clap::ArgMatches) -> ExitCode {
                 stopped = stop_signal() => Ok(stopped?),
             }
         });
-        // This drops the calls in progress, which ends their children. A read of stdin may never return.
+        // This drops the calls in progress, which ends their children. A read of stdin may never
+        // return.
         runtime.shutdown_timeout(std::time::Duration::from_millis(100));
         served
     };
@@ -86,14 +87,18 @@ async fn stop_signal() -> std::io::Result<()> {
     {
         let mut terminate =
             tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-        tokio::select! { _ = terminate.recv() => Ok(()), interrupted = tokio::signal::ctrl_c() => interrupted }
+        tokio::select! {
+            _ = terminate.recv() => Ok(()),
+            interrupted = tokio::signal::ctrl_c() => interrupted,
+        }
     }
     #[cfg(not(unix))]
     tokio::signal::ctrl_c().await
 }
 
 impl Server {
-    /// One object with the fields of each command's result. `Err` if a command could not do its job.
+    /// One object with the fields of each command's result. `Err` if a command could not do its
+    /// job.
     async fn call(
         &self,
         plan: tools::Plan,

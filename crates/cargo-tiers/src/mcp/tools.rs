@@ -141,8 +141,9 @@ pub fn all() -> Vec<Tool> {
         tool(
             "status",
             true,
-            "Read this first. Cost: builds the tests if they are stale; runs no tests; writes no tracked files. \
-             Returns the markers, the tiers with their budgets, times and ages, and the guard's findings (drift).",
+            "Read this first. Cost: builds the tests if they are stale; runs no tests; writes no \
+             tracked files. Returns the markers, the tiers with their budgets, times and ages, \
+             and the guard's findings (drift).",
             |Nothing {}| Plan {
                 commands: vec![
                     vec!["markers".into(), "--recorded".into()],
@@ -154,8 +155,9 @@ pub fn all() -> Vec<Tool> {
         tool(
             "list",
             true,
-            "The tests of a tier or a marker expression. Cost: builds the tests if they are stale; runs no tests; writes no tracked files. \
-             Returns up to 200 test ids, and how many more there are.",
+            "The tests of a tier or a marker expression. Cost: builds the tests if they are \
+             stale; runs no tests; writes no tracked files. Returns up to 200 test ids, and how \
+             many more there are.",
             |List { selection, offset }| Plan {
                 offset,
                 ..command("list", [selection.map(|word| word.0)])
@@ -164,22 +166,25 @@ pub fn all() -> Vec<Tool> {
         tool(
             "explain",
             true,
-            "Why one test is where it is. Cost: builds the tests if they are stale; runs no tests; writes no tracked files. \
-             Returns its markers with the selectors that gave them, its tiers and shards, its cost and its observed effects.",
+            "Why one test is where it is. Cost: builds the tests if they are stale; runs no \
+             tests; writes no tracked files. Returns its markers with the selectors that gave \
+             them, its tiers and shards, its cost and its observed effects.",
             |Explain { test }| command("explain", [Some(test.0)]),
         ),
         tool(
             "check",
             true,
-            "The guard. Cost: builds the tests if they are stale; runs no tests; writes no tracked files. \
-             Returns findings, each with its tests and its fix; `exit` is 1 if any is denied.",
+            "The guard. Cost: builds the tests if they are stale; runs no tests; writes no \
+             tracked files. Returns findings, each with its tests and its fix; `exit` is 1 if any \
+             is denied.",
             |Check { deep }| command("ledger-check", [switch("deep", deep)]),
         ),
         tool(
             "report",
             true,
             "Where the test time goes. Cost: builds nothing; runs no tests; writes no files. \
-             Returns tests, seconds and share for each tier, marker and selection, and the slowest tests, modules and binaries.",
+             Returns tests, seconds and share for each tier, marker and selection, and the \
+             slowest tests, modules and binaries.",
             |Report { select, base }| {
                 command(
                     "report",
@@ -193,22 +198,24 @@ pub fn all() -> Vec<Tool> {
         tool(
             "pick",
             true,
-            "Which tiers the present change calls for. Cost: builds nothing; runs no tests; writes no files. \
-             Returns the tiers to run, and the reason for each.",
+            "Which tiers the present change calls for. Cost: builds nothing; runs no tests; \
+             writes no files. Returns the tiers to run, and the reason for each.",
             |Pick { base }| command("pick", [option("base", base)]),
         ),
         tool(
             "suggest",
             false,
-            "The smallest marker change that meets the budgets. Cost: builds the tests if they are stale; runs no tests; \
-             with `apply`, writes tiers.toml, the ledger and the generated files. Returns the additions with evidence, and projected times.",
+            "The smallest marker change that meets the budgets. Cost: builds the tests if they \
+             are stale; runs no tests; with `apply`, writes tiers.toml, the ledger and the \
+             generated files. Returns the additions with evidence, and projected times.",
             |Suggest { apply }| command("suggest", [switch("apply", apply)]),
         ),
         tool(
             "run",
             false,
-            "Run a tier or a marker expression. Cost: builds what the selection needs; runs tests, for as long as `status` says the tier takes; \
-             writes no tracked files, though tests may. Returns nextest's exit code, the failed tests and the end of the log.",
+            "Run a tier or a marker expression. Cost: builds what the selection needs; runs \
+             tests, for as long as `status` says the tier takes; writes no tracked files, though \
+             tests may. Returns nextest's exit code, the failed tests and the end of the log.",
             |Run { selection, names, last_failed, changed }| {
                 let words = [selection].into_iter().chain(names).map(|word| Some(word.0));
                 Plan {
@@ -226,8 +233,9 @@ pub fn all() -> Vec<Tool> {
         tool(
             "update",
             false,
-            "Record today's tests. Cost: builds the tests if they are stale; runs no tests; writes the ledger and the generated files. \
-             Returns the tests that were added, removed and moved, and the findings that remain.",
+            "Record today's tests. Cost: builds the tests if they are stale; runs no tests; \
+             writes the ledger and the generated files. Returns the tests that were added, \
+             removed and moved, and the findings that remain.",
             |Update { dry_run }| command("ledger-update", [switch("dry-run", dry_run)]),
         ),
     ]

@@ -135,7 +135,8 @@ mod tests {
         reconcile::NoHints,
     };
 
-    /// What the guard says when the tests `before` become `after`, and `fast` comes to select `select`.
+    /// What the guard says when the tests `before` become `after`, and `fast` comes to select
+    /// `select`.
     fn drift(
         before: &[&str],
         after: &[&str],

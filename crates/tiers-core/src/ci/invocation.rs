@@ -103,7 +103,8 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// What one of our own commands adds to the tier's nextest arguments; `None` if it does not run the tier.
+    /// What one of our own commands adds to the tier's nextest arguments; `None` if it does not run
+    /// the tier.
     fn extra_words<'w>(&self, verb: &str, words: &[&'w str]) -> Option<Vec<&'w str>> {
         let (ours, passed) =
             words.split_at(words.iter().position(|word| *word == "--").unwrap_or(words.len()));

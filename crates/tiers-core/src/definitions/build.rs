@@ -46,7 +46,8 @@ impl Build {
         flags
     }
 
-    /// Every flag but those that choose targets. cargo and nextest name the profile flag differently.
+    /// Every flag but those that choose targets. cargo and nextest name the profile flag
+    /// differently.
     fn flags(&self, profile_flag: &str) -> Vec<String> {
         let mut flags = self.feature_flags();
         flags.extend(self.exclude.iter().flat_map(|package| ["--exclude".into(), package.clone()]));

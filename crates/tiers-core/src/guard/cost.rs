@@ -133,7 +133,8 @@ mod tests {
     use super::*;
     use crate::{finding::Level, fixture};
 
-    /// The findings for a tier with a budget of 10 s, measured at `ms`, and then changed by `change`.
+    /// The findings for a tier with a budget of 10 s, measured at `ms`, and then changed by
+    /// `change`.
     fn found(ms: u64, change: impl Fn(&mut Timings)) -> Vec<String> {
         let mut definitions =
             fixture::definitions(&[("slow", "test(=marked)")], &[("fast", "not slow")]);

@@ -1,4 +1,5 @@
-//! The guard's rules. Each gives findings at their default level; [`crate::finding::settle`] applies the user's.
+//! The guard's rules. Each gives findings at their default level; [`crate::finding::settle`]
+//! applies the user's.
 
 mod cost;
 mod coverage;

@@ -318,7 +318,8 @@ mod tests {
 
     #[test]
     fn a_test_is_worth_a_pin_above_a_fortieth_of_a_workers_share() {
-        // 24 s over six workers: a share of 4 s, and so a line at 100 ms. One in a group counts threefold.
+        // 24 s over six workers: a share of 4 s, and so a line at 100 ms. One in a group counts
+        // threefold.
         let tests = [("a at", 100), ("a grouped", 34), ("a long", 23_765), ("a over", 101)];
         let (definitions, workspace) =
             (fixture::definitions(&[], &[("full", "all")]), fixture::workspace(["a"]));

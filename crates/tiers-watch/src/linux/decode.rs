@@ -26,7 +26,8 @@ pub fn events(call: &libc::seccomp_notif, options: Options) -> Vec<Event> {
     }
     match (Caller { pid: call.pid, arguments: call.data.args }).events(call.data.nr, options) {
         Ok(events) => events,
-        // A bad pointer or descriptor, or a caller that has died: the call comes to nothing as well.
+        // A bad pointer or descriptor, or a caller that has died: the call comes to nothing as
+        // well.
         Err(error)
             if matches!(error.raw_os_error(), Some(libc::EFAULT | libc::ENOENT | libc::ESRCH)) =>
         {

@@ -39,7 +39,8 @@ pub fn observe(
     let (ended, running) = io::pipe()?;
     let (sender, receiver) = mpsc::channel();
     let (listener, (status, usage)) = thread::scope(|scope| {
-        // A filter binds one thread. Starting the command from that one leaves this one free to answer.
+        // A filter binds one thread. Starting the command from that one leaves this one free to
+        // answer.
         let parent = scope.spawn(move || {
             let _running = running;
             let _ = sender.send(Listener::install(&calls::filter(options))?);

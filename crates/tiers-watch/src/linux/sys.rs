@@ -37,7 +37,8 @@ impl Listener {
         switch_on(libc::PR_SET_NO_NEW_PRIVS)?;
         let program =
             libc::sock_fprog { len: program.len() as u16, filter: program.as_ptr().cast_mut() };
-        // Without SPEC_ALLOW, some kernels slow every filtered process down with a speculation barrier.
+        // Without SPEC_ALLOW, some kernels slow every filtered process down with a speculation
+        // barrier.
         let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
         // SAFETY: `program` describes a live slice, which the kernel only reads and copies.
         let fd = checked(unsafe {
@@ -50,12 +51,14 @@ impl Listener {
         })?;
         // SAFETY: the kernel has just opened this descriptor for us, and nothing else owns it.
         let listener = Self(unsafe { OwnedFd::from_raw_fd(fd as c_int) });
-        // SAFETY: this request takes an integer. It only speeds hand-overs up, so it may fail before Linux 6.6.
+        // SAFETY: this request takes an integer. It only speeds hand-overs up, so it may fail
+        // before Linux 6.6.
         unsafe { libc::ioctl(listener.0.as_raw_fd(), SET_FLAGS as _, SYNC_WAKE_UP) };
         Ok(listener)
     }
 
-    /// Waits for a paused call. False once `stop` is closed, or no process is left under the filter.
+    /// Waits for a paused call. False once `stop` is closed, or no process is left under the
+    /// filter.
     pub fn has_call(&self, stop: Option<&impl AsFd>) -> bool {
         let watched = [self.0.as_raw_fd(), stop.map_or(-1, |stop| stop.as_fd().as_raw_fd())];
         loop {
@@ -107,7 +110,8 @@ pub fn read_memory(pid: u32, address: u64, length: usize) -> io::Result<Vec<u8>>
         iov_base: std::ptr::without_provenance_mut(address as usize),
         iov_len: length,
     };
-    // SAFETY: `local` covers exactly `bytes`. The kernel checks `remote`, which we never dereference.
+    // SAFETY: `local` covers exactly `bytes`. The kernel checks `remote`, which we never
+    // dereference.
     let read =
         checked(unsafe { libc::process_vm_readv(pid as libc::pid_t, &local, 1, &remote, 1, 0) }
             as c_long)?;
@@ -161,7 +165,8 @@ pub fn detach(work: impl FnOnce()) {
             false
         }
     });
-    // SAFETY: with a single thread, no lock can be held across the fork, so the child may run any code.
+    // SAFETY: with a single thread, no lock can be held across the fork, so the child may run any
+    // code.
     if becomes_alone && unsafe { libc::fork() } == 0 {
         // SAFETY: nothing in the child uses the standard streams again.
         (0..=2).for_each(|fd| _ = checked(unsafe { libc::close(fd) }));

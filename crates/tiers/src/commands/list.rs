@@ -18,7 +18,8 @@ use crate::{
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  list fast\n  list 'slow and not network'")]
 pub struct Args {
-    /// A tier, for the tests that it runs; or a marker expression, for all that match, ignored or not
+    /// A tier, for the tests that it runs; or a marker expression, for all that match, ignored or
+    /// not
     #[arg(value_name = "TIER|EXPR", default_value = "all")]
     selection: String,
     #[command(flatten)]

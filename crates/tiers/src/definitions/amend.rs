@@ -43,7 +43,8 @@ pub fn add_entries(
 }
 
 fn push_line(list: &mut Array, mut value: Value, comment: &str) {
-    // Whatever stood before the closing bracket, such as a comment on the last item, stays with that item.
+    // Whatever stood before the closing bracket, such as a comment on the last item, stays with
+    // that item.
     let mut before = list.trailing().as_str().unwrap_or_default().to_owned();
     if !list.trailing_comma()
         && let Some(last) = list.iter_mut().last()

@@ -192,7 +192,8 @@ pub fn applies_on(rule: &NextestTable, platform: &Platform) -> bool {
     }
 }
 
-/// When these settings stop a test and call it a pass, which a report does not tell from a real one.
+/// When these settings stop a test and call it a pass, which a report does not tell from a real
+/// one.
 pub fn passing_timeout(settings: &NextestTable) -> Option<Duration> {
     let timeout = settings.get("slow-timeout").filter(|timeout| timeout["on-timeout"] == "pass")?;
     humantime::parse_duration(timeout["period"].as_str()?)

@@ -43,7 +43,8 @@ impl<'a> Nextest<'a> {
     }
 
     /// From here on, build in an empty scratch folder. The user's own stays as it is.
-    /// The caller holds the lock, so a folder of this name can only be a killed run's, and is swept.
+    /// The caller holds the lock, so a folder of this name can only be a killed run's, and is
+    /// swept.
     pub fn go_cold(&mut self, build: &str) {
         self.cold_folder =
             Some(Scratch::claim(self.project.scratch_folder().join(format!("cold-{build}"))));

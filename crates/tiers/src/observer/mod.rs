@@ -26,7 +26,8 @@ pub struct Orders {
     pub opted_out: BTreeSet<TestId>,
 }
 
-/// One line of a test's record. Lines are appended as things happen, since a timeout kills the observer too.
+/// One line of a test's record. Lines are appended as things happen, since a timeout kills the
+/// observer too.
 #[derive(Serialize, Deserialize)]
 enum Line {
     Test(TestId),

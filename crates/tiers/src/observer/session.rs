@@ -56,7 +56,8 @@ impl Session {
         Ok(Self { folder })
     }
 
-    /// The tests that left a record. Files that were read are kept only if one of `claimed` matches.
+    /// The tests that left a record. Files that were read are kept only if one of `claimed`
+    /// matches.
     pub fn collect(&self, claimed: &[&EffectPattern]) -> Result<Audit> {
         let mut audit = Audit::default();
         for name in files::names_in(&self.folder.0)?.iter().filter(|name| *name != ORDERS) {

@@ -1,4 +1,5 @@
-//! A `test-<tier>` recipe for each tier. They call nextest directly, so running one compiles no xtask.
+//! A `test-<tier>` recipe for each tier. They call nextest directly, so running one compiles no
+//! xtask.
 
 use std::{
     collections::BTreeSet,

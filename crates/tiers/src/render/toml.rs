@@ -22,7 +22,8 @@ pub fn value(json: &Json) -> Value {
     }
 }
 
-/// Another crate of the user's xtask may switch serde_json to insertion order, so its own cannot be relied on.
+/// Another crate of the user's xtask may switch serde_json to insertion order, so its own cannot be
+/// relied on.
 fn sorted(table: &NextestTable) -> impl Iterator<Item = (&String, Value)> {
     BTreeMap::from_iter(table).into_iter().map(|(key, item)| (key, value(item)))
 }
@@ -53,7 +54,8 @@ pub fn profile(name: &str, profile: Table) -> String {
     document.to_string()
 }
 
-/// A whole config that only nextest will read. Set-up scripts run in the order of their definitions.
+/// A whole config that only nextest will read. Set-up scripts run in the order of their
+/// definitions.
 pub fn document(config: &NextestTable, setup_order: &[String]) -> String {
     let mut root = table(config, &[]);
     let scripts = root.get_mut("scripts").and_then(Item::as_inline_table_mut);

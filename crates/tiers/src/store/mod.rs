@@ -126,7 +126,8 @@ fn paths_in(project: &Project, section: &str) -> Result<Vec<String>> {
     Ok(names.map(|name| format!("{folder}/{name}")).collect())
 }
 
-/// The edits that leave exactly `wanted` in a section. Every file there has been read as ours by now.
+/// The edits that leave exactly `wanted` in a section. Every file there has been read as ours by
+/// now.
 fn section_edits(
     project: &Project,
     section: &str,

@@ -60,7 +60,8 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
             &project.source.path,
             Some(project.source.text.to_string()),
         )?));
-        // The next step cures the first of these, and the workflow that is written below the second.
+        // The next step cures the first of these, and the workflow that is written below the
+        // second.
         findings.extend(
             update
                 .findings

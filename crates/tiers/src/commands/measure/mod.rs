@@ -8,7 +8,7 @@ mod verdict;
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tiers_core::{
     cost::{DEFAULT_LABEL, Measurement, Times},
     definitions::Tier,
@@ -37,10 +37,12 @@ pub struct Args {
     #[arg(value_name = "TIER")]
     tiers: Vec<String>,
     /// Import nextest's JUnit report of one run: one file, or one a shard
-    #[arg(long, value_name = "JUNIT", num_args = 1.., conflicts_with_all = ["runs", "cold", "passed"])]
+    #[arg(long, value_name = "JUNIT", num_args = 1..)]
+    #[arg(conflicts_with_all = ["runs", "cold", "passed"])]
     from: Vec<PathBuf>,
     /// Run this many times, and record the median
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
     /// Keep the figures beside the default ones, which alone are judged against budgets
     #[arg(long, default_value = DEFAULT_LABEL, hide_default_value = true)]
@@ -57,7 +59,8 @@ pub struct Args {
 }
 
 impl Args {
-    /// What to type to measure `tier` this way again. A report's path is of one machine, and is left out.
+    /// What to type to measure `tier` this way again. A report's path is of one machine, and is
+    /// left out.
     fn command(&self, tier: &Tier) -> String {
         let mut words = vec![format!("measure {}", tier.name)];
         words.extend((self.runs > 1).then(|| format!("--runs {}", self.runs)));
@@ -122,7 +125,6 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         findings = standing::findings(&project, &inventory, &listed.listings, &stored.timings)?;
     }
     let failed = verdict::offer_quarantine(&mut document, &project, &refusals);
-    let data = |Timed { tier, measurement, flaky, .. }: &Timed<'_>| json!({ "tier": tier.name, "measurement": measurement, "flaky": flaky });
     let measured: Vec<_> = timed.iter().map(data).collect();
     let outcome = Outcome::new(document, json!({ "measured": measured, "failed": failed }))
         .with_findings(&project, findings, &Default::default());
@@ -158,4 +160,8 @@ fn describe(document: &mut Document, Timed { tier, measurement, flaky, .. }: &Ti
             .line(format!("{} flaky, passing only on a retry:", count(flaky.len(), "test")))
             .names(flaky, 50);
     }
+}
+
+fn data(Timed { tier, measurement, flaky, .. }: &Timed<'_>) -> Value {
+    json!({ "tier": tier.name, "measurement": measurement, "flaky": flaky })
 }
