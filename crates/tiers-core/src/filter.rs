@@ -70,6 +70,13 @@ impl Filter {
     }
 }
 
+impl Expr<Term> {
+    /// The verdict for every test of `target`; `None` if it depends on their names.
+    pub fn on_target(&self, target: &Target, workspace: &Workspace) -> Option<bool> {
+        self.decide(&|term| term.predicate.on_target(target, workspace))
+    }
+}
+
 impl Predicate {
     /// The verdict for every test of `target`; `None` if it depends on the test's name.
     pub fn on_target(&self, target: &Target, workspace: &Workspace) -> Option<bool> {
@@ -270,10 +277,10 @@ mod tests {
             ("binary(it) | package(base) & all() | none()", "app::it base", false),
         ] {
             let filter = Filter::parse(text).unwrap();
-            let selected = workspace.targets.values().filter(|target| {
-                filter.expr.decide(&|term| term.predicate.on_target(target, &workspace))
-                    == Some(true)
-            });
+            let selected = workspace
+                .targets
+                .values()
+                .filter(|target| filter.expr.on_target(target, &workspace) == Some(true));
             assert_eq!(
                 (
                     crate::text::join(selected.map(|target| &target.id), " "),

@@ -42,6 +42,7 @@ pub struct Unreached {
     /// As `package/feature`.
     pub features: Vec<String>,
     pub empty_binaries: Vec<String>,
+    pub unlisted_binaries: Vec<String>,
     /// Packages with doctests that no tier runs.
     pub doctests: Vec<String>,
 }
@@ -63,8 +64,9 @@ impl Unreached {
             );
         }
         let targets = || workspace.targets.values();
-        let empty =
-            targets().filter(|target| target.tested && inventory.target_of(&target.id).is_none());
+        let unlisted = &inventory.definitions.settings.unlisted;
+        let listed = targets().filter(|target| target.tested && !unlisted.contains(&target.id));
+        let empty = listed.filter(|target| inventory.target_of(&target.id).is_none());
         let is_run =
             |package: &str| tiers.iter().any(|tier| tier.doctests && !tier.build.excludes(package));
         let doctests = targets()
@@ -72,6 +74,7 @@ impl Unreached {
         Self {
             features,
             empty_binaries: empty.map(|target| target.id.to_string()).collect(),
+            unlisted_binaries: unlisted.iter().map(ToString::to_string).collect(),
             doctests: doctests.map(|target| target.package.clone()).collect(),
         }
     }

@@ -278,7 +278,7 @@ mod tests {
         });
         let updated =
             reconcile(&portable(), &listings, &definitions, &fixture::workspace(["app"]), &NoHints);
-        assert_eq!(presence(&updated), "runs, not built on build:default");
+        assert_eq!(presence(&updated), "runs, not built with the default build's flags");
     }
 
     #[test]

@@ -9,7 +9,9 @@ use tiers_core::pick::{ChangedFile, Diff, Mentions};
 
 use crate::{
     error::{Error, Result},
-    files, process,
+    files,
+    output::progress,
+    process,
     project::Project,
 };
 
@@ -49,11 +51,13 @@ fn fork_point(project: &Project, base: &str) -> Result<Option<String>> {
 /// Everything that differs from the base, committed or not.
 pub fn diff(project: &Project, base: Option<&str>) -> Result<Diff> {
     let bases = base.map_or(USUAL_BASES.to_vec(), |base| vec![base]);
-    let Some(commit) =
-        bases.iter().find_map(|base| fork_point(project, base).transpose()).transpose()?
-    else {
+    let fork = |base| Some(fork_point(project, base).transpose()?.map(|commit| (base, commit)));
+    let Some((found, commit)) = bases.iter().copied().find_map(fork).transpose()? else {
         return Ok(Diff::Unknown(format!("the base `{}` is not in this clone", bases[0])));
     };
+    if base.is_none() {
+        progress("Comparing", format!("with `{found}`"));
+    }
     let changed = git(
         project,
         &["diff", "--name-only", "--no-renames", "--no-relative", "-z", &commit, "--"],
@@ -77,7 +81,8 @@ pub fn diff(project: &Project, base: Option<&str>) -> Result<Diff> {
             .map_or_else(|| "../".repeat(prefix.matches('/').count()) + path, str::to_owned)
     });
     let mentions = Mentions::in_literals(literals.lines().map(|literal| literal.trim_matches('"')));
-    let file = |path: String| ChangedFile { read_by_code: mentions.may_name(&path), path };
+    let file =
+        |path: String| ChangedFile { named_by: mentions.naming(&path).map(str::to_owned), path };
     Ok(Diff::Known(paths.filter(|path| !path.starts_with(&target)).map(file).collect()))
 }
 

@@ -67,7 +67,7 @@ impl Listed {
         let read = |path: &PathBuf| {
             let (origin, json) = (path.display().to_string(), files::read_required(path)?);
             let raw = RawListing::parse(&json, &origin)?;
-            raw.check_whole(&origin, &project.workspace, build)?;
+            raw.check_whole(&origin, project, build)?;
             Ok(raw.to_listing(&name))
         };
         Ok(Self { listings: paths.iter().map(read).collect::<Result<_>>()?, json: Vec::new() })

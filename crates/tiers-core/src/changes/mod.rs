@@ -1,7 +1,7 @@
 //! What differs between a recorded ledger and today's inventory.
 
 mod comparison;
-mod renames;
+pub(crate) mod renames;
 
 use std::time::Duration;
 

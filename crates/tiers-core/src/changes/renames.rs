@@ -6,7 +6,7 @@ use crate::id::TestId;
 
 /// Pairing by likeness compares every gone test with every new one.
 const MAX_COMPARISONS: usize = 40_000;
-const LEAST_LIKENESS: f64 = 0.6;
+pub const LEAST_LIKENESS: f64 = 0.6;
 
 /// Pairs of an index into `gone` and one into `new`. The surer signs are tried first.
 pub fn pair(gone: &[&TestId], new: &[&TestId]) -> Vec<(usize, usize)> {
@@ -17,6 +17,11 @@ pub fn pair(gone: &[&TestId], new: &[&TestId]) -> Vec<(usize, usize)> {
     matcher.by_key(TestId::leaf);
     matcher.by_likeness();
     matcher.pairs
+}
+
+/// From 0 to 1.
+pub fn likeness(a: &TestId, b: &TestId) -> f64 {
+    strsim::sorensen_dice(a.leaf(), b.leaf())
 }
 
 /// The tests that are not paired yet, by index.
@@ -52,7 +57,7 @@ impl<'a> Matcher<'a> {
         let mut candidates = Vec::new();
         for (&gone, old) in &self.gone {
             for (&new, id) in self.new.iter().filter(|(_, id)| id.binary == old.binary) {
-                let likeness = strsim::sorensen_dice(old.leaf(), id.leaf());
+                let likeness = likeness(old, id);
                 if likeness >= LEAST_LIKENESS || (is_lone && old.module() == id.module()) {
                     candidates.push((likeness, gone, new));
                 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Job;
 use crate::{
-    cost::{Cache, Timings},
+    cost::{COLD_LABEL, Timings},
     definitions::{CiJob, Tier},
     finding::{Code, Finding},
     text::time,
@@ -29,7 +29,7 @@ pub fn headroom(
             .filter(|_| measured.conditions.shards.is_none())
             .map_or(1, |sharding| sharding.shards);
         let total = measured.build + measured.list + measured.run / shards as u32;
-        (["ci", "cold"].contains(&label.as_str()) || measured.conditions.cache == Some(Cache::Cold))
+        (["ci", COLD_LABEL].contains(&label.as_str()) || measured.was_cold())
             .then_some((total, label))
     });
     let (total, label) = like_ci.max().filter(|(total, _)| *total > timeout.mul_f64(HEADROOM))?;

@@ -74,8 +74,17 @@ impl Measurement {
         self.definition == tier.into()
     }
 
+    pub fn was_cold(&self) -> bool {
+        self.conditions.cache == Some(Cache::Cold)
+    }
+
     pub fn was_loaded(&self) -> bool {
-        self.conditions.load.is_some_and(|load| load >= LOADED)
+        self.load() >= LOADED
+    }
+
+    /// Nothing, where it is not known.
+    pub fn load(&self) -> f64 {
+        self.conditions.load.unwrap_or_default()
     }
 }
 
@@ -163,6 +172,7 @@ mod tests {
         });
         assert_eq!(verdicts, [false, false, true]);
         measured.conditions.cache = Some(Cache::Cold);
+        assert!(measured.was_cold());
         assert_eq!(measured.conditions.to_string(), "1 worker, load 30%, cold");
     }
 }

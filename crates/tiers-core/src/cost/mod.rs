@@ -13,6 +13,8 @@ use crate::{definitions::Tier, id::TierName};
 
 /// The label of the measurements that budgets judge.
 pub const DEFAULT_LABEL: &str = "default";
+/// Where a cold measurement goes when a warm one takes its place.
+pub const COLD_LABEL: &str = "cold";
 
 /// Everything recorded under one label.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -14,7 +14,7 @@ use crate::{
     effects::EffectPattern,
     filter::Filter,
     finding::{Code, Level},
-    id::{BuildName, MarkerName, Scope},
+    id::{BinaryId, BuildName, MarkerName, Scope},
     select::Select,
 };
 
@@ -40,6 +40,8 @@ pub struct Settings {
     pub docs: Option<String>,
     pub ci_profile: Option<(String, Span)>,
     pub live_counts: bool,
+    /// Test binaries whose harness nextest cannot list. No listing or profile may touch them.
+    pub unlisted: Vec<BinaryId>,
 }
 
 #[derive(Clone, Debug)]

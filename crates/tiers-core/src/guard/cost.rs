@@ -67,11 +67,13 @@ impl Guard<'_> {
         let (name, budget, renew) = (&tier.name, tier.budget?, self.renew(measured));
         let over = |took| format!("{}, over its budget of {}", time(took), time(budget));
         if measured.run > budget {
-            return Some(Finding::new(
-                Code::OverBudget,
-                format!("tier `{name}` took {}", over(measured.run)),
-                format!("run `{} suggest --apply`, then {renew}", self.program),
-            ));
+            let fix = if timings.costs.costly_in(self.inventory, tier) < measured.costly {
+                format!("costly tests have left it since; {renew}")
+            } else {
+                format!("run `{} suggest --apply`, then {renew}", self.program)
+            };
+            let message = format!("tier `{name}` took {}", over(measured.run));
+            return Some(Finding::new(Code::OverBudget, message, fix));
         }
         let forecast = self.forecast(tier, measured, timings).filter(|time| *time > budget)?;
         let message = format!(
@@ -221,5 +223,20 @@ mod tests {
         assert!(
             fixture::guard(&inventory).renew(&measured).ends_with("a newer report with `--from`")
         );
+    }
+
+    #[test]
+    fn a_tier_that_has_lost_costly_tests_needs_only_a_new_measurement() {
+        let (mut definitions, workspace) =
+            (fixture::definitions(&[], &[("t", "all")]), fixture::workspace(["a"]));
+        definitions.tiers[0].budget = Some(Duration::from_secs(1));
+        let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
+        let suggests = |costly| {
+            let mut timings = fixture::timings(&definitions.tiers[0], 2_000, 1);
+            timings.costs = fixture::costs(&[("a t", 2_000)]);
+            timings.tiers.get_mut("t").unwrap().costly = Duration::from_secs(costly);
+            fixture::guard(&inventory).costs(&timings)[0].fix.contains("suggest")
+        };
+        assert_eq!([1, 2, 3].map(suggests), [true, true, false]);
     }
 }

@@ -4,6 +4,7 @@
 mod cost;
 mod coverage;
 mod drift;
+mod near;
 mod selectors;
 
 use chrono::{DateTime, Utc};

@@ -1,16 +1,15 @@
 //! Selectors that match nothing, and entries past their date.
 
-use nextest_filtering::NameMatcher;
-
-use super::Guard;
+use super::{Guard, near::Near};
 use crate::{
     definitions::{Entry, Marker},
     expr::Expr,
-    filter::{Predicate, Term},
+    filter::Term,
     finding::{Code, Finding},
     id::{Scope, TestId},
+    inventory::Inventory,
     spell,
-    text::{count, nearest, offer},
+    text::{count, offer},
 };
 
 /// More dead selectors than this in one marker become a single finding, without suggestions.
@@ -41,7 +40,8 @@ impl Guard<'_> {
                 .first()
                 .zip(terms.last())
                 .map_or(0..0, |(first, last)| first.span.start..last.span.end);
-            self.one_dead(marker, &quote(part), self.near_term(part)).at(&placed.place.of(&span))
+            self.one_dead(marker, &quote(part), Near::new(self.inventory, marker).term(part))
+                .at(&placed.place.of(&span))
         };
         dead.iter().map(finding).collect()
     }
@@ -52,41 +52,17 @@ impl Guard<'_> {
         part.children().iter().for_each(|child| self.collect_dead(child, dead));
         // A union is dead only through its parts, and `none()` is meant to match nothing.
         let can_die = !matches!(part, Expr::Or(_)) && part.decide(&|_| None).is_none();
-        if dead.len() == before && can_die && self.inventory.matching(part).is_clear() {
+        if dead.len() == before && can_die && !self.matches_something(part) {
             dead.push(part);
         }
     }
 
-    fn near_term(&self, part: &Expr<Term>) -> Option<String> {
-        let Expr::Leaf(term) = part else { return None };
-        let targets = || self.inventory.binaries.iter().map(|(target, _)| target);
-        let literal = |matcher: &NameMatcher| match matcher {
-            NameMatcher::Equal { value, .. } | NameMatcher::Contains { value, .. } => {
-                Some(value.clone())
-            }
-            NameMatcher::Glob { glob, .. } => Some(glob.as_str().to_owned()),
-            NameMatcher::Regex(_) => None,
-        };
-        let near = |function: &str, matcher, names: Vec<&str>| {
-            Some(format!("{function}({})", nearest(&literal(matcher)?, names)?))
-        };
-        match &term.predicate {
-            Predicate::Test(matcher) => nearest(
-                &literal(matcher)?,
-                self.inventory.ledger.tests.iter().map(|(id, _)| &*id.name),
-            )
-            .map(spell::named),
-            Predicate::Binary(matcher) => {
-                near("binary", matcher, targets().map(|target| &*target.name).collect())
-            }
-            Predicate::BinaryId(matcher) => {
-                near("binary_id", matcher, targets().map(|target| &*target.id).collect())
-            }
-            Predicate::Package(matcher) => {
-                near("package", matcher, targets().map(|target| &*target.package).collect())
-            }
-            _ => None,
-        }
+    fn matches_something(&self, part: &Expr<Term>) -> bool {
+        let Inventory { definitions, workspace, .. } = self.inventory;
+        let mut unlisted =
+            definitions.settings.unlisted.iter().filter_map(|id| workspace.targets.get(id));
+        !self.inventory.matching(part).is_clear()
+            || unlisted.any(|target| part.on_target(target, workspace) == Some(true))
     }
 
     fn dead_entries(&self, marker: &Marker) -> Vec<Finding> {
@@ -103,32 +79,12 @@ impl Guard<'_> {
             ];
         }
         let finding = |entry: &&Entry| {
-            let near = listed_id(entry).and_then(|id| self.near_id(&id));
+            let near = Near::new(self.inventory, marker).scope(&entry.scope);
             self.one_dead(marker, &entry.scope.to_string(), near)
                 .at(&entry.span)
                 .naming(listed_id(entry).into_iter().collect())
         };
         dead.iter().map(finding).collect()
-    }
-
-    fn near_id(&self, wanted: &TestId) -> Option<String> {
-        let ids = || self.inventory.ledger.tests.iter().map(|(id, _)| id);
-        let siblings = || ids().filter(|id| id.binary == wanted.binary);
-        // A namesake in another binary may be unrelated, so it is the last guess.
-        let similar = || {
-            nearest(&wanted.name, siblings().map(|id| &*id.name))
-                .and_then(|name| siblings().find(|id| *id.name == *name))
-        };
-        let longer = || siblings().find(|id| id.name.starts_with(&*wanted.name));
-        let elsewhere = || {
-            ids().filter(|id| id.leaf() == wanted.leaf()).max_by_key(|id| id.name == wanted.name)
-        };
-        siblings()
-            .find(|id| id.leaf() == wanted.leaf())
-            .or_else(similar)
-            .or_else(longer)
-            .or_else(elsewhere)
-            .map(TestId::to_string)
     }
 
     fn one_dead(&self, marker: &Marker, selector: &str, near: Option<String>) -> Finding {
@@ -256,7 +212,7 @@ mod tests {
             entry("a old", "2030-06-14"),
             entry("a today", "2030-06-15"),
             entry("a moved", ""),
-            entry("a tday", ""),
+            entry("a saok_lnog", ""),
             entry("a soak", ""),
         ];
         let workspace = fixture::workspace(["a", "b"]);
@@ -278,7 +234,7 @@ mod tests {
             Vec::from_iter(found),
             [
                 "dead-selector a moved: b m::moved",
-                "dead-selector a tday: a today",
+                "dead-selector a saok_lnog: a soak_long",
                 "dead-selector a soak: a soak_long",
                 "expired-entry a old: until"
             ]
@@ -296,5 +252,15 @@ mod tests {
         };
         assert_eq!([5, 6, 7].map(|dead| fixes(dead).len()), [5, 1, 1]);
         assert!(fixes(1)[0].starts_with("did you mean `a m::t`? "));
+    }
+
+    #[test]
+    fn a_term_for_an_unlisted_binary_is_alive() {
+        let mut definitions = fixture::definitions(&[("m", "binary(odd) | binary(empty)")], &[]);
+        definitions.settings.unlisted.push("a::odd".into());
+        let workspace = fixture::workspace(["a", "a::empty", "a::odd"]);
+        let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
+        let findings = fixture::guard(&inventory).selectors();
+        assert!(matches!(&findings[..], [only] if only.message.starts_with("`binary(empty)`")));
     }
 }

@@ -128,7 +128,11 @@ impl Presence {
 impl fmt::Display for Presence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.usual)?;
-        self.exceptions.iter().try_for_each(|(site, state)| write!(f, ", {state} on {site}"))
+        self.exceptions.iter().try_for_each(|(Site { platform, build }, state)| {
+            write!(f, ", {state}")?;
+            platform.iter().try_for_each(|platform| write!(f, " on {platform}"))?;
+            build.iter().try_for_each(|build| write!(f, " with the {build} build's flags"))
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Which files no test depends on: those that look like docs, unless the code names them.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 pub fn looks_like_docs(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
@@ -25,12 +25,13 @@ pub struct Mentions<'a> {
     any: Named<'a>,
 }
 
+/// What is named, and by which string.
 #[derive(Default)]
 struct Named<'a> {
     /// Each is one component of a path, or several in a row.
-    parts: HashSet<&'a str>,
+    parts: HashMap<&'a str, &'a str>,
     /// From globs that name no folder.
-    extensions: HashSet<&'a str>,
+    extensions: HashMap<&'a str, &'a str>,
 }
 
 impl<'a> Mentions<'a> {
@@ -44,9 +45,11 @@ impl<'a> Mentions<'a> {
         mentions
     }
 
-    pub fn may_name(&self, path: &str) -> bool {
-        let is_readme = path.contains("README") && self.docs.parts.contains("CARGO_PKG_README");
-        self.any.covers(path) || (looks_like_docs(path) && (is_readme || self.docs.covers(path)))
+    /// A string that may stand for the file at `path`.
+    pub fn naming(&self, path: &str) -> Option<&'a str> {
+        let readme = self.docs.parts.get("CARGO_PKG_README").filter(|_| path.contains("README"));
+        let as_doc = || readme.copied().or_else(|| self.docs.naming(path));
+        self.any.naming(path).or_else(|| looks_like_docs(path).then(as_doc).flatten())
     }
 }
 
@@ -56,17 +59,17 @@ impl<'a> Named<'a> {
             |text: &'a str, mark: &str| text.rsplit_once(mark).map_or(text, |(_, rest)| rest);
         let tail = after(after(literal, "../"), "{}").trim_start_matches("./").trim_matches('/');
         match tail.split_once('*').map(|(before, _)| before.rsplit_once('/')) {
-            None => self.parts.extend([tail]),
-            Some(Some((folder, _))) => self.parts.extend([folder]),
-            Some(None) => self.extensions.extend(extension(tail)),
+            None => self.parts.extend([(tail, literal)]),
+            Some(Some((folder, _))) => self.parts.extend([(folder, literal)]),
+            Some(None) => self.extensions.extend(extension(tail).zip(Some(literal))),
         }
     }
 
-    fn covers(&self, path: &str) -> bool {
+    fn naming(&self, path: &str) -> Option<&'a str> {
         let components: Vec<&str> = path.split('/').collect();
         let mut runs = (1..=components.len()).flat_map(|length| components.windows(length));
-        runs.any(|run| self.parts.contains(&*run.join("/")))
-            || extension(path).is_some_and(|own| self.extensions.contains(own))
+        let by_part = runs.find_map(|run| self.parts.get(&*run.join("/")));
+        by_part.or_else(|| self.extensions.get(extension(path)?)).copied()
     }
 }
 
@@ -79,7 +82,7 @@ mod tests {
     use super::*;
 
     fn may_name(literal: &str, path: &str) -> bool {
-        Mentions::in_literals([literal]).may_name(path)
+        Mentions::in_literals([literal]).naming(path) == Some(literal)
     }
 
     #[test]

@@ -27,8 +27,8 @@ pub enum Diff {
 pub struct ChangedFile {
     /// Relative to the workspace root, with forward slashes.
     pub path: String,
-    /// Whether Rust source may read it from outside its own package's build.
-    pub read_by_code: bool,
+    /// A string in Rust source by which code may read it, from outside its own package's build.
+    pub named_by: Option<String>,
 }
 
 /// An item of a tier's `paths`. A folder stands for everything in it.
@@ -40,17 +40,19 @@ enum Reach<'a> {
     Docs,
     Package(&'a str),
     /// With the reason.
-    Everything(&'static str),
+    Everything(String),
 }
 
 fn reach<'a>(file: &ChangedFile, definitions: &Definitions, workspace: &'a Workspace) -> Reach<'a> {
     let path = file.path.as_str();
     let name = path.rsplit('/').next().unwrap_or(path);
     if definitions.settings.docs.as_deref() == Some(path) {
-        return Reach::Everything("holds the generated table");
+        return Reach::Everything("holds the generated table".to_owned());
     }
-    if file.read_by_code {
-        return Reach::Everything("may be read by code");
+    if let Some(literal) = &file.named_by {
+        return Reach::Everything(format!(
+            "may be read by code, which has the string \"{literal}\""
+        ));
     }
     if looks_like_docs(path) {
         return Reach::Docs;
@@ -59,7 +61,7 @@ fn reach<'a>(file: &ChangedFile, definitions: &Definitions, workspace: &'a Works
         .contains(&name)
         || path.starts_with('.')
     {
-        return Reach::Everything("can affect every test");
+        return Reach::Everything("can affect every test".to_owned());
     }
     // A root package lies above everything, such as a vendored crate that only another member uses.
     let is_roots = workspace.packages.len() == 1
@@ -76,7 +78,7 @@ fn reach<'a>(file: &ChangedFile, definitions: &Definitions, workspace: &'a Works
         .max_by_key(|(_, package)| package.folder.len())
     {
         Some((name, _)) => Reach::Package(name),
-        None => Reach::Everything("is outside every package"),
+        None => Reach::Everything("is outside every package".to_owned()),
     }
 }
 
@@ -149,11 +151,14 @@ mod tests {
     use super::*;
     use crate::fixture;
 
-    fn picked(path: &str, read_by_code: bool) -> String {
+    fn picked(path: &str, is_named: bool) -> String {
         let mut definitions = fixture::definitions(&[], &[("fast", "all"), ("gpu", "all")]);
         definitions.settings.docs = Some("docs/testing.md".into());
         definitions.tiers[1].paths = Some(vec![path_glob("b/").unwrap()]);
-        let diff = Diff::Known(vec![ChangedFile { path: path.into(), read_by_code }]);
+        let diff = Diff::Known(vec![ChangedFile {
+            path: path.into(),
+            named_by: is_named.then(String::new),
+        }]);
         let picks = pick(&diff, &definitions, &fixture::workspace(["a", "b"]));
         crate::text::join(picks.iter().filter(|pick| pick.picked).map(|pick| &pick.tier), " ")
     }
@@ -189,7 +194,7 @@ mod tests {
             crate::workspace::Package { reaches: ["root".into()].into(), ..Default::default() },
         );
         let affected = |path: &str| {
-            let diff = Diff::Known(vec![ChangedFile { path: path.into(), read_by_code: false }]);
+            let diff = Diff::Known(vec![ChangedFile { path: path.into(), named_by: None }]);
             affected_packages(&diff, &fixture::definitions(&[], &[]), &workspace)
                 .map(Vec::from_iter)
         };

@@ -39,6 +39,11 @@ pub fn named(name: &str) -> String {
     }
 }
 
+/// The term for the binary `id`, which must exist.
+pub fn binary(id: &str) -> Spelling {
+    Expr::Leaf(format!("binary_id(={})", escape(id, 'u', "-./")))
+}
+
 /// The tests that have one of `names`, in any binary.
 pub fn names<'a>(names: impl IntoIterator<Item = &'a str>) -> Spelling {
     let names: BTreeSet<&str> = names.into_iter().collect();

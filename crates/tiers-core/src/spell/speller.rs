@@ -36,13 +36,14 @@ impl<'a> Speller<'a> {
         Self { inventory, markers }
     }
 
+    /// The filter of a tier. nextest decides on whole binaries before it lists them.
     pub fn select(&self, select: &Select) -> Spelling {
-        select.expr.substitute(&|name| {
-            self.inventory
-                .definitions
-                .marker(name)
-                .map_or(Expr::Const(false), |marker| self.marker(marker))
-        })
+        let definitions = self.inventory.definitions;
+        let selected = select.expr.substitute(&|name| {
+            definitions.marker(name).map_or(Expr::Const(false), |marker| self.marker(marker))
+        });
+        let unlisted = definitions.settings.unlisted.iter().map(|binary| Scope::module(binary));
+        Expr::and([selected, !self.scopes(&unlisted.collect())])
     }
 
     pub fn marker(&self, marker: &Marker) -> Spelling {
@@ -207,5 +208,15 @@ mod tests {
         };
         assert!(leans(&["a", "b", "b::x"]) && !leans(&["a", "b", "a::x"]));
         assert!(leans(&["a::bin/x", "a::bin/y", "b"]) && !leans(&["a::bin/x", "b::bin/y", "a"]));
+    }
+
+    #[test]
+    fn no_tier_reaches_an_unlisted_binary() {
+        let mut definitions = fixture::definitions(&[], &[("full", "all")]);
+        definitions.settings.unlisted.push("a::x".into());
+        let workspace = fixture::workspace(["a", "a::x"]);
+        let inventory = fixture::inventory(&definitions, &workspace, &["a t", "a::x t"]);
+        let spelling = Speller::new(&inventory).select(&definitions.tiers[0].select);
+        assert_eq!(crate::text::join(selected(&inventory, &spelling), ", "), "a t");
     }
 }

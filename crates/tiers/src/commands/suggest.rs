@@ -75,6 +75,9 @@ fn advise(document: &mut Document, suggestion: &Suggestion, timings: &Timings, p
             "Raise the budget, or list whole modules under a marker; \
              `{program} report` shows the costliest."
         ));
+        if timings.tiers.values().any(|measured| measured.was_loaded()) {
+            document.line("This was measured under load, which makes every test slower.");
+        }
         let mut values = timings.tiers.values().flat_map(|own| &own.conditions.rust_backtrace);
         if values.any(|value| value != "0" && value != "unset") {
             document.line(

@@ -8,7 +8,7 @@ use tiers_core::{
         Build, CiJob, Definitions, Entry, Marker, PlacedFilter, Settings, Sharding, Tier,
     },
     filter::Filter,
-    id::{BuildName, Scope},
+    id::{BinaryId, BuildName, Scope},
     pick,
     select::Select,
     text::{nearest, offer},
@@ -75,6 +75,22 @@ impl Reader<'_> {
             docs: path(raw.docs)?,
             ci_profile: raw.ci_profile.map(|name| (name.to_string(), name.span())),
             live_counts: raw.live_counts,
+            unlisted: raw
+                .unlisted
+                .iter()
+                .flatten()
+                .map(|id| self.binary(id))
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    fn binary(&self, raw: &At<String>) -> Result<BinaryId> {
+        let targets = &self.workspace.targets;
+        targets.get(raw.as_str()).map(|target| target.id.clone()).ok_or_else(|| {
+            let near = nearest(raw, targets.keys().map(|id| &**id)).map(offer);
+            self.source
+                .error(raw.span(), format!("the workspace has no binary `{}`", **raw))
+                .help(near)
         })
     }
 

@@ -122,6 +122,13 @@ impl UserConfig {
         Filter::parse(rules.find_map(|mut rule| rule.remove("default-filter"))?.as_str()?).ok()
     }
 
+    /// What `profile.default` selects, unless that is everything.
+    pub fn default_filter(&self) -> Option<String> {
+        let filter =
+            self.section("profile")?.get("default")?.get("default-filter")?.as_str()?.trim();
+        (filter != "all()").then(|| filter.to_owned())
+    }
+
     pub fn store_folder(&self) -> &str {
         self.section("store")
             .and_then(|store| store.get("dir")?.as_str())

@@ -12,10 +12,12 @@ use tiers_core::{
     definitions::Build,
     id::{BinaryId, BuildName, TestId},
     reconcile::{ListedTest, Listing},
-    workspace::Workspace,
 };
 
-use crate::error::{Context, Error, Result};
+use crate::{
+    error::{Context, Error, Result},
+    project::Project,
+};
 
 const FILTER_REASONS: [&str; 4] = ["string", "expression", "partition", "default-filter"];
 
@@ -108,10 +110,12 @@ impl RawListing {
     }
 
     /// Refuses a listing that is not all of `build`: what it left out would read as deleted.
-    pub fn check_whole(&self, origin: &str, workspace: &Workspace, build: &Build) -> Result<()> {
+    pub fn check_whole(&self, origin: &str, project: &Project, build: &Build) -> Result<()> {
+        let (workspace, unlisted) = (&project.workspace, &project.definitions.settings.unlisted);
         let refuse = |fault: &str, names: Vec<String>| {
-            let flags =
-                build.nextest_flags(&[]).iter().map(|flag| format!(" {flag}")).collect::<String>();
+            let flags = [build.nextest_flags(&[]), super::unlisted_flags(project)].concat();
+            let quoted = flags.iter().filter_map(|flag| shlex::try_quote(flag).ok());
+            let flags: String = quoted.map(|flag| format!(" {flag}")).collect();
             let help = format!(
                 "save it, on this commit, with `cargo nextest list --workspace{flags} \
                  --ignore-default-filter --run-ignored all --message-format json`"
@@ -122,7 +126,10 @@ impl RawListing {
                 Err(Error::new(format!("{origin} {fault}")).details(names).help(help))
             }
         };
-        let skipped = self.rust_suites.iter().filter(|(_, suite)| suite.status != "listed");
+        let skipped = self
+            .rust_suites
+            .iter()
+            .filter(|(id, suite)| suite.status != "listed" && !unlisted.contains(id));
         refuse("has skipped binaries", skipped.map(|(id, _)| id.to_string()).collect())?;
         let filtered = self.cases().filter(|(_, case)| {
             case.filter_match

@@ -8,21 +8,26 @@ mod version;
 use std::{cell::RefCell, collections::BTreeSet, process::Command};
 
 use listing::RawListing;
+use nextest_metadata::NextestExitCode;
 use tiers_core::{
     definitions::{Build, Tier},
+    expr::Expr,
     id::TestId,
     inventory::Inventory,
+    spell,
 };
 pub use version::Version;
 
 use crate::{
-    error::{Error, Result},
+    error::{Context, Error, Result},
     failures, process,
     project::Project,
     render::{run_config::RunConfig, toml},
     scratch::Scratch,
 };
 
+/// The message of the error for tests that were built, but could not be listed.
+pub const UNLISTABLE: &str = "nextest could not list the tests; the cause is above";
 /// Given twice, this silences cargo, which would replay its warnings at every call.
 const ALREADY_BUILT: [&str; 2] = ["--cargo-quiet"; 2];
 
@@ -87,15 +92,27 @@ impl<'a> Nextest<'a> {
             .args(build.nextest_flags(targets))
             .args(extra)
             .args(self.quiet_flags(build));
-        // nextest resolves all dependencies only to evaluate filters, and there are none here.
+        // nextest resolves all dependencies only to evaluate filters, and ours need none.
         // Our metadata spares it that, at the price of a warning about each package that it lacks.
         let metadata = Scratch::with_text(&folder, "metadata.json", &self.project.metadata_json)?;
         if settings.is_empty() && self.cold_folder.is_none() {
             command.arg("--cargo-metadata").arg(&metadata.0).env("NEXTEST_LOG", "error");
         }
-        let json = process::stdout(&mut command)?.ok_or_else(|| {
-            Error::new("the tests could not be built or listed; the cause is above")
-        })?;
+        command.args(unlisted_flags(self.project));
+        let output = process::output(&mut command)?;
+        let json = match output.status.code() {
+            Some(0) => String::from_utf8(output.stdout).context("cannot read nextest's listing")?,
+            Some(NextestExitCode::TEST_LIST_CREATION_FAILED) => {
+                let help = "if a binary has a harness that nextest cannot list, name it under \
+                    `unlisted` in `[settings]`, or with `init --unlisted`";
+                return Err(Error::new(UNLISTABLE).help(help.to_owned()));
+            }
+            _ => {
+                return Err(Error::new(
+                    "the tests could not be built or listed; the cause is above",
+                ));
+            }
+        };
         self.built.replace(Some(build.clone()));
         Ok(json)
     }
@@ -156,4 +173,11 @@ impl<'a> Nextest<'a> {
         command.env("NEXTEST_DOUBLE_SPAWN", "0").env("NEXTEST_LOG", "warn");
         command
     }
+}
+
+/// nextest's flags that keep it from listing the binaries that it cannot.
+pub fn unlisted_flags(project: &Project) -> Vec<String> {
+    let unlisted = &project.definitions.settings.unlisted;
+    let filter = spell::text(&!Expr::or(unlisted.iter().map(|id| spell::binary(id))));
+    if unlisted.is_empty() { Vec::new() } else { vec!["-E".to_owned(), filter.replace('\n', " ")] }
 }

@@ -49,7 +49,8 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
     let project = call.project()?;
     let unexcused = join(project.definitions.unexcused(), " and ");
     let by_default = if unexcused.is_empty() { "all".to_owned() } else { unexcused };
-    let tier = project.tier_or_expression(args.selection.as_ref().unwrap_or(&by_default))?;
+    let selection = args.selection.as_ref().unwrap_or(&by_default);
+    let tier = project.tier_or_expression(selection)?;
     let nextest = Nextest::find(&project)?;
     nextest.version.require(NAMES_THE_TEST, "`audit`")?;
     let stored = Stored::read(&project)?;
@@ -72,7 +73,7 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
     let failed: Vec<&TestId> =
         run.cases.iter().filter(|case| case.failure.is_some()).map(|case| &case.id).collect();
     let (pure, findings) = (audit.pure(&inventory), audit.findings(&inventory, &project.program));
-    let document = summary::describe(&tier, &audit, &pure, &failed);
+    let document = summary::describe(selection, &audit, &pure, &failed);
     let outcome = Outcome::new(
         document,
         json!({ "tests": audit.tests, "races": audit.races(), "pure": pure, "failed": failed }),

@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use tiers_core::{
     audit::Audit,
-    definitions::Tier,
     id::TestId,
     text::{count, join, time},
 };
@@ -16,10 +15,10 @@ use crate::output::{
 
 const SHOWN: usize = 10;
 
-pub fn describe(tier: &Tier, audit: &Audit, pure: &[TestId], failed: &[&TestId]) -> Document {
+pub fn describe(selection: &str, audit: &Audit, pure: &[TestId], failed: &[&TestId]) -> Document {
     let mut document = Document::default();
     document
-        .heading(format!("Audited {} of `{}`", count(audit.tests.len(), "test"), tier.select))
+        .heading(format!("Audited {} of `{selection}`", count(audit.tests.len(), "test")))
         .line(audit.tally());
     let mut hungriest: Vec<_> =
         audit.tests.iter().filter(|(_, seen)| seen.peak_memory_kib > 0).collect();

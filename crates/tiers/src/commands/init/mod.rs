@@ -5,7 +5,11 @@ mod starter;
 mod xtask;
 
 use serde_json::json;
-use tiers_core::{finding::Code, text::count};
+use tiers_core::{
+    filter::Filter,
+    finding::Code,
+    text::{count, join},
+};
 
 use super::update;
 use crate::{
@@ -14,7 +18,9 @@ use crate::{
     error::Result,
     invocation::{self, Invocation},
     listed::Listed,
-    output::{Document, Outcome},
+    nextest::UNLISTABLE,
+    output::{Document, Outcome, progress},
+    project::Project,
     store::Stored,
 };
 
@@ -30,6 +36,9 @@ pub struct Args {
     /// Build the tests with all features
     #[arg(long, conflicts_with = "features")]
     all_features: bool,
+    /// Test binaries whose harness nextest cannot list, by id
+    #[arg(long, value_name = "BINARY", value_delimiter = ',')]
+    unlisted: Vec<String>,
     /// Also make an xtask crate that embeds this tool, and the `cargo xtask` alias
     #[arg(long)]
     xtask: bool,
@@ -41,18 +50,19 @@ pub struct Args {
     tiers_git: Option<String>,
 }
 
-pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
+pub fn run(call: &Invocation, mut args: Args) -> Result<Outcome> {
     let members = call.cargo.members()?;
     let _lock = invocation::lock(&members)?;
     let root = members.root.clone();
     let existing = definitions::find(&root)?;
     let is_new = existing.is_none();
     let source = existing.map_or_else(|| starter::source(&root, &args), Ok)?;
-    let project = call.project_from(members, source)?;
+    let mut project = call.project_from(members, source)?;
 
     let (mut document, mut edits, mut findings) = (Document::default(), Vec::new(), Vec::new());
     if is_new {
-        let update = update::plan(&project, &Stored::read(&project)?, &Listed::here(&project)?)?;
+        let listed = first_listing(&mut project, &mut args, &mut document)?;
+        let update = update::plan(&project, &Stored::read(&project)?, &listed)?;
         document.line(format!("Recorded {}.", count(update.tests, "test")));
         // Last, so that an `init` that is cut short can be run again.
         edits.extend(update.edits.into_iter().chain(Edit::replace(
@@ -86,4 +96,33 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         findings,
         &Default::default(),
     ))
+}
+
+/// A default filter is how nextest's users keep it from a binary that it cannot list. If listing
+/// fails, the binaries that theirs leaves out whole are taken to be such.
+fn first_listing(
+    project: &mut Project,
+    args: &mut Args,
+    document: &mut Document,
+) -> Result<Listed> {
+    let error = match Listed::here(project) {
+        Err(error) if error.message == UNLISTABLE && args.unlisted.is_empty() => error,
+        other => return other,
+    };
+    let Some(filter) = project.nextest.default_filter().and_then(|own| Filter::parse(&own).ok())
+    else {
+        return Err(error);
+    };
+    let workspace = &project.workspace;
+    let targets = workspace.targets.values().filter(|target| target.tested);
+    let left_out = targets.filter(|own| filter.expr.on_target(own, workspace) == Some(false));
+    args.unlisted = left_out.map(|target| target.id.to_string()).collect();
+    if args.unlisted.is_empty() {
+        return Err(error);
+    }
+    progress("Listing", "again, without the binaries that your default filter leaves out");
+    project.redefine(&starter::source(&project.root, args)?.text)?;
+    let names = join(&args.unlisted, ", ");
+    document.line(format!("Named under `unlisted`, and so in no tier: {names}."));
+    Listed::here(project)
 }

@@ -53,11 +53,10 @@ pub fn source(root: &Path, args: &Args) -> Result<SourceFile> {
         true => "all-features = true".to_owned(),
         false => format!("features = {}", Value::from_iter(&args.features)),
     };
-    let mut text = format!("{HEAD}{}{OPTIONAL}\n[build]\n{build}\n{MARKERS}", settings(root)?);
+    let mut text =
+        format!("{HEAD}{}{OPTIONAL}\n[build]\n{build}\n{MARKERS}", settings(root, &args.unlisted)?);
     let mut excused = "not quarantine".to_owned();
-    let default = nextest.profile("default").settings;
-    let filter = default.get("default-filter").and_then(|filter| Some(filter.as_str()?.trim()));
-    if let Some(filter) = filter.filter(|filter| *filter != "all()") {
+    if let Some(filter) = nextest.default_filter() {
         let filter = Value::from(format!("not ({filter})"));
         text += &format!("{FILTERED_OUT}filter = {filter}\nexcuses = true\n");
         excused += " and not filtered-out";
@@ -67,7 +66,7 @@ pub fn source(root: &Path, args: &Args) -> Result<SourceFile> {
 }
 
 /// The settings that keep us out of the way of the user's own files.
-fn settings(root: &Path) -> Result<String> {
+fn settings(root: &Path, unlisted: &[String]) -> Result<String> {
     let names = files::names_in(root)?;
     let justfile =
         names.iter().find(|name| name.trim_start_matches('.').eq_ignore_ascii_case("justfile"));
@@ -79,6 +78,10 @@ fn settings(root: &Path) -> Result<String> {
     let ledger = root.join(DEFAULT_LEDGER);
     if ledger.is_file() || files::names_in(&ledger)?.iter().any(is_anothers) {
         text += "ledger = \"test-ledger\"\n";
+    }
+    if !unlisted.is_empty() {
+        let why = "nextest cannot list these binaries, so they are in no tier";
+        text += &format!("unlisted = {}    # {why}\n", Value::from_iter(unlisted));
     }
     Ok(text)
 }

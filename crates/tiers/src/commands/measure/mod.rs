@@ -118,6 +118,13 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     }
     let mut document = Document::default();
     timed.iter().for_each(|one| describe(&mut document, one));
+    let loaded = timed.iter().map(|one| &one.measurement).filter(|own| own.was_loaded());
+    if let Some(worst) = loaded.max_by(|a, b| a.load().total_cmp(&b.load())) {
+        document.line(format!(
+            "Warning: this was measured under load: {}. Measure again on a quiet machine.",
+            verdict::load_in_words(worst)
+        ));
+    }
     let mut findings = Vec::new();
     if !timed.is_empty() {
         let edits = record::record(&project, &inventory, &mut stored, &args.label, &mut timed)?;
@@ -149,12 +156,6 @@ fn describe(document: &mut Document, Timed { tier, measurement, flaky, .. }: &Ti
         }),
     );
     document.line(line + ".");
-    if measurement.was_loaded() {
-        document.line(format!(
-            "Warning: this was measured under load: {}. Measure again on a quiet machine.",
-            verdict::load_in_words(measurement)
-        ));
-    }
     if !flaky.is_empty() {
         document
             .line(format!("{} flaky, passing only on a retry:", count(flaky.len(), "test")))

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tiers_core::{
-    cost::{DEFAULT_LABEL, Times},
+    cost::{COLD_LABEL, DEFAULT_LABEL, Times, Timings},
     inventory::Inventory,
     shard,
 };
@@ -32,16 +32,25 @@ pub(super) fn record(
     drop_passing_timeouts(project, &mut fresh);
     timings.costs.absorb(&fresh, inventory);
     timings.tiers.retain(|name, _| project.definitions.tier(name).is_some());
+    let mut displaced = Timings::default();
     for one in timed.iter_mut() {
         one.measurement.costly = timings.costs.costly_in(inventory, one.tier);
-        timings.tiers.insert(one.tier.name.clone(), one.measurement.clone());
+        let old = timings.tiers.insert(one.tier.name.clone(), one.measurement.clone());
+        // `no-headroom` goes by it, and a warm run says nothing about that.
+        let cold = old.filter(|old| old.was_cold() && !one.measurement.was_cold());
+        displaced.tiers.extend(cold.map(|cold| (one.tier.name.clone(), cold)));
     }
     exact.append(&mut fresh);
 
     // The times go first: they took long, and the user may have edited a generated file meanwhile.
     let mut edits = Vec::from_iter(store::timings_edit(project, label, timings)?);
+    if label != COLD_LABEL && !displaced.tiers.is_empty() {
+        let cold = stored.timings.remove(COLD_LABEL).unwrap_or_default().merged(displaced);
+        edits.extend(store::timings_edit(project, COLD_LABEL, &cold)?);
+        stored.timings.insert(COLD_LABEL.to_owned(), cold);
+    }
     edit::apply(&project.root, &edits)?;
-    recent::save_exact_times(project, label, timings, &exact)?;
+    recent::save_exact_times(project, label, &stored.timings[label], &exact)?;
 
     let recorded = project.recorded(&stored.ledger);
     if label == DEFAULT_LABEL {

@@ -100,10 +100,7 @@ pub fn check_load<'a>(
 }
 
 pub fn load_in_words(measurement: &Measurement) -> String {
-    format!(
-        "other processes used {:.0}% of the machine",
-        measurement.conditions.load.unwrap_or_default() * 100.0
-    )
+    format!("other processes used {:.0}% of the machine", measurement.load() * 100.0)
 }
 
 /// Offers quarantine entries for the failed tests, which it returns.
@@ -131,6 +128,10 @@ pub fn offer_quarantine(
             failed.iter().map(|(id, how)| quarantine_entry(&id.to_string(), how, until)),
             usize::MAX,
         );
+        document.line(format!(
+            "If other tests fail each time, they may share files, which `{} audit` shows.",
+            project.program
+        ));
     }
     failed.into_keys().cloned().collect()
 }

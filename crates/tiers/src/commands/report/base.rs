@@ -38,6 +38,8 @@ struct Moved {
     #[serde(flatten)]
     change: Change,
     seconds: Option<f64>,
+    new: bool,
+    removed: bool,
 }
 
 #[derive(Serialize)]
@@ -62,9 +64,13 @@ pub fn compare(inputs: &Inputs<'_>, revision: &str) -> Result<Comparison> {
     let (mut renamed, crossing): (Vec<_>, Vec<_>) =
         all.partition(|own| own.tiers_before == own.tiers_after);
     renamed.retain(|change| change.paired_with.is_some());
-    let with_cost =
-        |change| Moved { seconds: cost(inputs, &change).map(|own| own.as_secs_f64()), change };
-    let mut tests: Vec<Moved> = crossing.into_iter().map(with_cost).collect();
+    let moved = |change: Change| Moved {
+        seconds: cost(inputs, &change).map(|cost| cost.as_secs_f64()),
+        new: change.paired_with.is_none() && before.index_of(&change.test).is_none(),
+        removed: inputs.inventory.index_of(&change.test).is_none(),
+        change,
+    };
+    let mut tests: Vec<Moved> = crossing.into_iter().map(moved).collect();
     tests.sort_by(|a, b| b.seconds.unwrap_or_default().total_cmp(&a.seconds.unwrap_or_default()));
     let balance = |tier: &TierName| {
         let step = |test: &Moved| {
@@ -128,11 +134,11 @@ fn tables(document: &mut Document, tests: &[Moved], tiers: &[Balance]) {
         [Name("Tier"), Number("Joined"), Number("Left"), Number("Summed time")],
         tiers.iter().map(balance),
     );
-    let row = |Moved { change, seconds }: &Moved| {
+    let row = |Moved { change, seconds, new, removed }: &Moved| {
         [
             change.title(),
-            list_or(&change.tiers_before, "-"),
-            list_or(&change.tiers_after, "-"),
+            list_or(&change.tiers_before, if *new { "new" } else { "no tier" }),
+            list_or(&change.tiers_after, if *removed { "removed" } else { "no tier" }),
             seconds.map_or("not measured".to_owned(), shown),
         ]
     };

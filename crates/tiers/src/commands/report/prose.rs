@@ -235,6 +235,7 @@ fn unreached(document: &mut Document, figures: &Figures) {
     for (title, names) in [
         ("Features that no tier builds", &unreached.features),
         ("Empty test binaries", &unreached.empty_binaries),
+        ("Test binaries that nextest cannot list, and no tier runs", &unreached.unlisted_binaries),
         (
             "No tier runs the doctests of these packages; set `doctests = true` on one",
             &unreached.doctests,

@@ -91,7 +91,12 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
         scope.keep_failed(&renderer.speller, failed);
     }
     if scope.targets.is_empty() {
-        let message = format!("`{}` selects no test to run", args.selection);
+        let among = match (args.last_failed, &args.changed) {
+            (true, _) => " among those that last failed",
+            (_, Some(_)) => " in the packages that a change affects",
+            _ => "",
+        };
+        let message = format!("`{}` has no test to run{among}", args.selection);
         let outcome = summary::outcome(NextestExitCode::NO_TESTS_RUN as u8, Vec::new(), None);
         return Ok(outcome.with_errors([Error::new(message)]));
     }
