@@ -172,3 +172,17 @@ fn a_module_goes_whole_from_half_of_its_tests_but_the_suite_never_does() {
     let other = [("b t", 5)];
     assert_eq!([with_cheap(4, &other), with_cheap(5, &other), with_cheap(4, &[])], [1, 4, 4]);
 }
+
+#[test]
+fn a_run_of_other_tests_corrects_nothing() {
+    let mut definitions = fixture::definitions(&[], &[("fast", "all")]);
+    definitions.tiers[0].budget = Some(Duration::from_secs(5));
+    let workspace = fixture::workspace(["a"]);
+    let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
+    let (timings, costs) =
+        (fixture::timings(&definitions.tiers[0], 500, 2), [Duration::from_secs(1)]);
+    let demands = Demands { tests: vec![Default::default()], ..Demands::default() };
+    let model_of =
+        |_: &Tier| Model::new(&inventory, &costs, demands.clone(), &Priorities::default());
+    assert_eq!(suggest(&inventory, &timings, &model_of, None).projections[0].seconds, costs[0]);
+}
