@@ -15,7 +15,7 @@ pub fn tier_of_one(id: &str) -> String {
 
 struct Case {
     name: &'static str,
-    /// With `TIERS` for the program.
+    /// It calls the program as `tiers`.
     script: String,
     tool: Option<(&'static str, Value)>,
 }
@@ -23,7 +23,8 @@ struct Case {
 /// `may_write` is for generated workspaces only.
 fn cases(timer: &Timer<'_>, may_write: bool) -> Result<Vec<Case>> {
     let case =
-        |name, words: &str, tool| Case { name, script: format!("TIERS {name} {words}"), tool };
+        |name, words: &str, tool| Case { name, script: format!("tiers {name} {words}"), tool };
+    let inside = |path| format!("'{}'", timer.folder.join(path).display());
     let plain = |tool| Some((tool, json!({})));
     let ids = timer.stdout("cargo tiers list --recorded")?;
     let test = ids.lines().find(|id| !id.contains('\'')).ok_or("the workspace has no test")?;
@@ -33,7 +34,7 @@ fn cases(timer: &Timer<'_>, may_write: bool) -> Result<Vec<Case>> {
         case("ledger-update --dry-run", "", Some(("update", json!({ "dry_run": true })))),
         case("render --check", "", None),
         case("report", "", plain("report")),
-        case("report --html", "target/bench.html", None),
+        case("report --html", &inside("target/bench.html"), None),
         case("pick", "", plain("pick")),
         case("list", "", plain("list")),
         case("markers", "", None),
@@ -50,7 +51,7 @@ fn cases(timer: &Timer<'_>, may_write: bool) -> Result<Vec<Case>> {
         cases.extend([
             case("ledger-update", "", plain("update")),
             case("render", "", None),
-            case("measure full --from", "junit.xml", None),
+            case("measure full --from", &inside("junit.xml"), None),
             case("measure one", "--label bench --force", None),
             case("run one", "", Some(("run", json!({ "selection": "one" })))),
             init,
@@ -68,10 +69,15 @@ struct Round {
 }
 
 fn round(timer: &Timer<'_>, client: &mut Client, case: &Case) -> Result<Round> {
-    let manifest = repository().join("Cargo.toml");
-    let xtask = format!("cargo run -q --manifest-path '{}' -p xtask --", manifest.display());
-    let installed = timer.sample(&case.script.replacen("TIERS", "cargo tiers", 1))?;
-    let xtask = timer.sample(&case.script.replacen("TIERS", &xtask, 1))?.seconds;
+    let through =
+        |program: &str| timer.sample(&format!("tiers() {{ {program}; }}; {}", case.script));
+    // Called from the workspace's folder, cargo would build our xtask with that workspace's config.
+    let xtask = format!(
+        "(cd '{}' && cargo xtask \"$@\" --manifest-path '{}')",
+        repository().display(),
+        timer.folder.join("Cargo.toml").display()
+    );
+    let (installed, xtask) = (through("cargo tiers \"$@\"")?, through(&xtask)?.seconds);
     let mcp = case.tool.clone().map(|(tool, arguments)| {
         let started = Instant::now();
         client.call(tool, arguments).map(|_| started.elapsed().as_secs_f64())
