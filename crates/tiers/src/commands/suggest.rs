@@ -120,7 +120,8 @@ fn apply(
         return Err(edit::changed_meanwhile(&original.path));
     }
     let mut update = update::plan(project, stored, listed)?;
-    update.edits.splice(..0, edits);
+    // Last, so that a run that is cut short is completed by the next.
+    update.edits.extend(edits);
     edit::apply(&project.root, &update.edits)?;
     Ok(update)
 }
