@@ -88,8 +88,10 @@ impl Fenced {
         let block = format!("{}\n{body}{}\n", self.fence.begin, self.fence.end);
         match &self.block {
             Some(old)
-                if files::normalized(whole[old.clone()].to_owned()).trim_end()
-                    == block.trim_end() =>
+                if whole[old.clone()]
+                    .lines()
+                    .map(str::trim_end)
+                    .eq(block.lines().map(str::trim_end)) =>
             {
                 whole.to_owned()
             }
@@ -147,6 +149,12 @@ mod tests {
                 "{own:?}"
             );
         }
+    }
+
+    #[test]
+    fn spaces_at_the_ends_of_lines_are_no_difference() {
+        let padded = fenced("").unwrap().with_body("one\n").replace('\n', " \n");
+        assert!(fenced(&padded).unwrap().edit("one\n").is_none());
     }
 
     #[test]

@@ -158,12 +158,18 @@ pub fn row_edits(project: &Project, ledger: &Ledger) -> Result<Vec<Edit>> {
     )
 }
 
+/// A plan that a formatter has laid out otherwise is still the same plan, and so is not stale.
 pub fn plan_edits(project: &Project, plans: &Plans) -> Result<Vec<Edit>> {
-    section_edits(
-        project,
-        "shards",
-        plans.iter().map(|(tier, plan)| Ok((tier.to_string(), plans::write(tier, plan)?))),
-    )
+    let texts = plans.iter().map(|(tier, plan)| Ok((tier.to_string(), plans::write(tier, plan)?)));
+    let mut edits = section_edits(project, "shards", texts)?;
+    edits.retain(|Edit { path, before, after }| {
+        let [before, after] = [before, after].map(|text| {
+            let text = files::normalized(text.clone()?);
+            plans::read(path, &text).ok().filter(|_| !records::has_conflict(&text))
+        });
+        before != after || before.is_none()
+    });
+    Ok(edits)
 }
 
 pub fn timings_edit(project: &Project, label: &str, timings: &Timings) -> Result<Option<Edit>> {
