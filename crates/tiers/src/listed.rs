@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use tiers_core::{
-    definitions::{Build, Tier},
+    definitions::Tier,
     id::{BuildName, Platform},
     inventory::Inventory,
     ledger::Ledger,
@@ -60,7 +60,7 @@ impl Listed {
 
     /// Listings saved elsewhere. They stand for the build of `tier`, or for the default one.
     pub fn saved(project: &Project, paths: &[PathBuf], tier: Option<&str>) -> Result<Self> {
-        let (name, build): (_, &Build) = match tier.map(|name| project.tier(name)).transpose()? {
+        let (name, build) = match tier.map(|name| project.tier(name)).transpose()? {
             Some(tier) => (tier.build_name.clone(), &tier.build),
             None => (BuildName::default_build(), &project.definitions.build),
         };

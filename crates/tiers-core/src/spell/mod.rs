@@ -31,10 +31,14 @@ pub fn text(spelling: &Spelling) -> String {
     }
 }
 
+/// The finished filterset on one line.
+pub fn line(spelling: &Spelling) -> String {
+    text(spelling).replace('\n', " ")
+}
+
 /// A part of a user's filter, for quoting in a message.
 pub fn quote_part(part: &Expr<Term>, filter_text: &str) -> String {
-    text(&part.substitute(&|term| Expr::Leaf(filter_text[term.span.clone()].to_owned())))
-        .replace('\n', " ")
+    line(&part.substitute(&|term| Expr::Leaf(filter_text[term.span.clone()].to_owned())))
 }
 
 /// A filterset that somebody else wrote, untouched.

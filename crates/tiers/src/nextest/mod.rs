@@ -178,6 +178,6 @@ impl<'a> Nextest<'a> {
 /// nextest's flags that keep it from listing the binaries that it cannot.
 pub fn unlisted_flags(project: &Project) -> Vec<String> {
     let unlisted = &project.definitions.settings.unlisted;
-    let filter = spell::text(&!Expr::or(unlisted.iter().map(|id| spell::binary(id))));
-    if unlisted.is_empty() { Vec::new() } else { vec!["-E".to_owned(), filter.replace('\n', " ")] }
+    let filter = spell::line(&!Expr::or(unlisted.iter().map(|id| spell::binary(id))));
+    if unlisted.is_empty() { Vec::new() } else { vec!["-E".to_owned(), filter] }
 }

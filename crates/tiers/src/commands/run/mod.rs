@@ -24,8 +24,18 @@ use crate::{
 };
 
 /// With one of these the user chooses the targets, and cargo would add ours to theirs.
-const TARGET_FLAGS: &str =
-    "--lib --bin --bins --test --tests --example --examples --bench --benches --all-targets";
+const TARGET_FLAGS: &[&str] = &[
+    "--lib",
+    "--bin",
+    "--bins",
+    "--test",
+    "--tests",
+    "--example",
+    "--examples",
+    "--bench",
+    "--benches",
+    "--all-targets",
+];
 
 /// Build only what a selection needs, then hand over to nextest
 #[derive(Debug, clap::Args)]
@@ -59,10 +69,9 @@ pub struct Args {
 }
 
 impl Args {
-    /// Whether one of `flags`, which has spaces between, is passed on to nextest.
-    fn passes(&self, flags: &str) -> bool {
-        let mut passed = self.passed.iter().filter_map(|word| word.split('=').next());
-        passed.any(|own| flags.split(' ').any(|flag| flag == own))
+    /// Whether one of `flags` is passed on to nextest.
+    fn passes(&self, flags: &[&str]) -> bool {
+        self.passed.iter().filter_map(|word| word.split('=').next()).any(|own| flags.contains(&own))
     }
 }
 
@@ -119,7 +128,7 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
     let mut command =
         nextest.command(if args.coverage { coverage_words(project)? } else { &["nextest", "run"] });
     command.args(tier.nextest_arguments(&tier.profile, &targets)).arg("--config-file").arg(&file.0);
-    command.args((!args.passes("--no-tests")).then_some("--no-tests=fail"));
+    command.args((!args.passes(&["--no-tests"])).then_some("--no-tests=fail"));
     command.args(&args.names).args(&args.passed);
     hand_over(project, &inventory, &tier, command, &args, format == Some(Format::Json))
 }
