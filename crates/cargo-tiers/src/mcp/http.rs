@@ -50,11 +50,19 @@ impl Access {
     }
 
     fn admits(&self, authorization: Option<&[u8]>) -> bool {
-        self.token.as_ref().is_none_or(|token| {
-            authorization
-                .is_some_and(|given| given.ct_eq(format!("Bearer {token}").as_bytes()).into())
-        })
+        let Some(token) = &self.token else { return true };
+        authorization
+            .and_then(bearer_token)
+            .is_some_and(|given| given.ct_eq(token.as_bytes()).into())
     }
+}
+
+/// The token of an `Authorization` header. RFC 9110 lets the scheme come in any case, and be
+/// followed by several spaces.
+fn bearer_token(header: &[u8]) -> Option<&[u8]> {
+    const SCHEME: &[u8] = b"Bearer ";
+    let (scheme, token) = header.split_at_checked(SCHEME.len())?;
+    scheme.eq_ignore_ascii_case(SCHEME).then(|| token.trim_ascii_start())
 }
 
 pub async fn listen(server: Server, address: SocketAddr) -> Result<(), Box<dyn Error>> {
@@ -117,10 +125,17 @@ mod tests {
         );
         let open = access("0.0.0.0:1", "a, b", "t").unwrap();
         assert_eq!(open.hosts, ["a", "b"]);
-        assert_eq!(
-            [Some(&b"Bearer t"[..]), Some(b"Bearer tt"), Some(b"t"), None]
-                .map(|given| open.admits(given)),
-            [true, false, false, false]
-        );
+        assert!(!open.admits(None));
+        for (header, is_admitted) in [
+            ("Bearer t", true),
+            ("bearer t", true),
+            ("BEARER  t", true),
+            ("Bearer T", false),
+            ("Bearer tt", false),
+            ("Bearert", false),
+            ("t", false),
+        ] {
+            assert_eq!(open.admits(Some(header.as_bytes())), is_admitted, "{header}");
+        }
     }
 }

@@ -125,9 +125,10 @@ fn tool<A: DeserializeOwned + JsonSchema + 'static>(
     plan: fn(A) -> Plan,
 ) -> Tool {
     let schema = schemars::schema_for!(A).as_object().cloned().unwrap_or_default();
+    // MCP calls a tool destructive unless it only adds. Ours rewrite files, or run tests that may.
+    let annotations = ToolAnnotations::new().read_only(read_only).destructive(!read_only);
     Tool {
-        definition: model::Tool::new(name, description, schema)
-            .with_annotations(ToolAnnotations::new().read_only(read_only).destructive(false)),
+        definition: model::Tool::new(name, description, schema).with_annotations(annotations),
         plan: Box::new(move |arguments| {
             serde_json::from_value(arguments)
                 .map(plan)
@@ -283,5 +284,16 @@ mod tests {
             plan("run", json!({ "selection": "a or b", "changed": "x --y" })).unwrap().commands,
             [["run", "a or b", "--changed=x --y"]]
         );
+    }
+
+    #[test]
+    fn tools_that_can_rewrite_files_are_called_destructive() {
+        let mut destructive = Vec::new();
+        for tool in all() {
+            if tool.definition.annotations.unwrap().destructive_hint == Some(true) {
+                destructive.push(tool.definition.name);
+            }
+        }
+        assert_eq!(destructive, ["suggest", "run", "update"]);
     }
 }
