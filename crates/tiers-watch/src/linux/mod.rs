@@ -20,7 +20,13 @@ use crate::{Event, Options};
 /// Whether this machine lets us observe. It does not where another listener is above us.
 pub fn probe() -> io::Result<()> {
     // The filter ends with the thread that it is installed on.
-    let install = thread::spawn(|| Listener::install(&calls::filter(Options::default())).map(drop));
+    let install = thread::spawn(|| {
+        if Listener::install(&calls::filter(Options::default()))?.can_continue_calls() {
+            Ok(())
+        } else {
+            Err(io::Error::new(io::ErrorKind::Unsupported, "it needs Linux 5.5 or newer"))
+        }
+    });
     install.join().unwrap_or_else(|_| Err(io::ErrorKind::Other.into()))
 }
 

@@ -89,16 +89,28 @@ impl Listener {
 
     /// Lets the call go on, or makes it fail with `EACCES`.
     pub fn answer(&self, id: u64, allow: bool) {
+        // This fails only if the caller is gone.
+        let _ = self.send(id, allow);
+    }
+
+    /// Whether the kernel can let a paused call go on, which came with Linux 5.5. The kernel checks
+    /// the flag before it looks for the call, so an answer to no call tells: a kernel that knows
+    /// the flag says "no such call", and an older one "invalid argument".
+    pub fn can_continue_calls(&self) -> bool {
+        !self.send(0, true).is_err_and(|error| error.raw_os_error() == Some(libc::EINVAL))
+    }
+
+    fn send(&self, id: u64, allow: bool) -> io::Result<c_long> {
         let (error, flags) = if allow {
             (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32)
         } else {
             (-libc::EACCES, 0)
         };
         let response = libc::seccomp_notif_resp { id, val: 0, error, flags };
-        // SAFETY: this request reads one `seccomp_notif_resp`. It fails only if the caller is gone.
-        unsafe {
+        // SAFETY: this request reads one `seccomp_notif_resp`.
+        checked(unsafe {
             libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw const response)
-        };
+        })
     }
 }
 
