@@ -45,7 +45,7 @@ impl Invocation {
     }
 
     pub fn project_from(&self, members: Members, source: SourceFile) -> Result<Project> {
-        let Members { root, target_folder, mut workspace, json } = members;
+        let Members { root, target_folder, build_folder, mut workspace, json } = members;
         let nextest = UserConfig::read(&root)?;
         let definitions = definitions::parse(&source, &workspace, &nextest)?;
         let cargo = Cargo { folder: root.clone(), ..self.cargo.clone() };
@@ -57,6 +57,7 @@ impl Invocation {
             cargo,
             root,
             target_folder,
+            build_folder,
             workspace,
             metadata_json: json,
             source,

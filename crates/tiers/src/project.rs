@@ -31,6 +31,7 @@ pub struct Project {
     pub cargo: Cargo,
     pub root: PathBuf,
     pub target_folder: PathBuf,
+    pub build_folder: PathBuf,
     pub workspace: Workspace,
     pub metadata_json: String,
     pub source: SourceFile,

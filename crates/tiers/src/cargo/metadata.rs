@@ -17,6 +17,8 @@ use crate::{
 pub struct Members {
     pub root: PathBuf,
     pub target_folder: PathBuf,
+    /// Where cargo keeps intermediate files: the target folder, unless `build.build-dir` is set.
+    pub build_folder: PathBuf,
     pub workspace: Workspace,
     pub json: String,
 }
@@ -27,6 +29,8 @@ pub struct Metadata {
     workspace_members: BTreeSet<String>,
     workspace_root: PathBuf,
     target_directory: PathBuf,
+    /// Older versions of cargo have none.
+    build_directory: Option<PathBuf>,
     resolve: Option<Resolve>,
 }
 
@@ -70,7 +74,7 @@ struct Node {
 
 impl Members {
     pub fn parse(json: String) -> Result<Self> {
-        let Metadata { packages, workspace_root: root, target_directory, .. } =
+        let Metadata { packages, workspace_root: root, target_directory, build_directory, .. } =
             Metadata::parse(&json)?;
         let mut workspace = Workspace::default();
         for raw in packages {
@@ -85,7 +89,8 @@ impl Members {
             };
             workspace.packages.insert(raw.name, package);
         }
-        Ok(Self { root, target_folder: target_directory, workspace, json })
+        let build_folder = build_directory.unwrap_or_else(|| target_directory.clone());
+        Ok(Self { root, target_folder: target_directory, build_folder, workspace, json })
     }
 }
 

@@ -20,7 +20,8 @@ const ORDERS: &str = "orders.json";
 #[derive(Serialize, Deserialize)]
 pub struct Orders {
     pub root: PathBuf,
-    pub target_folder: PathBuf,
+    /// cargo's own folders, in which a test may write.
+    pub cargo_folders: Vec<PathBuf>,
     pub opens: bool,
     pub deny_network: bool,
     pub opted_out: BTreeSet<TestId>,

@@ -80,8 +80,10 @@ fn exec_unobserved(_: Command) -> Result<Infallible> {
 impl Orders {
     fn line_for(&self, event: Event) -> Option<Line> {
         let shown = |path: &Path| relative(path, &self.root);
-        let is_tracked =
-            |path: &Path| path.starts_with(&self.root) && !path.starts_with(&self.target_folder);
+        let is_tracked = |path: &Path| {
+            path.starts_with(&self.root)
+                && !self.cargo_folders.iter().any(|folder| path.starts_with(folder))
+        };
         Some(Line::Effect(match event {
             Event::Network(address) => Effect::Network(address),
             Event::Loopback(address) => Effect::Loopback(address),

@@ -92,10 +92,10 @@ fn orders(
     let unobserved = project.definitions.markers.iter().filter(|marker| !marker.observe);
     Ok(Orders {
         root: project.root.canonicalize().context("cannot find the workspace")?,
-        target_folder: project
-            .target_folder
-            .canonicalize()
-            .context("cannot find the target folder")?,
+        cargo_folders: [&project.target_folder, &project.build_folder]
+            .into_iter()
+            .filter_map(|folder| folder.canonicalize().ok())
+            .collect(),
         opens: patterns.iter().any(|pattern| pattern.watches_opens()),
         deny_network,
         opted_out: unobserved
