@@ -40,6 +40,8 @@ pub struct Command {
     name: String,
     verb: Verb,
     options: Options,
+    /// The arguments that [`main`] was given, if that is how we were called.
+    given: Option<Vec<OsString>>,
 }
 
 #[derive(Debug, Subcommand)]
@@ -92,13 +94,6 @@ struct Options {
 // Written by hand so that the common options land on our subcommands only, and not on the host's.
 impl Subcommand for Command {
     fn augment_subcommands(host: clap::Command) -> clap::Command {
-        // The observer starts once a test, and describing the other commands would be much of its
-        // cost.
-        if std::env::args_os().any(|word| word == observer::VERB) {
-            return host.subcommand(with_options(Observe::augment_args(clap::Command::new(
-                observer::VERB,
-            ))));
-        }
         let ours = Verb::augment_subcommands(clap::Command::new("tiers"));
         host.subcommands(
             ours.get_subcommands().cloned().map(|verb| with_options(verb).display_order(999)),
@@ -122,7 +117,12 @@ impl FromArgMatches for Command {
     fn from_arg_matches(matches: &ArgMatches) -> std::result::Result<Self, clap::Error> {
         let verb = Verb::from_arg_matches(matches)?;
         let (name, own) = matches.subcommand().unwrap_or(("", matches));
-        Ok(Self { name: name.to_owned(), verb, options: Options::from_arg_matches(own)? })
+        Ok(Self {
+            name: name.to_owned(),
+            verb,
+            options: Options::from_arg_matches(own)?,
+            given: None,
+        })
     }
 
     fn update_from_arg_matches(
@@ -147,11 +147,28 @@ pub fn cli() -> clap::Command {
 
 /// Parses `arguments`, which start at the subcommand, and runs it. For an xtask without clap.
 pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
-    let matches = cli()
-        .no_binary_name(true)
-        .bin_name(program(&[]))
-        .get_matches_from(arguments.into_iter().map(Into::into));
-    Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).run()
+    let given: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let is_observer = given.first().is_some_and(|word| word == observer::VERB);
+    let cli = if is_observer { observer_cli() } else { cli() };
+    let matches = cli.no_binary_name(true).bin_name(program(&[])).get_matches_from(&given);
+    let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    Command { given: Some(given), ..command }.run()
+}
+
+/// The observer starts once a test, and describing the other commands would be much of its cost.
+fn observer_cli() -> clap::Command {
+    let observe = Observe::augment_args(clap::Command::new(observer::VERB));
+    clap::Command::new("tiers").subcommand(with_options(observe))
+}
+
+/// The words on the process's command line that lead to our subcommands, such as `tiers` in
+/// `cargo xtask tiers audit`. There are none if the host made up our arguments itself.
+fn leading_words(process: &[OsString], given: Option<&[OsString]>, verb: &str) -> Vec<String> {
+    let leading = match given {
+        Some(given) => process.strip_suffix(given),
+        None => process.iter().position(|word| word == verb).map(|end| &process[..end]),
+    };
+    leading.unwrap_or_default().iter().map(|word| word.to_string_lossy().into_owned()).collect()
 }
 
 /// How the user calls this program, given the words between its name and our subcommand.
@@ -185,8 +202,8 @@ impl Command {
         if let Verb::Observe(Observe { folder, command }) = &self.verb {
             match observer::observe(folder, command)? {}
         }
-        let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
-        let words: Vec<String> = words.take_while(|word| *word != self.name).collect();
+        let process: Vec<OsString> = std::env::args_os().skip(1).collect();
+        let words = leading_words(&process, self.given.as_deref(), &self.name);
         let expects_nextest =
             !matches!(self.verb, Verb::Render(_) | Verb::Report(_) | Verb::Pick(_));
         let call =
@@ -255,6 +272,21 @@ mod tests {
                 "{}",
                 verb.get_name()
             );
+        }
+    }
+
+    #[test]
+    fn only_words_before_our_own_arguments_lead_to_us() {
+        let words = |line: &str| line.split(' ').map(OsString::from).collect::<Vec<_>>();
+        for (process, given, expected) in [
+            ("audit fast", Some("audit fast"), ""),
+            ("tiers audit fast", Some("audit fast"), "tiers"),
+            ("verify --all", Some("audit fast"), ""),
+            ("tiers audit fast", None, "tiers"),
+            ("verify --all", None, ""),
+        ] {
+            let found = leading_words(&words(process), given.map(words).as_deref(), "audit");
+            assert_eq!(found.join(" "), expected, "{process}");
         }
     }
 }

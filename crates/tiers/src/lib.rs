@@ -22,7 +22,8 @@
 //! }
 //! ```
 //!
-//! Without clap, hand over whatever you do not handle yourself:
+//! Without clap, hand over whatever you do not handle yourself. `audit` relies on that, since it
+//! starts your program again for each test, with a hidden subcommand:
 //!
 //! ```no_run
 //! fn main() -> std::process::ExitCode {
