@@ -232,11 +232,14 @@ fn shard_heading(tier: &Tier, plan: &Plan, shard: usize) -> String {
 fn own_settings(tier: &Tier, name: &str, ci: &UserProfile, default: &UserProfile) -> NextestTable {
     let mut settings = tier.nextest.clone();
     fill_in(&mut settings, &ci.settings);
-    let mut junit = object(json!({ "path": REPORT, "report-name": name }));
-    junit.retain(|key, _| default.settings.get("junit").and_then(|own| own.get(key)).is_none());
-    if !junit.is_empty() {
-        fill_in(&mut settings, &object(json!({ "junit": junit })));
+    // Before 0.9.115, nextest's profiles do not inherit the path from `default`.
+    let users = default.settings.get("junit");
+    let path = users.and_then(|junit| junit.get("path")).cloned().unwrap_or(REPORT.into());
+    let mut junit = object(json!({ "path": path }));
+    if users.is_none_or(|junit| junit.get("report-name").is_none()) {
+        junit.insert("report-name".into(), name.into());
     }
+    fill_in(&mut settings, &object(json!({ "junit": junit })));
     settings
 }
 
@@ -245,8 +248,7 @@ pub fn report_path(project: &Project, tier: &Tier, profile: &str) -> PathBuf {
     let is_twin = !tier.profiles(false).iter().any(|plain| plain == profile);
     let ci = project.ci_profile().filter(|_| is_twin).unwrap_or_default();
     let default = project.nextest.profile("default");
-    let mut settings = own_settings(tier, profile, &ci, &default);
-    fill_in(&mut settings, &default.settings);
+    let settings = own_settings(tier, profile, &ci, &default);
     let name = settings.get("junit").and_then(|junit| junit["path"].as_str()).unwrap_or(REPORT);
     project.root.join(project.nextest.store_folder()).join(profile).join(name)
 }
