@@ -93,6 +93,13 @@ impl Tier {
         format!("test-{}", self.name)
     }
 
+    /// The GitHub step output by which `pick` says whether this tier is picked. `any` and `tiers`
+    /// are outputs of their own, and no tier's name starts with `_`.
+    pub fn step_output(&self) -> String {
+        let is_taken = ["any", "tiers"].contains(&&*self.name);
+        if is_taken { format!("_{}", self.name) } else { self.name.to_string() }
+    }
+
     /// The profile of each shard, in order.
     pub fn shard_profiles(&self) -> Vec<String> {
         let count = self.shards.map_or(0, |sharding| sharding.shards);

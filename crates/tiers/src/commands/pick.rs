@@ -36,8 +36,9 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
     let mut outcome = Outcome::new(document, json!({ "tiers": picked, "picks": picks }));
     if format == Some(Format::Github) {
         // Only tier names go into these, and those are plain words.
+        let tiers = project.definitions.tiers.iter().zip(&picks);
         let each: String =
-            picks.iter().map(|pick| format!("{}={}\n", pick.tier, pick.picked)).collect();
+            tiers.map(|(tier, pick)| format!("{}={}\n", tier.step_output(), pick.picked)).collect();
         let outputs = format!("{each}any={}\ntiers={}\n", !picked.is_empty(), json!(picked));
         if let Some(path) = std::env::var_os("GITHUB_OUTPUT") {
             let file = OpenOptions::new().append(true).create(true).open(path);

@@ -138,6 +138,8 @@ fn tier_blanks(definitions: &Definitions, [fast, full]: [&Tier; 2]) -> Vec<Blank
         ("RUN_FULL", run_full),
         ("MATRIX", matrix),
         ("OTHER_TIERS", join(others.map(step), "\n")),
+        ("FAST_OUTPUT", fast.step_output()),
+        ("FULL_OUTPUT", full.step_output()),
         ("FAST", fast.name.to_string()),
         ("FULL", full.name.to_string()),
     ]

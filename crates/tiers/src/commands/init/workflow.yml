@@ -18,8 +18,8 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 20
     outputs:
-      fast: ${{ steps.pick.outputs.@FAST@ }}
-      full: ${{ steps.pick.outputs.@FULL@ }}
+      fast: ${{ steps.pick.outputs.@FAST_OUTPUT@ }}
+      full: ${{ steps.pick.outputs.@FULL_OUTPUT@ }}
       any: ${{ steps.pick.outputs.any }}
     steps:
       - uses: actions/checkout@v5
