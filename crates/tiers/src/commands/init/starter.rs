@@ -67,10 +67,14 @@ pub fn source(root: &Path, args: &Args) -> Result<SourceFile> {
 
 /// The settings that keep us out of the way of the user's own files.
 fn settings(root: &Path, unlisted: &[String]) -> Result<String> {
-    let names = files::names_in(root)?;
-    let justfile =
-        names.iter().find(|name| name.trim_start_matches('.').eq_ignore_ascii_case("justfile"));
-    let mut text = format!("justfile = \"{}\"\n", justfile.map_or("Justfile", String::as_str));
+    let mut text = match justfile_in(root) {
+        Some(name) => format!("justfile = \"{name}\"\n"),
+        None if has_justfile_above(root) => {
+            "# justfile = \"Justfile\"    # gets recipes, but would hide the justfile further up\n"
+                .to_owned()
+        }
+        None => "justfile = \"Justfile\"\n".to_owned(),
+    };
     let is_anothers = |name: &String| {
         !["tiers.json", "tests", "timings", "shards"]
             .contains(&name.trim_start_matches('.').trim_end_matches(".tiers-draft"))
@@ -84,6 +88,24 @@ fn settings(root: &Path, unlisted: &[String]) -> Result<String> {
         text += &format!("unlisted = {}    # {why}\n", Value::from_iter(unlisted));
     }
     Ok(text)
+}
+
+fn justfile_in(folder: &Path) -> Option<String> {
+    let names = files::names_in(folder).unwrap_or_default();
+    names.into_iter().find(|name| name.trim_start_matches('.').eq_ignore_ascii_case("justfile"))
+}
+
+/// Whether just, started in the workspace, finds a justfile further up in the same repository.
+fn has_justfile_above(root: &Path) -> bool {
+    for folder in root.ancestors() {
+        if justfile_in(folder).is_some() {
+            return true;
+        }
+        if folder.join(".git").exists() {
+            break;
+        }
+    }
+    false
 }
 
 fn tiers(excused: &str, taken_profiles: &[&str], github: bool) -> String {
