@@ -16,6 +16,7 @@ pub mod finding;
 pub mod gaps;
 pub mod glob;
 pub mod guard;
+pub mod hints;
 pub mod id;
 pub mod inventory;
 pub mod ledger;

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use tiers_core::{
     definitions::Tier,
+    hints::SourceHints,
     id::{BuildName, Platform},
     inventory::Inventory,
     ledger::Ledger,
-    reconcile::{Listing, SourceHints, reconcile},
+    reconcile::{Listing, reconcile},
 };
 
 use crate::{
@@ -51,7 +52,7 @@ impl Listed {
     /// Takes in what nextest has just printed for the build `name`.
     pub fn add(&mut self, project: &Project, name: &BuildName, json: String) -> Result<()> {
         let raw = RawListing::of_nextest(&json)?;
-        let mut listing = raw.to_listing(name);
+        let mut listing = Listing { is_of_this_checkout: true, ..raw.to_listing(name) };
         marks::attach(project, &raw, &mut listing)?;
         self.listings.push(listing);
         self.json.push((name.clone(), json));
@@ -75,12 +76,7 @@ impl Listed {
 
     /// The inventory as `ledger-update` would record it.
     pub fn inventory<'a>(&self, project: &'a Project, recorded: &Ledger) -> Inventory<'a> {
-        self.inventory_with(project, recorded, &self.sources(project))
-    }
-
-    pub fn sources<'a>(&'a self, project: &'a Project) -> Sources<'a> {
-        let tests = self.listings.iter().flat_map(|listing| &listing.tests);
-        Sources::new(&project.workspace, tests.map(|test| &test.id))
+        self.inventory_with(project, recorded, &Sources::new(&project.workspace))
     }
 
     pub fn inventory_with<'a>(

@@ -2,6 +2,7 @@
 
 use super::{Change, tiers};
 use crate::{
+    hints::InSource,
     id::{BuildName, MarkerName, TestId, TierName},
     inventory::Inventory,
     ledger::{Ledger, Presence, RecordedTier, Row},
@@ -42,17 +43,16 @@ impl<'a> Comparison<'a> {
         Change { detail: words.join("; "), ..change }
     }
 
-    pub fn removed(&self, id: &TestId, old: &Row) -> Change {
+    pub fn removed(&self, id: &TestId, old: &Row, source: InSource) -> Change {
         let change = self.change(id, Some(old), None);
-        Change { detail: format!("was in {}", tiers(&change.tiers_before)), ..change }
-    }
-
-    /// The removal of a test that the source still has.
-    pub fn unbuilt(&self, id: &TestId, old: &Row) -> Change {
-        let mut change = self.removed(id, old);
-        change.detail +=
-            "; still in the source, but no recorded platform builds it with any tier's features";
-        change
+        let cause = match source {
+            InSource::Test(_) => {
+                "; still in the source, but no recorded platform builds it with any tier's features"
+            }
+            InSource::PlainFunction => "; its function is still there, but has lost its `#[test]`",
+            InSource::MaybeGenerated(_) | InSource::Nothing => "",
+        };
+        Change { detail: format!("was in {}{cause}", tiers(&change.tiers_before)), ..change }
     }
 
     pub fn renamed(&self, (old_id, old): (&TestId, &Row), (id, new): (&TestId, &Row)) -> Change {

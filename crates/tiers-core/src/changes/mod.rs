@@ -10,10 +10,10 @@ use serde::Serialize;
 
 use crate::{
     cost::Costs,
+    hints::{InSource, SourceHints},
     id::{TestId, TierName},
     inventory::Inventory,
     ledger::Ledger,
-    reconcile::SourceHints,
     sorted::Cursor,
     text::list_or,
 };
@@ -77,12 +77,13 @@ impl Changes {
             match [old.take(id), new.take(id)].map(|found| found.map(|(_, row)| row)) {
                 [old, new] if same_tiers && old == new => {}
                 [Some(old), Some(new)] => changes.moved.extend(comparison.moved(id, old, new)),
-                [Some(old), None] if hints.is_defined(id) => {
-                    changes.removed.push(comparison.unbuilt(id, old))
-                }
                 [Some(old), None] => {
-                    gone.push((changes.removed.len(), id, old));
-                    changes.removed.push(comparison.removed(id, old));
+                    let source = hints.find(id);
+                    // A function that is still there under its name has not been renamed.
+                    if !matches!(source, InSource::Test(_) | InSource::PlainFunction) {
+                        gone.push((changes.removed.len(), id, old));
+                    }
+                    changes.removed.push(comparison.removed(id, old, source));
                 }
                 [None, Some(new)] => {
                     fresh.push((changes.added.len(), id, new));
@@ -131,8 +132,8 @@ mod tests {
     use super::*;
     use crate::{
         fixture,
+        hints::{Conditions, NoHints},
         ledger::{Row, State},
-        reconcile::NoHints,
     };
 
     /// What the guard says when the tests `before` become `after`, and `fast` comes to select
@@ -204,12 +205,12 @@ mod tests {
     struct Gated;
 
     impl SourceHints for Gated {
-        fn is_defined(&self, test: &TestId) -> bool {
-            test.leaf() == "gated"
-        }
-
-        fn is_ignored_conditionally(&self, _: &TestId) -> bool {
-            false
+        fn find(&self, test: &TestId) -> InSource {
+            match test.leaf() {
+                "gated" => InSource::Test(Conditions::UNKNOWN),
+                "demoted" => InSource::PlainFunction,
+                _ => InSource::Nothing,
+            }
         }
     }
 
@@ -219,8 +220,8 @@ mod tests {
         let definitions = fixture::definitions(&[("slow", "test(soak::)")], &tiers);
         let workspace = fixture::workspace(["a"]);
         let inventory = |ids| fixture::inventory(&definitions, &workspace, ids);
-        let before = inventory(&["a gated", "a m::x", "a soak::y"]).ledger;
-        let now = inventory(&["a gated_too", "a n::x", "a m::y"]);
+        let before = inventory(&["a demoted", "a gated", "a m::x", "a soak::y"]).ledger;
+        let now = inventory(&["a demoted_too", "a gated_too", "a n::x", "a m::y"]);
         let Changes { added, removed, moved, .. } =
             Changes::between(&before, &now, &Gated).with_renames_as_moves();
         let costs = fixture::costs(&[("a soak::y", 900)]);
@@ -229,7 +230,10 @@ mod tests {
         assert_eq!(
             Vec::from_iter([added, removed, moved].iter().flatten().map(line)),
             [
+                "a demoted_too: in fast, full false",
                 "a gated_too: in fast, full false",
+                "a demoted: was in fast, full; its function is still there, but has lost its \
+                 `#[test]` false",
                 "a gated: was in fast, full; still in the source, but no recorded platform builds \
                  it with any tier's features false",
                 "a m::y (was a soak::y): full -> fast, full; no longer slow true",

@@ -70,11 +70,7 @@ impl Guard<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{
-        fixture,
-        ledger::Mark,
-        reconcile::{ListedTest, NoHints},
-    };
+    use crate::{fixture, hints::NoHints, ledger::Mark, reconcile::ListedTest};
 
     #[test]
     fn only_a_missing_test_among_platforms_gets_a_word_on_them() {
@@ -101,8 +97,12 @@ mod tests {
         let marks = ["slow", "slwo"].map(|own| Mark { marker: own.into(), module: None });
         let test =
             ListedTest { id: "a t".parse().unwrap(), ignored: false, marks: Some(marks.into()) };
-        let listing =
-            Listing { platform: "linux".into(), build: "default".into(), tests: vec![test] };
+        let listing = Listing {
+            platform: "linux".into(),
+            build: "default".into(),
+            is_of_this_checkout: true,
+            tests: vec![test],
+        };
         let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
         let findings = fixture::guard(&inventory).undeclared_marks(&[listing.clone(), listing]);
         assert_eq!(

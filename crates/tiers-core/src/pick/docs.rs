@@ -17,6 +17,12 @@ pub fn looks_like_docs(path: &str) -> bool {
     (is_prose || is_picture) && !is_input
 }
 
+pub fn is_changelog(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
+    let stem = name.split('.').next().unwrap_or(&name);
+    ["changelog", "changes", "history", "news", "releases"].contains(&stem)
+}
+
 /// The files that strings in Rust source may stand for.
 #[derive(Default)]
 pub struct Mentions<'a> {

@@ -1,12 +1,14 @@
 //! What a change calls for. Every doubt is settled by running more.
 
 mod docs;
+mod vocabulary;
 
 use std::{collections::BTreeSet, path::Path};
 
 pub use docs::Mentions;
 use docs::looks_like_docs;
 use serde::Serialize;
+pub use vocabulary::{Subject, Vocabulary};
 
 use crate::{
     definitions::{Definitions, Tier},

@@ -14,7 +14,9 @@ use crate::{
     listed::Listed,
     output::{Document, Outcome},
     project::Project,
-    render, standing,
+    render,
+    source::Sources,
+    standing,
     store::{self, Stored},
 };
 
@@ -71,7 +73,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
 }
 
 pub fn plan(project: &Project, stored: &Stored, listed: &Listed) -> Result<Update> {
-    let sources = listed.sources(project);
+    let sources = Sources::new(&project.workspace);
     let inventory = listed.inventory_with(project, &stored.ledger, &sources);
     let changes = Changes::between(&stored.ledger, &inventory, &sources);
     // The index goes last, so that it is never ahead of the rows.

@@ -106,7 +106,7 @@ impl RawListing {
         let mut tests: Vec<ListedTest> = self.cases().map(test).collect();
         tests.sort_unstable_by(|a, b| a.id.cmp(&b.id));
         let platform = targets.first().unwrap_or(host).platform.triple.as_str().into();
-        Listing { platform, build: build.clone(), tests }
+        Listing { platform, build: build.clone(), is_of_this_checkout: false, tests }
     }
 
     /// Refuses a listing that is not all of `build`: what it left out would read as deleted.

@@ -1,113 +1,164 @@
-//! What one source file seems to declare.
+//! What one file of Rust source declares, as `syn` parses it.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::LazyLock,
+use std::collections::BTreeSet;
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use serde::{Deserialize, Serialize};
+use syn::ext::IdentExt;
+use tiers_core::{
+    hints::{Conditions, DependsOn},
+    pick::Vocabulary,
 };
 
-use regex::Regex;
+use super::{
+    attributes::{Attributes, Role},
+    tokens::{self, MacroTokens, Mentions},
+};
 
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is a constant")
+/// Macros that stand where an item can, and are known to make no test.
+const MAKE_NO_TESTS: [&str; 5] =
+    ["bitflags", "compile_error", "lazy_static", "pin_project", "thread_local"];
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Outline {
+    /// `None` if the file does not parse.
+    pub items: Option<Vec<Item>>,
+    /// Those of the file's inner attributes.
+    pub conditions: Conditions,
+    /// The files that `include!` and its relatives name, relative to this one.
+    pub included: BTreeSet<String>,
+    pub vocabulary: Vocabulary,
 }
 
-static COMMENT: LazyLock<Regex> =
-    LazyLock::new(|| regex(r#"(?s)("(?:\\.|[^"\\])*"|'\\?"')|//[^\n]*|/\*.*?\*/"#));
-/// A function with the attributes before it.
-static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r"((?:#\[(?:[^\[\]]|\[[^\[\]]*\])*\]\s*)*)(?:(?:pub(?:\([^)]*\))?|async|unsafe|const)\s+)*fn\s+(?:r#)?(\w+)",
-    )
-});
-/// A module with the attributes before it, and `;` if it has a file of its own.
-static MODULE: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"((?:#\[[^\]]*\]\s*)*)(?:pub(?:\([^)]*\))?\s+)?mod\s+(?:r#)?(\w+)\s*(;?)")
-});
-static PATH: LazyLock<Regex> = LazyLock::new(|| regex(r#"\bpath\s*=\s*"([^"]+)""#));
-/// A macro that is called where a statement or an item can start, with the first of its arguments.
-static MACRO_CALL: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(?m)(?:^|\])\s*(?:\w+::)*(\w+)!\s*[(\[{]([^()\[\]{}]*)"));
-const MAKE_NO_TESTS: [&str; 12] = [
-    "assert",
-    "debug_assert",
-    "print",
-    "eprint",
-    "write",
-    "format",
-    "panic",
-    "vec",
-    "matches",
-    "todo",
-    "unreachable",
-    "pin",
-];
+#[derive(Serialize, Deserialize)]
+pub struct Item {
+    pub name: String,
+    pub conditions: Conditions,
+    pub kind: ItemKind,
+}
 
-#[derive(Default)]
-pub struct Outline {
-    /// The attributes of each function, by name.
-    pub functions: HashMap<String, Vec<String>>,
-    pub inline_modules: HashSet<String>,
-    /// Modules with files of their own, and the `#[path]`s that they are given.
-    pub file_modules: HashMap<String, Vec<String>>,
-    /// The words given to macros that might make tests; `None` if the file calls no such macro.
-    pub macro_words: Option<HashSet<String>>,
-    /// Whether it has a `cfg` other than `cfg(test)`.
-    pub is_conditional: bool,
-    pub ignores_conditionally: bool,
+#[derive(Serialize, Deserialize)]
+pub enum ItemKind {
+    Function(Role),
+    /// `mod NAME { … }`. A `#[path]` on it names the folder of its modules.
+    InlineModule {
+        folder: Option<String>,
+        items: Vec<Item>,
+    },
+    /// `mod NAME;`, with its `#[path]`s.
+    FileModule {
+        paths: Vec<String>,
+        is_always_moved: bool,
+    },
+    /// `include!("NAME")`.
+    Include,
+    /// `macro_rules! NAME`.
+    MacroDefinition(MacroText),
+    /// `NAME! { … }`, with whatever in its input parses as items.
+    MacroCall {
+        input: MacroText,
+        items: Vec<Item>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct MacroText {
+    pub identifiers: BTreeSet<String>,
+    pub depends_on: DependsOn,
 }
 
 impl Outline {
+    /// The outline of a file that is there, but could not be read.
+    pub fn unknown() -> Self {
+        Self { vocabulary: Vocabulary::unknown(), ..Self::default() }
+    }
+
     pub fn of(source: &str) -> Self {
-        let code = COMMENT.replace_all(source, "$1").replace("cfg(test)", "");
-        let is_conditional = code.contains("cfg(") || code.contains("cfg_attr(");
-        let mut outline = Self {
-            is_conditional,
-            ignores_conditionally: ignores_conditionally(&code),
-            ..Self::default()
-        };
-        for found in FUNCTION.captures_iter(&code) {
-            outline.functions.entry(found[2].to_owned()).or_default().push(found[1].to_owned());
+        // What does not even split into tokens does not compile, and so reads nothing.
+        let Ok(tokens) = source.parse::<TokenStream>() else { return Self::default() };
+        if tokens::is_nested_too_deeply(&tokens) {
+            return Self::unknown();
         }
-        for found in MODULE.captures_iter(&code) {
-            match &found[3] {
-                "" => _ = outline.inline_modules.insert(found[2].to_owned()),
-                _ => outline
-                    .file_modules
-                    .entry(found[2].to_owned())
-                    .or_default()
-                    .extend(PATH.captures_iter(&found[1]).map(|path| path[1].to_owned())),
-            }
-        }
-        for found in MACRO_CALL
-            .captures_iter(&code)
-            .filter(|found| !MAKE_NO_TESTS.iter().any(|known| found[1].starts_with(known)))
-        {
-            outline.is_conditional |= found[1].starts_with("cfg_");
-            outline.macro_words.get_or_insert_default().extend(
-                found[2].split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_owned),
-            );
+        let mut mentions = Mentions::default();
+        mentions.add(tokens.clone());
+        let Mentions { vocabulary, included } = mentions;
+        let mut outline = Self { vocabulary, included, ..Self::default() };
+        if let Ok(file) = syn::parse2::<syn::File>(tokens) {
+            outline.conditions = Attributes::of(&file.attrs).conditions;
+            outline.items = Some(convert_items(&file.items));
         }
         outline
     }
+}
 
-    /// The attributes of each test function called `name`.
-    pub fn tests_named(&self, name: &str) -> impl Iterator<Item = &String> {
-        self.functions
-            .get(name)
-            .into_iter()
-            .flatten()
-            .filter(|attributes| attributes.contains("test") || attributes.contains("check"))
-    }
+fn convert_items(items: &[syn::Item]) -> Vec<Item> {
+    items.iter().filter_map(convert_item).collect()
+}
 
-    pub fn gives_to_a_macro(&self, word: &str) -> bool {
-        self.macro_words.as_ref().is_some_and(|words| words.contains(word))
+fn convert_item(item: &syn::Item) -> Option<Item> {
+    match item {
+        syn::Item::Fn(function) => {
+            let Attributes { conditions, role, .. } = Attributes::of(&function.attrs);
+            let name = function.sig.ident.unraw().to_string();
+            Some(Item { name, conditions, kind: ItemKind::Function(role) })
+        }
+        syn::Item::Mod(module) => {
+            let Attributes { conditions, mut paths, is_always_moved, .. } =
+                Attributes::of(&module.attrs);
+            let kind = match &module.content {
+                Some((_, items)) => {
+                    ItemKind::InlineModule { folder: paths.pop(), items: convert_items(items) }
+                }
+                None => ItemKind::FileModule { paths, is_always_moved },
+            };
+            Some(Item { name: module.ident.unraw().to_string(), conditions, kind })
+        }
+        syn::Item::Macro(item) => convert_macro(item),
+        _ => None,
     }
 }
 
-/// Miri is no platform of the ledger's.
-pub fn ignores_conditionally(code: &str) -> bool {
-    let mut attributes = code.split("#[").map(|rest| rest.split(']').next().unwrap_or(rest));
-    attributes.any(|own| {
-        own.starts_with("cfg_attr") && own.contains("ignore") && !own.starts_with("cfg_attr(miri,")
+fn convert_macro(item: &syn::ItemMacro) -> Option<Item> {
+    let conditions = Attributes::of(&item.attrs).conditions;
+    let tokens = item.mac.tokens.clone();
+    let MacroTokens { identifiers, depends_on } = MacroTokens::of(tokens.clone());
+    let text = MacroText { identifiers, depends_on };
+    if let Some(defined) = &item.ident {
+        return Some(Item {
+            name: defined.unraw().to_string(),
+            conditions,
+            kind: ItemKind::MacroDefinition(text),
+        });
+    }
+    let name = item.mac.path.segments.last()?.ident.unraw().to_string();
+    if name == "include"
+        && let Some(path) = tokens::first_string(tokens.clone())
+    {
+        return Some(Item { name: path, conditions, kind: ItemKind::Include });
+    }
+    if MAKE_NO_TESTS.contains(&name.as_str()) {
+        return None;
+    }
+    Some(Item {
+        name,
+        conditions,
+        kind: ItemKind::MacroCall { input: text, items: items_among(tokens) },
     })
+}
+
+/// The items in a macro's input: all of it, as with `cfg_unix! { … }`, or else those between its
+/// braces, as with `cfg_if!`.
+fn items_among(tokens: TokenStream) -> Vec<Item> {
+    if let Ok(file) = syn::parse2::<syn::File>(tokens.clone()) {
+        return convert_items(&file.items);
+    }
+    let mut items = Vec::new();
+    for token in tokens {
+        if let TokenTree::Group(group) = token
+            && group.delimiter() == Delimiter::Brace
+        {
+            items.extend(items_among(group.stream()));
+        }
+    }
+    items
 }

@@ -2,7 +2,7 @@ mod deep;
 
 use serde_json::json;
 use tiers_core::{
-    changes::Changes, id::BuildName, inventory::Inventory, ledger::Ledger, reconcile::NoHints,
+    changes::Changes, hints::NoHints, id::BuildName, inventory::Inventory, ledger::Ledger,
     text::count,
 };
 
@@ -16,7 +16,9 @@ use crate::{
     output::{Document, Outcome, progress},
     process,
     project::Project,
-    render, scratch, standing,
+    render, scratch,
+    source::Sources,
+    standing,
     store::{self, Stored},
 };
 
@@ -46,7 +48,8 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     } else {
         project.inventory(today, &platform)
     };
-    let changes = Changes::between(&stored.ledger, &inventory, &NoHints);
+    // The source only says why a test is missing. It has no part in the verdict.
+    let changes = Changes::between(&stored.ledger, &inventory, &Sources::new(&project.workspace));
 
     let mut findings = standing::guard(&project, &inventory).drift(&changes, &stored.ledger);
     findings.extend(stale_files.iter().map(|edit| stale(&project, edit, "ledger-update")));

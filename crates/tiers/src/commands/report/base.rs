@@ -57,8 +57,7 @@ pub fn compare(inputs: &Inputs<'_>, revision: &str) -> Result<Comparison> {
         project,
         &git::files_at(project, revision, &project.definitions.settings.ledger)?,
     )?;
-    let sources =
-        Sources::new(&project.workspace, inputs.inventory.ledger.tests.iter().map(|(id, _)| id));
+    let sources = Sources::new(&project.workspace);
     let changes = Changes::between(&before, inputs.inventory, &sources).with_renames_as_moves();
     let all = [changes.moved, changes.added, changes.removed].into_iter().flatten();
     let (mut renamed, crossing): (Vec<_>, Vec<_>) =

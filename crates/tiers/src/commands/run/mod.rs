@@ -5,7 +5,7 @@ use std::process::{Command, ExitStatus, Stdio};
 
 use nextest_metadata::NextestExitCode;
 use scope::RunScope;
-use tiers_core::{definitions::Tier, inventory::Inventory, narrow, reconcile::NoHints};
+use tiers_core::{definitions::Tier, hints::NoHints, inventory::Inventory, narrow};
 
 use crate::{
     error::{Error, Result},
