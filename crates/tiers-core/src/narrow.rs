@@ -10,11 +10,23 @@ use crate::{
     filter::Predicate,
     id::Scope,
     inventory::Inventory,
+    programs,
     workspace::{Kind, Target, Workspace},
 };
 
-/// The flags that stay right whatever files are added: `--lib`, `--bins`, both or none.
+/// The flags for a command that we write down, as in a recipe. It is one call of nextest, so it is
+/// narrowed only where that leaves no [program](crate::programs) stale.
 pub fn lasting_flags(inventory: &Inventory<'_>, tier: &Tier) -> Vec<String> {
+    if programs::of_build(inventory.workspace, &tier.build).is_empty() {
+        kind_flags(inventory, tier)
+    } else {
+        Vec::new()
+    }
+}
+
+/// The flags that lose none of the tier's tests, whatever files are added: `--lib`, `--bins`, both
+/// or none.
+pub fn kind_flags(inventory: &Inventory<'_>, tier: &Tier) -> Vec<String> {
     let workspace = inventory.workspace;
     let may_match = |&kind: &Kind| {
         may_select(inventory, tier, |marker| {
@@ -106,11 +118,8 @@ pub fn target_flags(
     for target in
         wanted.iter().filter(|target| workspace.surely_builds(target, build) || may_build(target))
     {
-        // A name selects its namesakes in every package, and cargo fails on one it cannot build.
-        let mut namesakes = workspace.targets.values().filter(|other| {
-            (other.kind, &other.name) == (target.kind, &target.name)
-                && !build.excludes(&other.package)
-        });
+        // cargo fails on a namesake that it cannot build.
+        let mut namesakes = workspace.namesakes(target, build);
         let by_name = (!target.kind.is_library()
             && namesakes.all(|other| workspace.surely_builds(other, build)))
         .then(|| format!("--{}={}", target.kind.as_str(), target.name));
@@ -133,7 +142,7 @@ mod tests {
         let tier = &definitions.tiers[0];
         let for_run =
             target_flags(workspace, &tier.build, &touched_targets(&inventory, tier), &|_| false);
-        (lasting_flags(&inventory, tier).join(" "), for_run.join(" "))
+        (kind_flags(&inventory, tier).join(" "), for_run.join(" "))
     }
 
     #[test]
@@ -222,5 +231,9 @@ mod tests {
         let workspace = fixture::workspace(["a", "a::it"]);
         let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
         assert_eq!(lasting_flags(&inventory, &definitions.tiers[0]), ["--lib"]);
+
+        let with_program = fixture::workspace(["a", "a::example/demo"]);
+        let inventory = fixture::inventory(&definitions, &with_program, &["a t"]);
+        assert!(lasting_flags(&inventory, &definitions.tiers[0]).is_empty());
     }
 }

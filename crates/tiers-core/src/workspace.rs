@@ -10,6 +10,8 @@ use crate::{definitions::Build, id::BinaryId};
 pub struct Workspace {
     pub packages: BTreeMap<String, Package>,
     pub targets: BTreeMap<BinaryId, Target>,
+    /// Under resolver 1, the root package: `--features` and `--no-default-features` are its alone.
+    pub sole_feature_owner: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -64,6 +66,10 @@ pub struct Target {
     /// Whether `cargo test` builds it as a test without being asked.
     pub tested: bool,
     pub doctested: bool,
+    /// The manifest's `bench` key, which only `--all-targets` heeds here.
+    pub benched: bool,
+    /// True for a library that is also built as a file to load or link by its path.
+    pub is_loadable: bool,
     pub required_features: Vec<String>,
     /// The crate root, as cargo gives it.
     pub source: String,
@@ -80,6 +86,8 @@ impl Target {
             kind,
             tested: !matches!(kind, Kind::Bench | Kind::Example),
             doctested: false,
+            benched: kind == Kind::Bench,
+            is_loadable: false,
             required_features: Vec::new(),
             source: String::new(),
         }
@@ -98,7 +106,9 @@ impl Target {
     /// Whether `build` makes a test binary of this target, provided that its required features are
     /// on.
     pub fn is_in(&self, build: &Build) -> bool {
-        (self.tested || build.all_targets) && !build.excludes(&self.package)
+        // `--all-targets` takes every library, binary and example, but not every test and bench.
+        let is_among_all = self.benched || !matches!(self.kind, Kind::Test | Kind::Bench);
+        (self.tested || (build.all_targets && is_among_all)) && !build.excludes(&self.package)
     }
 }
 
@@ -108,8 +118,18 @@ impl Workspace {
         let Some(declared) = self.packages.get(package).map(|package| &package.features) else {
             return BTreeSet::new();
         };
-        let mut pending: Vec<&str> = build.features_of(package).collect();
-        pending.extend((!build.no_default_features).then_some("default"));
+        let takes_flags = self.sole_feature_owner.as_ref().is_none_or(|owner| owner == package);
+        let mut pending = Vec::new();
+        for feature in &build.features {
+            match feature.split_once('/') {
+                Some((owner, feature)) if owner == package => pending.push(feature),
+                None if takes_flags => pending.push(feature),
+                _ => {}
+            }
+        }
+        if !(build.no_default_features && takes_flags) {
+            pending.push("default");
+        }
         pending.extend(declared.keys().map(String::as_str).filter(|_| build.all_features));
         let mut on = BTreeSet::new();
         while let Some(feature) = pending.pop() {
@@ -125,10 +145,29 @@ impl Workspace {
 
     /// Whether `build` is certain to make a test binary of `target`.
     pub fn surely_builds(&self, target: &Target, build: &Build) -> bool {
+        target.is_in(build) && self.has_required_features(target, build)
+    }
+
+    /// Whether the flags of `build` alone turn on the features that `target` requires.
+    pub fn has_required_features(&self, target: &Target, build: &Build) -> bool {
         let is_on = |feature: &String| {
             self.requested_features(&target.package, build).contains(feature.as_str())
         };
-        target.is_in(build) && target.required_features.iter().all(is_on)
+        target.required_features.iter().all(is_on)
+    }
+
+    /// The targets that cargo selects when `target` is named: it, and those of its kind and name
+    /// in other packages.
+    pub fn namesakes<'a>(
+        &'a self,
+        target: &'a Target,
+        build: &'a Build,
+    ) -> impl Iterator<Item = &'a Target> {
+        self.targets.values().filter(|other| {
+            other.kind == target.kind
+                && other.name == target.name
+                && !build.excludes(&other.package)
+        })
     }
 }
 
@@ -140,5 +179,36 @@ mod tests {
     fn a_target_keeps_an_id_of_a_kind_that_we_do_not_know() {
         let target = Target::from_id(&"app::fuzz/x".into());
         assert_eq!((&*target.id, target.kind, &*target.name), ("app::fuzz/x", Kind::Test, "x"));
+    }
+
+    #[test]
+    fn all_targets_leaves_out_tests_and_benches_that_are_switched_off() {
+        let build = Build { all_targets: true, ..Build::default() };
+        for (kind, benched, expected) in [
+            (Kind::Lib, false, true),
+            (Kind::Example, false, true),
+            (Kind::Test, false, false),
+            (Kind::Test, true, true),
+            (Kind::Bench, false, false),
+            (Kind::Bench, true, true),
+        ] {
+            let target = Target { tested: false, benched, ..Target::new("a", kind, "x") };
+            assert_eq!(target.is_in(&build), expected, "{kind:?}, bench = {benched}");
+        }
+    }
+
+    #[test]
+    fn under_resolver_1_a_bare_feature_reaches_only_the_root_package() {
+        let mut workspace = crate::fixture::workspace(["member", "root"]);
+        for package in workspace.packages.values_mut() {
+            package.features =
+                ["default", "x", "y"].map(|name| (name.to_owned(), Vec::new())).into();
+        }
+        let features = vec!["x".to_owned(), "member/y".to_owned()];
+        let build = Build { features, no_default_features: true, ..Build::default() };
+        assert_eq!(workspace.requested_features("member", &build), ["x", "y"].into());
+        workspace.sole_feature_owner = Some("root".into());
+        assert_eq!(workspace.requested_features("member", &build), ["default", "y"].into());
+        assert_eq!(workspace.requested_features("root", &build), ["x"].into());
     }
 }

@@ -75,6 +75,13 @@ pub fn apply(root: &Path, edits: &[Edit]) -> Result<()> {
     Ok(())
 }
 
+/// Fails now if `path` could not be written later. It leaves no new folder behind.
+pub fn check_writable(root: &Path, path: &str) -> Result<()> {
+    let file = root.join(path);
+    let folder = file.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(root);
+    stage(&folder.join("probe"), "probe").map(drop).context(format_args!("cannot write {path}"))
+}
+
 pub fn changed_meanwhile(path: &str) -> Error {
     Error::new(format!("{path} changed while this command ran"))
         .help("nothing was written; run it again".to_owned())

@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, sync::Arc};
 
-use tiers_core::Span;
+use tiers_core::{Span, request::RefusedFlag};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -49,6 +49,12 @@ impl Error {
 
     pub fn details<T: Display>(self, details: impl IntoIterator<Item = T>) -> Self {
         Self { details: details.into_iter().map(|line| line.to_string()).collect(), ..self }
+    }
+}
+
+impl From<RefusedFlag> for Error {
+    fn from(refused: RefusedFlag) -> Self {
+        Self::new(refused.message).help(refused.help)
     }
 }
 

@@ -4,7 +4,10 @@ use std::{
     fs::{self, File},
     io::{ErrorKind, Read},
     path::Path,
+    time::SystemTime,
 };
+
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Context, Error, Result};
 
@@ -12,6 +15,17 @@ use crate::error::{Context, Error, Result};
 pub const WRITTEN_BY_HAND: u64 = 16 << 20;
 /// The limit for listings, reports and ledger files.
 pub const WRITTEN_BY_TOOLS: u64 = 1 << 30;
+
+/// Tells one version of a file from another, without reading it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp(SystemTime, u64);
+
+impl Stamp {
+    pub fn of(path: &Path) -> std::io::Result<Self> {
+        let file = fs::metadata(path)?;
+        Ok(Self(file.modified()?, file.len()))
+    }
+}
 
 /// The file exactly as it is, or `None` if there is none.
 pub fn read_exact(path: &Path, limit: u64) -> Result<Option<String>> {

@@ -3,7 +3,7 @@
 use std::fs::File;
 
 use crate::{
-    cargo::{Cargo, Members},
+    cargo::{Cargo, Members, manifest},
     definitions::{self, IN_CONFIG, IN_XTASK},
     error::{Error, Result, SourceFile},
     nextest::{Version, config::UserConfig},
@@ -49,6 +49,9 @@ impl Invocation {
         let nextest = UserConfig::read(&root)?;
         let definitions = definitions::parse(&source, &workspace, &nextest)?;
         let cargo = Cargo { folder: root.clone(), ..self.cargo.clone() };
+        if definitions.builds().iter().any(|(_, build)| build.all_targets) {
+            manifest::read_bench_keys(&root, &mut workspace)?;
+        }
         if definitions.needs_dependency_graph() || nextest.file.outside().text.contains("deps(") {
             cargo.resolve_reach(&mut workspace)?;
         }

@@ -61,6 +61,7 @@ mod project;
 mod render;
 mod scratch;
 mod source;
+mod stale_build;
 mod standing;
 mod store;
 mod workflow;

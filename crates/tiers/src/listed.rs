@@ -18,6 +18,7 @@ use crate::{
     nextest::{Nextest, listing::RawListing},
     project::Project,
     source::Sources,
+    stale_build,
 };
 
 #[derive(Default)]
@@ -35,6 +36,18 @@ impl Listed {
             listed.add(project, &name, nextest.list(build, &[])?)?;
         }
         Ok(listed)
+    }
+
+    /// As [`Self::here`], for a listing that is going to be recorded. A stale binary would cost the
+    /// ledger its rows, so such a one is built again.
+    pub fn here_to_record(project: &Project, recorded: &Ledger) -> Result<Self> {
+        let listed = Self::here(project)?;
+        let nextest = Nextest::find(project)?;
+        let mut was_stale = false;
+        for (listing, (_, build)) in listed.listings.iter().zip(project.definitions.builds()) {
+            was_stale |= stale_build::discard(project, &nextest, build, listing.lacks(recorded))?;
+        }
+        if was_stale { Self::here(project) } else { Ok(listed) }
     }
 
     /// Lists the build of `tier`, or only the `targets` in it unless that is empty.

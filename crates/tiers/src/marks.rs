@@ -2,10 +2,9 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{self, File},
+    fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +16,7 @@ use tiers_core::{
 
 use crate::{
     error::{Context, Result},
+    files::Stamp,
     nextest::listing::RawListing,
     project::Project,
     store::recent,
@@ -37,7 +37,7 @@ pub struct Note {
 }
 
 /// Debug binaries are large, so each is read only once per build of it.
-type Cache = BTreeMap<PathBuf, ((SystemTime, u64), Vec<Note>)>;
+type Cache = BTreeMap<PathBuf, (Stamp, Vec<Note>)>;
 
 /// Gives every test of `listing` its marks.
 pub fn attach(project: &Project, raw: &RawListing, listing: &mut Listing) -> Result<()> {
@@ -54,9 +54,7 @@ pub fn attach(project: &Project, raw: &RawListing, listing: &mut Listing) -> Res
     let before = cache.clone();
     for (binary, path) in raw.binaries() {
         let cannot = format_args!("cannot read the marks in {}", path.display());
-        let stamp = fs::metadata(path)
-            .and_then(|file| Ok((file.modified()?, file.len())))
-            .context(cannot)?;
+        let stamp = Stamp::of(path).context(cannot)?;
         if cache.get(path).is_none_or(|(known, _)| *known != stamp) {
             cache.insert(path.to_owned(), (stamp, scan(path).context(cannot)?));
         }

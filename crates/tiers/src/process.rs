@@ -36,11 +36,7 @@ fn finish(command: &mut Command) -> Result<Output> {
 }
 
 pub fn check_interrupt() -> Result<()> {
-    if INTERRUPTED.load(Ordering::SeqCst) {
-        Err(Error::new("interrupted; nothing was recorded"))
-    } else {
-        Ok(())
-    }
+    if INTERRUPTED.load(Ordering::SeqCst) { Err(Error::new("interrupted")) } else { Ok(()) }
 }
 
 /// Runs `command` on our own streams, to its end, interrupted or not.

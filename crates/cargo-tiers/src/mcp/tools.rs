@@ -87,10 +87,13 @@ arguments! {
         /// Only tests whose names contain one of these.
         #[serde(default)]
         names: Vec<Word>,
+        /// Only the tests of these packages.
+        #[serde(default)]
+        packages: Vec<Word>,
         /// Only the tests that failed when they last ran.
         #[serde(default)]
         last_failed: bool,
-        /// A git revision: only packages changed since, and those that depend on them.
+        /// A git revision: only the packages that changes since then can affect.
         changed: Option<Word>,
     }
 
@@ -217,13 +220,14 @@ pub fn all() -> Vec<Tool> {
             "Run a tier or a marker expression. Cost: builds what the selection needs; runs \
              tests, for as long as `status` says the tier takes; writes no tracked files, though \
              tests may. Returns nextest's exit code, the failed tests and the end of the log.",
-            |Run { selection, names, last_failed, changed }| {
+            |Run { selection, names, packages, last_failed, changed }| {
+                let packages = packages.into_iter().map(|name| option("package", Some(name)));
                 let words = [selection].into_iter().chain(names).map(|word| Some(word.0));
                 Plan {
                     keeps_log: true,
                     ..command(
                         "run",
-                        words.chain([
+                        words.chain(packages).chain([
                             switch("last-failed", last_failed),
                             option("changed", changed),
                         ]),

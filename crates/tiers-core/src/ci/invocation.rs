@@ -3,13 +3,14 @@
 use std::{collections::BTreeSet, num::NonZeroU16};
 
 use super::{
-    flags::{Flags, narrows},
+    flags::{self, narrows},
     script::Command,
 };
 use crate::{
     definitions::{Build, Tier, twin_of},
     inventory::Inventory,
     narrow,
+    nextest_flags::{NextestFlags, Role},
     text::list_or,
 };
 
@@ -47,7 +48,7 @@ impl<'a> Judge<'a> {
         tier: &'a Tier,
         recipes: &'a BTreeSet<String>,
     ) -> Self {
-        Self { inventory, tier, recipes, harmless: narrow::lasting_flags(inventory, tier) }
+        Self { inventory, tier, recipes, harmless: narrow::kind_flags(inventory, tier) }
     }
 
     pub fn verdict(&self, command: &Command) -> Verdict {
@@ -58,13 +59,6 @@ impl<'a> Judge<'a> {
             .filter(|word| !word.starts_with('+'))
             .collect();
         let tier = self.tier;
-        let own = tier.nextest_arguments(&tier.profile, &[]);
-        let as_tier = |extra: &[&str]| {
-            self.nextest(
-                &own.iter().map(String::as_str).chain(extra.iter().copied()).collect::<Vec<_>>(),
-                command,
-            )
-        };
         let opaque = || Verdict::Doubt(format!("it runs `{}`", words.join(" ")));
         match &words[..] {
             ["cargo" | "cargo-nextest", "nextest", "run" | "r", rest @ ..] => {
@@ -75,16 +69,18 @@ impl<'a> Judge<'a> {
                 command,
             ),
             ["just", recipe, rest @ ..] if self.recipes.contains(*recipe) => {
-                if *recipe == tier.recipe() { as_tier(rest) } else { Verdict::Unrelated }
+                if *recipe == tier.recipe() {
+                    self.as_tier(rest, command)
+                } else {
+                    Verdict::Unrelated
+                }
             }
             ["cargo", "xtask", "tiers", verb, rest @ ..]
             | ["cargo", "xtask" | "tiers", verb, rest @ ..] => match *verb {
                 "run" | "measure" | "audit" if rest.iter().any(|word| word.contains('$')) => {
                     opaque()
                 }
-                "run" | "measure" | "audit" => {
-                    self.extra_words(verb, rest).map_or(Verdict::Unrelated, |extra| as_tier(&extra))
-                }
+                "run" | "measure" | "audit" => self.own_command(verb, rest, command),
                 "ledger-check" | "ledger-update" | "render" | "report" | "pick" | "list" => {
                     Verdict::Unrelated
                 }
@@ -103,41 +99,45 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// What one of our own commands adds to the tier's nextest arguments; `None` if it does not run
-    /// the tier.
-    fn extra_words<'w>(&self, verb: &str, words: &[&'w str]) -> Option<Vec<&'w str>> {
-        let (ours, passed) =
-            words.split_at(words.iter().position(|word| *word == "--").unwrap_or(words.len()));
-        let (options, names): (Vec<_>, Vec<_>) =
-            Flags::parse(ours).names().partition(|flag| flag.starts_with('-'));
-        let name_filters = match (verb, names.split_first()) {
-            ("measure", _)
-                if !options.contains(&"--from")
-                    && (names.is_empty() || names.contains(&&*self.tier.name)) =>
-            {
-                &[]
+    /// The verdict on the tier's own nextest command with `extra` arguments.
+    fn as_tier(&self, extra: &[&str], command: &Command) -> Verdict {
+        let own = self.tier.nextest_arguments(&self.tier.profile, &[]);
+        let words: Vec<&str> =
+            own.iter().map(String::as_str).chain(extra.iter().copied()).collect();
+        self.nextest(&words, command)
+    }
+
+    /// The verdict on `run`, `measure` or `audit`.
+    fn own_command(&self, verb: &str, words: &[&str], command: &Command) -> Verdict {
+        let end = words.iter().position(|word| *word == "--").unwrap_or(words.len());
+        let ours = flags::of_ours(&words[..end]);
+        let names = ours.words(&[Role::Name]);
+        let runs_tier = match verb {
+            "measure" => {
+                !ours.has("--from")
+                    && (names.is_empty() || names.iter().any(|name| **name == *self.tier.name))
             }
-            ("run" | "audit", Some((first, rest))) if **first == *self.tier.name => rest,
-            _ => return None,
+            _ => names.first().is_some_and(|name| **name == *self.tier.name),
         };
-        Some(
-            options
-                .into_iter()
-                .filter(|flag| narrows(flag))
-                .chain(name_filters.iter().chain(passed).copied())
-                .collect(),
-        )
+        if !runs_tier {
+            return Verdict::Unrelated;
+        }
+        let tier_names = if verb == "measure" { names.len() } else { 1 };
+        let flag = ours.iter().find(|flag| flag.role != Role::Name && narrows(flag));
+        match flag.map(|flag| &flag.spelled).or(names.get(tier_names)) {
+            Some(word) => Verdict::Fault(format!("it narrows the run with `{word}`")),
+            None => self.as_tier(words.get(end + 1..).unwrap_or_default(), command),
+        }
     }
 
     fn nextest(&self, words: &[&str], command: &Command) -> Verdict {
-        let flags = Flags::parse(words);
-        let profile =
-            flags.last("-P --profile").or(command.profile.as_deref()).unwrap_or("default");
-        if profile.contains('$') || flags.hide_something() {
+        let flags = flags::of_nextest(words);
+        let profile = flags.value("--profile").or(command.profile.as_deref()).unwrap_or("default");
+        if profile.contains('$') || flags::hide_something(&flags) {
             let line = command.words.join(" ");
             return Verdict::Doubt(format!("its arguments are not known here: `{line}`"));
         }
-        let Some(coverage) = self.coverage(profile, flags.last("--partition")) else {
+        let Some(coverage) = self.coverage(profile, flags.value("--partition")) else {
             return self.other_profile(profile);
         };
         if let Some(fault) = self.selection_fault(&flags) {
@@ -164,35 +164,38 @@ impl<'a> Judge<'a> {
     }
 
     /// The harmless flags, if the command has all of them.
-    fn excused(&self, flags: &Flags<'_>) -> &[String] {
+    fn excused(&self, flags: &NextestFlags) -> &[String] {
         if self.harmless.iter().all(|own| flags.has(own)) { &self.harmless } else { &[] }
     }
 
-    fn selection_fault(&self, flags: &Flags<'_>) -> Option<String> {
+    fn selection_fault(&self, flags: &NextestFlags) -> Option<String> {
         let excused = self.excused(flags);
-        let loses_tests = |flag: &&str| narrows(flag) && !excused.iter().any(|own| own == flag);
-        let run_ignored = self.tier.run_ignored.flag().unwrap_or("default");
-        if let Some(flag) = flags.names().find(loses_tests) {
-            Some(format!("it narrows the run with `{flag}`"))
+        let loses_tests = flags.iter().find(|flag| narrows(flag) && !excused.contains(&flag.name));
+        if let Some(flag) = loses_tests {
+            Some(format!("it narrows the run with `{}`", flag.spelled))
         } else if flags.has("--ignore-default-filter") {
             Some("`--ignore-default-filter` discards the tier's selection".to_owned())
-        } else if flags.last("--run-ignored").unwrap_or("default") != run_ignored {
-            Some(format!("it needs `--run-ignored {run_ignored}`"))
+        } else if flags.run_ignored().map(Option::unwrap_or_default) != Ok(self.tier.run_ignored) {
+            Some(format!(
+                "it needs `--run-ignored {}`",
+                self.tier.run_ignored.flag().unwrap_or("default")
+            ))
         } else {
             None
         }
     }
 
-    fn build_fault(&self, flags: &Flags<'_>) -> Option<String> {
-        let (mut build, wanted) = (flags.build(), &self.tier.build);
+    fn build_fault(&self, flags: &NextestFlags) -> Option<String> {
+        let wanted = &self.tier.build;
+        let mut build =
+            flags.added_to(&Build { all_targets: flags.has("--all-targets"), ..Build::default() });
         // Our own commands give the harmless flags in place of `--all-targets`.
         build.all_targets |= wanted.all_targets && !self.excused(flags).is_empty();
         if build != *wanted {
             return Some(format!("it builds with `{}`, not `{}`", shown(&build), shown(wanted)));
         }
         let has_several = self.inventory.workspace.packages.len() > 1;
-        (has_several && !flags.has("--workspace --all"))
-            .then(|| "it lacks `--workspace`".to_owned())
+        (has_several && !flags.has("--workspace")).then(|| "it lacks `--workspace`".to_owned())
     }
 
     /// `None` if `profile` is not one of the tier's, or is a shard that is split again.

@@ -106,6 +106,9 @@ pub struct Conditions {
     pub nextest: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub cargo_profile: Option<String>,
+    /// Flags that made the build differ from the tier's own. Only a labelled measurement has any.
+    #[serde(skip_serializing_if = "is_default")]
+    pub build_flags: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub rust_backtrace: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -130,6 +133,7 @@ impl fmt::Display for Conditions {
             self.shards.map(|shards| count(shards, "shard")),
             self.cores.map(|cores| count(cores, "core")),
             self.platform.as_ref().map(Platform::to_string),
+            (!self.build_flags.is_empty()).then(|| format!("with {}", self.build_flags.join(" "))),
             self.load.map(|load| format!("load {:.0}%", load * 100.0)),
             (self.cache == Some(Cache::Cold)).then(|| "cold".to_owned()),
             self.imported.then(|| "imported".to_owned()),

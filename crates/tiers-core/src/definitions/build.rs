@@ -27,14 +27,6 @@ impl Build {
         self.exclude.iter().any(|excluded| excluded == package)
     }
 
-    /// The requested features that may concern `package`, without their `package/` prefix.
-    pub fn features_of<'a>(&'a self, package: &str) -> impl Iterator<Item = &'a str> {
-        self.features.iter().filter_map(move |feature| match feature.split_once('/') {
-            Some((owner, feature)) => (owner == package).then_some(feature),
-            None => Some(feature),
-        })
-    }
-
     /// The flags that choose features, which every cargo command shares.
     pub fn feature_flags(&self) -> Vec<String> {
         let mut flags = Vec::new();
@@ -64,9 +56,13 @@ impl Build {
         flags
     }
 
-    /// cargo's arguments for running this build's doctests.
-    pub fn doctest_arguments(&self) -> Vec<String> {
-        [vec!["test".into(), "--workspace".into(), "--doc".into()], self.flags("--profile")]
-            .concat()
+    /// cargo's flags for this build, but for those that choose targets.
+    pub fn cargo_flags(&self) -> Vec<String> {
+        self.flags("--profile")
+    }
+
+    /// The name of the cargo profile that the tests are built with.
+    pub fn profile(&self) -> &str {
+        self.cargo_profile.as_deref().unwrap_or("test")
     }
 }

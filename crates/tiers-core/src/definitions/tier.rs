@@ -153,10 +153,7 @@ mod tests {
         };
         assert_eq!(tier.command("t", &[]), command("--all-targets"));
         assert_eq!(tier.command("t", &["--lib".into()]), command("--lib"));
-        assert_eq!(
-            tier.build.doctest_arguments().join(" "),
-            format!("test --workspace --doc {shared} --profile quick")
-        );
+        assert_eq!(tier.build.cargo_flags().join(" "), format!("{shared} --profile quick"));
     }
 
     #[test]

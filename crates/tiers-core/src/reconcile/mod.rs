@@ -23,6 +23,22 @@ pub struct Listing {
     pub tests: Vec<ListedTest>,
 }
 
+impl Listing {
+    pub fn has(&self, test: &TestId) -> bool {
+        self.tests.binary_search_by(|listed| listed.id.cmp(test)).is_ok()
+    }
+
+    /// The tests that `recorded` expects of this listing, and that it does not have.
+    pub fn lacks<'a>(&'a self, recorded: &'a Ledger) -> impl Iterator<Item = &'a TestId> {
+        let platform = recorded.stand_in(&self.platform);
+        let expected = recorded
+            .tests
+            .iter()
+            .filter(|(_, row)| row.presence.at(platform, &self.build) != State::NotBuilt);
+        expected.map(|(id, _)| id).filter(|id| !self.has(id))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct ListedTest {
     pub id: TestId,

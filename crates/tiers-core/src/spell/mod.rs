@@ -3,7 +3,7 @@
 mod names;
 mod speller;
 
-pub use names::{binary, named, names, names_from};
+pub use names::{binary, named, names, names_from, packages};
 pub use speller::Speller;
 
 use crate::{expr::Expr, filter::Term};

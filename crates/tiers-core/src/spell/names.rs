@@ -44,6 +44,15 @@ pub fn binary(id: &str) -> Spelling {
     Expr::Leaf(format!("binary_id(={})", escape(id, 'u', "-./")))
 }
 
+/// The tests of `packages`, which must exist.
+pub fn packages<'a>(packages: impl IntoIterator<Item = &'a str>) -> Spelling {
+    Expr::or(
+        packages
+            .into_iter()
+            .map(|name| Expr::Leaf(format!("package(={})", escape(name, 'u', "-")))),
+    )
+}
+
 /// The tests that have one of `names`, in any binary.
 pub fn names<'a>(names: impl IntoIterator<Item = &'a str>) -> Spelling {
     let names: BTreeSet<&str> = names.into_iter().collect();

@@ -8,6 +8,7 @@ use std::{
 use serde::Deserialize;
 use tiers_core::workspace::{Kind, Package, Target, Workspace};
 
+use super::manifest;
 use crate::{
     error::{Context, Result},
     files::relative,
@@ -39,6 +40,8 @@ struct RawPackage {
     id: String,
     name: String,
     manifest_path: PathBuf,
+    #[serde(default)]
+    edition: String,
     features: BTreeMap<String, Vec<String>>,
     dependencies: Vec<Dependency>,
     targets: Vec<RawTarget>,
@@ -87,6 +90,9 @@ impl Members {
                 direct_dependencies: raw.dependencies.into_iter().map(|own| own.name).collect(),
                 reaches: BTreeSet::new(),
             };
+            if package.folder.is_empty() && manifest::uses_first_resolver(&root, &raw.edition)? {
+                workspace.sole_feature_owner = Some(raw.name.clone());
+            }
             workspace.packages.insert(raw.name, package);
         }
         let build_folder = build_directory.unwrap_or_else(|| target_directory.clone());
@@ -144,6 +150,10 @@ fn convert_target(package: &str, raw: RawTarget) -> Option<Target> {
     Some(Target {
         tested: raw.test,
         doctested: raw.doctest,
+        is_loadable: raw
+            .kind
+            .iter()
+            .any(|kind| ["cdylib", "dylib", "staticlib"].contains(&kind.as_str())),
         required_features: raw.required_features,
         source: raw.src_path,
         ..target

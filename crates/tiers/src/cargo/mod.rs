@@ -1,5 +1,7 @@
 //! Calling cargo.
 
+pub mod build_folder;
+pub mod manifest;
 mod metadata;
 
 use std::{

@@ -39,7 +39,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         return Err(Error::new("there is no evidence to go by")
             .help(format!("run `{0} measure` or `{0} audit` first", project.program)));
     }
-    let listed = Listed::here(&project)?;
+    let listed = Listed::here_to_record(&project, &stored.ledger)?;
     let inventory = listed.inventory(&project, &stored.ledger);
     // The ledger's costs, not the last run's: they move less, and so does the answer.
     let costs = timings.costs.per_test(&inventory);

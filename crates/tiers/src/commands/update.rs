@@ -51,7 +51,12 @@ pub struct Update {
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let (project, _lock) = call.locked_project(!args.dry_run)?;
     let stored = Stored::read_merging(&project)?;
-    let mut update = plan(&project, &stored, &args.listing.list(&project)?)?;
+    let listed = if args.listing.from.is_empty() {
+        Listed::here_to_record(&project, &stored.ledger)?
+    } else {
+        args.listing.list(&project)?
+    };
+    let mut update = plan(&project, &stored, &listed)?;
     if !args.dry_run {
         edit::apply(&project.root, &update.edits)?;
     }

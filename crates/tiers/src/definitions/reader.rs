@@ -19,7 +19,7 @@ use super::{
     DEFAULT_LEDGER,
     raw::{self, At},
 };
-use crate::error::{Result, SourceFile};
+use crate::error::{Error, Result, SourceFile};
 
 const DEFAULT_MAX_AGE: Duration = Duration::from_secs(30 * 86_400);
 const DEFAULT_SHARD_WORKERS: usize = 4;
@@ -133,7 +133,7 @@ impl Reader<'_> {
 
     fn marker(&self, name: &Spanned<String>, raw: raw::Marker) -> Result<Marker> {
         let filter = raw.filter.map(|text| {
-            Ok(PlacedFilter {
+            Ok::<_, Error>(PlacedFilter {
                 filter: self.expression(&text, Filter::parse)?,
                 place: self.place(&text),
             })
@@ -194,7 +194,11 @@ impl Reader<'_> {
             .transpose()?
             .unwrap_or(DEFAULT_SHARD_WORKERS);
         let ci = raw.ci.map(|ci| {
-            Ok(CiJob { workflow: self.path(&ci.workflow)?, job: ci.job.clone(), span: ci.span() })
+            Ok::<_, Error>(CiJob {
+                workflow: self.path(&ci.workflow)?,
+                job: ci.job.clone(),
+                span: ci.span(),
+            })
         });
         Ok(Tier {
             name: name.into(),

@@ -5,7 +5,7 @@ pub mod junit;
 pub mod listing;
 mod version;
 
-use std::{cell::RefCell, collections::BTreeSet, process::Command};
+use std::{cell::RefCell, collections::BTreeSet, ffi::OsStr, process::Command};
 
 use listing::RawListing;
 use nextest_metadata::NextestExitCode;
@@ -14,13 +14,16 @@ use tiers_core::{
     expr::Expr,
     id::TestId,
     inventory::Inventory,
+    programs,
+    request::Request,
     spell,
 };
 pub use version::Version;
 
 use crate::{
     error::{Context, Error, Result},
-    failures, process,
+    failures::Failures,
+    process,
     project::Project,
     render::{run_config::RunConfig, toml},
     scratch::Scratch,
@@ -36,6 +39,8 @@ pub struct Nextest<'a> {
     pub version: Version,
     /// Stands in for the target folder, for a cold build.
     cold_folder: Option<Scratch>,
+    /// The user's flags for every command that builds, such as `--target`.
+    cargo_flags: Vec<String>,
     /// The build that has just succeeded.
     built: RefCell<Option<Build>>,
 }
@@ -44,7 +49,16 @@ impl<'a> Nextest<'a> {
     pub fn find(project: &'a Project) -> Result<Self> {
         let version =
             project.nextest_version.map_or_else(|| Version::installed(&project.cargo), Ok)?;
-        Ok(Self { project, version, cold_folder: None, built: RefCell::default() })
+        let cargo_flags = project.cargo.flags.iter().map(|flag| (*flag).to_owned()).collect();
+        Ok(Self { project, version, cold_folder: None, cargo_flags, built: RefCell::default() })
+    }
+
+    /// A nextest that builds as `request` asks.
+    pub fn for_request(project: &'a Project, request: &Request) -> Result<Self> {
+        let mut nextest = Self::find(project)?;
+        nextest.cargo_flags.retain(|flag| !request.flags.has(flag));
+        nextest.cargo_flags.extend(request.cargo_flags());
+        Ok(nextest)
     }
 
     /// From here on, build in an empty scratch folder. The user's own stays as it is.
@@ -55,10 +69,10 @@ impl<'a> Nextest<'a> {
             Some(Scratch::claim(self.project.scratch_folder().join(format!("cold-{build}"))));
     }
 
-    /// `cargo nextest VERB`, or whichever `words` lead to it.
-    pub fn command(&self, words: &[&str]) -> Command {
+    /// `cargo nextest VERB`, or another cargo command that must build in the same way.
+    pub fn command(&self, words: &[impl AsRef<OsStr>]) -> Command {
         let mut command = self.project.cargo.command(words);
-        command.args(&self.project.cargo.flags);
+        command.args(&self.cargo_flags);
         if let Some(folder) = &self.cold_folder {
             command.env("CARGO_TARGET_DIR", &folder.0).env("CARGO_BUILD_BUILD_DIR", &folder.0);
         }
@@ -68,6 +82,29 @@ impl<'a> Nextest<'a> {
     /// Builds the test binaries and lists nothing.
     pub fn build(&self, build: &Build) -> Result<()> {
         self.list_with(build, &[], &["--list-type=binaries-only"]).map(drop)
+    }
+
+    /// Brings up to date the programs that a build of only some targets would leave stale.
+    /// False if they do not compile.
+    pub fn build_programs(&self, build: &Build) -> Result<bool> {
+        let Some(arguments) = programs::cargo_arguments(&self.project.workspace, build) else {
+            return Ok(true);
+        };
+        Ok(process::status(self.command(&arguments).stdout(std::io::stderr()))?.success())
+    }
+
+    /// Makes the next build compile `packages` again.
+    pub fn clean(&self, build: &Build, packages: &BTreeSet<&str>) -> Result<()> {
+        let mut command =
+            self.project.cargo.command(["clean", "--quiet", "--profile", build.profile()]);
+        // The one flag of ours that `cargo clean` lacks.
+        command.args(self.cargo_flags.iter().filter(|flag| *flag != "--ignore-rust-version"));
+        command.args(packages.iter().map(|name| format!("--package={name}")));
+        if process::status(&mut command)?.success() {
+            Ok(())
+        } else {
+            Err(Error::new("`cargo clean` failed; its own message is above"))
+        }
     }
 
     /// Every test of `build`, or of the `targets` in it, as nextest's JSON.
@@ -95,7 +132,9 @@ impl<'a> Nextest<'a> {
         // nextest resolves all dependencies only to evaluate filters, and ours need none.
         // Our metadata spares it that, at the price of a warning about each package that it lacks.
         let metadata = Scratch::with_text(&folder, "metadata.json", &self.project.metadata_json)?;
-        if settings.is_empty() && self.cold_folder.is_none() {
+        let builds_elsewhere =
+            self.cold_folder.is_some() || self.cargo_flags.len() > self.project.cargo.flags.len();
+        if settings.is_empty() && !builds_elsewhere {
             command.arg("--cargo-metadata").arg(&metadata.0).env("NEXTEST_LOG", "error");
         }
         command.args(unlisted_flags(self.project));
@@ -135,25 +174,28 @@ impl<'a> Nextest<'a> {
         listing.map(|json| Ok(RawListing::of_nextest(&json)?.matching().collect())).transpose()
     }
 
-    /// Runs all of `tier`, past any failure, and reads the report that this very run wrote.
-    /// The flag says whether nextest was content.
+    /// Runs what `request` asks for, past any failure, and reads the report that this very run
+    /// wrote. The flag says whether nextest was content.
     pub fn run_reported(
         &self,
-        tier: &Tier,
+        request: &Request,
         mut config: RunConfig,
-        passed: &[String],
         inventory: &Inventory<'_>,
     ) -> Result<(bool, junit::Run)> {
+        let tier = &request.tier;
+        let targets = request.target_flags();
+        if !targets.is_empty() && !self.build_programs(&tier.build)? {
+            return Err(Error::new("the programs could not be built; the cause is above"));
+        }
         let report = config.report_everything(self.project)?;
         let file = config.write(self.project)?;
         let mut command = self.command(&["nextest", "run"]);
         command
-            .args(tier.nextest_arguments(&tier.profile, &[]))
+            .args(tier.nextest_arguments(&tier.profile, &targets))
             .arg("--config-file")
             .arg(&file.0)
-            // The user's flags may call for another build, whose errors they must see.
-            .args(if passed.is_empty() { self.quiet_flags(&tier.build) } else { &[] })
-            .args(passed);
+            .args(self.quiet_flags(&tier.build))
+            .args(request.run_arguments());
         let status = process::status(command.stdout(std::io::stderr()))?;
         process::check_interrupt()?;
         if !report.0.exists() {
@@ -163,7 +205,9 @@ impl<'a> Nextest<'a> {
             )));
         }
         let run = junit::Run::read(&report.0, inventory)?;
-        failures::update(self.project, inventory, Some(&run))?;
+        let mut failures = Failures::load(self.project, inventory);
+        failures.take_in_own_run(request, &run);
+        failures.save(self.project)?;
         Ok((status.success(), run))
     }
 

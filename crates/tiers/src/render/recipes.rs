@@ -90,11 +90,12 @@ impl Justfile {
             for (attributes, arguments) in self.forms {
                 body +=
                     &format!("\n# {about}\n{attributes}{name} *args:\n    {command} {arguments}\n");
-                body.extend(
-                    tier.doctests.then(|| {
-                        format!("    cargo {}\n", tier.build.doctest_arguments().join(" "))
-                    }),
-                );
+                if tier.doctests
+                    && let Some(arguments) =
+                        tiers_core::doctests::arguments(inventory.workspace, &tier.build)
+                {
+                    body += &format!("    cargo {}\n", arguments.join(" "));
+                }
             }
         }
         self.file.edit(&(body + "\n"))

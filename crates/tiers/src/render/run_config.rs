@@ -1,11 +1,11 @@
 //! A config for one run of ours: the user's own, and the profile to run, freshly rendered. It
 //! works while the committed block is stale or broken.
 
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 use tiers_core::{
-    cost::Costs,
-    definitions::{NextestTable, Tier},
-    inventory::Inventory,
+    cost::Costs, definitions::NextestTable, expr::Expr, inventory::Inventory, request::Request,
 };
 
 use super::{profile::Profile, renderer::Renderer, toml};
@@ -19,6 +19,7 @@ use crate::{
 pub struct RunConfig {
     pub table: Value,
     profile: String,
+    store: PathBuf,
 }
 
 impl RunConfig {
@@ -39,16 +40,23 @@ impl RunConfig {
         if let Some(older) = table.as_object_mut().and_then(|table| table.remove("script")) {
             table["scripts"]["setup"] = older;
         }
-        Self { table, profile: profile.name.clone() }
+        // In a read-only checkout, nextest would stop at the folder for the report.
+        let mut store = project.root.join(project.nextest.store_folder());
+        if Scratch::with_text(&store.join(&profile.name), "probe", "").is_err() {
+            store = project.state_folder().join("nextest");
+            table["store"]["dir"] = store.to_string_lossy().into();
+        }
+        Self { table, profile: profile.name.clone(), store }
     }
 
-    /// The config for all of `tier`, which must not be empty.
-    pub fn of_tier(
+    /// The config for the tier of `request`, which must not be empty.
+    pub fn of_request(
         project: &Project,
         inventory: &Inventory<'_>,
-        tier: &Tier,
+        request: &Request,
         costs: &Costs,
     ) -> Result<Self> {
+        let tier = &request.tier;
         let members = inventory.tier(tier);
         if members.is_clear() {
             return Err(Error::new(format!(
@@ -57,7 +65,7 @@ impl RunConfig {
             )));
         }
         let renderer = Renderer::new(project, inventory, costs);
-        let filter = renderer.speller.select(&tier.select);
+        let filter = Expr::and([renderer.speller.select(&tier.select), request.package_filter()]);
         Ok(Self::new(project, &renderer.for_run(tier, filter, &members, None)))
     }
 
@@ -66,6 +74,12 @@ impl RunConfig {
         [self.profile.as_str(), "default"]
             .into_iter()
             .find_map(|name| self.table["profile"][name].pointer(pointer))
+    }
+
+    /// Where the run writes its report.
+    pub fn report_path(&self) -> PathBuf {
+        let name = self.setting("/junit/path").and_then(Value::as_str).unwrap_or_default();
+        self.store.join(&self.profile).join(name)
     }
 
     fn set(&mut self, key: &str, value: Value) {

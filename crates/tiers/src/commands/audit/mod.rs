@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 use tiers_core::{
-    TestSet, audit::Audit, effects::EffectPattern, id::TestId, inventory::Inventory, text::join,
+    TestSet, audit::Audit, effects::EffectPattern, id::TestId, inventory::Inventory,
+    ledger::Ledger, nextest_flags::NextestFlags, request::Request, text::join,
 };
 
 use super::LevelArgs;
@@ -51,24 +52,25 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
     let by_default = if unexcused.is_empty() { "all".to_owned() } else { unexcused };
     let selection = args.selection.as_ref().unwrap_or(&by_default);
     let tier = project.tier_or_expression(selection)?;
-    let nextest = Nextest::find(&project)?;
+    let request = Request::new(&tier, NextestFlags::parse(&args.passed), &project.workspace)?;
+    let nextest = Nextest::for_request(&project, &request)?;
     nextest.version.require(NAMES_THE_TEST, "`audit`")?;
     let stored = Stored::read(&project)?;
-    let inventory =
-        Listed::of_tier(&project, &nextest, &tier, &[])?.inventory(&project, &stored.ledger);
+    let inventory = Listed::of_tier(&project, &nextest, &request.tier, &request.target_flags())?
+        .inventory(&project, &stored.ledger);
 
     let mut config =
-        RunConfig::of_tier(&project, &inventory, &tier, &stored.default_timings().costs)?;
+        RunConfig::of_request(&project, &inventory, &request, &stored.default_timings().costs)?;
     let markers = &project.definitions.markers;
     let patterns: Vec<&EffectPattern> =
         markers.iter().flat_map(|marker| marker.effects.iter().chain(&marker.forbids)).collect();
-    let orders = orders(&project, &inventory, &patterns, args.deny_network)?;
+    let orders = orders(&project, &request, &inventory, &patterns, args.deny_network)?;
     let session = Session::prepare(&project, &orders, &launcher, &mut config)?;
-    let (_, run) = nextest.run_reported(&tier, config, &args.passed, &inventory)?;
+    let (_, run) = nextest.run_reported(&request, config, &inventory)?;
     let mut audit = session.collect(&patterns)?;
-    let expected = if args.passed.is_empty() { inventory.tier(&tier) } else { inventory.nothing() };
+    let expected = request.expected_tests(&inventory);
     complete(&mut audit, &run, &inventory, &expected, &orders.opted_out);
-    remember(&project, &inventory, &audit)?;
+    remember(&project, &stored.ledger, &audit)?;
 
     let failed: Vec<&TestId> =
         run.cases.iter().filter(|case| case.failure.is_some()).map(|case| &case.id).collect();
@@ -85,6 +87,7 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
 
 fn orders(
     project: &Project,
+    request: &Request,
     inventory: &Inventory<'_>,
     patterns: &[&EffectPattern],
     deny_network: bool,
@@ -92,8 +95,9 @@ fn orders(
     let unobserved = project.definitions.markers.iter().filter(|marker| !marker.observe);
     Ok(Orders {
         root: project.root.canonicalize().context("cannot find the workspace")?,
-        cargo_folders: [&project.target_folder, &project.build_folder]
+        cargo_folders: [project.target_folder.clone(), project.build_folder.clone()]
             .into_iter()
+            .chain(request.flags.value("--target-dir").map(|folder| project.root.join(folder)))
             .filter_map(|folder| folder.canonicalize().ok())
             .collect(),
         opens: patterns.iter().any(|pattern| pattern.watches_opens()),
@@ -126,12 +130,12 @@ fn complete(
 }
 
 /// Keeps what earlier audits saw of other tests, for `suggest`, `explain` and `report`.
-fn remember(project: &Project, inventory: &Inventory<'_>, audit: &Audit) -> Result<()> {
+fn remember(project: &Project, recorded: &Ledger, audit: &Audit) -> Result<()> {
     if audit.tests.is_empty() {
         return Err(Error::new("no test ran, so nothing was audited"));
     }
     let mut all = recent::audit(project).unwrap_or_default();
-    all.tests.retain(|id, _| inventory.index_of(id).is_some());
+    all.tests.retain(|id, _| recorded.index_of(id).is_some());
     all.tests.extend(audit.tests.clone());
     recent::save_audit(project, &all)
 }

@@ -3,6 +3,7 @@
 use serde_json::json;
 use tiers_core::{
     definitions::{Definitions, Tier, twin_of},
+    doctests,
     text::join,
 };
 
@@ -103,9 +104,8 @@ fn workspace_blanks(project: &Project, folder: &str) -> Vec<Blank> {
             format!("{folder}/"),
         ),
     };
-    let doctests = project.workspace.targets.values().any(|target| target.doctested);
-    let doctests =
-        doctests.then(|| format!("      - run: cargo {}", build.doctest_arguments().join(" ")));
+    let doctests = doctests::arguments(&project.workspace, build);
+    let doctests = doctests.map(|arguments| format!("      - run: cargo {}", arguments.join(" ")));
     vec![
         ("DEFAULTS", defaults),
         ("FOLDER", prefix),

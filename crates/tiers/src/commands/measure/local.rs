@@ -6,24 +6,30 @@ use std::{
 };
 
 use tiers_core::{
-    cost::{Cache, Conditions, Measurement, median},
+    cost::{Cache, Conditions, DEFAULT_LABEL, Measurement, median},
     definitions::Tier,
     id::TestId,
     inventory::Inventory,
+    nextest_flags::{NextestFlags, Role},
+    request::Request,
 };
 
 use super::{Args, Attempt, Timed, load::Meter, verdict};
 use crate::{
-    error::Result,
+    cargo::build_folder::profile_folders,
+    edit,
+    error::{Error, Result},
     listed::Listed,
     nextest::{Nextest, junit::Run},
     output::progress,
     process,
     project::Project,
     render::{self, run_config::RunConfig},
-    store::Stored,
+    store::{self, Stored},
 };
 
+/// Runs each of `tiers`. Whatever goes wrong once the first has been run, the runs that have
+/// finished are returned.
 pub fn measure<'a>(
     project: &'a Project,
     stored: &Stored,
@@ -32,47 +38,98 @@ pub fn measure<'a>(
     listed: &mut Listed,
 ) -> Result<(Inventory<'a>, Vec<Attempt<'a>>)> {
     // What would stop the command is found before the first long run, not after the last.
+    let requests =
+        tiers.iter().map(|tier| request(project, tier, args)).collect::<Result<Vec<_>>>()?;
     render::edits(project, &project.recorded(&stored.ledger), stored)?;
+    edit::check_writable(&project.root, &store::timings_path(project, &args.label))?;
+
+    let build_folder =
+        requests[0].flags.value("--target-dir").map(|folder| project.root.join(folder));
+    let is_cold =
+        profile_folders(build_folder.as_ref().unwrap_or(&project.build_folder)).is_empty();
     let mut built = BTreeMap::new();
-    for (name, build) in project
-        .definitions
-        .builds()
-        .into_iter()
-        .filter(|(name, _)| tiers.iter().any(|tier| tier.build_name == *name))
-    {
-        let mut nextest = Nextest::find(project)?;
-        if args.cold {
-            nextest.go_cold(&name);
+    for request in &requests {
+        let Tier { build, build_name, .. } = &request.tier;
+        if built.contains_key(build_name) {
+            continue;
         }
-        let overheads = [
-            timed(|| nextest.build(build))?,
-            timed(|| listed.add(project, &name, nextest.list(build, &[])?))?,
-        ];
-        built.insert(name, (nextest, overheads));
+        let mut nextest = Nextest::for_request(project, request)?;
+        if args.cold {
+            nextest.go_cold(build_name);
+        }
+        let overheads = Overheads {
+            build: timed(|| nextest.build(build))?,
+            list: timed(|| listed.add(project, build_name, nextest.list(build, &[])?))?,
+            // In an empty target folder, only the first build starts from nothing.
+            cache: if args.cold || (is_cold && built.is_empty()) {
+                Cache::Cold
+            } else {
+                Cache::Warm
+            },
+        };
+        built.insert(build_name.clone(), (nextest, overheads));
     }
     let inventory = listed.inventory(project, &stored.ledger);
     let mut attempts: Vec<Attempt<'a>> = Vec::new();
     // Right after `init`, `fast` and `full` are the same run, and a slow one.
     let run_of = |tier: &'a Tier| (&tier.build_name, &tier.nextest, inventory.tier(tier));
-    for tier in tiers {
+    for (tier, request) in tiers.iter().zip(&requests) {
         let (nextest, overheads) = &built[&tier.build_name];
-        attempts.push(
-            match attempts.iter().flatten().find(|earlier| run_of(earlier.tier) == run_of(tier)) {
-                Some(Timed { measurement, times, .. }) => {
-                    let measurement = Measurement {
-                        command: args.command(tier),
-                        definition: (*tier).into(),
-                        ..measurement.clone()
-                    };
-                    Ok(Timed { tier, measurement, times: times.clone(), flaky: Default::default() })
-                }
-                None => Bench { project, nextest, inventory: &inventory, stored, args }
-                    .measure(tier, *overheads),
-            },
-        );
-        process::check_interrupt()?;
+        let same_run =
+            attempts.iter().flatten().find(|earlier| run_of(earlier.tier) == run_of(tier));
+        attempts.push(match same_run {
+            Some(Timed { measurement, times, .. }) => {
+                let measurement = Measurement {
+                    command: args.command(tier),
+                    definition: (*tier).into(),
+                    ..measurement.clone()
+                };
+                Ok(Timed { tier, measurement, times: times.clone(), flaky: Default::default() })
+            }
+            None => Bench { project, nextest, inventory: &inventory, stored, args, request }
+                .measure(tier, *overheads),
+        });
+        if process::check_interrupt().is_err() {
+            break;
+        }
     }
     Ok((inventory, attempts))
+}
+
+/// Refuses flags with which the run would not be one of the whole tier, as it is defined.
+fn request(project: &Project, tier: &Tier, args: &Args) -> Result<Request> {
+    let request = Request::new(tier, NextestFlags::parse(&args.passed), &project.workspace)?;
+    let selects = [Role::Package, Role::Targets, Role::RunIgnored];
+    // A word after a flag that we do not know may be its value. The report will tell.
+    let narrowing =
+        request.narrowing_flag().filter(|_| request.flags.first_with(&[Role::Unknown]).is_none());
+    if let Some(flag) = narrowing.or(request.flags.first_with(&selects)) {
+        let message = format!(
+            "`{}` changes which tests run, and only a whole tier is measured",
+            flag.spelled
+        );
+        return Err(Error::new(message).help("define a tier for that selection".to_owned()));
+    }
+    if request.changes_build && args.label == DEFAULT_LABEL {
+        let flags = request.flags.words(&[Role::Build, Role::Compile]).join(" ");
+        let message = format!("with `{flags}`, this is not the build of tier `{}`", tier.name);
+        let help = "keep the figures apart with `--label NAME`, or change the tier's `build`";
+        return Err(Error::new(message).help(help.to_owned()));
+    }
+    if args.cold && request.flags.has("--target-dir") {
+        return Err(Error::new(
+            "`--cold` builds in a scratch folder, so it takes no `--target-dir`",
+        ));
+    }
+    Ok(request)
+}
+
+/// What came before the runs of one build.
+#[derive(Clone, Copy)]
+struct Overheads {
+    build: Duration,
+    list: Duration,
+    cache: Cache,
 }
 
 fn timed(work: impl FnOnce() -> Result<()>) -> Result<Duration> {
@@ -86,14 +143,19 @@ struct Bench<'a> {
     inventory: &'a Inventory<'a>,
     stored: &'a Stored,
     args: &'a Args,
+    request: &'a Request,
 }
 
 impl Bench<'_> {
-    fn measure<'t>(&self, tier: &'t Tier, [build, list]: [Duration; 2]) -> Attempt<'t> {
-        let config = RunConfig::of_tier(
+    fn measure<'t>(
+        &self,
+        tier: &'t Tier,
+        Overheads { build, list, cache }: Overheads,
+    ) -> Attempt<'t> {
+        let config = RunConfig::of_request(
             self.project,
             self.inventory,
-            tier,
+            self.request,
             &self.stored.default_timings().costs,
         )?;
         let members = self.inventory.tier(tier);
@@ -104,12 +166,8 @@ impl Bench<'_> {
                 format!("tier `{}`, run {number} of {}", tier.name, self.args.runs),
             );
             let meter = Meter::start();
-            let (succeeded, run) = self.nextest.run_reported(
-                tier,
-                config.clone(),
-                &self.args.passed,
-                self.inventory,
-            )?;
+            let (succeeded, run) =
+                self.nextest.run_reported(self.request, config.clone(), self.inventory)?;
             verdict::check_whole(
                 tier,
                 std::slice::from_ref(&run),
@@ -132,13 +190,18 @@ impl Bench<'_> {
         let conditions = Conditions {
             platform: Some(self.inventory.platform.clone()),
             cores: Some(cores),
-            workers: workers(&self.args.passed, &config, cores),
+            workers: workers(&self.request.flags, &config, cores),
             shards: None,
             load: *load,
             nextest: Some(self.nextest.version.to_string()),
-            cargo_profile: Some(tier.build.cargo_profile.clone().unwrap_or("test".to_owned())),
+            cargo_profile: Some(self.request.tier.build.profile().to_owned()),
+            build_flags: if self.request.changes_build {
+                self.request.flags.words(&[Role::Build, Role::Compile])
+            } else {
+                Vec::new()
+            },
             rust_backtrace: Some(std::env::var("RUST_BACKTRACE").unwrap_or("unset".to_owned())),
-            cache: Some(if self.args.cold { Cache::Cold } else { Cache::Warm }),
+            cache: Some(cache),
             runs: runs.len(),
             imported: false,
         };
@@ -164,18 +227,13 @@ impl Bench<'_> {
 }
 
 /// nextest's number of test threads: from its flags, its environment or the profile, in that order.
-fn workers(passed: &[String], config: &RunConfig, cores: usize) -> usize {
-    if passed.iter().any(|word| word == "--no-capture" || word == "--nocapture") {
+fn workers(flags: &NextestFlags, config: &RunConfig, cores: usize) -> usize {
+    if ["--no-capture", "--debugger", "--tracer"].iter().any(|flag| flags.has(flag)) {
         return 1;
     }
-    let from_flag = passed.iter().enumerate().find_map(|(at, word)| {
-        let value = ["--test-threads", "--jobs", "-j"]
-            .iter()
-            .find_map(|flag| word.strip_prefix(flag))?
-            .trim_start_matches('=');
-        if value.is_empty() { passed.get(at + 1).cloned() } else { Some(value.to_owned()) }
-    });
-    let wanted = from_flag
+    let wanted = flags
+        .value("--test-threads")
+        .map(str::to_owned)
         .or_else(|| std::env::var("NEXTEST_TEST_THREADS").ok())
         .or_else(|| config.setting("/test-threads").map(ToString::to_string));
     match wanted.and_then(|wanted| wanted.parse::<isize>().ok()) {

@@ -1,45 +1,29 @@
+mod doctests;
+mod launch;
 mod scope;
 mod summary;
 
-use std::process::{Command, ExitStatus, Stdio};
-
+use launch::Launch;
 use nextest_metadata::NextestExitCode;
 use scope::RunScope;
-use tiers_core::{definitions::Tier, hints::NoHints, inventory::Inventory, narrow};
+use tiers_core::{hints::NoHints, nextest_flags::NextestFlags, request::Request};
 
 use crate::{
     error::{Error, Result},
-    failures,
+    failures::Failures,
     invocation::Invocation,
     listed::Listed,
-    nextest::{Nextest, junit::Run},
+    nextest::Nextest,
     output::{self, Format, Outcome, progress},
-    process,
-    project::Project,
-    render::{
-        renderer::{Renderer, report_path},
-        run_config::RunConfig,
-    },
+    render::{renderer::Renderer, run_config::RunConfig},
     store::Stored,
 };
 
-/// With one of these the user chooses the targets, and cargo would add ours to theirs.
-const TARGET_FLAGS: &[&str] = &[
-    "--lib",
-    "--bin",
-    "--bins",
-    "--test",
-    "--tests",
-    "--example",
-    "--examples",
-    "--bench",
-    "--benches",
-    "--all-targets",
-];
+const NO_TESTS: u8 = NextestExitCode::NO_TESTS_RUN as u8;
 
 /// Build only what a selection needs, then hand over to nextest
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  run fast\n  run fast --last-failed\n  \
+#[command(after_help = "Examples:\n  run fast\n  run fast -p engine --last-failed\n  \
         run 'unit and not slow' parser -- --no-capture\n  run full --changed=origin/main")]
 pub struct Args {
     /// A tier or a marker expression
@@ -48,6 +32,9 @@ pub struct Args {
     /// Only tests whose names contain one of these
     #[arg(value_name = "NAME")]
     names: Vec<String>,
+    /// Only this package's tests, built with the features of the whole workspace
+    #[arg(long = "package", short, value_name = "PACKAGE")]
+    packages: Vec<String>,
     /// Only the tests that failed when they last ran, here or through a recipe
     #[arg(long)]
     last_failed: bool,
@@ -57,7 +44,7 @@ pub struct Args {
     /// Afterwards, show the N slowest tests; 0 shows all
     #[arg(long, value_name = "N")]
     durations: Option<usize>,
-    /// Only packages changed since REV, and those that depend on them [default: the main branch]
+    /// Only the packages that changes since REV can affect [default: the main branch]
     #[arg(long, value_name = "REV", require_equals = true)]
     changed: Option<Option<String>>,
     /// Run under cargo-llvm-cov
@@ -69,9 +56,12 @@ pub struct Args {
 }
 
 impl Args {
-    /// Whether one of `flags` is passed on to nextest.
-    fn passes(&self, flags: &[&str]) -> bool {
-        self.passed.iter().filter_map(|word| word.split('=').next()).any(|own| flags.contains(&own))
+    /// Our own names and `--package` mean what nextest's do.
+    fn nextest_flags(&self) -> NextestFlags {
+        let mut words = self.names.clone();
+        words.extend(self.packages.iter().map(|name| format!("--package={name}")));
+        words.extend(self.passed.iter().cloned());
+        NextestFlags::parse(&words)
     }
 }
 
@@ -82,98 +72,65 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
     }
     let project = &project;
     let tier = project.tier_or_expression(&args.selection)?;
-    let nextest = Nextest::find(project)?;
+    let request = Request::new(&tier, args.nextest_flags(), &project.workspace)?;
+    let nextest = Nextest::for_request(project, &request)?;
     let stored = Stored::read_merging(project)?;
     let inventory = project.recorded(&stored.ledger);
     let renderer = Renderer::new(project, &inventory, &stored.default_timings().costs);
 
-    let mut scope = RunScope {
-        filter: renderer.speller.select(&tier.select),
-        targets: narrow::touched_targets(&inventory, &tier),
-    };
+    let mut scope = RunScope::new(&inventory, &request, &renderer.speller);
     if let Some(base) = &args.changed {
         scope.keep_changed(project, base.as_deref())?;
     }
-    // Always asked, since this run is about to overwrite a report.
-    let failed = failures::update(project, &inventory, None)?;
+    // Always read, since this run is about to overwrite a report.
+    let mut failures = Failures::load(project, &inventory);
     if args.last_failed {
-        scope.keep_failed(&renderer.speller, failed);
+        scope.keep_failed(project, &nextest, &mut failures, &renderer.speller)?;
     }
-    if scope.targets.is_empty() {
-        let among = match (args.last_failed, &args.changed) {
-            (true, _) => " among those that last failed",
-            (_, Some(_)) => " in the packages that a change affects",
-            _ => "",
-        };
+    failures.save(project)?;
+
+    let launch = Launch {
+        project,
+        nextest: &nextest,
+        inventory: &inventory,
+        scope: &scope,
+        coverage: args.coverage,
+        wants_json: format == Some(Format::Json),
+    };
+    let mut ran = launch::Ran::nothing(if scope.may_be_empty { output::CLEAN } else { NO_TESTS });
+    if !scope.targets.is_empty() {
+        let targets = scope.target_flags(project, args.coverage);
+        let config = run_config(&launch, &renderer, &stored, &targets, args.shuffle)?;
+        ran = launch.run(&config, &targets, &mut failures)?;
+    } else if !scope.may_be_empty {
+        let among = if args.last_failed { " among those that last failed" } else { "" };
         let message = format!("`{}` has no test to run{among}", args.selection);
-        let outcome = summary::outcome(NextestExitCode::NO_TESTS_RUN as u8, Vec::new(), None);
-        return Ok(outcome.with_errors([Error::new(message)]));
+        return Ok(summary::outcome(ran, None).with_errors([Error::new(message)]));
     }
-    let targets = if args.passes(TARGET_FLAGS) { Vec::new() } else { scope.flags(project, &tier) };
-    let profile = match args.shuffle {
-        None => renderer.for_run(&tier, scope.filter, &inventory.tier_anywhere(&tier), None),
-        Some(seed) => {
-            // A shuffle must cover tests that the ledger has not seen, so it lists first.
-            let today = Listed::of_tier(project, &nextest, &tier, &targets)?.inventory_with(
-                project,
-                &stored.ledger,
-                &NoHints,
-            );
-            let renderer = Renderer::new(project, &today, &stored.default_timings().costs);
-            renderer.for_run(&tier, scope.filter, &today.built(), Some(announced(seed)))
-        }
-    };
-
-    let file = RunConfig::new(project, &profile).write(project)?;
-    let mut command =
-        nextest.command(if args.coverage { coverage_words(project)? } else { &["nextest", "run"] });
-    command.args(tier.nextest_arguments(&tier.profile, &targets)).arg("--config-file").arg(&file.0);
-    command.args((!args.passes(&["--no-tests"])).then_some("--no-tests=fail"));
-    command.args(&args.names).args(&args.passed);
-    hand_over(project, &inventory, &tier, command, &args, format == Some(Format::Json))
+    if ran.exit == output::CLEAN && tier.doctests && !args.last_failed && !scope.is_unaffected {
+        ran.exit = doctests::run(&launch)?;
+    }
+    Ok(summary::outcome(ran, args.durations))
 }
 
-/// Runs nextest and then the doctests, and reads the report if anybody wants it.
-fn hand_over(
-    project: &Project,
-    inventory: &Inventory<'_>,
-    tier: &Tier,
-    mut nextest: Command,
-    args: &Args,
-    wants_json: bool,
-) -> Result<Outcome> {
-    let report = report_path(project, tier, &tier.profile);
-    let before = failures::modified(&report);
-    let finish = |command: &mut Command| {
-        process::status(if wants_json { command.stdout(std::io::stderr()) } else { command })
+fn run_config(
+    &Launch { project, nextest, inventory, scope, .. }: &Launch<'_>,
+    renderer: &Renderer<'_>,
+    stored: &Stored,
+    targets: &[String],
+    shuffle: Option<Option<u64>>,
+) -> Result<RunConfig> {
+    let tier = &scope.request.tier;
+    let filter = scope.filter.clone();
+    let Some(seed) = shuffle else {
+        let profile = renderer.for_run(tier, filter, &inventory.tier_anywhere(tier), None);
+        return Ok(RunConfig::new(project, &profile));
     };
-    let mut status = finish(&mut nextest)?;
-    // A recipe may overwrite the report before our next run has read it.
-    failures::update(project, inventory, None)?;
-    if status.success() && tier.doctests && args.names.is_empty() && !args.last_failed {
-        let mut doctests = project.cargo.command(tier.build.doctest_arguments());
-        status = finish(doctests.args(&project.cargo.flags))?;
-    }
-    let has_report =
-        (wants_json || args.durations.is_some()) && failures::modified(&report) != before;
-    let cases = if has_report { Run::read(&report, inventory)?.cases } else { Vec::new() };
-    Ok(summary::outcome(exit_code(status), cases, args.durations))
-}
-
-fn announced(seed: Option<u64>) -> u64 {
+    // A shuffle must cover tests that the ledger has not seen, so it lists first.
+    let listed = Listed::of_tier(project, nextest, tier, targets)?;
+    let today = listed.inventory_with(project, &stored.ledger, &NoHints);
+    let renderer = Renderer::new(project, &today, &stored.default_timings().costs);
     let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());
     progress("Shuffling", format!("with seed {seed}; repeat this order with --shuffle={seed}"));
-    seed
-}
-
-fn coverage_words(project: &Project) -> Result<&'static [&'static str]> {
-    match process::stdout(project.cargo.command(["llvm-cov", "--version"]).stderr(Stdio::null()))? {
-        Some(_) => Ok(&["llvm-cov", "nextest"]),
-        None => Err(Error::new("cargo-llvm-cov is not installed")
-            .help("install it with `cargo install --locked cargo-llvm-cov`".to_owned())),
-    }
-}
-
-fn exit_code(status: ExitStatus) -> u8 {
-    status.code().and_then(|code| code.try_into().ok()).unwrap_or(output::FAILED)
+    Ok(RunConfig::new(project, &renderer.for_run(tier, filter, &today.built(), Some(seed))))
 }

@@ -3,60 +3,149 @@
 use std::{cell::OnceCell, collections::BTreeSet};
 
 use tiers_core::{
-    definitions::Tier,
+    TestSet,
     expr::Expr,
-    id::{Scope, TestId},
-    narrow, pick,
-    spell::{Speller, Spelling},
-    text::{count, list_or},
+    id::Scope,
+    inventory::Inventory,
+    narrow, pick, programs,
+    request::Request,
+    spell::{self, Speller, Spelling},
+    text::{count, join},
     workspace::Target,
 };
 
-use crate::{error::Result, git, output::progress, project::Project};
+use crate::{
+    cargo, error::Result, failures::Failures, git, listed::Listed, nextest::Nextest,
+    output::progress, project::Project,
+};
 
 /// The tests to run, and the targets that may hold them.
 pub struct RunScope<'a> {
+    pub request: &'a Request,
+    inventory: &'a Inventory<'a>,
     pub filter: Spelling,
     pub targets: Vec<&'a Target>,
+    /// The tests that the ledger says will run. Empty where it cannot tell.
+    pub expected: TestSet,
+    /// True if running no test is a pass: the tier has tests, and a change may affect none of them.
+    pub may_be_empty: bool,
+    /// True if `--changed` found nothing that any test depends on.
+    pub is_unaffected: bool,
 }
 
-impl RunScope<'_> {
+impl<'a> RunScope<'a> {
+    pub fn new(inventory: &'a Inventory<'a>, request: &'a Request, speller: &Speller<'_>) -> Self {
+        let mut targets = narrow::touched_targets(inventory, &request.tier);
+        targets.retain(|target| request.includes_package(&target.package));
+        let is_recorded = !request.changes_build && inventory.platform.os() == cargo::host().os();
+        Self {
+            request,
+            inventory,
+            filter: Expr::and([speller.select(&request.tier.select), request.package_filter()]),
+            targets,
+            expected: if is_recorded {
+                request.expected_tests(inventory)
+            } else {
+                inventory.nothing()
+            },
+            may_be_empty: false,
+            is_unaffected: false,
+        }
+    }
+
     pub fn keep_changed(&mut self, project: &Project, base: Option<&str>) -> Result<()> {
-        match pick::affected_packages(
+        let packages = match pick::affected_packages(
             &git::diff(project, base)?,
             &project.definitions,
             &project.workspace,
         ) {
-            Err(why) => progress("Changed", format!("possibly everything: {why}")),
-            Ok(packages) => {
-                progress("Changed", list_or(&packages, "no package"));
-                self.targets.retain(|target| packages.contains(target.package.as_str()));
-                self.filter = Expr::and([
-                    self.filter.clone(),
-                    Expr::or(packages.iter().map(|name| Expr::Leaf(format!("package(={name})")))),
-                ]);
+            Ok(packages) => packages,
+            Err(why) => {
+                progress("Changed", format!("possibly everything: {why}"));
+                return Ok(());
+            }
+        };
+        if packages.is_empty() {
+            progress("Finished", "nothing changed that a test depends on, so none is run");
+        } else {
+            progress("Changed", join(&packages, ", "));
+        }
+        self.is_unaffected = packages.is_empty();
+        // A name that matches nothing may be a slip, so that stays a failure.
+        let is_named = self.request.narrowing_flag().is_some() && !self.is_unaffected;
+        self.may_be_empty = !is_named && !self.inventory.tier(&self.request.tier).is_clear();
+        self.targets.retain(|target| packages.contains(target.package.as_str()));
+        for (target, tests) in &self.inventory.binaries {
+            if !packages.contains(target.package.as_str()) {
+                self.expected.remove_range(tests.clone());
             }
         }
+        self.filter = Expr::and([self.filter.clone(), spell::packages(packages)]);
         Ok(())
     }
 
-    pub fn keep_failed(&mut self, speller: &Speller<'_>, failed: BTreeSet<TestId>) {
+    pub fn keep_failed(
+        &mut self,
+        project: &Project,
+        nextest: &Nextest<'_>,
+        failures: &mut Failures,
+        speller: &Speller<'_>,
+    ) -> Result<()> {
+        self.expected.clear();
+        self.may_be_empty = false;
+        failures.forget(self.request, |test| !project.workspace.targets.contains_key(&test.binary));
+        self.keep_binaries_of(failures);
+        // A test that has been deleted or renamed can never pass, and only a listing shows that.
+        if !self.targets.is_empty()
+            && let Some(listed) = self.list(project, nextest)?
+        {
+            let listed_binaries: BTreeSet<_> =
+                self.targets.iter().map(|target| &target.id).collect();
+            failures.forget(self.request, |test| {
+                listed_binaries.contains(&test.binary) && !listed.listings[0].has(test)
+            });
+            self.keep_binaries_of(failures);
+        }
+        let failed = failures.of(self.request);
         progress(
             "Rerunning",
             format!("from {} whose latest run failed", count(failed.len(), "test")),
         );
-        self.targets.retain(|target| failed.iter().any(|id| id.binary == target.id));
-        self.filter = Expr::and([
-            self.filter.clone(),
-            speller.scopes(&failed.into_iter().map(Scope::Test).collect()),
-        ]);
+        let failed = speller.scopes(&failed.into_iter().map(Scope::Test).collect());
+        self.filter = Expr::and([self.filter.clone(), failed]);
+        Ok(())
     }
 
-    pub fn flags(&self, project: &Project, tier: &Tier) -> Vec<String> {
+    fn keep_binaries_of(&mut self, failures: &Failures) {
+        let binaries: BTreeSet<_> =
+            failures.of(self.request).into_iter().map(|test| test.binary).collect();
+        self.targets.retain(|target| binaries.contains(&target.id));
+    }
+
+    /// `None` if the tests do not build. The run itself then says why, with nextest's exit code.
+    fn list(&self, project: &Project, nextest: &Nextest<'_>) -> Result<Option<Listed>> {
+        let listed =
+            Listed::of_tier(project, nextest, &self.request.tier, &self.narrowest_flags(project));
+        crate::process::check_interrupt()?;
+        Ok(listed.ok())
+    }
+
+    /// cargo's flags for the targets to build; none for all of them.
+    pub fn target_flags(&self, project: &Project, under_coverage: bool) -> Vec<String> {
+        // cargo would add our targets to those that the user has chosen.
+        let chosen = self.request.target_flags();
+        // We cannot build the programs with cargo-llvm-cov's flags, but a whole build has them.
+        let needs_whole_build = under_coverage
+            && !programs::of_build(&project.workspace, &self.request.tier.build).is_empty();
+        if !chosen.is_empty() || needs_whole_build { chosen } else { self.narrowest_flags(project) }
+    }
+
+    fn narrowest_flags(&self, project: &Project) -> Vec<String> {
+        let build = &self.request.tier.build;
         // A full resolve is slow, and only targets with `required-features` need it.
         let unified = OnceCell::new();
         let may_build = |target: &Target| {
-            let features = unified.get_or_init(|| project.cargo.unified_features(&tier.build).ok());
+            let features = unified.get_or_init(|| project.cargo.unified_features(build).ok());
             let on = features.as_ref().and_then(|features| features.get(&target.package));
             on.is_none_or(|on| {
                 target
@@ -65,6 +154,6 @@ impl RunScope<'_> {
                     .all(|feature| feature.contains('/') || on.contains(feature))
             })
         };
-        narrow::target_flags(&project.workspace, &tier.build, &self.targets, &may_build)
+        narrow::target_flags(&project.workspace, build, &self.targets, &may_build)
     }
 }
