@@ -16,6 +16,8 @@ use tiers_core::{
     shard::Plan,
 };
 
+pub use timings::write as timings_text;
+
 use crate::{
     edit::Edit,
     error::{Error, Result},

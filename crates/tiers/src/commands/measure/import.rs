@@ -5,6 +5,7 @@ use tiers_core::{
     cost::{Conditions, Measurement},
     definitions::Tier,
     inventory::Inventory,
+    text::join,
 };
 
 use super::{Args, Attempt, Timed, verdict};
@@ -37,6 +38,7 @@ pub fn measure<'a>(
         on_each.min_by_key(|members| members.symmetric_difference_count(&ran)).unwrap_or_default()
     };
     let attempt = |tier: &'a Tier| {
+        check_build(project, tier, &runs)?;
         verdict::check_whole(tier, &runs, inventory, &members(tier), true)?;
         let conditions = Conditions {
             workers: runs.iter().map(Run::peak_concurrency).max().unwrap_or(1),
@@ -67,11 +69,25 @@ pub fn measure<'a>(
         })
     };
     let tiers = if named.is_empty() {
-        likely_tiers(project, &runs, |tier| members(tier).symmetric_difference_count(&ran))
+        likely_tiers(project, &runs, |tier| members(tier).symmetric_difference_count(&ran))?
     } else {
         named.to_vec()
     };
     Ok(tiers.into_iter().map(attempt).collect())
+}
+
+/// Two tiers can have the same tests and different builds, and then only its name tells whose a
+/// report is.
+fn check_build(project: &Project, tier: &Tier, runs: &[Run]) -> Result<()> {
+    let wrote_one = |other: &&Tier| runs.iter().any(|run| other.profiles(true).contains(&run.name));
+    match project.definitions.tiers.iter().filter(wrote_one).find(|other| other.build != tier.build)
+    {
+        Some(other) => Err(Error::new(format!(
+            "the report is of tier `{}`, whose build is not that of tier `{}`",
+            other.name, tier.name
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// The tier whose profile named the reports; failing that, those whose members are closest to them.
@@ -79,18 +95,25 @@ fn likely_tiers<'a>(
     project: &'a Project,
     runs: &[Run],
     distance: impl Fn(&Tier) -> usize,
-) -> Vec<&'a Tier> {
+) -> Result<Vec<&'a Tier>> {
     let tiers = &project.definitions.tiers;
     if let Some(tier) =
         tiers.iter().find(|tier| runs.iter().all(|run| tier.profiles(true).contains(&run.name)))
     {
-        return vec![tier];
+        return Ok(vec![tier]);
     }
     let distances: Vec<usize> = tiers.iter().map(distance).collect();
-    tiers
+    let least = distances.iter().min();
+    let closest: Vec<&Tier> = tiers
         .iter()
         .zip(&distances)
-        .filter(|(_, own)| distances.iter().all(|other| *own <= other))
+        .filter(|(_, distance)| Some(*distance) == least)
         .map(|(tier, _)| tier)
-        .collect()
+        .collect();
+    if closest.iter().any(|tier| tier.build != closest[0].build) {
+        let names = join(closest.iter().map(|tier| format!("`{}`", tier.name)), ", ");
+        return Err(Error::new(format!("the report fits tiers with different builds: {names}"))
+            .help("name the tier that it is a run of".to_owned()));
+    }
+    Ok(closest)
 }

@@ -50,7 +50,7 @@ pub struct Args {
     /// Build from nothing, in a scratch target folder
     #[arg(long)]
     cold: bool,
-    /// Replace a quiet measurement even with one taken under load
+    /// Replace a quiet measurement with one taken under load, or a newer one with an older report
     #[arg(long)]
     force: bool,
     /// Passed on to `cargo nextest run`
@@ -95,12 +95,20 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let named = args.tiers.iter().map(|name| project.tier(name)).collect::<Result<Vec<_>>>()?;
     let mut stored = Stored::read(&project)?;
     let mut listed = Listed::default();
+    let mut errors = Vec::new();
+    let mut can_record = true;
     let (inventory, attempts) = if args.from.is_empty() {
         let tiers =
             if named.is_empty() { project.definitions.tiers.iter().collect() } else { named };
         let measured = local::measure(&project, &stored, &tiers, &args, &mut listed)?;
         // That took long enough for a pull to bring somebody else's measurements.
-        stored = Stored::read_merging(&project)?;
+        match Stored::read_merging(&project) {
+            Ok(now) => stored = now,
+            Err(error) => {
+                errors.push(error);
+                can_record = false;
+            }
+        }
         measured
     } else {
         let inventory = project.recorded(&stored.ledger);
@@ -111,7 +119,9 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let timings = stored.timings.get(&args.label);
     let (mut timed, mut refusals) = (Vec::new(), Vec::new());
     for attempt in attempts {
-        match attempt.and_then(|timed| verdict::check_load(timed, timings, args.force)) {
+        match attempt.and_then(|timed| {
+            if args.force { Ok(timed) } else { verdict::check_against(timed, timings, &inventory) }
+        }) {
             Ok(one) => timed.push(one),
             Err(refusal) => refusals.push(refusal),
         }
@@ -127,16 +137,35 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     }
     let mut findings = Vec::new();
     if !timed.is_empty() {
-        let edits = record::record(&project, &inventory, &mut stored, &args.label, &mut timed)?;
-        super::say_written(&mut document, &project, &edits, "Wrote");
-        findings = standing::findings(&project, &inventory, &listed.listings, &stored.timings)?;
+        let recording = record::Recording {
+            project: &project,
+            inventory: &inventory,
+            label: &args.label,
+            can_record,
+        };
+        // The figures above are printed whatever becomes of this.
+        match recording.record(&mut stored, &mut timed) {
+            Ok(edits) => super::say_written(&mut document, &project, &edits, "Wrote"),
+            Err(error) => errors.push(error),
+        }
+    }
+    if !timed.is_empty() && errors.is_empty() {
+        // With the user's build flags, the listing is not of the tests that the definitions mean.
+        let is_own_build =
+            timed.iter().all(|one| one.measurement.conditions.build_flags.is_empty());
+        let inventory = if is_own_build { inventory } else { project.recorded(&stored.ledger) };
+        match standing::findings(&project, &inventory, &listed.listings, &stored.timings) {
+            Ok(found) => findings = found,
+            Err(error) => errors.push(error),
+        }
     }
     let failed = verdict::offer_quarantine(&mut document, &project, &refusals);
     let measured: Vec<_> = timed.iter().map(data).collect();
     let outcome = Outcome::new(document, json!({ "measured": measured, "failed": failed }))
         .with_findings(&project, findings, &Default::default());
-    let exit = if refusals.is_empty() { output::CLEAN } else { output::FAILED };
-    Ok(outcome.with_errors(refusals.into_iter().map(|refusal| refusal.error)).with_exit(exit))
+    errors.extend(refusals.into_iter().map(|refusal| refusal.error));
+    let exit = if errors.is_empty() { output::CLEAN } else { output::FAILED };
+    Ok(outcome.with_errors(errors).with_exit(exit))
 }
 
 fn describe(document: &mut Document, Timed { tier, measurement, flaky, .. }: &Timed<'_>) {

@@ -11,56 +11,92 @@ use tiers_core::{
 use super::Timed;
 use crate::{
     edit::{self, Edit},
-    error::Result,
+    error::{Error, Result},
+    files::relative,
     nextest::config::passing_timeout,
     project::Project,
-    render,
+    render, scratch,
     store::{self, Stored, recent},
 };
 
-pub(super) fn record(
-    project: &Project,
-    inventory: &Inventory<'_>,
-    stored: &mut Stored,
-    label: &str,
-    timed: &mut [Timed<'_>],
-) -> Result<Vec<Edit>> {
-    let timings = stored.timings.entry(label.to_owned()).or_default();
-    let mut exact = recent::exact_times(project, label, timings);
-    let mut fresh = Times::new();
-    timed.iter_mut().for_each(|one| fresh.append(&mut one.times));
-    drop_passing_timeouts(project, &mut fresh);
-    timings.costs.absorb(&fresh, inventory);
-    timings.tiers.retain(|name, _| project.definitions.tier(name).is_some());
-    let mut displaced = Timings::default();
-    for one in timed.iter_mut() {
-        one.measurement.costly = timings.costs.costly_in(inventory, one.tier);
-        let old = timings.tiers.insert(one.tier.name.clone(), one.measurement.clone());
-        // `no-headroom` goes by it, and a warm run says nothing about that.
-        let cold = old.filter(|old| old.was_cold() && !one.measurement.was_cold());
-        displaced.tiers.extend(cold.map(|cold| (one.tier.name.clone(), cold)));
-    }
-    exact.append(&mut fresh);
+pub(super) struct Recording<'a> {
+    pub project: &'a Project,
+    pub inventory: &'a Inventory<'a>,
+    pub label: &'a str,
+    /// False if the ledger has become unreadable during the run.
+    pub can_record: bool,
+}
 
-    // The times go first: they took long, and the user may have edited a generated file meanwhile.
-    let mut edits = Vec::from_iter(store::timings_edit(project, label, timings)?);
-    if label != COLD_LABEL && !displaced.tiers.is_empty() {
-        let cold = stored.timings.remove(COLD_LABEL).unwrap_or_default().merged(displaced);
-        edits.extend(store::timings_edit(project, COLD_LABEL, &cold)?);
-        stored.timings.insert(COLD_LABEL.to_owned(), cold);
-    }
-    edit::apply(&project.root, &edits)?;
-    recent::save_exact_times(project, label, &stored.timings[label], &exact)?;
+impl Recording<'_> {
+    pub fn record(&self, stored: &mut Stored, timed: &mut [Timed<'_>]) -> Result<Vec<Edit>> {
+        let &Self { project, inventory, label, .. } = self;
+        let timings = stored.timings.entry(label.to_owned()).or_default();
+        let mut exact = recent::exact_times(project, label, timings);
+        let mut fresh = Times::new();
+        timed.iter_mut().for_each(|one| fresh.append(&mut one.times));
+        drop_passing_timeouts(project, &mut fresh);
+        timings.costs.absorb(&fresh, inventory);
+        timings.tiers.retain(|name, _| project.definitions.tier(name).is_some());
+        let mut displaced = Timings::default();
+        for one in timed.iter_mut() {
+            one.measurement.costly = timings.costs.costly_in(inventory, one.tier);
+            let old = timings.tiers.insert(one.tier.name.clone(), one.measurement.clone());
+            // `no-headroom` goes by it, and a warm run says nothing about that.
+            let cold = old.filter(|old| old.was_cold() && !one.measurement.was_cold());
+            displaced.tiers.extend(cold.map(|cold| (one.tier.name.clone(), cold)));
+        }
+        exact.append(&mut fresh);
 
-    let recorded = project.recorded(&stored.ledger);
-    if label == DEFAULT_LABEL {
-        replan(project, &recorded, stored, exact);
+        // The times go first: they took long, and the user may have edited a generated file meanwhile.
+        let mut changed = vec![label];
+        if label != COLD_LABEL && !displaced.tiers.is_empty() {
+            let cold = stored.timings.remove(COLD_LABEL).unwrap_or_default().merged(displaced);
+            stored.timings.insert(COLD_LABEL.to_owned(), cold);
+            changed.push(COLD_LABEL);
+        }
+        let mut edits =
+            self.write_timings(stored, &changed).map_err(|error| self.rescue(stored, error))?;
+        recent::save_exact_times(project, label, &stored.timings[label], &exact)?;
+
+        let recorded = project.recorded(&stored.ledger);
+        if label == DEFAULT_LABEL {
+            replan(project, &recorded, stored, exact);
+        }
+        let rendered = render::edits(project, &recorded, stored)
+            .and_then(|rendered| edit::apply(&project.root, &rendered).map(|()| rendered));
+        let help = format!("the times are recorded; `{} render` does the rest", project.program);
+        edits.extend(rendered.map_err(|error| error.help(help))?);
+        Ok(edits)
     }
-    let rendered = render::edits(project, &recorded, stored)
-        .and_then(|rendered| edit::apply(&project.root, &rendered).map(|()| rendered));
-    let help = format!("the times are recorded; `{} render` does the rest", project.program);
-    edits.extend(rendered.map_err(|error| error.help(help))?);
-    Ok(edits)
+
+    fn write_timings(&self, stored: &Stored, labels: &[&str]) -> Result<Vec<Edit>> {
+        if !self.can_record {
+            return Err(Error::new("the times could not be recorded"));
+        }
+        let mut edits = Vec::new();
+        for label in labels {
+            edits.extend(store::timings_edit(self.project, label, &stored.timings[*label])?);
+        }
+        edit::apply(&self.project.root, &edits)?;
+        Ok(edits)
+    }
+
+    /// Keeps the times in the target folder, since they could not go into the ledger.
+    fn rescue(&self, stored: &Stored, error: Error) -> Error {
+        let Self { project, label, .. } = self;
+        let kept = project.state_folder().join(format!("unrecorded-{label}.json"));
+        match store::timings_text(label, &stored.timings[*label])
+            .and_then(|text| scratch::replace(&kept, &text))
+        {
+            Ok(()) => error.help(format!(
+                "the times are kept in {}; copy that to {} and run `{} render`",
+                relative(&kept, &project.root),
+                store::timings_path(project, label),
+                project.program
+            )),
+            Err(_) => error,
+        }
+    }
 }
 
 /// A test that was stopped and called a pass shows the limit as its time, which is not its cost.

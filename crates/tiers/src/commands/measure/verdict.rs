@@ -76,14 +76,52 @@ pub fn check_whole(
     Err(Refusal { error, failed })
 }
 
-/// A first figure is better than none, but a loaded one does not push out a quiet one unasked.
-pub fn check_load<'a>(
-    timed: Timed<'a>,
+/// Keeps `timed` from replacing better figures in `recorded`.
+pub fn check_against<'a>(
+    mut timed: Timed<'a>,
     recorded: Option<&Timings>,
-    force: bool,
+    inventory: &Inventory<'_>,
 ) -> Result<Timed<'a>, Refusal> {
-    match recorded.and_then(|timings| timings.current(timed.tier)) {
-        Some(quiet) if timed.measurement.was_loaded() && !quiet.was_loaded() && !force => {
+    let Some(recorded) = recorded else { return Ok(timed) };
+    if timed.measurement.conditions.imported {
+        check_age(&timed, recorded)?;
+        // Tiers share tests, so another tier's newer run may have timed some of these.
+        for tier in &inventory.definitions.tiers {
+            if recorded
+                .tiers
+                .get(&tier.name)
+                .is_some_and(|other| other.date > timed.measurement.date)
+            {
+                let members = inventory.tier_anywhere(tier);
+                timed.times.retain(|id, _| {
+                    inventory.index_of(id).is_none_or(|test| !members.contains(test))
+                });
+            }
+        }
+    }
+    check_load(timed, recorded)
+}
+
+fn check_age(timed: &Timed<'_>, recorded: &Timings) -> Result<(), Error> {
+    let (name, report) = (&timed.tier.name, &timed.measurement);
+    match recorded.tiers.get(name) {
+        Some(newer) if newer.date > report.date => {
+            let message = format!(
+                "the report is from {}, so the newer measurement of tier `{name}`, from {}, stays",
+                report.date, newer.date
+            );
+            let help =
+                "import a newer report, keep this one apart with `--label`, or pass `--force`";
+            Err(Error::new(message).help(help.to_owned()))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A first figure is better than none, but a loaded one does not push out a quiet one unasked.
+fn check_load<'a>(timed: Timed<'a>, recorded: &Timings) -> Result<Timed<'a>, Refusal> {
+    match recorded.current(timed.tier) {
+        Some(quiet) if timed.measurement.was_loaded() && !quiet.was_loaded() => {
             let (name, now) = (&timed.tier.name, &timed.measurement);
             let message = format!(
                 "tier `{name}` took {} under load ({}), so its quiet measurement of {} stays",
