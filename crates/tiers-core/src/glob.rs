@@ -27,6 +27,11 @@ impl Glob {
     pub fn matches(&self, path: impl AsRef<Path>) -> bool {
         self.0.is_match(path)
     }
+
+    /// Whether it matches `path` or a folder that holds it.
+    pub fn covers(&self, path: &str) -> bool {
+        Path::new(path).ancestors().any(|part| self.matches(part))
+    }
 }
 
 #[cfg(test)]

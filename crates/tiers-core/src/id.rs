@@ -66,6 +66,12 @@ impl BuildName {
 }
 
 impl Platform {
+    /// Whether `condition`, a triple or a `cfg(…)`, holds here. As in nextest, what the triple does
+    /// not settle is taken to hold.
+    pub fn may_satisfy(&self, condition: &str) -> bool {
+        target_spec::eval(condition, self).is_ok_and(|verdict| verdict != Some(false))
+    }
+
     /// The operating system, which predicts a platform's tests better than its processor does.
     pub fn os(&self) -> &str {
         let known = ["android", "linux", "darwin", "windows", "freebsd"];

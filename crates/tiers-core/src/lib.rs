@@ -16,6 +16,7 @@ pub mod filter;
 pub mod finding;
 pub mod gaps;
 pub mod glob;
+pub mod graph;
 pub mod guard;
 pub mod hints;
 pub mod id;

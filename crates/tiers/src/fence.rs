@@ -77,6 +77,17 @@ impl Fenced {
         SourceFile::new(&self.path, &files::normalized(text))
     }
 
+    pub fn block(&self) -> &str {
+        self.block.clone().map_or("", |block| &self.whole()[block])
+    }
+
+    /// The user's text, without the blank lines that set the block apart.
+    pub fn without_block(&self) -> String {
+        let above =
+            &self.whole()[..self.block.as_ref().map_or(self.whole().len(), |block| block.start)];
+        [above.trim_end(), self.below().trim()].join("\n")
+    }
+
     /// The user's text below the block.
     pub fn below(&self) -> &str {
         self.block.as_ref().map_or("", |block| &self.whole()[block.end..])

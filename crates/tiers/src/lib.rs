@@ -37,6 +37,7 @@
 #![warn(missing_docs)]
 
 mod cargo;
+mod change;
 mod cli;
 mod commands;
 mod definitions;

@@ -203,7 +203,7 @@ pub fn all() -> Vec<Tool> {
             "pick",
             true,
             "Which tiers the present change calls for. Cost: builds nothing; runs no tests; \
-             writes no files. Returns the tiers to run, and the reason for each.",
+             writes no tracked files. Returns the tiers to run, and the reason for each.",
             |Pick { base }| command("pick", [option("base", base)]),
         ),
         tool(

@@ -14,6 +14,7 @@ use crate::{
     effects::EffectPattern,
     filter::Filter,
     finding::{Code, Level},
+    glob::Glob,
     id::{BinaryId, BuildName, MarkerName, Scope},
     select::Select,
 };
@@ -40,6 +41,8 @@ pub struct Settings {
     pub docs: Option<String>,
     pub ci_profile: Option<(String, Span)>,
     pub live_counts: bool,
+    /// Files that the user declares no test reads.
+    pub docs_only: Vec<Glob>,
     /// Test binaries whose harness nextest cannot list. No listing or profile may touch them.
     pub unlisted: Vec<BinaryId>,
 }

@@ -1,87 +1,32 @@
-//! What a change calls for. Every doubt is settled by running more.
+//! What a change calls for. A file that a build reads belongs to the code that reads it. Any other
+//! file may be read by any test, unless it is a document that nothing names.
 
+mod change;
 mod docs;
+mod impact;
+#[cfg(test)]
+mod tests;
 mod vocabulary;
 
-use std::{collections::BTreeSet, path::Path};
+use std::collections::BTreeSet;
 
-pub use docs::Mentions;
-use docs::looks_like_docs;
+pub use change::{Change, ChangedFile, Diff, Generated, Part, Reader, SourceFile};
+pub use docs::{file_name, looks_like_docs};
+use impact::{Analysis, Impact, readers_of};
 use serde::Serialize;
-pub use vocabulary::{Subject, Vocabulary};
+use vocabulary::Subject;
+pub use vocabulary::Vocabulary;
 
 use crate::{
     definitions::{Definitions, Tier},
     glob::Glob,
     id::TierName,
-    workspace::Workspace,
+    workspace::{Kind, Workspace},
 };
 
-/// What changed since the base.
-#[derive(Clone, Debug)]
-pub enum Diff {
-    Known(Vec<ChangedFile>),
-    /// With the reason, such as a base that a shallow clone lacks.
-    Unknown(String),
-}
-
-#[derive(Clone, Debug)]
-pub struct ChangedFile {
-    /// Relative to the workspace root, with forward slashes.
-    pub path: String,
-    /// A string in Rust source by which code may read it, from outside its own package's build.
-    pub named_by: Option<String>,
-}
-
-/// An item of a tier's `paths`. A folder stands for everything in it.
+/// An item of a tier's `paths`, or of `docs-only`.
 pub fn path_glob(text: &str) -> Result<Glob, String> {
     text.trim_start_matches("./").trim_end_matches('/').parse()
-}
-
-enum Reach<'a> {
-    Docs,
-    Package(&'a str),
-    /// With the reason.
-    Everything(String),
-}
-
-fn reach<'a>(file: &ChangedFile, definitions: &Definitions, workspace: &'a Workspace) -> Reach<'a> {
-    let path = file.path.as_str();
-    let name = path.rsplit('/').next().unwrap_or(path);
-    if definitions.settings.docs.as_deref() == Some(path) {
-        return Reach::Everything("holds the generated table".to_owned());
-    }
-    if let Some(literal) = &file.named_by {
-        return Reach::Everything(format!(
-            "may be read by code, which has the string \"{literal}\""
-        ));
-    }
-    if looks_like_docs(path) {
-        return Reach::Docs;
-    }
-    if ["Cargo.toml", "Cargo.lock", "tiers.toml", "rust-toolchain", "rust-toolchain.toml"]
-        .contains(&name)
-        || path.starts_with('.')
-    {
-        return Reach::Everything("can affect every test".to_owned());
-    }
-    // A root package lies above everything, such as a vendored crate that only another member uses.
-    let is_roots = workspace.packages.len() == 1
-        || ["src/", "tests/", "benches/", "examples/", "build.rs"]
-            .iter()
-            .any(|own| path.starts_with(own));
-    let holds = |folder: &str| {
-        if folder.is_empty() { is_roots } else { Path::new(path).starts_with(folder) }
-    };
-    match workspace
-        .packages
-        .iter()
-        .filter(|(_, package)| holds(&package.folder))
-        .max_by_key(|(_, package)| package.folder.len())
-    {
-        Some((name, _)) => Reach::Package(name),
-        None => Reach::Everything("is outside every package".to_owned()),
-    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -92,128 +37,138 @@ pub struct Pick {
 }
 
 pub fn pick(diff: &Diff, definitions: &Definitions, workspace: &Workspace) -> Vec<Pick> {
-    let reason_for = |tier: &Tier| match diff {
-        Diff::Unknown(why) => Some(why.clone()),
-        Diff::Known(files) => files.iter().find_map(|file| {
-            let path = &file.path;
-            match (reach(file, definitions, workspace), &tier.paths) {
-                (_, Some(globs))
-                    if globs
-                        .iter()
-                        .any(|glob| Path::new(path).ancestors().any(|part| glob.matches(part))) =>
-                {
-                    Some(format!("{path} matches its `paths`"))
+    let mut reasons: Vec<Option<String>> = vec![None; definitions.tiers.len()];
+    match diff {
+        Diff::Unknown(why) => reasons.fill(Some(why.clone())),
+        Diff::Known(change) => {
+            let analysis = Analysis { change, definitions, workspace };
+            let code = analysis.code();
+            for file in &change.files {
+                if reasons.iter().all(Option::is_some) {
+                    break;
                 }
-                (Reach::Everything(why), _) => Some(format!("{path} {why}")),
-                (Reach::Package(_), None) => Some(format!("{path} changed")),
-                _ => None,
+                let impact = analysis.impact(file, &code);
+                for (tier, reason) in definitions.tiers.iter().zip(&mut reasons) {
+                    if reason.is_none() {
+                        *reason = why_picked(&analysis, tier, &file.path, &impact)
+                            .map(|why| format!("{} {why}", file.path));
+                    }
+                }
             }
-        }),
-    };
-    let pick = |tier: &Tier| {
-        let reason = reason_for(tier);
+        }
+    }
+    let mut picks = Vec::new();
+    for (tier, reason) in definitions.tiers.iter().zip(reasons) {
         let otherwise =
             if tier.paths.is_some() { "nothing in its `paths` changed" } else { "no code changed" };
-        Pick {
+        picks.push(Pick {
             tier: tier.name.clone(),
             picked: reason.is_some(),
             reason: reason.unwrap_or_else(|| otherwise.to_owned()),
-        }
-    };
-    definitions.tiers.iter().map(pick).collect()
+        });
+    }
+    picks
 }
 
-/// The changed packages and those that depend on them, or the reason why that may be all of them.
+fn why_picked(
+    analysis: &Analysis<'_>,
+    tier: &Tier,
+    path: &str,
+    impact: &Impact<'_>,
+) -> Option<String> {
+    let in_paths = |path: &str| tier.paths.iter().flatten().any(|glob| glob.covers(path));
+    match impact {
+        _ if in_paths(path) => Some("matches its `paths`".to_owned()),
+        Impact::Nothing => None,
+        Impact::Everything(why) => Some(why.clone()),
+        _ if tier.paths.is_none() => Some("changed".to_owned()),
+        Impact::Generated(Generated { package, tiers }, _) => {
+            let folder = package.as_ref().map(|name| &analysis.workspace.packages[name].folder);
+            let is_of_its_package = folder.is_some_and(|folder| {
+                in_paths(format!("{folder}/Cargo.toml").trim_start_matches('/'))
+            });
+            (is_of_its_package || tiers.contains(&tier.name)).then(|| "describes it".to_owned())
+        }
+        // `paths` speaks of where files lie, which says nothing of one that is read from elsewhere.
+        Impact::Code(readers) => {
+            let owner = analysis.package_around(path);
+            let other = readers.iter().find(|reader| Some(reader.package.as_str()) != owner)?;
+            Some(format!("may be read by `{}`", other.package))
+        }
+    }
+}
+
+/// The members whose tests a change can affect, or the reason why that may be all of them.
 pub fn affected_packages<'a>(
     diff: &Diff,
     definitions: &Definitions,
     workspace: &'a Workspace,
 ) -> Result<BTreeSet<&'a str>, String> {
-    let files = match diff {
-        Diff::Known(files) => files,
+    let change = match diff {
+        Diff::Known(change) => change,
         Diff::Unknown(why) => return Err(why.clone()),
     };
+    let analysis = Analysis { change, definitions, workspace };
+    let code = analysis.code();
     let mut changed = BTreeSet::new();
-    for file in files {
-        match reach(file, definitions, workspace) {
-            Reach::Docs => {}
-            Reach::Package(name) => _ = changed.insert(name),
-            Reach::Everything(why) => return Err(format!("{} {why}", file.path)),
+    for file in &change.files {
+        match analysis.impact(file, &code) {
+            Impact::Nothing => {}
+            Impact::Generated(generated, readers) => {
+                changed.extend(
+                    generated.package.clone().map(|package| Reader { package, part: Part::Tests }),
+                );
+                changed.extend(readers);
+            }
+            Impact::Code(readers) => changed.extend(readers),
+            Impact::Everything(why) => return Err(format!("{} {why}", file.path)),
         }
     }
-    let affected = workspace
-        .packages
-        .iter()
-        .filter(|(_, package)| package.reaches.iter().any(|name| changed.contains(name.as_str())));
-    Ok(affected.map(|(name, _)| name.as_str()).collect())
+    // A test can run any program in the target folder, without depending on its package.
+    let programs = changed_programs(change, workspace, &changed);
+    if !programs.is_empty() {
+        let starters = readers_of(code.iter().filter(|code| code.vocabulary.may_start(&programs)));
+        changed.extend(starters.into_iter().filter(|reader| reader.part != Part::BuildScript));
+    }
+    Ok(with_dependents(change, workspace, &changed))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::fixture;
+/// The names of the programs that are built from `changed` code.
+fn changed_programs<'a>(
+    change: &Change,
+    workspace: &'a Workspace,
+    changed: &BTreeSet<Reader>,
+) -> BTreeSet<&'a str> {
+    let beyond_tests =
+        changed.iter().filter(|reader| reader.part != Part::Tests).cloned().collect();
+    let packages = with_dependents(change, workspace, &beyond_tests);
+    let programs = workspace
+        .targets
+        .values()
+        .filter(|target| matches!(target.kind, Kind::Bin | Kind::Example) || target.is_loadable);
+    programs
+        .filter(|target| packages.contains(target.package.as_str()))
+        .map(|target| target.name.as_str())
+        .collect()
+}
 
-    fn picked(path: &str, is_named: bool) -> String {
-        let mut definitions = fixture::definitions(&[], &[("fast", "all"), ("gpu", "all")]);
-        definitions.settings.docs = Some("docs/testing.md".into());
-        definitions.tiers[1].paths = Some(vec![path_glob("b/").unwrap()]);
-        let diff = Diff::Known(vec![ChangedFile {
-            path: path.into(),
-            named_by: is_named.then(String::new),
-        }]);
-        let picks = pick(&diff, &definitions, &fixture::workspace(["a", "b"]));
-        crate::text::join(picks.iter().filter(|pick| pick.picked).map(|pick| &pick.tier), " ")
-    }
-
-    #[test]
-    fn docs_pick_nothing_code_picks_by_paths_and_doubt_picks_everything() {
-        assert_eq!(picked("README.md", false), "");
-        assert_eq!(picked("a/src/lib.rs", false), "fast");
-        assert_eq!(picked("a/tests/case.md", false), "fast");
-        assert_eq!(picked("b/src/lib.rs", false), "fast gpu");
-        for doubtful in [
-            "Cargo.lock",
-            "a/Cargo.toml",
-            "ab/x.rs",
-            "docs/testing.md",
-            ".cargo/config.toml",
-            "../shared.rs",
-        ] {
-            assert_eq!(picked(doubtful, false), "fast gpu", "{doubtful}");
-        }
-        assert_eq!(picked("README.md", true), "fast gpu");
-    }
-
-    #[test]
-    fn a_change_affects_its_package_and_those_that_reach_it() {
-        let mut workspace = fixture::workspace(["a", "b", "c"]);
-        for (name, reaches) in [("a", &["a"][..]), ("b", &["a", "b"]), ("c", &["c"])] {
-            workspace.packages.get_mut(name).unwrap().reaches =
-                reaches.iter().map(|name| (*name).to_owned()).collect();
-        }
-        workspace.packages.insert(
-            "root".into(),
-            crate::workspace::Package { reaches: ["root".into()].into(), ..Default::default() },
-        );
-        let affected = |path: &str| {
-            let diff = Diff::Known(vec![ChangedFile { path: path.into(), named_by: None }]);
-            affected_packages(&diff, &fixture::definitions(&[], &[]), &workspace)
-                .map(Vec::from_iter)
+/// The members that hold `changed` code, or are built from it.
+fn with_dependents<'a>(
+    change: &Change,
+    workspace: &'a Workspace,
+    changed: &BTreeSet<Reader>,
+) -> BTreeSet<&'a str> {
+    let mut affected = BTreeSet::new();
+    for name in workspace.packages.keys() {
+        let dependencies = change.graph.reach(name, None);
+        let affects = |reader: &Reader| {
+            reader.package == *name
+                || (reader.part.reaches_dependents()
+                    && dependencies.contains(reader.package.as_str()))
         };
-        assert_eq!(
-            [
-                affected("a/x.rs"),
-                affected("b/x.rs"),
-                affected("LICENSE-MIT"),
-                affected("docs/a.png")
-            ],
-            [Ok(vec!["a", "b"]), Ok(vec!["b"]), Ok(vec![]), Ok(vec![])]
-        );
-        assert_eq!(
-            [affected("c/icon.png"), affected("c/docs/x.rs"), affected("c/license.rs")],
-            [Ok(vec!["c"]), Ok(vec!["c"]), Ok(vec!["c"])]
-        );
-        assert_eq!(affected("src/x.rs"), Ok(vec!["root"]));
-        assert_eq!(affected("x.rs"), Err("x.rs is outside every package".into()));
+        if changed.iter().any(affects) {
+            affected.insert(name.as_str());
+        }
     }
+    affected
 }

@@ -112,6 +112,10 @@ impl Vocabulary {
         self.strings.iter().any(names_it) || self.may_come_across(subject, own_folder).is_some()
     }
 
+    pub fn has_file_name(&self, name: &str) -> bool {
+        self.strings.iter().any(|text| text.rsplit(['/', '\\']).next() == Some(name))
+    }
+
     /// Whether this code may start one of `programs`, or load it as a library.
     pub fn may_start(&self, programs: &BTreeSet<&str>) -> bool {
         let names_one = |text: &String| {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use serde::Deserialize;
 use tiers_core::workspace::{Kind, Workspace};
 use toml_edit::{DocumentMut, Item};
 
@@ -11,7 +12,7 @@ use crate::{
 };
 
 /// The manifest in `folder`, which cargo has already accepted.
-pub fn read(folder: &Path) -> Result<DocumentMut> {
+fn read(folder: &Path) -> Result<DocumentMut> {
     let path = folder.join("Cargo.toml");
     let text = files::read(&path, WRITTEN_BY_HAND)?.unwrap_or_default();
     text.parse().context(format_args!("cannot read {}", path.display()))
@@ -24,6 +25,38 @@ pub fn uses_first_resolver(root: &Path, edition: &str) -> Result<bool> {
         .iter()
         .find_map(|table| manifest.get(table)?.get("resolver")?.as_str());
     Ok(resolver.map_or(edition < "2021", |resolver| resolver == "1"))
+}
+
+/// Whether a patch may put code from this disk in place of a dependency. The lockfile also shows
+/// the patches in cargo's config.
+pub fn may_be_patched(root: &Path, workspace: &Workspace) -> Result<bool> {
+    let manifest = read(root)?;
+    if manifest.contains_key("patch") || manifest.contains_key("replace") {
+        return Ok(true);
+    }
+    let text = files::read(&root.join("Cargo.lock"), WRITTEN_BY_HAND)?.unwrap_or_default();
+    let lockfile: Lockfile = toml_edit::de::from_str(&text).context("cannot read Cargo.lock")?;
+    let is_member = |name: &str| workspace.packages.contains_key(name);
+    Ok(lockfile.package.iter().any(|package| match package.source {
+        None => !is_member(&package.name),
+        Some(_) => {
+            package.dependencies.iter().filter_map(|entry| entry.split(' ').next()).any(is_member)
+        }
+    }))
+}
+
+#[derive(Deserialize)]
+struct Lockfile {
+    #[serde(default)]
+    package: Vec<LockedPackage>,
+}
+
+#[derive(Deserialize)]
+struct LockedPackage {
+    name: String,
+    source: Option<String>,
+    #[serde(default)]
+    dependencies: Vec<String>,
 }
 
 /// Sets [`Target::benched`](tiers_core::workspace::Target::benched) where a manifest has the key.

@@ -6,7 +6,11 @@ use std::{
 };
 
 use serde::Deserialize;
-use tiers_core::workspace::{Kind, Package, Target, Workspace};
+use tiers_core::{
+    graph::DependencyGraph,
+    pick::{Part, Reader},
+    workspace::{Kind, Package, Target, Workspace},
+};
 
 use super::manifest;
 use crate::{
@@ -39,6 +43,8 @@ pub struct Metadata {
 struct RawPackage {
     id: String,
     name: String,
+    /// `None` for a package on this disk.
+    source: Option<String>,
     manifest_path: PathBuf,
     #[serde(default)]
     edition: String,
@@ -50,6 +56,7 @@ struct RawPackage {
 #[derive(Deserialize)]
 struct Dependency {
     name: String,
+    path: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -72,7 +79,28 @@ struct Resolve {
 struct Node {
     id: String,
     dependencies: Vec<String>,
+    deps: Vec<NodeDependency>,
     features: BTreeSet<String>,
+}
+
+#[derive(Deserialize)]
+struct NodeDependency {
+    pkg: String,
+    dep_kinds: Vec<DependencyKind>,
+}
+
+#[derive(Deserialize)]
+struct DependencyKind {
+    target: Option<String>,
+}
+
+/// The root file of one crate on this disk.
+pub struct CrateRoot {
+    pub reader: Reader,
+    /// What cargo names its files after: the target, or for a build script the package.
+    pub name: String,
+    pub path: PathBuf,
+    pub package_folder: PathBuf,
 }
 
 impl Members {
@@ -120,6 +148,57 @@ impl Metadata {
             seen.iter().filter_map(|id| members.get(id)).map(|name| (*name).to_owned()).collect()
         };
         members.iter().map(|(&id, &name)| (name, reach(id))).collect()
+    }
+
+    pub fn graph(&self) -> DependencyGraph {
+        let members = self.member_names();
+        let key = |id: &str| members.get(id).copied().unwrap_or(id).to_owned();
+        let mut graph = DependencyGraph::default();
+        for node in self.nodes() {
+            for dependency in &node.deps {
+                for kind in &dependency.dep_kinds {
+                    graph.add(&key(&node.id), &key(&dependency.pkg), kind.target.as_deref());
+                }
+            }
+        }
+        graph
+    }
+
+    /// Every target of the members, and what is built of the other packages on this disk.
+    pub fn crate_roots(&self) -> Vec<CrateRoot> {
+        let mut roots = Vec::new();
+        for package in self.packages.iter().filter(|package| package.source.is_none()) {
+            let is_member = self.workspace_members.contains(&package.id);
+            for target in &package.targets {
+                let part = match target.kind.first().map(String::as_str) {
+                    Some("custom-build") => Part::BuildScript,
+                    Some("bin" | "example") => Part::Program,
+                    Some("test" | "bench") => Part::Tests,
+                    _ => Part::Library,
+                };
+                if is_member || part.reaches_dependents() {
+                    let key = if is_member { &package.name } else { &package.id };
+                    roots.push(CrateRoot {
+                        reader: Reader { package: key.clone(), part },
+                        name: if part == Part::BuildScript { &package.name } else { &target.name }
+                            .clone(),
+                        path: PathBuf::from(&target.src_path),
+                        package_folder: package.manifest_path.with_file_name(""),
+                    });
+                }
+            }
+        }
+        roots
+    }
+
+    /// Whether some package has a path dependency that is not among these packages.
+    pub fn lacks_a_path_dependency(&self) -> bool {
+        let folders: BTreeSet<&Path> =
+            self.packages.iter().filter_map(|package| package.manifest_path.parent()).collect();
+        let dependencies = self.packages.iter().flat_map(|package| &package.dependencies);
+        dependencies
+            .filter_map(|dependency| dependency.path.as_deref())
+            .any(|path| !folders.contains(path))
     }
 
     /// The features that are on, for each member.

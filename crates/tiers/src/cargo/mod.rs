@@ -10,8 +10,7 @@ use std::{
     process::Command,
 };
 
-pub use metadata::Members;
-use metadata::Metadata;
+pub use metadata::{CrateRoot, Members, Metadata};
 use tiers_core::{definitions::Build, id::Platform, workspace::Workspace};
 
 use crate::{
@@ -64,6 +63,14 @@ impl Cargo {
             package.reaches = reach.remove(name.as_str()).unwrap_or_default();
         }
         Ok(())
+    }
+
+    /// The whole resolve with all features, for one platform or else for all of them. The latter
+    /// may have more to download.
+    pub fn resolve(&self, platform: Option<&Platform>) -> Result<Metadata> {
+        let mut flags = vec!["--all-features".to_owned()];
+        flags.extend(platform.map(|platform| format!("--filter-platform={platform}")));
+        Metadata::parse(&self.metadata(&flags)?)
     }
 
     /// Each member's features when the workspace is built as a whole. It may name too many, but

@@ -4,8 +4,8 @@ use serde_json::json;
 use tiers_core::pick::{Pick, pick};
 
 use crate::{
+    change,
     error::{Context, Result},
-    git,
     invocation::Invocation,
     output::{Document, Format, Outcome, progress},
 };
@@ -23,8 +23,11 @@ pub struct Args {
 
 pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outcome> {
     let project = call.project()?;
-    let picks =
-        pick(&git::diff(&project, args.base.as_deref())?, &project.definitions, &project.workspace);
+    let picks = pick(
+        &change::since(&project, args.base.as_deref())?,
+        &project.definitions,
+        &project.workspace,
+    );
     let picked: Vec<_> = picks.iter().filter(|pick| pick.picked).map(|pick| &pick.tier).collect();
     let mut document = Document::default();
     for Pick { tier, picked, reason } in &picks {

@@ -78,6 +78,8 @@ table! {
         /// Show each tier's present number of tests in the table, instead of the measured run's.
         #[serde(default)]
         pub live_counts: bool,
+        /// Globs of files that no test reads. `pick` and `run --changed` skip them.
+        pub docs_only: Option<Vec<At<String>>>,
         /// Ids of test binaries whose harness nextest cannot list. They are in no tier.
         pub unlisted: Option<Vec<At<String>>>,
     }

@@ -75,6 +75,7 @@ impl Reader<'_> {
             docs: path(raw.docs)?,
             ci_profile: raw.ci_profile.map(|name| (name.to_string(), name.span())),
             live_counts: raw.live_counts,
+            docs_only: self.each(raw.docs_only, pick::path_glob)?,
             unlisted: raw
                 .unlisted
                 .iter()

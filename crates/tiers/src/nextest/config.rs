@@ -187,11 +187,7 @@ pub fn fill_in(child: &mut NextestTable, parent: &NextestTable) {
 
 /// Whether an override's `platform` holds where `platform` is both host and target.
 pub fn applies_on(rule: &NextestTable, platform: &Platform) -> bool {
-    let holds = |spec: &Value| {
-        spec.as_str().is_some_and(|spec| {
-            target_spec::eval(spec, platform).is_ok_and(|verdict| verdict != Some(false))
-        })
-    };
+    let holds = |spec: &Value| spec.as_str().is_some_and(|spec| platform.may_satisfy(spec));
     match rule.get("platform") {
         None => true,
         Some(Value::Object(specs)) => specs.values().all(holds),

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 use tiers_core::{
     cost::{DEFAULT_LABEL, Timings},
-    id::TierName,
+    id::{BinaryId, TierName},
     ledger::Ledger,
     shard::Plan,
 };
@@ -24,6 +24,9 @@ use crate::{
     files::{self, WRITTEN_BY_TOOLS},
     project::Project,
 };
+
+/// The folders within the ledger's.
+pub const SECTIONS: [&str; 3] = ["tests", "timings", "shards"];
 
 pub type Plans = BTreeMap<TierName, Plan>;
 
@@ -114,6 +117,20 @@ pub fn rows_folder(project: &Project) -> String {
 
 fn path_in(project: &Project, section: &str, name: &str) -> String {
     format!("{}/{section}/{}", project.definitions.settings.ledger, records::file_name(name))
+}
+
+pub fn is_ledger_file(project: &Project, path: &str) -> bool {
+    let is_in =
+        |section| path.starts_with(&format!("{}/{section}/", project.definitions.settings.ledger));
+    path == index_path(project) || (path.ends_with(".json") && SECTIONS.into_iter().any(is_in))
+}
+
+pub fn rows_path(project: &Project, binary: &BinaryId) -> String {
+    path_in(project, "tests", binary)
+}
+
+pub fn plan_path(project: &Project, tier: &TierName) -> String {
+    path_in(project, "shards", tier)
 }
 
 pub fn timings_path(project: &Project, label: &str) -> String {

@@ -66,11 +66,7 @@ impl Args {
 }
 
 pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outcome> {
-    let mut project = call.project()?;
-    if args.changed.is_some() {
-        project.cargo.resolve_reach(&mut project.workspace)?;
-    }
-    let project = &project;
+    let project = &call.project()?;
     let tier = project.tier_or_expression(&args.selection)?;
     let request = Request::new(&tier, args.nextest_flags(), &project.workspace)?;
     let nextest = Nextest::for_request(project, &request)?;

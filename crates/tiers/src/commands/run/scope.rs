@@ -15,7 +15,7 @@ use tiers_core::{
 };
 
 use crate::{
-    cargo, error::Result, failures::Failures, git, listed::Listed, nextest::Nextest,
+    cargo, change, error::Result, failures::Failures, listed::Listed, nextest::Nextest,
     output::progress, project::Project,
 };
 
@@ -55,7 +55,7 @@ impl<'a> RunScope<'a> {
 
     pub fn keep_changed(&mut self, project: &Project, base: Option<&str>) -> Result<()> {
         let packages = match pick::affected_packages(
-            &git::diff(project, base)?,
+            &change::since(project, base)?,
             &project.definitions,
             &project.workspace,
         ) {
