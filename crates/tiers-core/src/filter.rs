@@ -5,6 +5,7 @@ use nextest_filtering::{NameMatcher, ParsedExpr, ParsedLeaf, errors::ParseSingle
 use crate::{
     Span,
     expr::{Expr, MAX_DEPTH, SyntaxError},
+    id::Platform,
     workspace::{Kind, Target, Workspace},
 };
 
@@ -34,7 +35,12 @@ pub enum Predicate {
     Package(NameMatcher),
     Deps(NameMatcher),
     Rdeps(NameMatcher),
-    Platform { host: bool },
+    Platform {
+        host: bool,
+    },
+    /// What the user's own default filter selects. nextest allows no `default()` in a profile's
+    /// filter, so it is written out wherever we render it.
+    Default,
 }
 
 impl Filter {
@@ -50,20 +56,28 @@ impl Filter {
         self.expr.leaves().iter().any(needs)
     }
 
+    pub fn uses_default(&self) -> bool {
+        self.expr.leaves().iter().any(|term| matches!(term.predicate, Predicate::Default))
+    }
+
     /// The filter as written, but with `none()` for each term that nextest would refuse, and with
-    /// the space between a keyword and `(` that older versions need.
-    pub fn loadable_text(&self, workspace: &Workspace) -> String {
+    /// the space between a keyword and `(` that older versions need. `default` is what stands for
+    /// `default()`, unless that is everything.
+    pub fn loadable_text(&self, workspace: &Workspace, default: Option<&Self>) -> String {
         let spaced = |operators: &str| {
             operators.replace("not(", "not (").replace("and(", "and (").replace("or(", "or (")
         };
         let (mut text, mut done) = (String::new(), 0);
         for term in self.expr.leaves() {
             text += &spaced(&self.text[done..term.span.start]);
-            text += if term.predicate.is_refused(workspace) {
-                "none()"
-            } else {
-                &self.text[term.span.clone()]
-            };
+            match (&term.predicate, default) {
+                (Predicate::Default, Some(filter)) => {
+                    text += &format!("({})", filter.loadable_text(workspace, None));
+                }
+                (Predicate::Default, None) => text += "all()",
+                (predicate, _) if predicate.is_refused(workspace) => text += "none()",
+                _ => text += &self.text[term.span.clone()],
+            }
             done = term.span.end;
         }
         (text + &spaced(&self.text[done..])).trim().to_owned()
@@ -71,30 +85,35 @@ impl Filter {
 }
 
 impl Expr<Term> {
-    /// The verdict for every test of `target`; `None` if it depends on their names.
+    /// The verdict for every test of `target`, on every platform; `None` if there is no single one.
     pub fn on_target(&self, target: &Target, workspace: &Workspace) -> Option<bool> {
-        self.decide(&|term| term.predicate.on_target(target, workspace))
+        self.decide(&|term| term.predicate.on_target(target, workspace, None))
     }
 }
 
 impl Predicate {
-    /// The verdict for every test of `target`; `None` if it depends on the test's name.
-    pub fn on_target(&self, target: &Target, workspace: &Workspace) -> Option<bool> {
-        let packages = &workspace.packages;
-        Some(match self {
-            Self::Test(_) | Self::Kind(_) | Self::Platform { .. } => {
-                return self.on_kind(target.kind);
+    /// The verdict for every test of `target`, on `platform` or else on all of them. `None` if
+    /// there is no single one, and for `default()`.
+    pub fn on_target(
+        &self,
+        target: &Target,
+        workspace: &Workspace,
+        platform: Option<&Platform>,
+    ) -> Option<bool> {
+        match self {
+            Self::Test(_) | Self::Kind(_) | Self::Platform { .. } | Self::Default => {
+                self.on_kind(target.kind)
             }
-            Self::Binary(matcher) => matcher.is_match(&target.name),
-            Self::BinaryId(matcher) => matcher.is_match(&target.id),
-            Self::Package(matcher) => matcher.is_match(&target.package),
-            Self::Deps(matcher) => packages.iter().any(|(name, package)| {
-                matcher.is_match(name) && package.reaches.contains(&target.package)
+            Self::Binary(matcher) => Some(matcher.is_match(&target.name)),
+            Self::BinaryId(matcher) => Some(matcher.is_match(&target.id)),
+            Self::Package(matcher) => Some(matcher.is_match(&target.package)),
+            Self::Deps(matcher) => any_member(workspace, matcher, |member| {
+                workspace.depends_on(member, &target.package, platform)
             }),
-            Self::Rdeps(matcher) => packages
-                .get(&target.package)
-                .is_some_and(|package| package.reaches.iter().any(|name| matcher.is_match(name))),
-        })
+            Self::Rdeps(matcher) => any_member(workspace, matcher, |member| {
+                workspace.depends_on(&target.package, member, platform)
+            }),
+        }
     }
 
     /// The verdict for every target of a kind, present or future; `None` if there is no single one.
@@ -109,16 +128,33 @@ impl Predicate {
     /// nextest refuses its whole config over one binary or package term that names nothing.
     fn is_refused(&self, workspace: &Workspace) -> bool {
         match self {
-            Self::Test(_) | Self::Kind(_) | Self::Platform { .. } => false,
+            Self::Test(_) | Self::Kind(_) | Self::Platform { .. } | Self::Default => false,
             Self::Package(matcher) | Self::Deps(matcher) | Self::Rdeps(matcher) => {
                 !workspace.packages.keys().any(|name| matcher.is_match(name))
             }
             Self::Binary(_) | Self::BinaryId(_) => !workspace
                 .targets
                 .values()
-                .any(|target| self.on_target(target, workspace) == Some(true)),
+                .any(|target| self.on_target(target, workspace, None) == Some(true)),
         }
     }
+}
+
+/// Whether `holds` is true of some member that `matcher` names; `None` if that is open.
+fn any_member(
+    workspace: &Workspace,
+    matcher: &NameMatcher,
+    holds: impl Fn(&str) -> Option<bool>,
+) -> Option<bool> {
+    let mut verdict = Some(false);
+    for member in workspace.packages.keys().filter(|name| matcher.is_match(name)) {
+        match holds(member) {
+            Some(true) => return Some(true),
+            Some(false) => {}
+            None => verdict = None,
+        }
+    }
+    verdict
 }
 
 /// nextest's parser recurses, so sizes are checked before it runs.
@@ -196,8 +232,12 @@ fn convert_leaf(leaf: &ParsedLeaf, text: &str) -> Result<Expr<Term>, SyntaxError
     let (function, predicate, argument) = match leaf.clone() {
         ParsedLeaf::All => return Ok(Expr::Const(true)),
         ParsedLeaf::None => return Ok(Expr::Const(false)),
-        ParsedLeaf::Default(span) | ParsedLeaf::Group(_, span) => {
-            let message = "nextest allows neither `default()` nor `group()` in a profile's filter";
+        ParsedLeaf::Default(call) => {
+            let span = call.offset()..call.offset() + call.len();
+            return Ok(Expr::Leaf(Term { predicate: Predicate::Default, span }));
+        }
+        ParsedLeaf::Group(_, span) => {
+            let message = "nextest does not allow `group()` in a profile's filter";
             return Err(SyntaxError::new(message, span.offset()..span.offset() + span.len()));
         }
         ParsedLeaf::Test(matcher, span) => ("test", Predicate::Test(matcher), span),
@@ -221,7 +261,7 @@ fn convert_leaf(leaf: &ParsedLeaf, text: &str) -> Result<Expr<Term>, SyntaxError
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fixture;
+    use crate::{fixture, graph::DependencyGraph};
 
     #[test]
     fn terms_keep_their_place_in_the_text() {
@@ -237,10 +277,13 @@ mod tests {
         let filter =
             Filter::parse("binary(gone) or test(gone) | all() | package(app) & !rdeps(old)")
                 .unwrap();
-        let text = filter.loadable_text(&fixture::workspace(["app"]));
+        let text = filter.loadable_text(&fixture::workspace(["app"]), None);
         assert_eq!(text, "none() or test(gone) | all() | package(app) & !none()");
         let tight = Filter::parse("not(test(/not(a)/)) and(all())").unwrap();
-        assert_eq!(tight.loadable_text(&Workspace::default()), "not (test(/not(a)/)) and (all())");
+        assert_eq!(
+            tight.loadable_text(&Workspace::default(), None),
+            "not (test(/not(a)/)) and (all())"
+        );
     }
 
     #[test]
@@ -261,12 +304,9 @@ mod tests {
     fn each_predicate_selects_its_targets() {
         let mut workspace = fixture::workspace(["app", "app::it", "base", "derive"]);
         workspace.targets.get_mut("derive").unwrap().kind = Kind::ProcMacro;
-        for (name, package) in &mut workspace.packages {
-            package.reaches = [name.clone()]
-                .into_iter()
-                .chain((name == "app").then(|| "base".to_owned()))
-                .collect();
-        }
+        let mut graph = DependencyGraph::default();
+        graph.add("app", "base", None);
+        workspace.set_graph(graph);
         for (text, expected, needs_graph) in [
             ("deps(app)", "app app::it base", true),
             ("deps(base)", "base", true),
@@ -295,9 +335,9 @@ mod tests {
     #[test]
     fn an_error_keeps_nextests_span() {
         assert_eq!(
-            ["test(a) && all()", "all() | default()"]
+            ["test(a) && all()", "all() | group(db)"]
                 .map(|text| Filter::parse(text).unwrap_err().span),
-            [8..10, 8..17]
+            [8..10, 14..16]
         );
     }
 
@@ -320,5 +360,17 @@ mod tests {
         let texts =
             ["none() & all() | none()", "all() - all() | none()", "(all() | none()) & all()"];
         assert_eq!(texts.map(verdict), [false, false, true]);
+    }
+
+    #[test]
+    fn default_is_written_out() {
+        let workspace = fixture::workspace(["app"]);
+        let filter = Filter::parse("not default( ) | test(x)").unwrap();
+        let default = Filter::parse("test(a) | test(b)").unwrap();
+        assert_eq!(
+            filter.loadable_text(&workspace, Some(&default)),
+            "not (test(a) | test(b)) | test(x)"
+        );
+        assert_eq!(filter.loadable_text(&workspace, None), "not all() | test(x)");
     }
 }

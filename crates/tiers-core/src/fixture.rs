@@ -109,7 +109,7 @@ pub const ODD: [&str; 12] =
 pub fn selected(inventory: &Inventory<'_>, spelling: &Spelling) -> Vec<TestId> {
     let filter = Filter::parse(&spell::text(spelling)).unwrap();
     assert_eq!(
-        filter.loadable_text(inventory.workspace),
+        filter.loadable_text(inventory.workspace, None),
         filter.text,
         "nextest would refuse a term"
     );

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{id::Platform, workspace::Workspace};
+use crate::id::Platform;
 
 /// A member goes by its name here, and any other package by cargo's id for it.
 #[derive(Clone, Debug, Default)]
@@ -24,29 +24,31 @@ impl DependencyGraph {
         self.edges.entry(dependent.to_owned()).or_default().push(dependency);
     }
 
-    /// Adds what the members' manifests say of each other. That needs no resolve, and errs only
-    /// towards too many edges: it takes every platform, and any package with a member's name.
-    pub fn add_declared(&mut self, workspace: &Workspace) {
-        for (name, package) in &workspace.packages {
-            for dependency in &package.direct_dependencies {
-                if workspace.packages.contains_key(dependency) {
-                    self.add(name, dependency, None);
-                }
-            }
-        }
-    }
-
     /// `start` and all that it depends on by any route: on `platform`, or else on any.
     pub fn reach<'a>(&'a self, start: &'a str, platform: Option<&Platform>) -> BTreeSet<&'a str> {
+        self.reach_where(start, |condition| {
+            platform.is_none_or(|platform| platform.may_satisfy(condition))
+        })
+    }
+
+    /// `start` and all that it depends on whatever the platform is.
+    pub fn reach_everywhere<'a>(&'a self, start: &'a str) -> BTreeSet<&'a str> {
+        self.reach_where(start, |_| false)
+    }
+
+    fn reach_where<'a>(
+        &'a self,
+        start: &'a str,
+        holds: impl Fn(&str) -> bool,
+    ) -> BTreeSet<&'a str> {
         let mut reached = BTreeSet::from([start]);
         let mut pending = vec![start];
         while let Some(package) = pending.pop() {
             for dependency in self.edges.get(package).into_iter().flatten() {
-                let applies = match (&dependency.condition, platform) {
-                    (Some(condition), Some(platform)) => platform.may_satisfy(condition),
-                    _ => true,
-                };
-                if applies && reached.insert(&dependency.package) {
+                if !reached.contains(dependency.package.as_str())
+                    && dependency.condition.as_deref().is_none_or(&holds)
+                {
+                    reached.insert(&dependency.package);
                     pending.push(&dependency.package);
                 }
             }
@@ -71,5 +73,6 @@ mod tests {
         assert!(reaches_base(None));
         assert!(reaches_base(Some("x86_64-pc-windows-msvc")));
         assert!(!reaches_base(Some("x86_64-unknown-linux-gnu")));
+        assert_eq!(graph.reach_everywhere("base"), ["app", "base"].into());
     }
 }

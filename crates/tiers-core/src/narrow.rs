@@ -90,7 +90,7 @@ pub fn touched_targets<'a>(inventory: &'a Inventory<'_>, tier: &Tier) -> Vec<&'a
             if marker.entries.iter().any(|entry| entry.scope == whole) {
                 return Some(true);
             }
-            by_filter(marker, |predicate| predicate.on_target(target, workspace))
+            by_filter(marker, |predicate| predicate.on_target(target, workspace, None))
                 .filter(|&all| all || !names_tests_of(inventory, marker, target))
         })
     };
@@ -194,7 +194,7 @@ mod tests {
         let mut inventory =
             fixture::inventory(&definitions, &workspace, &["a::marked t", "a::other t"]);
         for ((_, row), marker) in inventory.ledger.tests.iter_mut().zip(["m", "another"]) {
-            row.marks.push(Mark { marker: marker.into(), module: None });
+            row.marks.push(Mark::new(marker, None));
         }
         let touched = |tier| {
             crate::text::join(

@@ -47,8 +47,8 @@ impl Select {
         Ok(Self { text: text.split_whitespace().collect::<Vec<_>>().join(" "), expr })
     }
 
-    pub fn matches(&self, markers: &[MarkerName]) -> bool {
-        self.expr.decide(&|name| Some(markers.contains(name))) == Some(true)
+    pub fn matches(&self, carries: impl Fn(&MarkerName) -> bool) -> bool {
+        self.expr.decide(&|name| Some(carries(name))) == Some(true)
     }
 
     /// Whether carrying `marker` is enough to keep a test out.
@@ -157,10 +157,11 @@ mod tests {
     #[test]
     fn not_binds_tightest_and_or_loosest() {
         let select = parse("not a and b or needs-db").unwrap();
-        assert!(select.matches(&["b".into()]));
-        assert!(select.matches(&["a".into(), "needs-db".into()]));
-        assert!(!select.matches(&["a".into(), "b".into()]));
-        assert!(!select.matches(&[]));
+        let matches = |markers: &[&str]| select.matches(|name| markers.contains(&&**name));
+        assert!(matches(&["b"]));
+        assert!(matches(&["a", "needs-db"]));
+        assert!(!matches(&["a", "b"]));
+        assert!(!matches(&[]));
     }
 
     #[test]

@@ -4,7 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nextest_metadata::{RustBinaryId, RustTestBinaryKind};
 
-use crate::{definitions::Build, id::BinaryId};
+use crate::{
+    definitions::Build,
+    graph::DependencyGraph,
+    id::{BinaryId, Platform},
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Workspace {
@@ -12,6 +16,16 @@ pub struct Workspace {
     pub targets: BTreeMap<BinaryId, Target>,
     /// Under resolver 1, the root package: `--features` and `--no-default-features` are its alone.
     pub sole_feature_owner: Option<String>,
+    /// Empty unless a filter needs it. See [`Self::set_graph`].
+    graph: DependencyGraph,
+    /// For each member, the members that it depends on by any route, itself included.
+    routes: BTreeMap<String, BTreeMap<String, Route>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Route {
+    OnEveryPlatform,
+    OnSomePlatforms,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -21,9 +35,6 @@ pub struct Package {
     pub features: BTreeMap<String, Vec<String>>,
     /// Names of the packages that the manifest depends on.
     pub direct_dependencies: BTreeSet<String>,
-    /// The members that this one depends on by any route, itself included. It takes a full
-    /// resolve, so it is empty unless something asked for it.
-    pub reaches: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -113,6 +124,51 @@ impl Target {
 }
 
 impl Workspace {
+    /// Takes in the graph by which `deps()` and `rdeps()` are judged.
+    pub fn set_graph(&mut self, graph: DependencyGraph) {
+        for member in self.packages.keys() {
+            let everywhere = graph.reach_everywhere(member);
+            let routes = self.routes.entry(member.clone()).or_default();
+            for other in graph.reach(member, None) {
+                if everywhere.contains(other) && self.packages.contains_key(other) {
+                    routes.insert(other.to_owned(), Route::OnEveryPlatform);
+                } else if self.packages.contains_key(other) {
+                    routes.insert(other.to_owned(), Route::OnSomePlatforms);
+                }
+            }
+        }
+        self.graph = graph;
+    }
+
+    /// Whether one member depends on another by any route. `None` if that differs between
+    /// platforms, and none is given.
+    pub fn depends_on(
+        &self,
+        member: &str,
+        other: &str,
+        platform: Option<&Platform>,
+    ) -> Option<bool> {
+        match self.routes.get(member).and_then(|routes| routes.get(other)) {
+            None => Some(false),
+            Some(Route::OnEveryPlatform) => Some(true),
+            Some(Route::OnSomePlatforms) => {
+                Some(self.graph.reach(member, Some(platform?)).contains(other))
+            }
+        }
+    }
+
+    /// Adds to `graph` every dependency on a package that has a member's name, for all platforms.
+    /// That needs no resolve, and errs only towards too many edges.
+    pub fn add_declared_dependencies(&self, graph: &mut DependencyGraph) {
+        for (name, package) in &self.packages {
+            for dependency in &package.direct_dependencies {
+                if self.packages.contains_key(dependency) {
+                    graph.add(name, dependency, None);
+                }
+            }
+        }
+    }
+
     /// The features of `package` that `build` turns on directly. Other members may turn on more.
     pub fn requested_features(&self, package: &str, build: &Build) -> BTreeSet<&str> {
         let Some(declared) = self.packages.get(package).map(|package| &package.features) else {

@@ -53,7 +53,8 @@ impl Invocation {
             manifest::read_bench_keys(&root, &mut workspace)?;
         }
         if definitions.needs_dependency_graph() || nextest.file.outside().text.contains("deps(") {
-            cargo.resolve_reach(&mut workspace)?;
+            let graph = cargo.local_packages(&json, &workspace, None)?.graph();
+            workspace.set_graph(graph);
         }
         Ok(Project {
             program: self.program.clone(),

@@ -120,11 +120,9 @@ fn apply(notes: &[Note], tests: &mut [ListedTest]) {
             let module = own
                 .is_none()
                 .then(|| tiers_core::text::join(test.id.name.split("::").take(depth), "::"));
-            test.marks.get_or_insert_default().extend(
-                note.markers
-                    .iter()
-                    .map(|marker| Mark { marker: marker.as_str().into(), module: module.clone() }),
-            );
+            test.marks
+                .get_or_insert_default()
+                .extend(note.markers.iter().map(|marker| Mark::new(marker, module.as_deref())));
         }
     }
 }

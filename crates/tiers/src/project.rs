@@ -66,19 +66,12 @@ impl Project {
     }
 
     pub fn inventory(&self, ledger: Ledger, platform: &Platform) -> Inventory<'_> {
-        let mut inventory = Inventory::new(&self.definitions, &self.workspace, ledger, platform);
-        if let Some(filter) = self.nextest.platform_filter(&["default"], platform) {
-            inventory.narrow_by(&filter);
-        }
-        inventory
+        Inventory::new(&self.definitions, &self.workspace, ledger, platform)
     }
 
     /// The inventory as the ledger has it. It needs no build.
     pub fn recorded(&self, ledger: &Ledger) -> Inventory<'_> {
-        let host = cargo::host();
-        // On a platform that nobody has recorded, a recorded one is a better guess than none.
-        let platform = ledger.platforms.get(ledger.stand_in(&host)).or(ledger.platforms.first());
-        self.inventory(ledger.clone(), platform.unwrap_or(&host))
+        self.inventory(ledger.clone(), ledger.nearest_platform(&cargo::host()))
     }
 
     /// The user's profile whose settings the CI twins carry.

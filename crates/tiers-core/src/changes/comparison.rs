@@ -5,7 +5,7 @@ use crate::{
     hints::InSource,
     id::{BuildName, MarkerName, TestId, TierName},
     inventory::Inventory,
-    ledger::{Ledger, Presence, RecordedTier, Row},
+    ledger::{Ledger, Presence, RecordedTier, Row, State},
     select::Select,
     text::join,
 };
@@ -22,10 +22,12 @@ impl<'a> Comparison<'a> {
     }
 
     fn change(&self, id: &TestId, old: Option<&Row>, new: Option<&Row>) -> Change {
+        // What the definitions make of a platform that nobody has recorded is no move.
+        let recorded = old.map(|_| self.before.ledger);
         Change {
             test: id.clone(),
-            tiers_before: old.map(|row| self.before.tiers(row)).unwrap_or_default(),
-            tiers_after: new.map(|row| self.after.tiers(row)).unwrap_or_default(),
+            tiers_before: old.map(|row| self.before.tiers(row, recorded)).unwrap_or_default(),
+            tiers_after: new.map(|row| self.after.tiers(row, recorded)).unwrap_or_default(),
             paired_with: None,
             detail: String::new(),
             crosses_tiers: false,
@@ -36,10 +38,16 @@ impl<'a> Comparison<'a> {
         let change = self.change(id, None, Some(new));
         let mut words = vec![format!("in {}", tiers(&change.tiers_after))];
         if !new.markers.is_empty() {
-            let markers = new.markers.iter().map(|marker| self.with_selectors(id, marker));
+            let markers = new.markers.iter().map(|marker| self.with_selectors(id, new, marker));
             words.push(format!("marked {}", join(markers, ", ")));
         }
         words.extend((new.presence != Presence::default()).then(|| new.presence.to_string()));
+        if !new.filtered_on.is_empty() {
+            words.push(format!(
+                "left out by your default filter on {}",
+                join(&new.filtered_on, ", ")
+            ));
+        }
         Change { detail: words.join("; "), ..change }
     }
 
@@ -75,10 +83,8 @@ impl<'a> Comparison<'a> {
         let passage =
             || format!("{} -> {}", tiers(&change.tiers_before), tiers(&change.tiers_after));
         let mut words = Vec::from_iter(crosses_tiers.then(passage));
-        let gained = new.markers.iter().filter(|marker| !old.markers.contains(marker));
-        words.extend(gained.map(|marker| format!("now {}", self.with_selectors(id, marker))));
-        let lost = old.markers.iter().filter(|marker| !new.markers.contains(marker));
-        words.extend(lost.map(|marker| format!("no longer {marker}")));
+        words.extend(self.marker_changes(id, old, new));
+        words.extend(self.filter_changes(old, new));
         if self.differ(&old.presence, &new.presence) {
             words.push(format!("now {} (before: {})", new.presence, old.presence));
         }
@@ -86,6 +92,55 @@ impl<'a> Comparison<'a> {
             words.push("its #[mark] attributes changed".to_owned());
         }
         (!words.is_empty()).then(|| Change { detail: words.join("; "), crosses_tiers, ..change })
+    }
+
+    fn marker_changes(&self, id: &TestId, old: &Row, new: &Row) -> Vec<String> {
+        let mut words = Vec::new();
+        for marker in &new.markers {
+            if self.marker_differs(marker, old, new) {
+                words.push(format!("now {}", self.with_selectors(id, new, marker)));
+            }
+        }
+        for marker in old.markers.iter().filter(|marker| !new.markers.contains(marker)) {
+            words.push(format!("no longer {marker}"));
+        }
+        words
+    }
+
+    /// A `#[mark]` counts on any platform, since the profiles are rendered from it. Whatever else
+    /// gives a marker counts only on the recorded ones.
+    fn marker_differs(&self, marker: &MarkerName, old: &Row, new: &Row) -> bool {
+        if !old.markers.contains(marker) && !new.marked_only_on.contains_key(marker) {
+            return true;
+        }
+        let builds = self.now.definitions.builds();
+        self.now.ledger.platforms.iter().any(|platform| {
+            let is_recorded = self.before.ledger.platforms.contains(platform);
+            builds.iter().any(|(build, _)| {
+                let had_mark = old.has_mark(marker, Some(platform), build);
+                let has_mark = new.has_mark(marker, Some(platform), build);
+                let carried = old.carries(marker, platform, build);
+                new.presence.at(platform, build) != State::NotBuilt
+                    && carried != new.carries(marker, platform, build)
+                    && (is_recorded || had_mark != has_mark)
+            })
+        })
+    }
+
+    fn filter_changes(&self, old: &Row, new: &Row) -> Vec<String> {
+        let mut words = Vec::new();
+        for platform in &self.before.ledger.platforms {
+            match (old.filtered_on.contains(platform), new.filtered_on.contains(platform)) {
+                (false, true) => {
+                    words.push(format!("now left out by your default filter on {platform}"))
+                }
+                (true, false) => {
+                    words.push(format!("no longer left out by your default filter on {platform}"))
+                }
+                _ => {}
+            }
+        }
+        words
     }
 
     /// Whether they differ on some platform and in some build that there is now.
@@ -97,10 +152,11 @@ impl<'a> Comparison<'a> {
         })
     }
 
-    fn with_selectors(&self, id: &TestId, marker: &MarkerName) -> String {
+    fn with_selectors(&self, id: &TestId, row: &Row, marker: &MarkerName) -> String {
         let known = self.now.definitions.marker(marker).zip(self.now.index_of(id));
         let selectors = known.map(|(marker, test)| self.now.selectors(marker, test));
-        format!("{marker} ({})", selectors.unwrap_or_default().join("; "))
+        let sites = row.marked_only_on.get(marker).cloned().unwrap_or_default();
+        format!("{marker} ({}){sites}", selectors.unwrap_or_default().join("; "))
     }
 }
 
@@ -123,18 +179,22 @@ impl<'a> Tiering<'a> {
         Self { ledger, now, tiers: tiers.collect() }
     }
 
-    /// The tiers that run `row` on any platform that is known by now.
-    fn tiers(&self, row: &Row) -> Vec<TierName> {
-        let runs = |build, tier: &RecordedTier| {
-            let platforms = self.now.ledger.platforms.iter().chain([&self.now.platform]);
-            platforms
-                .map(|platform| row.presence.at(self.ledger.stand_in(platform), build))
-                .any(|state| state.is_run_by(tier.run_ignored))
-        };
-        let members = self
-            .tiers
-            .iter()
-            .filter(|(_, select, build, tier)| select.matches(&row.markers) && runs(build, tier));
-        members.map(|(name, ..)| (*name).clone()).collect()
+    /// The tiers that run `row` on any platform that is known by now. With `recorded`, a platform
+    /// that this ledger lacks is given the markers and the default filter of one that it has.
+    fn tiers(&self, row: &Row, recorded: Option<&Ledger>) -> Vec<TierName> {
+        let mut names = Vec::new();
+        for (name, select, build, tier) in &self.tiers {
+            let mut platforms = self.now.ledger.platforms.iter().chain([&self.now.platform]);
+            let runs_somewhere = platforms.any(|platform| {
+                let alike = recorded.map_or(platform, |ledger| ledger.nearest_platform(platform));
+                row.presence.at(self.ledger.stand_in(platform), build).is_run_by(tier.run_ignored)
+                    && !row.filtered_on.contains(alike)
+                    && select.matches(|marker| row.carries(marker, alike, build))
+            });
+            if runs_somewhere {
+                names.push((*name).clone());
+            }
+        }
+        names
     }
 }

@@ -1,12 +1,14 @@
 //! Markers and tiers, after tiers.toml has been read and checked. Spans point into that file.
 
 mod build;
+mod default_filters;
 mod tier;
 
 use std::{collections::BTreeMap, time::Duration};
 
 pub use build::Build;
 use chrono::NaiveDate;
+pub use default_filters::{DefaultFilters, PlatformFilter};
 pub use tier::{CiJob, RunIgnored, Sharding, Tier, twin_of};
 
 use crate::{
@@ -30,6 +32,7 @@ pub struct Definitions {
     /// In file order, which decides whose nextest setting wins.
     pub markers: Vec<Marker>,
     pub tiers: Vec<Tier>,
+    pub default_filters: DefaultFilters,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -90,6 +93,12 @@ pub struct Entry {
     pub reason: Option<String>,
     pub until: Option<NaiveDate>,
     pub span: Span,
+}
+
+impl Marker {
+    pub fn uses_default(&self) -> bool {
+        self.filter.as_ref().is_some_and(|placed| placed.filter.uses_default())
+    }
 }
 
 impl Definitions {

@@ -5,6 +5,7 @@ use crate::{
     TestSet,
     definitions::Tier,
     finding::{Code, Finding},
+    id::MarkerName,
     ledger::State,
     text::count,
 };
@@ -16,11 +17,11 @@ impl Guard<'_> {
         let mut covered = inventory.nothing();
         for tier in &inventory.definitions.tiers {
             // What a per-platform default filter drops is excused in writing, in nextest's config.
-            covered.union_with(&inventory.tier_on(tier, &inventory.platform));
+            covered.union_with(&inventory.unfiltered_tier_on(tier, &inventory.platform));
             findings.extend(self.size(tier));
         }
         for marker in inventory.definitions.markers.iter().filter(|marker| marker.excuses) {
-            covered.union_with(&inventory.carrying(&marker.name));
+            covered.union_with(&self.excused_by(&marker.name));
         }
         let uncovered = |state| -> TestSet {
             inventory
@@ -59,6 +60,19 @@ impl Guard<'_> {
         findings
     }
 
+    /// The tests that carry `marker` here, in every build that has them.
+    fn excused_by(&self, marker: &MarkerName) -> TestSet {
+        let inventory = self.inventory;
+        let builds = inventory.definitions.builds();
+        inventory.subset(&inventory.carrying(marker), |test| {
+            let row = inventory.row(test);
+            builds.iter().all(|(build, _)| {
+                row.carries(marker, &inventory.platform, build)
+                    || row.presence.at(&inventory.platform, build) == State::NotBuilt
+            })
+        })
+    }
+
     fn size(&self, tier: &Tier) -> Option<Finding> {
         let inventory = self.inventory;
         let here = inventory.tier(tier).count_ones(..);
@@ -66,7 +80,9 @@ impl Guard<'_> {
             inventory.ledger.platforms.iter().filter(|platform| **platform != inventory.platform);
         if here == 0 && elsewhere.all(|platform| inventory.tier_on(tier, platform).is_clear()) {
             let selected = inventory
-                .subset(&inventory.selected(&tier.select), |test| inventory.is_runnable(test));
+                .subset(&inventory.selected(tier, &inventory.platform), |test| {
+                    inventory.is_runnable(test)
+                });
             let fix = match selected.count_ones(..) {
                 0 => format!(
                     "no test matches `{}`: correct the selection, or remove the tier",

@@ -94,7 +94,7 @@ mod tests {
     fn a_mark_must_name_a_declared_marker() {
         let (definitions, workspace) =
             (fixture::definitions(&[("slow", "")], &[]), fixture::workspace(["a"]));
-        let marks = ["slow", "slwo"].map(|own| Mark { marker: own.into(), module: None });
+        let marks = ["slow", "slwo"].map(|own| Mark::new(own, None));
         let test =
             ListedTest { id: "a t".parse().unwrap(), ignored: false, marks: Some(marks.into()) };
         let listing = Listing {

@@ -4,7 +4,7 @@ use super::{Guard, near::Near};
 use crate::{
     definitions::{Entry, Marker},
     expr::Expr,
-    filter::Term,
+    filter::{Predicate, Term},
     finding::{Code, Finding},
     id::{Scope, TestId},
     inventory::Inventory,
@@ -52,7 +52,10 @@ impl Guard<'_> {
         part.children().iter().for_each(|child| self.collect_dead(child, dead));
         // A union is dead only through its parts, and `none()` is meant to match nothing.
         let can_die = !matches!(part, Expr::Or(_)) && part.decide(&|_| None).is_none();
-        if dead.len() == before && can_die && !self.matches_something(part) {
+        // What `default()` matches is the business of the user's nextest config.
+        let uses_default =
+            part.leaves().iter().any(|term| matches!(term.predicate, Predicate::Default));
+        if dead.len() == before && can_die && !uses_default && !self.matches_something(part) {
             dead.push(part);
         }
     }
@@ -61,7 +64,8 @@ impl Guard<'_> {
         let Inventory { definitions, workspace, .. } = self.inventory;
         let mut unlisted =
             definitions.settings.unlisted.iter().filter_map(|id| workspace.targets.get(id));
-        !self.inventory.matching(part).is_clear()
+        let mut platforms = self.inventory.ledger.platforms.iter();
+        platforms.any(|platform| !self.inventory.matching_on(part, platform).is_clear())
             || unlisted.any(|target| part.on_target(target, workspace) == Some(true))
     }
 

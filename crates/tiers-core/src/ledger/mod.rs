@@ -1,15 +1,17 @@
 //! The membership half of the ledger: the tiers as recorded, and one row a test.
 
 mod presence;
+mod sites;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use presence::{Presence, Site, State};
 use serde::{Deserialize, Serialize};
+pub use sites::{Sighting, Sites};
 
 use crate::{
     definitions::{Build, RunIgnored, Tier},
-    id::{MarkerName, Platform, Scope, TestId, TierName},
+    id::{BuildName, MarkerName, Platform, Scope, TestId, TierName},
     stored::is_default,
 };
 
@@ -27,7 +29,7 @@ impl Ledger {
         self.tests.binary_search_by(|(other, _)| other.cmp(id)).ok()
     }
 
-    /// Whether the two agree in all but markers, which follow from the rest.
+    /// Whether the two agree in all that listings say. The rest follows from that.
     pub fn agrees_with(&self, other: &Self) -> bool {
         fn unmarked(ledger: &Ledger) -> impl Iterator<Item = (&TestId, &[Mark], &Presence)> {
             ledger.tests.iter().map(|(id, row)| (id, &*row.marks, &row.presence))
@@ -40,6 +42,11 @@ impl Ledger {
     pub fn stand_in<'a>(&'a self, platform: &'a Platform) -> &'a Platform {
         let same_os = || self.platforms.iter().find(|recorded| recorded.os() == platform.os());
         self.platforms.get(platform).or_else(same_os).unwrap_or(platform)
+    }
+
+    /// As [`Self::stand_in`], but any recorded platform is a better guess than none.
+    pub fn nearest_platform<'a>(&'a self, platform: &'a Platform) -> &'a Platform {
+        self.platforms.get(self.stand_in(platform)).or(self.platforms.first()).unwrap_or(platform)
     }
 }
 
@@ -66,22 +73,60 @@ impl From<&Tier> for RecordedTier {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Row {
-    /// Sorted.
+    /// Each marker that the test carries somewhere, sorted.
     pub markers: Vec<MarkerName>,
+    /// Those of them that it does not carry everywhere.
+    pub marked_only_on: BTreeMap<MarkerName, Sites>,
     /// The `#[mark]` attributes that cover the test, sorted.
     pub marks: Vec<Mark>,
     pub presence: Presence,
+    /// The recorded platforms whose own default filter keeps the test out of every tier.
+    pub filtered_on: Vec<Platform>,
+}
+
+impl Row {
+    pub fn carries(&self, marker: &MarkerName, platform: &Platform, build: &BuildName) -> bool {
+        self.markers.contains(marker)
+            && self
+                .marked_only_on
+                .get(marker)
+                .is_none_or(|sites| sites.include(Some(platform), build))
+    }
+
+    /// Whether a `#[mark]` gives the test `marker`: on `platform`, or else on all of them.
+    pub fn has_mark(
+        &self,
+        marker: &MarkerName,
+        platform: Option<&Platform>,
+        build: &BuildName,
+    ) -> bool {
+        self.marks
+            .iter()
+            .any(|mark| mark.marker == *marker && mark.only_on.include(platform, build))
+    }
 }
 
 /// A marker given in the source, to the test itself or to a module above it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub struct Mark {
     pub marker: MarkerName,
     #[serde(default, skip_serializing_if = "is_default")]
     pub module: Option<String>,
+    /// A mark under `cfg_attr` is not in every build.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub only_on: Sites,
 }
 
 impl Mark {
+    pub fn new(marker: &str, module: Option<&str>) -> Self {
+        Self { marker: marker.into(), module: module.map(str::to_owned), only_on: Sites::default() }
+    }
+
+    /// Whether the two stand for one attribute, wherever each was seen.
+    pub fn is_same_attribute(&self, other: &Self) -> bool {
+        self.marker == other.marker && self.module == other.module
+    }
     pub fn scope(&self, test: &TestId) -> Scope {
         match &self.module {
             Some(path) => Scope::Module { binary: test.binary.clone(), path: path.as_str().into() },
@@ -102,7 +147,7 @@ mod tests {
         let ledger = fixture::inventory(&definitions, &workspace, &["a t"]).ledger;
         let changes: [fn(&mut Ledger); 6] = [
             |own| own.tests[0].1.markers.push("m".into()),
-            |own| own.tests[0].1.marks.push(Mark { marker: "m".into(), module: None }),
+            |own| own.tests[0].1.marks.push(Mark::new("m", None)),
             |own| own.tests[0].1.presence.usual = State::Ignored,
             |own| own.tests.clear(),
             |own| own.tiers.clear(),

@@ -41,6 +41,26 @@ pub struct Site {
     pub build: Option<BuildName>,
 }
 
+impl Site {
+    /// Without a `platform`, whether it covers `build` on all of them.
+    pub fn covers(&self, platform: Option<&Platform>, build: &BuildName) -> bool {
+        (self.platform.is_none() || self.platform.as_ref() == platform)
+            && self.build.as_ref().is_none_or(|named| named == build)
+    }
+
+    /// Words to follow a statement, with a space in front.
+    pub fn in_words(&self) -> String {
+        let mut words = String::new();
+        if let Some(platform) = &self.platform {
+            words += &format!(" on {platform}");
+        }
+        if let Some(build) = &self.build {
+            words += &format!(" with the {build} build's flags");
+        }
+        words
+    }
+}
+
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.platform, &self.build) {
@@ -79,14 +99,10 @@ pub struct Presence {
 
 impl Presence {
     pub fn at(&self, platform: &Platform, build: &BuildName) -> State {
-        let applies = |(site, _): &&(Site, State)| {
-            site.platform.as_ref().is_none_or(|own| own == platform)
-                && site.build.as_ref().is_none_or(|own| own == build)
-        };
         let most_specific = self
             .exceptions
             .iter()
-            .filter(applies)
+            .filter(|(site, _)| site.covers(Some(platform), build))
             .max_by_key(|(site, _)| (site.platform.is_some(), site.build.is_some()));
         most_specific.map_or(self.usual, |(_, state)| *state)
     }
@@ -128,11 +144,10 @@ impl Presence {
 impl fmt::Display for Presence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.usual)?;
-        self.exceptions.iter().try_for_each(|(Site { platform, build }, state)| {
-            write!(f, ", {state}")?;
-            platform.iter().try_for_each(|platform| write!(f, " on {platform}"))?;
-            build.iter().try_for_each(|build| write!(f, " with the {build} build's flags"))
-        })
+        for (site, state) in &self.exceptions {
+            write!(f, ", {state}{}", site.in_words())?;
+        }
+        Ok(())
     }
 }
 

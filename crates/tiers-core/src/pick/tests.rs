@@ -21,7 +21,7 @@ fn reader(package: &str, part: Part) -> Reader {
 
 fn diff(file: ChangedFile) -> Diff {
     let mut change = Change { files: vec![file], ..Change::default() };
-    change.graph.add_declared(&workspace());
+    workspace().add_declared_dependencies(&mut change.graph);
     for (path, readers, strings, identifier) in [
         ("a/src/lib.rs", vec![reader("a", Part::Library)], &[][..], ""),
         ("a/tests/it.rs", vec![reader("a", Part::Tests)], &[], ""),

@@ -3,6 +3,8 @@
 //! A listing speaks for one platform and one build. A new test is assumed to be on the other
 //! platforms too. A change to a recorded one reaches them only if the source shows that it must.
 
+mod marks;
+
 use crate::{
     definitions::Definitions,
     hints::{DependsOn, SourceHints},
@@ -95,20 +97,14 @@ struct Grid<'a> {
 impl Grid<'_> {
     /// `found` holds the test as each listing has it.
     fn row(&self, id: &TestId, old: Option<&Row>, found: &[Option<&ListedTest>]) -> Option<Row> {
-        let mut read = found.iter().flatten().filter_map(|test| test.marks.as_ref()).peekable();
-        let mut marks = match old {
-            Some(old) if read.peek().is_none() => old.marks.clone(),
-            _ => read.flatten().cloned().collect(),
-        };
-        marks.sort();
-        marks.dedup();
         let seen = found.iter().map(|test| match test {
             Some(test) if test.ignored => State::Ignored,
             Some(_) => State::Runs,
             None => State::NotBuilt,
         });
         let presence = self.presence(id, old.map(|row| &row.presence), &Vec::from_iter(seen))?;
-        Some(Row { markers: Vec::new(), marks, presence })
+        let marks = self.marks(id, old, found, &presence);
+        Some(Row { marks, presence, ..Row::default() })
     }
 
     /// `seen` holds the test's state in each listing.

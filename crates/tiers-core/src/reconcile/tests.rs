@@ -37,9 +37,7 @@ fn saved(site: &str, state: State) -> Listing {
 
 fn marked(site: &str, markers: &[&str]) -> Listing {
     let mut listing = listing(site, State::Runs);
-    listing.tests[0].marks = Some(
-        markers.iter().map(|marker| Mark { marker: (*marker).into(), module: None }).collect(),
-    );
+    listing.tests[0].marks = Some(markers.iter().map(|marker| Mark::new(marker, None)).collect());
     listing
 }
 
@@ -149,4 +147,34 @@ fn the_guard_takes_an_unlisted_test_for_gone_unless_a_like_platform_has_noted_it
 fn a_new_test_keeps_the_state_of_each_listing() {
     let seen = [saved("linux", State::Runs), saved("mac", State::Ignored)];
     assert_eq!(presence(&update(&Ledger::default(), &seen, &PLAIN)), "runs, ignored on mac");
+}
+
+/// Where the one test has its one mark, in words; `None` if it has none.
+fn mark_sites(ledger: &Ledger) -> Option<String> {
+    ledger.tests[0].1.marks.first().map(|mark| mark.only_on.to_string())
+}
+
+#[test]
+fn a_mark_that_one_build_has_stays_with_that_build() {
+    let seen = [marked("linux", &[]), marked("linux db", &["slow"])];
+    let ledger = update_two_builds(&Ledger::default(), &seen, &BY_FEATURE);
+    assert_eq!(mark_sites(&ledger).unwrap(), " only with the db build's flags");
+}
+
+#[test]
+fn a_mark_reaches_other_platforms_only_if_the_source_shows_that_it_must() {
+    let gained = [marked("linux", &["slow"])];
+    let everywhere = update(&portable(), &gained, &PLAIN);
+    assert_eq!(mark_sites(&everywhere).unwrap(), "");
+    let on_linux = update(&portable(), &gained, &BY_PLATFORM);
+    assert_eq!(mark_sites(&on_linux).unwrap(), " only on linux");
+
+    let without = [marked("mac", &[])];
+    assert_eq!(mark_sites(&update(&everywhere, &without, &PLAIN)), None);
+    assert_eq!(update(&everywhere, &without, &BY_PLATFORM), on_linux);
+    // Neither platform's update undoes the other's, with or without the source.
+    for listings in [&gained, &without] {
+        assert_eq!(update(&on_linux, listings, &BY_PLATFORM), on_linux);
+        assert_eq!(update(&on_linux, listings, &NoHints), on_linux);
+    }
 }

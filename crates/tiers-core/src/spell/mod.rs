@@ -4,7 +4,7 @@ mod names;
 mod speller;
 
 pub use names::{binary, named, names, names_from, packages};
-pub use speller::Speller;
+pub use speller::{PlatformSpellings, Speller};
 
 use crate::{expr::Expr, filter::Term};
 

@@ -1,7 +1,7 @@
 //! Markers and lists of tests as filtersets that outlive the binaries they name.
 
 use std::{
-    cell::OnceCell,
+    cell::RefCell,
     collections::{BTreeMap, BTreeSet, HashMap},
 };
 
@@ -11,59 +11,151 @@ use super::{
     verbatim,
 };
 use crate::{
-    definitions::Marker,
+    definitions::{DefaultFilters, Marker, Tier},
     expr::Expr,
-    id::{BinaryId, Scope},
+    filter::Filter,
+    id::{BinaryId, BuildName, MarkerName, Platform, Scope},
     inventory::Inventory,
-    select::Select,
     workspace::{Kind, Target},
 };
 
 /// Spells markers and lists of tests for one inventory.
 pub struct Speller<'a> {
     inventory: &'a Inventory<'a>,
-    markers: HashMap<&'a str, OnceCell<Spelling>>,
+    /// The tests that each marker names by id or by `#[mark]`. They may be many thousands.
+    named: RefCell<HashMap<(MarkerName, BuildName, Option<Platform>), Spelling>>,
+}
+
+/// A filterset, and those that take its place on some platforms.
+#[derive(Clone)]
+pub struct PlatformSpellings {
+    pub general: Spelling,
+    /// Each with the `platform` of its override. The first that applies is the one to use.
+    pub by_platform: Vec<(serde_json::Value, Spelling)>,
+}
+
+/// What a marker's members depend on.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    build: &'a BuildName,
+    /// `None` for the platforms that have no marks of their own.
+    platform: Option<&'a Platform>,
+    default_filter: Option<&'a Filter>,
+}
+
+impl PlatformSpellings {
+    /// Only those of the tests that `other` matches too.
+    pub fn and(&self, other: &Spelling) -> Self {
+        let both = |spelling: &Spelling| Expr::and([spelling.clone(), other.clone()]);
+        let by_platform =
+            self.by_platform.iter().map(|(platform, spelling)| (platform.clone(), both(spelling)));
+        Self { general: both(&self.general), by_platform: by_platform.collect() }
+    }
 }
 
 impl<'a> Speller<'a> {
     pub fn new(inventory: &'a Inventory<'a>) -> Self {
-        let markers = inventory
-            .definitions
-            .markers
-            .iter()
-            .map(|marker| (&*marker.name, OnceCell::new()))
-            .collect();
-        Self { inventory, markers }
+        Self { inventory, named: RefCell::default() }
     }
 
-    /// The filter of a tier. nextest decides on whole binaries before it lists them.
-    pub fn select(&self, select: &Select) -> Spelling {
+    /// The filter of a tier. A per-platform default filter of the user's would replace it, so each
+    /// of those gets a counterpart that narrows it instead.
+    pub fn tier(&self, tier: &Tier, filters: &DefaultFilters) -> PlatformSpellings {
+        let general = Place {
+            build: &tier.build_name,
+            platform: None,
+            default_filter: filters.general.as_ref(),
+        };
+        let narrowed = |place: Place<'_>, filter: Option<&Filter>| match filter {
+            Some(filter) => {
+                let place = Place { default_filter: Some(filter), ..place };
+                Expr::and([self.select(tier, place), verbatim(&filter.text)])
+            }
+            None => self.select(tier, place),
+        };
+        let mut by_platform = Vec::new();
+        for platform in self.platforms_with_marks(&tier.select.expr.leaves()) {
+            let place = Place { platform: Some(platform), ..general };
+            by_platform.push((
+                platform.to_string().into(),
+                narrowed(place, filters.narrowing_on(platform)),
+            ));
+        }
+        for rule in &filters.by_platform {
+            by_platform.push((rule.platform.clone(), narrowed(general, Some(&rule.filter))));
+        }
+        PlatformSpellings { general: self.select(tier, general), by_platform }
+    }
+
+    /// The tests that carry `marker` in `build`. A platform only ever adds to the general ones.
+    pub fn marker(&self, marker: &Marker, build: &BuildName) -> PlatformSpellings {
+        let default_filter = self.inventory.definitions.default_filters.general.as_ref();
+        let general = Place { build, platform: None, default_filter };
+        let mut by_platform = Vec::new();
+        for platform in self.platforms_with_marks(&[&marker.name]) {
+            let place = Place { platform: Some(platform), ..general };
+            by_platform.push((platform.to_string().into(), self.marker_at(marker, place)));
+        }
+        PlatformSpellings { general: self.marker_at(marker, general), by_platform }
+    }
+
+    /// The platforms on which some test has a `#[mark]` for one of `markers` that others lack.
+    fn platforms_with_marks(&self, markers: &[&MarkerName]) -> BTreeSet<&'a Platform> {
+        let marks = self.inventory.ledger.tests.iter().flat_map(|(_, row)| &row.marks);
+        let relevant = marks.filter(|mark| markers.contains(&&mark.marker));
+        relevant.flat_map(|mark| mark.only_on.named_platforms()).collect()
+    }
+
+    /// nextest decides on whole binaries before it lists them, so the unlisted ones are named here.
+    fn select(&self, tier: &Tier, place: Place<'_>) -> Spelling {
         let definitions = self.inventory.definitions;
-        let selected = select.expr.substitute(&|name| {
-            definitions.marker(name).map_or(Expr::Const(false), |marker| self.marker(marker))
+        let selected = tier.select.expr.substitute(&|name| {
+            definitions
+                .marker(name)
+                .map_or(Expr::Const(false), |marker| self.marker_at(marker, place))
         });
         let unlisted = definitions.settings.unlisted.iter().map(|binary| Scope::module(binary));
         Expr::and([selected, !self.scopes(&unlisted.collect())])
     }
 
-    pub fn marker(&self, marker: &Marker) -> Spelling {
-        self.markers[&*marker.name].get_or_init(|| self.spell_marker(marker)).clone()
-    }
-
-    fn spell_marker(&self, marker: &Marker) -> Spelling {
+    fn marker_at(&self, marker: &Marker, place: Place<'_>) -> Spelling {
         let filter = marker.filter.iter().map(|placed| {
-            let text = placed.filter.loadable_text(self.inventory.workspace);
+            let text = placed.filter.loadable_text(self.inventory.workspace, place.default_filter);
             if matches!(placed.filter.expr, Expr::Leaf(_)) {
                 Expr::Leaf(text)
             } else {
                 verbatim(&text)
             }
         });
-        let marked = self.inventory.ledger.tests.iter().flat_map(|(id, row)| {
-            row.marks.iter().filter(|mark| mark.marker == marker.name).map(|mark| mark.scope(id))
+        let key = (marker.name.clone(), place.build.clone(), place.platform.cloned());
+        let mut cache = self.named.borrow_mut();
+        let named = cache.entry(key).or_insert_with(|| {
+            let mut scopes = self.marked_scopes(&marker.name, place);
+            scopes.extend(marker.entries.iter().map(|entry| entry.scope.clone()));
+            self.scopes(&scopes)
         });
-        let scopes = marker.entries.iter().map(|entry| entry.scope.clone()).chain(marked).collect();
-        Expr::or(filter.chain([self.scopes(&scopes)]))
+        Expr::or(filter.chain([named.clone()]))
+    }
+
+    /// A module is named as a whole only if all its tests have the mark in this place.
+    fn marked_scopes(&self, marker: &MarkerName, place: Place<'_>) -> BTreeSet<Scope> {
+        let rows = &self.inventory.ledger.tests;
+        let mut is_whole: HashMap<Scope, bool> = HashMap::new();
+        let mut scopes = BTreeSet::new();
+        for (id, row) in rows {
+            for mark in &row.marks {
+                if mark.marker != *marker || !mark.only_on.include(place.platform, place.build) {
+                    continue;
+                }
+                let scope = mark.scope(id);
+                let is_whole = *is_whole.entry(scope.clone()).or_insert_with(|| {
+                    let inside = &rows[self.inventory.range_of(&scope)];
+                    inside.iter().all(|(_, row)| row.has_mark(marker, place.platform, place.build))
+                });
+                scopes.insert(if is_whole { scope } else { Scope::Test(id.clone()) });
+            }
+        }
+        scopes
     }
 
     /// Exactly the tests in `scopes`. Each is tied to its binary: a name alone would also take a
@@ -191,10 +283,13 @@ mod tests {
         let workspace = fixture::workspace(["a", "a::x"]);
         let mut inventory =
             fixture::inventory(&definitions, &workspace, &["a t", "a::x t", "a::x u"]);
-        let mark = |marker: &str| Mark { marker: marker.into(), module: Some(String::new()) };
+        let mark = |marker: &str| Mark::new(marker, Some(""));
         inventory.ledger.tests[0].1.marks.push(mark("other"));
         inventory.ledger.tests[1].1.marks.push(mark("m"));
-        let spelling = Speller::new(&inventory).marker(&definitions.markers[0]);
+        inventory.ledger.tests[2].1.marks.push(mark("m"));
+        let spelling = Speller::new(&inventory)
+            .marker(&definitions.markers[0], &BuildName::default_build())
+            .general;
         assert_eq!(crate::text::join(selected(&inventory, &spelling), ", "), "a::x t, a::x u");
     }
 
@@ -216,7 +311,20 @@ mod tests {
         definitions.settings.unlisted.push("a::x".into());
         let workspace = fixture::workspace(["a", "a::x"]);
         let inventory = fixture::inventory(&definitions, &workspace, &["a t", "a::x t"]);
-        let spelling = Speller::new(&inventory).select(&definitions.tiers[0].select);
+        let spelling = Speller::new(&inventory)
+            .tier(&definitions.tiers[0], &definitions.default_filters)
+            .general;
         assert_eq!(crate::text::join(selected(&inventory, &spelling), ", "), "a t");
+    }
+
+    #[test]
+    fn a_module_is_not_named_as_a_whole_if_one_of_its_tests_lacks_the_mark() {
+        let definitions = fixture::definitions(&[("m", "")], &[]);
+        let workspace = fixture::workspace(["a"]);
+        let mut inventory = fixture::inventory(&definitions, &workspace, &["a io::t", "a io::u"]);
+        inventory.ledger.tests[0].1.marks.push(Mark::new("m", Some("io")));
+        let spelling =
+            Speller::new(&inventory).marker(&definitions.markers[0], &BuildName::default_build());
+        assert_eq!(crate::text::join(selected(&inventory, &spelling.general), ", "), "a io::t");
     }
 }

@@ -138,7 +138,7 @@ impl<'a> Budget<'a> {
             others.retain(|name| *name != marker.name);
             !costs[test].is_zero()
                 && marker.over.is_none_or(|over| costs[test] < over / 2)
-                && self.tier.select.matches(&others)
+                && self.tier.select.matches(|marker| others.contains(marker))
         };
         let entries = marker.entries.iter().filter(|entry| entry.reason.is_none());
         let listed = entries.flat_map(|entry| inventory.range_of(&entry.scope));

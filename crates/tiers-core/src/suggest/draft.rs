@@ -70,7 +70,8 @@ impl<'a> Draft<'a> {
     /// The tier's members once the markers so far are added.
     pub fn members(&self, tier: &Tier) -> TestSet {
         let mut members = tier.select.expr.members(self.inventory.len(), &|marker| {
-            let mut carrying = self.inventory.carrying(marker);
+            let mut carrying =
+                self.inventory.carrying_at(marker, &self.inventory.platform, &tier.build_name);
             self.gained.get(marker).into_iter().for_each(|gained| carrying.union_with(gained));
             carrying
         });

@@ -57,6 +57,7 @@ struct RawPackage {
 struct Dependency {
     name: String,
     path: Option<PathBuf>,
+    target: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -78,7 +79,6 @@ struct Resolve {
 #[derive(Deserialize)]
 struct Node {
     id: String,
-    dependencies: Vec<String>,
     deps: Vec<NodeDependency>,
     features: BTreeSet<String>,
 }
@@ -116,7 +116,6 @@ impl Members {
                 folder: relative(raw.manifest_path.parent().unwrap_or(Path::new("")), &root),
                 features: raw.features,
                 direct_dependencies: raw.dependencies.into_iter().map(|own| own.name).collect(),
-                reaches: BTreeSet::new(),
             };
             if package.folder.is_empty() && manifest::uses_first_resolver(&root, &raw.edition)? {
                 workspace.sole_feature_owner = Some(raw.name.clone());
@@ -133,27 +132,20 @@ impl Metadata {
         serde_json::from_str(json).context("cannot read cargo's metadata")
     }
 
-    /// For each member, the members that it depends on by any route, itself included.
-    pub fn reach(&self) -> HashMap<&str, BTreeSet<String>> {
-        let members = self.member_names();
-        let edges: HashMap<&str, &[String]> =
-            self.nodes().iter().map(|node| (&*node.id, &*node.dependencies)).collect();
-        let reach = |start| {
-            let (mut seen, mut pending) = (BTreeSet::new(), vec![start]);
-            while let Some(next) = pending.pop() {
-                let onward = edges.get(next).filter(|_| !seen.contains(next));
-                pending.extend(onward.into_iter().copied().flatten().map(String::as_str));
-                seen.insert(next);
-            }
-            seen.iter().filter_map(|id| members.get(id)).map(|name| (*name).to_owned()).collect()
-        };
-        members.iter().map(|(&id, &name)| (name, reach(id))).collect()
-    }
-
+    /// Without a resolve, it has only the path dependencies between members.
     pub fn graph(&self) -> DependencyGraph {
         let members = self.member_names();
         let key = |id: &str| members.get(id).copied().unwrap_or(id).to_owned();
         let mut graph = DependencyGraph::default();
+        if self.resolve.is_none() {
+            for package in &self.packages {
+                for dependency in
+                    package.dependencies.iter().filter(|dependency| dependency.path.is_some())
+                {
+                    graph.add(&package.name, &dependency.name, dependency.target.as_deref());
+                }
+            }
+        }
         for node in self.nodes() {
             for dependency in &node.deps {
                 for kind in &dependency.dep_kinds {

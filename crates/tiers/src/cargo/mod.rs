@@ -53,21 +53,20 @@ impl Cargo {
         Members::parse(self.metadata(&["--no-deps".into()])?)
     }
 
-    /// Fills in what each package reaches, as nextest would: with all features, for this platform,
-    /// and through packages that are not members.
-    pub fn resolve_reach(&self, workspace: &mut Workspace) -> Result<()> {
-        let flags = ["--all-features".into(), format!("--filter-platform={}", host())];
-        let metadata = Metadata::parse(&self.metadata(&flags)?)?;
-        let mut reach = metadata.reach();
-        for (name, package) in &mut workspace.packages {
-            package.reaches = reach.remove(name.as_str()).unwrap_or_default();
+    /// Metadata with every package on this disk, and every route between them: for one platform,
+    /// or else for all. `members_json` is what [`Self::members`] got.
+    pub fn local_packages(
+        &self,
+        members_json: &str,
+        workspace: &Workspace,
+        platform: Option<&Platform>,
+    ) -> Result<Metadata> {
+        let members = Metadata::parse(members_json)?;
+        // A resolve is slow and may download, and most workspaces have no local code but members.
+        if !members.lacks_a_path_dependency() && !manifest::may_be_patched(&self.folder, workspace)?
+        {
+            return Ok(members);
         }
-        Ok(())
-    }
-
-    /// The whole resolve with all features, for one platform or else for all of them. The latter
-    /// may have more to download.
-    pub fn resolve(&self, platform: Option<&Platform>) -> Result<Metadata> {
         let mut flags = vec!["--all-features".to_owned()];
         flags.extend(platform.map(|platform| format!("--filter-platform={platform}")));
         Metadata::parse(&self.metadata(&flags)?)

@@ -6,7 +6,7 @@ use tiers_core::{graph::DependencyGraph, pick::SourceFile};
 
 use super::Places;
 use crate::{
-    cargo::{self, CrateRoot, Metadata, manifest},
+    cargo::{self, CrateRoot},
     error::Result,
     git::WorkTree,
     project::Project,
@@ -24,15 +24,13 @@ pub struct LocalCode {
 
 impl LocalCode {
     pub fn find(project: &Project) -> Result<Self> {
-        let mut metadata = Metadata::parse(&project.metadata_json)?;
-        // A resolve is slow and may download, and most workspaces have no local code but members.
-        if metadata.lacks_a_path_dependency()
-            || manifest::may_be_patched(&project.root, &project.workspace)?
-        {
-            metadata = project.cargo.resolve(Some(&cargo::host()))?;
-        }
+        let metadata = project.cargo.local_packages(
+            &project.metadata_json,
+            &project.workspace,
+            Some(&cargo::host()),
+        )?;
         let mut graph = metadata.graph();
-        graph.add_declared(&project.workspace);
+        project.workspace.add_declared_dependencies(&mut graph);
         let index = SourceIndex::with_cache(recent::load(project, CACHE).unwrap_or_default());
         Ok(Self { roots: metadata.crate_roots(), graph, index })
     }

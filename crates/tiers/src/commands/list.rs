@@ -37,7 +37,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let (_, inventory) = args.source.read(&project)?;
     let members = if project.definitions.tier(&args.selection).is_some() {
         let (members, whole) =
-            (inventory.tier(&tier), inventory.tier_on(&tier, &inventory.platform));
+            (inventory.tier(&tier), inventory.unfiltered_tier_on(&tier, &inventory.platform));
         if members != whole {
             progress(
                 "Note",
@@ -49,7 +49,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         }
         members
     } else {
-        &inventory.selected(&tier.select) & &inventory.built()
+        &inventory.selected(&tier, &inventory.platform) & &inventory.built()
     };
     let tests = inventory.ids(&members);
     // A pipe gets the exact ids; a terminal must not be given anything to act on.

@@ -32,7 +32,8 @@ pub fn add_entries(
     }
     let is_for_slow = |tier: &Tier| {
         *tier.name == *"slow"
-            || (tier.select.matches(&["slow".into()]) && !tier.select.matches(&[]))
+            || (tier.select.matches(|marker| **marker == *"slow")
+                && !tier.select.matches(|_| false))
     };
     if !definitions.tiers.iter().any(is_for_slow)
         && additions.iter().any(|addition| *addition.marker == *"slow")

@@ -12,7 +12,12 @@ use std::{collections::HashMap, path::Path};
 
 use reader::Reader;
 use serde::Deserialize;
-use tiers_core::{Span, definitions::Definitions, text::did_you_mean, workspace::Workspace};
+use tiers_core::{
+    Span,
+    definitions::{DefaultFilters, Definitions, Marker},
+    text::did_you_mean,
+    workspace::Workspace,
+};
 pub use values::{PLAIN_NAME_HELP, is_plain_name};
 
 use crate::{
@@ -57,9 +62,22 @@ pub fn parse(
     nextest_keys::check(document.as_table(), source, &groups)?;
     let raw = raw::Definitions::deserialize(toml_edit::de::Deserializer::from(document))
         .map_err(|error| toml_error(source, error.span(), error.message()))?;
-    let definitions = Reader { source, workspace }.definitions(raw)?;
+    let mut definitions = Reader { source, workspace }.definitions(raw)?;
     check_profiles(source, &definitions, &nextest.profile_names())?;
+    definitions.default_filters = default_filters(&definitions, nextest)?;
     Ok(definitions)
+}
+
+fn default_filters(definitions: &Definitions, nextest: &UserConfig) -> Result<DefaultFilters> {
+    let mut filters =
+        DefaultFilters { by_platform: nextest.platform_filters("default")?, ..Default::default() };
+    if definitions.markers.iter().any(Marker::uses_default) {
+        filters.general = nextest.default_filter()?;
+    }
+    if let Some((profile, _)) = &definitions.settings.ci_profile {
+        filters.of_ci_profile = nextest.platform_filters(profile)?;
+    }
+    Ok(filters)
 }
 
 /// Each profile that we render must have a name of its own. `taken` are the user's.

@@ -58,7 +58,7 @@ impl Reader<'_> {
                 .into_iter()
                 .map(|(name, marker)| self.marker(&name, marker))
                 .collect::<Result<_>>()?,
-            tiers: Vec::new(),
+            ..Definitions::default()
         };
         for (name, tier) in raw.tiers {
             definitions.tiers.push(self.tier(&name, tier, &definitions)?);
@@ -144,7 +144,7 @@ impl Reader<'_> {
         });
         let modules =
             raw.modules.iter().flatten().map(|entry| self.entry(entry, |id| Ok(Scope::module(id))));
-        Ok(Marker {
+        let marker = Marker {
             name: self.name(name.get_ref(), name.span())?.into(),
             span: name.span(),
             description: raw.description,
@@ -156,7 +156,14 @@ impl Reader<'_> {
             forbids: self.each(raw.forbids, FromStr::from_str)?,
             observe: raw.observe.unwrap_or(true),
             nextest: raw.nextest,
-        })
+        };
+        // One override cannot follow a filter that differs from platform to platform.
+        if marker.uses_default() && !marker.nextest.is_empty() {
+            let message = "a marker whose filter uses `default()` cannot have nextest settings";
+            let help = "give them in an override of your own nextest config";
+            return Err(self.source.error(name.span(), message).help(help.to_owned()));
+        }
+        Ok(marker)
     }
 
     fn entry(

@@ -42,7 +42,12 @@ fn each_fault_is_pointed_at() {
         ("[markers.not]", "not", "word of `select`"),
         ("[markers.m]\nnextest.test-group = 'serail'", "'serail'", "(serial)"),
         ("[markers.m]\nfilter = 'test(a) && test(b)'", "&&", "invalid filterset"),
-        ("[markers.m]\nfilter = '''\ntest(a)\n| default()'''", "default()", "neither"),
+        ("[markers.m]\nfilter = '''\ntest(a)\n| group(db)'''", "db", "does not allow"),
+        (
+            "[markers.m]\nfilter = 'default()'\nnextest.retries = 1",
+            "m",
+            "cannot have nextest settings",
+        ),
         ("[markers.m]\ntests = ['lonely']", "'lonely'", "not a test id"),
         (
             "[markers.m]\ntests = [{ id = 'a b', untl = 2030-01-01 }]",

@@ -54,7 +54,7 @@ fn select(text: &str) {
 fn filter(text: &str) {
     match Filter::parse(text) {
         Ok(filter) => {
-            let spelled = spell::verbatim(&filter.loadable_text(&Workspace::default()));
+            let spelled = spell::verbatim(&filter.loadable_text(&Workspace::default(), None));
             let error = Filter::parse(&spell::text(&spelled)).err();
             assert!(error.as_ref().is_none_or(|own| own.message.contains("at most")), "{error:?}");
         }

@@ -1,9 +1,13 @@
-//! The user's part of `.config/nextest.toml`. Their filters are carried over, never validated.
+//! The user's part of `.config/nextest.toml`. Only its default filters are validated here.
 
 use std::{path::Path, time::Duration};
 
 use serde_json::{Value, json};
-use tiers_core::{definitions::NextestTable, filter::Filter, id::Platform};
+use tiers_core::{
+    definitions::{NextestTable, PlatformFilter},
+    filter::Filter,
+    id::Platform,
+};
 
 use crate::{
     definitions::toml_error,
@@ -113,20 +117,38 @@ impl UserConfig {
         profile
     }
 
-    /// The filter that says what can run on `platform`, from the first of `profiles` that has one.
-    pub fn platform_filter(&self, profiles: &[&str], platform: &Platform) -> Option<Filter> {
-        let mut rules = profiles
-            .iter()
-            .flat_map(|name| self.profile(name).overrides)
-            .filter(|rule| applies_on(rule, platform));
-        Filter::parse(rules.find_map(|mut rule| rule.remove("default-filter"))?.as_str()?).ok()
+    /// The per-platform default filters of a profile.
+    pub fn platform_filters(&self, profile: &str) -> Result<Vec<PlatformFilter>> {
+        let mut filters = Vec::new();
+        for mut rule in self.profile(profile).overrides {
+            if let Some(Value::String(text)) = rule.remove("default-filter")
+                && let Some(platform) = rule.remove("platform")
+            {
+                filters
+                    .push(PlatformFilter { platform, filter: self.parse_default_filter(&text)? });
+            }
+        }
+        Ok(filters)
     }
 
     /// What `profile.default` selects, unless that is everything.
-    pub fn default_filter(&self) -> Option<String> {
-        let filter =
-            self.section("profile")?.get("default")?.get("default-filter")?.as_str()?.trim();
-        (filter != "all()").then(|| filter.to_owned())
+    pub fn default_filter(&self) -> Result<Option<Filter>> {
+        match self.profile("default").settings.get("default-filter").and_then(Value::as_str) {
+            Some(text) if text.trim() != "all()" => self.parse_default_filter(text).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    fn parse_default_filter(&self, text: &str) -> Result<Filter> {
+        let source = self.file.outside();
+        let place = source.text.find(text).map_or(0..0, |at| at..at + text.len());
+        match Filter::parse(text) {
+            Ok(filter) if filter.uses_default() => {
+                Err(source.error(place, "a default filter cannot use `default()`"))
+            }
+            Ok(filter) => Ok(filter),
+            Err(error) => Err(source.error(place, error.message).help(error.help)),
+        }
     }
 
     pub fn store_folder(&self) -> &str {
@@ -187,12 +209,7 @@ pub fn fill_in(child: &mut NextestTable, parent: &NextestTable) {
 
 /// Whether an override's `platform` holds where `platform` is both host and target.
 pub fn applies_on(rule: &NextestTable, platform: &Platform) -> bool {
-    let holds = |spec: &Value| spec.as_str().is_some_and(|spec| platform.may_satisfy(spec));
-    match rule.get("platform") {
-        None => true,
-        Some(Value::Object(specs)) => specs.values().all(holds),
-        Some(spec) => holds(spec),
-    }
+    rule.get("platform").is_none_or(|spec| platform.may_be(spec))
 }
 
 /// When these settings stop a test and call it a pass, which a report does not tell from a real

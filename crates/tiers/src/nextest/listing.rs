@@ -11,6 +11,7 @@ use serde::Deserialize;
 use tiers_core::{
     definitions::Build,
     id::{BinaryId, BuildName, TestId},
+    ledger::Mark,
     reconcile::{ListedTest, Listing},
 };
 
@@ -26,6 +27,8 @@ const FILTER_REASONS: [&str; 4] = ["string", "expression", "partition", "default
 pub struct RawListing {
     rust_build_meta: BuildMeta,
     rust_suites: BTreeMap<BinaryId, Suite>,
+    /// Not nextest's: see [`with_marks`].
+    tiers_marks: Option<BTreeMap<TestId, Vec<Mark>>>,
 }
 
 #[derive(Deserialize)]
@@ -70,6 +73,18 @@ struct Verdict {
     reason: Option<String>,
 }
 
+/// nextest's `json` with the marks of `listing` added, since another machine cannot read them from
+/// the binaries.
+pub fn with_marks(json: &str, listing: &Listing) -> String {
+    let mut marks = BTreeMap::new();
+    for test in &listing.tests {
+        if let Some(read) = test.marks.as_ref().filter(|read| !read.is_empty()) {
+            marks.insert(&test.id, read);
+        }
+    }
+    json.replacen('{', &format!("{{\"tiers-marks\":{},", serde_json::json!(marks)), 1)
+}
+
 impl RawListing {
     pub fn parse(json: &str, origin: &str) -> Result<Self> {
         serde_json::from_str(json).context(format_args!(
@@ -101,8 +116,11 @@ impl RawListing {
 
     pub fn to_listing(&self, build: &BuildName) -> Listing {
         let Platforms { host, targets } = &self.rust_build_meta.platforms;
-        let test =
-            |(id, case): (TestId, &Case)| ListedTest { id, ignored: case.ignored, marks: None };
+        let test = |(id, case): (TestId, &Case)| {
+            let marks =
+                self.tiers_marks.as_ref().map(|marks| marks.get(&id).cloned().unwrap_or_default());
+            ListedTest { id, ignored: case.ignored, marks }
+        };
         let mut tests: Vec<ListedTest> = self.cases().map(test).collect();
         tests.sort_unstable_by(|a, b| a.id.cmp(&b.id));
         let platform = targets.first().unwrap_or(host).platform.triple.as_str().into();

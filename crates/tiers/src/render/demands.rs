@@ -46,7 +46,7 @@ pub fn rules(
                 .retain(|key, _| !["filter", "platform", "default-filter"].contains(&key.as_str()));
             rules.push(Rule {
                 owner: format!("your override on profile `{profile}`"),
-                tests: inventory.matching(&filter.expr),
+                tests: inventory.matching_on(&filter.expr, platform),
                 settings,
             });
         }

@@ -15,12 +15,12 @@ use tiers_core::{
     cost::Costs,
     definitions::{NextestTable, Tier, twin_of},
     expr::Expr,
-    id::MarkerName,
+    id::{BuildName, MarkerName},
     inventory::Inventory,
     narrow,
     priority::Priorities,
     shard::Plan,
-    spell::{self, Speller, Spelling},
+    spell::{self, PlatformSpellings, Speller, Spelling},
 };
 
 use super::{
@@ -38,11 +38,20 @@ const REPORT: &str = "junit.xml";
 
 /// The tests of one profile, and their start order.
 struct Selection<'a> {
-    filter: Spelling,
+    filter: PlatformSpellings,
     members: &'a TestSet,
     priorities: &'a Priorities,
     /// Whether the order is ours even where the user has set priorities.
     imposed: bool,
+}
+
+/// A whole tier, or one of its shards.
+struct Part {
+    name: String,
+    heading: Vec<String>,
+    /// Which of the tier's tests it has.
+    restriction: Spelling,
+    members: TestSet,
 }
 
 pub struct Renderer<'a> {
@@ -73,7 +82,10 @@ impl<'a> Renderer<'a> {
     /// What the markers alone take in the committed block. It is known without writing that.
     pub fn least_bytes(&self) -> usize {
         let definitions = &self.project.definitions;
-        let bytes = |marker| self.speller.marker(marker).leaves().iter().map(|own| own.len()).sum();
+        let bytes = |marker| {
+            let spelling = self.speller.marker(marker, &BuildName::default_build()).general;
+            spelling.leaves().iter().map(|leaf| leaf.len()).sum()
+        };
         let sizes: HashMap<&MarkerName, usize> =
             definitions.markers.iter().map(|marker| (&marker.name, bytes(marker))).collect();
         let of_tier = |tier: &Tier| {
@@ -91,44 +103,69 @@ impl<'a> Renderer<'a> {
 
     /// The tier's own profile and its shards, each followed by its CI twin.
     fn of_tier(&self, tier: &Tier, plan: Option<&Plan>) -> Vec<Profile> {
-        let (filter, members) =
-            (self.speller.select(&tier.select), self.inventory.tier_anywhere(tier));
-        let (priorities, flags) =
-            (self.priorities(&members), narrow::lasting_flags(self.inventory, tier));
+        let members = self.inventory.tier_anywhere(tier);
+        let priorities = self.priorities(&members);
+        let flags = narrow::lasting_flags(self.inventory, tier);
+        let filters = &self.project.definitions.default_filters;
+        let plain_filter = self.speller.tier(tier, filters);
+        let twin_filter =
+            self.ci.as_ref().map(|_| self.speller.tier(tier, &filters.for_ci_twins()));
+
         let mut profiles = Vec::new();
-        let mut add = |name: &str, heading: Vec<String>, filter, members: &TestSet| {
-            let selection = Selection { filter, members, priorities: &priorities, imposed: false };
-            let suffix = if name == tier.profile { "" } else { " --no-tests=pass" };
-            let twin = self
-                .ci
-                .as_ref()
-                .map(|_| (twin_of(name), true, vec![format!("`{name}` with your CI settings.")]));
-            for (name, is_twin, mut comment) in once((name.to_owned(), false, heading)).chain(twin)
-            {
+        for part in self.parts(tier, plan, members) {
+            let suffix = if part.name == tier.profile { "" } else { " --no-tests=pass" };
+            let mut variants = vec![(part.name.clone(), part.heading, &plain_filter, false)];
+            if let Some(filter) = &twin_filter {
+                let heading = vec![format!("`{}` with your CI settings.", part.name)];
+                variants.push((twin_of(&part.name), heading, filter, true));
+            }
+            for (name, mut comment, filter, is_twin) in variants {
                 comment.push(format!("  {}{suffix}", tier.command(&name, &flags)));
+                let selection = Selection {
+                    filter: filter.and(&part.restriction),
+                    members: &part.members,
+                    priorities: &priorities,
+                    imposed: false,
+                };
                 profiles
                     .push(Profile { comment, ..self.profile(tier, &name, &selection, is_twin) });
-            }
-        };
-        let description = Some(tier.description.clone()).filter(|text| !text.is_empty());
-        let heading = once(format!("Tier `{}`: {}", tier.name, tier.select)).chain(description);
-        add(&tier.profile, heading.collect(), filter.clone(), &members);
-        if let Some(plan) = plan {
-            let shards =
-                tier.shard_profiles().into_iter().zip(plan.split(self.inventory, &members));
-            for (shard, (name, members)) in shards.enumerate() {
-                let own = Expr::and([filter.clone(), plan.spelling(shard, &self.speller)]);
-                add(&name, vec![shard_heading(tier, plan, shard)], own, &members);
             }
         }
         profiles
     }
 
-    /// The profile for a run of ours: the tests of `filter`, of which we know `members`.
+    /// The whole tier, and then each of its shards.
+    fn parts(&self, tier: &Tier, plan: Option<&Plan>, members: TestSet) -> Vec<Part> {
+        let description = Some(tier.description.clone()).filter(|text| !text.is_empty());
+        let heading = once(format!("Tier `{}`: {}", tier.name, tier.select)).chain(description);
+        let mut shards = Vec::new();
+        if let Some(plan) = plan {
+            let named = tier.shard_profiles().into_iter().zip(plan.split(self.inventory, &members));
+            for (shard, (name, members)) in named.enumerate() {
+                let heading = vec![shard_heading(tier, plan, shard)];
+                shards.push(Part {
+                    name,
+                    heading,
+                    restriction: plan.spelling(shard, &self.speller),
+                    members,
+                });
+            }
+        }
+        let whole = Part {
+            name: tier.profile.clone(),
+            heading: heading.collect(),
+            restriction: Expr::Const(true),
+            members,
+        };
+        once(whole).chain(shards).collect()
+    }
+
+    /// The profile for a run of ours: the tests of `tier` that match `restriction`. The ledger knows
+    /// `members` of them.
     pub fn for_run(
         &self,
         tier: &Tier,
-        filter: Spelling,
+        restriction: &Spelling,
         members: &TestSet,
         seed: Option<u64>,
     ) -> Profile {
@@ -136,6 +173,8 @@ impl<'a> Renderer<'a> {
             Some(seed) => Priorities::shuffled(self.inventory, members, seed),
             None => self.priorities(members),
         };
+        let filter =
+            self.speller.tier(tier, &self.project.definitions.default_filters).and(restriction);
         let selection = Selection { filter, members, priorities, imposed: seed.is_some() };
         self.profile(tier, &tier.profile, &selection, false)
     }
@@ -150,7 +189,7 @@ impl<'a> Renderer<'a> {
         let plain = UserProfile::default();
         let ci = self.ci.as_ref().filter(|_| is_twin).unwrap_or(&plain);
         let mut settings = own_settings(tier, name, ci, &self.default);
-        settings.insert("default-filter".into(), spell::text(&selection.filter).into());
+        settings.insert("default-filter".into(), spell::text(&selection.filter.general).into());
         Profile {
             name: name.to_owned(),
             comment: Vec::new(),
@@ -165,9 +204,13 @@ impl<'a> Renderer<'a> {
         let order = self.start_order(selection);
         let (imposed, order) =
             if selection.imposed { (order, Vec::new()) } else { (Vec::new(), order) };
-        let ours: Vec<Override> = self.marker_overrides(tier).chain(order).collect();
-        let users = ci.overrides.iter().chain(&self.default.overrides);
-        let narrowing = users.filter_map(|rule| narrowed(rule, &selection.filter));
+        let ours: Vec<Override> = self.marker_overrides(tier).into_iter().chain(order).collect();
+        let narrowing = selection.filter.by_platform.iter().map(|(platform, filter)| Override {
+            comment: Some("This platform has a default filter or marks of its own.".to_owned()),
+            settings: object(
+                json!({ "platform": platform, "default-filter": spell::text(filter) }),
+            ),
+        });
         let from_ci = ci.overrides.iter().filter_map(|rule| {
             with_keys(rule, |key| key != "default-filter", "From your CI profile.")
         });
@@ -181,18 +224,26 @@ impl<'a> Renderer<'a> {
         imposed.into_iter().chain(theirs).chain(ours).collect()
     }
 
-    fn marker_overrides(&self, tier: &Tier) -> impl Iterator<Item = Override> {
-        let markers = self
-            .project
-            .definitions
-            .markers
-            .iter()
-            .filter(|marker| !marker.nextest.is_empty() && !tier.select.excludes(&marker.name));
-        markers.map(|marker| {
-            let mut settings = marker.nextest.clone();
-            settings.insert("filter".into(), spell::text(&self.speller.marker(marker)).into());
-            Override { comment: Some(format!("Marker `{}`.", marker.name)), settings }
-        })
+    fn marker_overrides(&self, tier: &Tier) -> Vec<Override> {
+        let mut overrides = Vec::new();
+        for marker in &self.project.definitions.markers {
+            if marker.nextest.is_empty() || tier.select.excludes(&marker.name) {
+                continue;
+            }
+            let spellings = self.speller.marker(marker, &tier.build_name);
+            let by_platform =
+                spellings.by_platform.iter().map(|(platform, filter)| (Some(platform), filter));
+            for (platform, filter) in by_platform.chain([(None, &spellings.general)]) {
+                let mut settings = marker.nextest.clone();
+                settings.insert("filter".into(), spell::text(filter).into());
+                settings.extend(platform.map(|platform| ("platform".into(), platform.clone())));
+                overrides.push(Override {
+                    comment: Some(format!("Marker `{}`.", marker.name)),
+                    settings,
+                });
+            }
+        }
+        overrides
     }
 
     fn start_order(&self, selection: &Selection<'_>) -> Vec<Override> {
@@ -251,17 +302,6 @@ pub fn report_path(project: &Project, tier: &Tier, profile: &str) -> PathBuf {
     let settings = own_settings(tier, profile, &ci, &default);
     let name = settings.get("junit").and_then(|junit| junit["path"].as_str()).unwrap_or(REPORT);
     project.root.join(project.nextest.store_folder()).join(profile).join(name)
-}
-
-/// A per-platform default filter would replace a profile's own. This narrows it instead.
-fn narrowed(rule: &NextestTable, filter: &Spelling) -> Option<Override> {
-    let both = Expr::and([filter.clone(), spell::verbatim(rule.get("default-filter")?.as_str()?)]);
-    let settings =
-        object(json!({ "platform": rule.get("platform")?, "default-filter": spell::text(&both) }));
-    Some(Override {
-        comment: Some("Narrowed by your default filter for this platform.".to_owned()),
-        settings,
-    })
 }
 
 /// One of the user's overrides with only some of its settings; `None` if that leaves none.

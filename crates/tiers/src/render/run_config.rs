@@ -4,9 +4,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use tiers_core::{
-    cost::Costs, definitions::NextestTable, expr::Expr, inventory::Inventory, request::Request,
-};
+use tiers_core::{cost::Costs, definitions::NextestTable, inventory::Inventory, request::Request};
 
 use super::{profile::Profile, renderer::Renderer, toml};
 use crate::{
@@ -65,8 +63,8 @@ impl RunConfig {
             )));
         }
         let renderer = Renderer::new(project, inventory, costs);
-        let filter = Expr::and([renderer.speller.select(&tier.select), request.package_filter()]);
-        Ok(Self::new(project, &renderer.for_run(tier, filter, &members, None)))
+
+        Ok(Self::new(project, &renderer.for_run(tier, &request.package_filter(), &members, None)))
     }
 
     /// A setting as nextest will see it: the profile's own, or else the default's.

@@ -261,7 +261,13 @@ impl Search<'_, '_> {
 
 /// Adds one more place that may hold the test.
 fn note(known: &mut Option<Conditions>, conditions: Conditions) {
-    *known = Some(known.unwrap_or_default().and(conditions));
+    *known = Some(match *known {
+        None => conditions,
+        // A `cfg` chooses between the two definitions, and so between their attributes.
+        Some(other) => {
+            other.and(conditions).and(Conditions::all(other.built.max(conditions.built)))
+        }
+    });
 }
 
 #[cfg(test)]
@@ -308,8 +314,8 @@ mod tests {
         ]);
         let source = root.path().join("lib.rs").display().to_string();
         let target = Target { source, ..Target::new("app", Kind::Lib, "app") };
-        let workspace =
-            Workspace { targets: [(target.id.clone(), target)].into(), ..Workspace::default() };
+        let mut workspace = Workspace::default();
+        workspace.targets = [(target.id.clone(), target)].into();
         let sources = Sources::new(&workspace);
         let none = Conditions::default();
         for (name, expected, is_always_built) in [

@@ -1,9 +1,11 @@
 //! `tests/<binary>.json`: the binary's id, then one row a test.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use tiers_core::{
-    id::{BinaryId, MarkerName, TestId},
-    ledger::{Mark, Presence, Row, Site, State},
+    id::{BinaryId, MarkerName, Platform, TestId},
+    ledger::{Mark, Presence, Row, Site, Sites, State},
     stored::is_default,
 };
 
@@ -20,6 +22,8 @@ struct Record {
     #[serde(skip_serializing_if = "is_default")]
     markers: Vec<MarkerName>,
     #[serde(skip_serializing_if = "is_default")]
+    marked_only_on: BTreeMap<MarkerName, Sites>,
+    #[serde(skip_serializing_if = "is_default")]
     marks: Vec<Mark>,
     #[serde(skip_serializing_if = "is_default")]
     ignored: bool,
@@ -29,6 +33,8 @@ struct Record {
     ignored_on: Vec<Site>,
     #[serde(skip_serializing_if = "is_default")]
     runs_on: Vec<Site>,
+    #[serde(skip_serializing_if = "is_default")]
+    filtered_on: Vec<Platform>,
 }
 
 /// The rows of one file. A conflict gives those of both sides.
@@ -58,7 +64,8 @@ pub fn read(path: &str, text: &str) -> Result<Vec<(TestId, Row)>> {
                 usual: if record.ignored { State::Ignored } else { State::Runs },
                 exceptions,
             };
-            rows.push((id, Row { markers: record.markers, marks: record.marks, presence }));
+            let Record { markers, marked_only_on, marks, filtered_on, .. } = record;
+            rows.push((id, Row { markers, marked_only_on, marks, presence, filtered_on }));
         }
     }
     Ok(rows)
@@ -78,11 +85,13 @@ pub fn write(binary: &BinaryId, rows: &[(TestId, Row)]) -> Result<String> {
             binary: None,
             test: Some(id.name.to_string()),
             markers: row.markers.clone(),
+            marked_only_on: row.marked_only_on.clone(),
             marks: row.marks.clone(),
             ignored: row.presence.usual == State::Ignored,
             not_built_on: sites(State::NotBuilt),
             ignored_on: sites(State::Ignored),
             runs_on: sites(State::Runs),
+            filtered_on: row.filtered_on.clone(),
         }
     };
     records::write(
@@ -101,6 +110,9 @@ pub fn settle(rows: &mut Vec<(TestId, Row)>) {
             notes.append(&mut row.presence.exceptions);
             notes.sort();
             notes.dedup_by(|a, b| a.0 == b.0);
+            kept.marks.extend(row.marks.drain(..).filter(|mark| !mark.only_on.is_everywhere()));
+            kept.marks.sort();
+            kept.marks.dedup();
         }
         id == kept_id
     });

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tiers_core::{
     TestSet,
-    definitions::{Tier, twin_of},
+    definitions::{Definitions, Tier, twin_of},
     finding::{Code, Finding},
     id::TestId,
     inventory::Inventory,
@@ -35,10 +35,24 @@ pub fn findings(
         );
         Finding::new(Code::StaleRender, message, fix).in_file(config::PATH)
     };
+    let twin_definitions = Definitions {
+        default_filters: project.definitions.default_filters.for_ci_twins(),
+        ..project.definitions.clone()
+    };
+    let as_twins = project.ci_profile().map(|_| {
+        Inventory::new(
+            &twin_definitions,
+            &project.workspace,
+            inventory.ledger.clone(),
+            &inventory.platform,
+        )
+    });
     let mut findings = Vec::new();
     for tier in &project.definitions.tiers {
         let flags = narrow::lasting_flags(inventory, tier);
-        for (profile, expected) in profiles(project, inventory, tier, plans.get(&tier.name)) {
+        for (profile, expected) in
+            profiles(inventory, as_twins.as_ref(), tier, plans.get(&tier.name))
+        {
             progress("Listing", format!("profile `{profile}`"));
             let Some(theirs) = nextest.selected_as_committed(tier, &profile, &flags)? else {
                 let message = format!("nextest refuses profile `{profile}` as it is committed");
@@ -59,8 +73,8 @@ pub fn findings(
 
 /// Each of the tier's profiles, with the tests that it should select here.
 fn profiles(
-    project: &Project,
     inventory: &Inventory<'_>,
+    as_twins: Option<&Inventory<'_>>,
     tier: &Tier,
     plan: Option<&Plan>,
 ) -> Vec<(String, TestSet)> {
@@ -70,14 +84,8 @@ fn profiles(
             .into_iter()
             .chain(tier.shard_profiles().into_iter().zip(shards))
     };
-    let twins = project.definitions.settings.ci_profile.iter().flat_map(|_| {
-        let mut members = inventory.tier_on(tier, &inventory.platform);
-        if let Some(filter) =
-            project.nextest.platform_filter(&project.user_profiles(true), &inventory.platform)
-        {
-            members.intersect_with(&inventory.matching(&filter.expr));
-        }
-        with_shards(members).map(|(profile, members)| (twin_of(&profile), members))
+    let twins = as_twins.iter().flat_map(|inventory| {
+        with_shards(inventory.tier(tier)).map(|(profile, members)| (twin_of(&profile), members))
     });
     with_shards(inventory.tier(tier)).chain(twins).collect()
 }

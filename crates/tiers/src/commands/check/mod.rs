@@ -13,6 +13,7 @@ use crate::{
     files::relative,
     invocation::Invocation,
     listed::Listed,
+    nextest::listing::with_marks,
     output::{Document, Outcome, progress},
     process,
     project::Project,
@@ -76,13 +77,13 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
 
 /// Leaves this platform's listings where CI can upload them.
 fn save_listings(project: &Project, listed: &Listed, say_so: bool) -> Result<()> {
-    for (build, json) in &listed.json {
+    for ((build, json), listing) in listed.json.iter().zip(&listed.listings) {
         let (name, flag) = match *build == BuildName::default_build() {
             true => ("listing.json".to_owned(), String::new()),
             false => (format!("listing-{build}.json"), format!(" --tier {build}")),
         };
         let path = scratch::folder(&project.target_folder).join(name);
-        scratch::replace(&path, json)?;
+        scratch::replace(&path, &with_marks(json, listing))?;
         if say_so {
             let path = relative(&path, &project.root);
             progress(

@@ -7,7 +7,7 @@ use serde::Serialize;
 use tiers_core::{
     audit::Observation,
     cost::{COSTLY, DEFAULT_LABEL},
-    definitions::Tier,
+    definitions::{Marker, Tier},
     id::{MarkerName, TestId, TierName},
     inventory::Inventory,
     ledger::State,
@@ -99,7 +99,9 @@ fn explain(
     Explanation {
         test: id.clone(),
         state: row.presence.to_string(),
-        markers: carried.map(|own| (own.name.clone(), inventory.selectors(own, test))).collect(),
+        markers: carried
+            .map(|marker| (marker.name.clone(), reasons(inventory, marker, test)))
+            .collect(),
         tiers: tiers.clone().map(|tier| tier.name.clone()).collect(),
         shards: tiers.filter_map(shard).collect(),
         left_out_of,
@@ -109,10 +111,18 @@ fn explain(
     }
 }
 
+/// The selectors that give `test` the marker, and where they do if that is not everywhere.
+fn reasons(inventory: &Inventory<'_>, marker: &Marker, test: usize) -> Vec<String> {
+    let sites = inventory.row(test).marked_only_on.get(&marker.name);
+    let mut reasons = inventory.selectors(marker, test);
+    reasons.extend(sites.map(|sites| sites.to_string().trim_start().to_owned()));
+    reasons
+}
+
 /// Why `tier` does not run `test` here; `None` if it does.
 fn why_not(inventory: &Inventory<'_>, tier: &Tier, test: usize) -> Option<String> {
     let row = inventory.row(test);
-    if !tier.select.matches(&row.markers) {
+    if !tier.select.matches(|marker| row.carries(marker, &inventory.platform, &tier.build_name)) {
         return Some(format!("it does not match `{}`", tier.select));
     }
     let reason = match row.presence.at(&inventory.platform, &tier.build_name) {

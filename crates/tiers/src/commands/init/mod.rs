@@ -6,7 +6,6 @@ mod xtask;
 
 use serde_json::json;
 use tiers_core::{
-    filter::Filter,
     finding::Code,
     text::{count, join},
 };
@@ -109,8 +108,7 @@ fn first_listing(
         Err(error) if error.message == UNLISTABLE && args.unlisted.is_empty() => error,
         other => return other,
     };
-    let Some(filter) = project.nextest.default_filter().and_then(|own| Filter::parse(&own).ok())
-    else {
+    let Some(filter) = project.nextest.default_filter()? else {
         return Err(error);
     };
     let workspace = &project.workspace;

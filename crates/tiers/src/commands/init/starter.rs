@@ -25,6 +25,8 @@ const OPTIONAL: &str = r#"# docs = "docs/testing.md"    # gets a table of the ti
 const FILTERED_OUT: &str = r#"
 [markers.filtered-out]
 description = "Left out by the default filter of the nextest config"
+filter = "not default()"
+excuses = true
 "#;
 
 const MARKERS: &str = r#"
@@ -56,9 +58,8 @@ pub fn source(root: &Path, args: &Args) -> Result<SourceFile> {
     let mut text =
         format!("{HEAD}{}{OPTIONAL}\n[build]\n{build}\n{MARKERS}", settings(root, &args.unlisted)?);
     let mut excused = "not quarantine".to_owned();
-    if let Some(filter) = nextest.default_filter() {
-        let filter = Value::from(format!("not ({filter})"));
-        text += &format!("{FILTERED_OUT}filter = {filter}\nexcuses = true\n");
+    if nextest.default_filter()?.is_some() {
+        text += FILTERED_OUT;
         excused += " and not filtered-out";
     }
     text += &tiers(&excused, &nextest.profile_names(), args.github);

@@ -154,7 +154,10 @@ fn selected(project: &Project, inventory: &Inventory<'_>, text: &str) -> Result<
     let definitions = &project.definitions;
     Ok(match definitions.tier(text).filter(|_| definitions.marker(text).is_none()) {
         Some(tier) => inventory.tier(tier),
-        None => &inventory.selected(&project.expression(text)?) & &inventory.built(),
+        None => {
+            &inventory.selected(&project.tier_or_expression(text)?, &inventory.platform)
+                & &inventory.built()
+        }
     })
 }
 

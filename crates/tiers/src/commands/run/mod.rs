@@ -74,7 +74,7 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
     let inventory = project.recorded(&stored.ledger);
     let renderer = Renderer::new(project, &inventory, &stored.default_timings().costs);
 
-    let mut scope = RunScope::new(&inventory, &request, &renderer.speller);
+    let mut scope = RunScope::new(&inventory, &request);
     if let Some(base) = &args.changed {
         scope.keep_changed(project, base.as_deref())?;
     }
@@ -117,9 +117,10 @@ fn run_config(
     shuffle: Option<Option<u64>>,
 ) -> Result<RunConfig> {
     let tier = &scope.request.tier;
-    let filter = scope.filter.clone();
+
     let Some(seed) = shuffle else {
-        let profile = renderer.for_run(tier, filter, &inventory.tier_anywhere(tier), None);
+        let profile =
+            renderer.for_run(tier, &scope.restriction, &inventory.tier_anywhere(tier), None);
         return Ok(RunConfig::new(project, &profile));
     };
     // A shuffle must cover tests that the ledger has not seen, so it lists first.
@@ -128,5 +129,8 @@ fn run_config(
     let renderer = Renderer::new(project, &today, &stored.default_timings().costs);
     let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());
     progress("Shuffling", format!("with seed {seed}; repeat this order with --shuffle={seed}"));
-    Ok(RunConfig::new(project, &renderer.for_run(tier, filter, &today.built(), Some(seed))))
+    Ok(RunConfig::new(
+        project,
+        &renderer.for_run(tier, &scope.restriction, &today.built(), Some(seed)),
+    ))
 }

@@ -23,7 +23,8 @@ use crate::{
 pub struct RunScope<'a> {
     pub request: &'a Request,
     inventory: &'a Inventory<'a>,
-    pub filter: Spelling,
+    /// Which of the tier's tests are to run.
+    pub restriction: Spelling,
     pub targets: Vec<&'a Target>,
     /// The tests that the ledger says will run. Empty where it cannot tell.
     pub expected: TestSet,
@@ -34,14 +35,14 @@ pub struct RunScope<'a> {
 }
 
 impl<'a> RunScope<'a> {
-    pub fn new(inventory: &'a Inventory<'a>, request: &'a Request, speller: &Speller<'_>) -> Self {
+    pub fn new(inventory: &'a Inventory<'a>, request: &'a Request) -> Self {
         let mut targets = narrow::touched_targets(inventory, &request.tier);
         targets.retain(|target| request.includes_package(&target.package));
         let is_recorded = !request.changes_build && inventory.platform.os() == cargo::host().os();
         Self {
             request,
             inventory,
-            filter: Expr::and([speller.select(&request.tier.select), request.package_filter()]),
+            restriction: request.package_filter(),
             targets,
             expected: if is_recorded {
                 request.expected_tests(inventory)
@@ -80,7 +81,7 @@ impl<'a> RunScope<'a> {
                 self.expected.remove_range(tests.clone());
             }
         }
-        self.filter = Expr::and([self.filter.clone(), spell::packages(packages)]);
+        self.restriction = Expr::and([self.restriction.clone(), spell::packages(packages)]);
         Ok(())
     }
 
@@ -112,7 +113,7 @@ impl<'a> RunScope<'a> {
             format!("from {} whose latest run failed", count(failed.len(), "test")),
         );
         let failed = speller.scopes(&failed.into_iter().map(Scope::Test).collect());
-        self.filter = Expr::and([self.filter.clone(), failed]);
+        self.restriction = Expr::and([self.restriction.clone(), failed]);
         Ok(())
     }
 
