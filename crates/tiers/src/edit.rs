@@ -1,4 +1,4 @@
-//! Changes to files, and the one place that writes tracked ones.
+//! Changes to files, and how they are made without tearing one.
 
 use std::{
     fs::{self, File},
@@ -8,10 +8,12 @@ use std::{
 
 use crate::{
     error::{Context, Error, Result},
-    files::{WRITTEN_BY_TOOLS, normalized, read_exact, with_line_ends_of},
+    files::{WRITTEN_BY_TOOLS, names_in, normalized, read_exact, with_line_ends_of},
     process,
     scratch::Scratch,
 };
+
+const DRAFT_SUFFIX: &str = ".tiers-draft";
 
 /// A change to one file. `None` stands for no file.
 #[derive(Clone, Debug)]
@@ -87,12 +89,19 @@ pub fn changed_meanwhile(path: &str) -> Error {
         .help("nothing was written; run it again".to_owned())
 }
 
-/// Writers hold the lock, so a fixed name is safe, and the next run sweeps up after a killed one.
-fn stage(path: &Path, text: &str) -> std::io::Result<Scratch> {
-    let draft = Scratch(path.with_file_name(format!(
-        ".{}.tiers-draft",
-        path.file_name().unwrap_or_default().to_string_lossy()
-    )));
+/// Removes the drafts that a killed command has left in `folder`.
+pub fn sweep_drafts(folder: &Path) {
+    for name in names_in(folder).unwrap_or_default() {
+        if name.starts_with('.') && name.ends_with(DRAFT_SUFFIX) {
+            let _ = fs::remove_file(folder.join(name));
+        }
+    }
+}
+
+/// Writes `text` to a draft beside `path`. Writers hold the lock, so a fixed name is safe.
+pub fn stage(path: &Path, text: &str) -> std::io::Result<Scratch> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let draft = Scratch(path.with_file_name(format!(".{name}{DRAFT_SUFFIX}")));
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     let _ = fs::remove_file(&draft.0);
     let mut file = File::create_new(&draft.0)?;
@@ -107,7 +116,6 @@ fn stage(path: &Path, text: &str) -> std::io::Result<Scratch> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::files::names_in;
 
     fn edit(root: &Path, path: &str, text: &str) -> Edit {
         Edit::replace(root, path, Some(text.into())).unwrap().unwrap()

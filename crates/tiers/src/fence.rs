@@ -2,9 +2,11 @@
 
 use std::{ops::Range, path::Path};
 
+use tiers_core::text::printable;
+
 use crate::{
     edit::Edit,
-    error::{Result, SourceFile},
+    error::{Error, Result, SourceFile},
     files::{self, WRITTEN_BY_HAND},
 };
 
@@ -21,6 +23,16 @@ impl Fence {
         begin: "<!-- BEGIN tiers: generated from tiers.toml, do not edit -->",
         end: "<!-- END tiers -->",
     };
+
+    fn is_line(self, line: &str) -> bool {
+        [self.begin, self.end].contains(&line.trim())
+    }
+}
+
+/// One line of comment for a block behind [`Fence::HASH`], whatever `text` says.
+pub fn hash_comment(text: &str) -> String {
+    let line = format!("# {}", printable(text));
+    if Fence::HASH.is_line(&line) { format!("# \"{}\"\n", text.trim()) } else { line + "\n" }
 }
 
 pub struct Fenced {
@@ -42,7 +54,7 @@ impl Fenced {
         let mut fences = Vec::new();
         let mut at = whole.len() - whole.trim_start_matches('\u{feff}').len();
         for line in whole[at..].split_inclusive('\n') {
-            if [fence.begin, fence.end].contains(&line.trim()) {
+            if fence.is_line(line) {
                 fences.push((line.trim() == fence.begin, at..at + line.len()));
             }
             at += line.len();
@@ -123,13 +135,18 @@ impl Fenced {
         }
     }
 
-    pub fn edit(&self, body: &str) -> Option<Edit> {
+    pub fn edit(&self, body: &str) -> Result<Option<Edit>> {
+        if let Some(line) = body.lines().find(|line| self.fence.is_line(line)) {
+            let message =
+                format!("the block in {} cannot hold the line `{}`", self.path, line.trim());
+            return Err(Error::new(message).help("reword the setting that has it".to_owned()));
+        }
         let after = Some(self.with_body(body));
-        (after != self.text).then(|| Edit {
+        Ok((after != self.text).then(|| Edit {
             path: self.path.clone(),
             before: self.text.clone(),
             after,
-        })
+        }))
     }
 }
 
@@ -146,11 +163,12 @@ mod tests {
         for own in ["", "a", "a\n", "a\r\nb", "\u{feff}", "\u{feff}é\r\n", "a\nb\r\n"] {
             let first = fenced(own).unwrap().with_body("one\n") + "tail";
             assert!(first.starts_with(own), "{own:?}");
-            assert!(fenced(&first).unwrap().edit("one\n").is_none(), "{own:?}");
+            assert!(fenced(&first).unwrap().edit("one\n").unwrap().is_none(), "{own:?}");
             assert!(
                 fenced(&first.replace("\r\n", "\n").replace('\n', "\r\n"))
                     .unwrap()
                     .edit("one\n")
+                    .unwrap()
                     .is_none(),
                 "{own:?}"
             );
@@ -165,12 +183,22 @@ mod tests {
     #[test]
     fn spaces_at_the_ends_of_lines_are_no_difference() {
         let padded = fenced("").unwrap().with_body("one\n").replace('\n', " \n");
-        assert!(fenced(&padded).unwrap().edit("one\n").is_none());
+        assert!(fenced(&padded).unwrap().edit("one\n").unwrap().is_none());
     }
 
     #[test]
     fn a_lone_fence_is_refused_rather_than_guessed_at() {
         assert!(fenced(&format!("{}\nthe user's\n", Fence::HASH.begin)).is_err());
         assert!(fenced(&format!("{}\n{}\n", Fence::HASH.end, Fence::HASH.begin)).is_err());
+    }
+
+    #[test]
+    fn nothing_in_a_block_can_close_it() {
+        let file = fenced("").unwrap();
+        for text in ["END tiers", "END tiers ", "x\n# END tiers", &Fence::HASH.begin[2..]] {
+            let after = file.edit(&hash_comment(text)).unwrap().unwrap().after.unwrap();
+            assert!(fenced(&after).is_ok(), "{text:?}");
+        }
+        assert!(file.edit("key = '''\n# END tiers\n'''\n").is_err());
     }
 }

@@ -6,7 +6,7 @@ use crate::{
     cargo::{Cargo, Members, manifest},
     definitions::{self, IN_CONFIG, IN_XTASK},
     error::{Error, Result, SourceFile},
-    nextest::{Version, config::UserConfig},
+    nextest::{Version, config::UserConfig, loading},
     process,
     project::Project,
     scratch,
@@ -56,7 +56,7 @@ impl Invocation {
             let graph = cargo.local_packages(&json, &workspace, None)?.graph();
             workspace.set_graph(graph);
         }
-        Ok(Project {
+        let project = Project {
             program: self.program.clone(),
             cargo,
             root,
@@ -68,7 +68,9 @@ impl Invocation {
             definitions,
             nextest,
             nextest_version: None,
-        })
+        };
+        loading::check_keys(&project)?;
+        Ok(project)
     }
 }
 

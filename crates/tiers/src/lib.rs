@@ -52,6 +52,7 @@ mod files;
 pub mod fuzz;
 mod git;
 mod invocation;
+mod just;
 mod listed;
 mod marks;
 mod nextest;
@@ -66,6 +67,7 @@ mod stale_build;
 mod standing;
 mod store;
 mod workflow;
+mod writing;
 
 pub use cli::{Command, cli, main};
 #[cfg(feature = "schema")]

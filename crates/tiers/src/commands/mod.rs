@@ -1,4 +1,4 @@
-//! One module a command. Each reads, decides, writes through [`crate::edit::apply`], and
+//! One module a command. Each reads, decides, writes through [`crate::writing::write`], and
 //! returns an outcome for the caller to print.
 
 pub mod audit;

@@ -2,13 +2,14 @@ use serde_json::json;
 use tiers_core::finding::{Code, Finding, Level};
 
 use crate::{
-    edit::{self, Edit},
+    edit::Edit,
     error::Result,
     invocation::Invocation,
     output::{Document, Outcome},
     project::Project,
     render,
     store::Stored,
+    writing,
 };
 
 /// Write the generated blocks from the definitions and the ledger, without building
@@ -26,13 +27,16 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let edits = render::edits(&project, &project.recorded(&stored.ledger), &stored)?;
     let mut document = Document::default();
     if args.check && !edits.is_empty() {
+        writing::check_config(&project, &edits)?;
         let stale = edits.iter().map(|edit| stale(&project, edit, "render")).collect();
         let denied = [(Code::StaleRender, Level::Deny)].into();
         return Ok(Outcome::new(document, json!({ "written": [] }))
             .with_findings(&project, stale, &denied)
             .enforced());
     }
-    edit::apply(&project.root, &edits)?;
+    if !args.check {
+        writing::write(&project, &edits)?;
+    }
     super::say_written(&mut document, &project, &edits, "Wrote");
     Ok(Outcome::new(document, json!({ "written": super::paths(&edits), "findings": [] })))
 }

@@ -20,6 +20,7 @@ use crate::{
     project::Project,
     render,
     store::{Stored, recent},
+    writing,
 };
 
 /// Propose the smallest change to markers that meets the budgets and the last audit
@@ -122,7 +123,7 @@ fn apply(
     let mut update = update::plan(project, stored, listed)?;
     // Last, so that a run that is cut short is completed by the next.
     update.edits.extend(edits);
-    edit::apply(&project.root, &update.edits)?;
+    writing::write(project, &update.edits)?;
     Ok(update)
 }
 

@@ -8,7 +8,7 @@ use tiers_core::{
 
 use super::ListingArgs;
 use crate::{
-    edit::{self, Edit},
+    edit::Edit,
     error::Result,
     invocation::Invocation,
     listed::Listed,
@@ -18,6 +18,7 @@ use crate::{
     source::Sources,
     standing,
     store::{self, Stored},
+    writing,
 };
 
 const SHOWN_OF_HARMLESS: usize = 20;
@@ -57,8 +58,10 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         args.listing.list(&project)?
     };
     let mut update = plan(&project, &stored, &listed)?;
-    if !args.dry_run {
-        edit::apply(&project.root, &update.edits)?;
+    if args.dry_run {
+        writing::check_config(&project, &update.edits)?;
+    } else {
+        writing::write(&project, &update.edits)?;
     }
     let mut document = Document::default();
     describe(&mut document, &update.changes, &stored.default_timings().costs);

@@ -1,7 +1,7 @@
 //! Reads tiers.toml into checked definitions. Every error points at its line.
 
 pub mod amend;
-mod nextest_keys;
+pub mod nextest_keys;
 mod raw;
 mod reader;
 #[cfg(test)]
@@ -58,11 +58,10 @@ pub fn parse(
 ) -> Result<Definitions> {
     let document = toml_edit::Document::parse(source.text.to_string())
         .map_err(|error| toml_error(source, error.span(), error.message()))?;
-    let groups: Vec<&str> = nextest.test_groups().into_iter().map(|(name, _)| name).collect();
-    nextest_keys::check(document.as_table(), source, &groups)?;
     let raw = raw::Definitions::deserialize(toml_edit::de::Deserializer::from(document))
         .map_err(|error| toml_error(source, error.span(), error.message()))?;
     let mut definitions = Reader { source, workspace }.definitions(raw)?;
+    nextest_keys::refuse_reserved(&definitions, source)?;
     check_profiles(source, &definitions, &nextest.profile_names())?;
     definitions.default_filters = default_filters(&definitions, nextest)?;
     Ok(definitions)

@@ -5,7 +5,7 @@ use super::*;
 const TIER: &str = "[tiers.full]\nselect = 'all'\n";
 
 fn read(text: &str) -> Result<Definitions> {
-    let nextest = UserConfig::parse(Some("test-groups.serial.max-threads = 1".into()))?;
+    let nextest = UserConfig::parse(None)?;
     parse(&SourceFile::new("tiers.toml", text), &Workspace::default(), &nextest)
 }
 
@@ -28,19 +28,10 @@ fn each_fault_is_pointed_at() {
         ("profile = '../x'", "'../x'", "cannot be a name"),
         ("build.features = ['a; rm']", "'a; rm'", "no name like this"),
         ("build.exclude = ['gone']", "'gone'", "not a member"),
-        ("nextest = { slow-timout = '1s' }", "slow-timout", "did you mean `slow-timeout`?"),
-        (
-            "nextest.slow-timeout = { period = '1s', terminate_after = 2 }",
-            "terminate_after",
-            "did you mean `terminate-after`?",
-        ),
-        ("nextest.retries = 'two'", "'two'", "a whole number from 0, or a table"),
         ("nextest.default-filter = 'all()'", "default-filter", "not a nextest setting"),
-        ("nextest.run-extra-args = ['a', 1]", "1", "a string"),
         ("[guard]\nnew-tests = 'warn'", "new-tests", "did you mean `new-test`?"),
         ("[settings]\ndocs = '/etc/motd'", "'/etc/motd'", "relative"),
         ("[markers.not]", "not", "word of `select`"),
-        ("[markers.m]\nnextest.test-group = 'serail'", "'serail'", "(serial)"),
         ("[markers.m]\nfilter = 'test(a) && test(b)'", "&&", "invalid filterset"),
         ("[markers.m]\nfilter = '''\ntest(a)\n| group(db)'''", "db", "does not allow"),
         (

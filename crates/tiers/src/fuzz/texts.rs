@@ -95,7 +95,7 @@ fn fences(text: &str) {
     let fenced = |text: &str| Fenced::new("file", Some(text.to_owned()), Fence::HASH);
     let Ok(before) = fenced(text) else { return };
     let after = fenced(&before.with_body("body\n")).expect("our fences pair up");
-    assert!(after.edit("body\n").is_none());
+    assert!(after.edit("body\n").is_ok_and(|edit| edit.is_none()));
     assert_eq!(
         before.outside().text.split_whitespace().collect::<String>(),
         after.outside().text.split_whitespace().collect::<String>()

@@ -3,6 +3,7 @@
 pub mod config;
 pub mod junit;
 pub mod listing;
+pub mod loading;
 mod version;
 
 use std::{cell::RefCell, collections::BTreeSet, ffi::OsStr, process::Command};

@@ -8,6 +8,7 @@ pub mod renderer;
 pub mod run_config;
 mod table;
 pub mod toml;
+mod users_justfile;
 
 use std::time::Duration;
 
@@ -32,7 +33,7 @@ pub fn edits(project: &Project, inventory: &Inventory<'_>, stored: &Stored) -> R
     let justfile = Justfile::read(project)?;
     let blocks = [
         config,
-        justfile.as_ref().and_then(|justfile| justfile.edit(inventory)),
+        justfile.as_ref().map_or(Ok(None), |justfile| justfile.edit(inventory))?,
         table::edit(project, inventory, timings, justfile.as_ref())?,
     ];
     Ok(store::plan_edits(project, &plans)?
@@ -45,7 +46,7 @@ pub fn edits(project: &Project, inventory: &Inventory<'_>, stored: &Stored) -> R
 fn config_edit(project: &Project, renderer: &Renderer<'_>, plans: &Plans) -> Result<Option<Edit>> {
     check_size(renderer.least_bytes())?;
     let body = renderer.all(plans).iter().map(Profile::to_toml).collect::<String>() + "\n";
-    let edit = project.nextest.file.edit(&body);
+    let edit = project.nextest.file.edit(&body)?;
     if let Some(text) = edit.as_ref().and_then(|edit| edit.after.as_deref()) {
         check_size(text.len())?;
         // Both parts are valid TOML, but `profile = { … }` is closed to further profiles.

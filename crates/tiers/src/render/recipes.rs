@@ -1,46 +1,31 @@
 //! A `test-<tier>` recipe for each tier. They call nextest directly, so running one compiles no
-//! xtask.
+//! xtask. They are written as `just --fmt` would leave them.
 
-use std::{
-    collections::BTreeSet,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeSet, path::Path};
 
-use tiers_core::{definitions::Tier, inventory::Inventory, narrow, text::printable};
+use tiers_core::{definitions::Tier, doctests, inventory::Inventory, narrow};
 
+use super::users_justfile::UsersJustfile;
 use crate::{
     edit::Edit,
     error::Result,
-    fence::{Fence, Fenced},
-    files::{self, WRITTEN_BY_HAND},
+    fence::{Fence, Fenced, hash_comment},
+    files,
     project::Project,
 };
 
+/// cargo passes over `-p` beside `--workspace`, and without that the features would differ.
+const CHECK_RECIPE: &str = r#"
+_tiers-check args:
+    {{ if args =~ '(^| )(-[qrv]*p[^ (]*|--package(=[^ ]*)?)( |$)' { error("-p has no effect beside --workspace; pass -E 'package(NAME)' instead") } else { "" } }}
+"#;
+
+/// The least that just must understand in order to run the recipes.
+pub const SAMPLE: &str = "[positional-arguments]\nsample:\n";
+
 pub struct Justfile {
     file: Fenced,
-    /// The user's own recipes and aliases, in this file and those that it imports.
-    taken: BTreeSet<String>,
-    /// The attributes of each form of a recipe, and how it passes its arguments on.
-    forms: &'static [(&'static str, &'static str)],
-}
-
-/// Only a POSIX shell has `"$@"`, which keeps the arguments' quoting.
-fn forms(justfile: &str) -> &'static [(&'static str, &'static str)] {
-    let is_foreign = |setting: &str| {
-        let mut lines =
-            justfile.lines().filter_map(|line| Some(line.strip_prefix("set ")?.trim_start()));
-        lines.any(|line| {
-            line.starts_with(setting)
-                && ["powershell", "pwsh", "cmd", "\"nu", "'nu", "fish"]
-                    .iter()
-                    .any(|shell| line.contains(shell))
-        })
-    };
-    match (is_foreign("shell"), is_foreign("windows-")) {
-        (true, _) => &[("", "{{args}}")],
-        (_, true) => &[("[unix]\n[positional-arguments]\n", "\"$@\""), ("[windows]\n", "{{args}}")],
-        _ => &[("[positional-arguments]\n", "\"$@\"")],
-    }
+    users: UsersJustfile,
 }
 
 impl Justfile {
@@ -48,57 +33,57 @@ impl Justfile {
         let Some(wanted) = &project.definitions.settings.justfile else { return Ok(None) };
         let path = as_spelled_on_disk(&project.root, wanted)?;
         let file = Fenced::read(&project.root, &path, Fence::HASH)?;
-        let (own, mut taken) = (project.root.join(&path), BTreeSet::new());
-        collect_names(
-            &own,
-            &file.outside().text,
-            &mut taken,
-            &mut own.canonicalize().into_iter().collect(),
-        )?;
-        Ok(Some(Self { forms: forms(&file.outside().text), file, taken }))
+        let users = UsersJustfile::read(&project.root.join(&path), &file.outside().text)?;
+        Ok(Some(Self { file, users }))
     }
 
     /// The names of the recipes that are ours.
     pub fn generated(&self, project: &Project) -> BTreeSet<String> {
-        project
-            .definitions
-            .tiers
-            .iter()
-            .map(Tier::recipe)
-            .filter(|name| !self.taken.contains(name))
-            .collect()
+        let names = project.definitions.tiers.iter().map(Tier::recipe);
+        names.filter(|name| !self.users.names.contains(name)).collect()
     }
 
-    pub fn edit(&self, inventory: &Inventory<'_>) -> Option<Edit> {
+    pub fn edit(&self, inventory: &Inventory<'_>) -> Result<Option<Edit>> {
         let mut body = String::new();
         for tier in &inventory.definitions.tiers {
-            let (name, command) = (
-                tier.recipe(),
-                tier.command(&tier.profile, &narrow::lasting_flags(inventory, tier)),
-            );
-            if self.taken.contains(&name) {
+            let name = tier.recipe();
+            let command = tier.command(&tier.profile, &narrow::lasting_flags(inventory, tier));
+            if self.users.names.contains(&name) {
                 body += &format!(
                     "\n# You have your own `{name}`. The tier's command is `{command}`.\n"
                 );
                 continue;
             }
-            let about = if tier.description.is_empty() {
-                format!("Tier `{}`", tier.name)
-            } else {
-                printable(&tier.description).into_owned()
-            };
-            for (attributes, arguments) in self.forms {
-                body +=
-                    &format!("\n# {about}\n{attributes}{name} *args:\n    {command} {arguments}\n");
-                if tier.doctests
-                    && let Some(arguments) =
-                        tiers_core::doctests::arguments(inventory.workspace, &tier.build)
-                {
-                    body += &format!("    cargo {}\n", arguments.join(" "));
-                }
-            }
+            let doctests = doctests::arguments(inventory.workspace, &tier.build)
+                .filter(|_| tier.doctests)
+                .map(|arguments| format!("    cargo {}\n", arguments.join(" ")));
+            body += &self.recipe(tier, &command, &doctests.unwrap_or_default());
+        }
+        let tiers = &inventory.definitions.tiers;
+        if tiers.iter().any(|tier| !self.users.names.contains(&tier.recipe())) {
+            body += CHECK_RECIPE;
         }
         self.file.edit(&(body + "\n"))
+    }
+
+    /// Only a POSIX shell has `"$@"`, which keeps the arguments' quoting. So that we need not know
+    /// which shell the user has chosen, the recipe then brings its own wherever it can.
+    fn recipe(&self, tier: &Tier, command: &str, last_line: &str) -> String {
+        let comment = match tier.description.trim() {
+            "" => hash_comment(&format!("Tier `{}`", tier.name)),
+            description => hash_comment(description),
+        };
+        let header = format!("{} *args: (_tiers-check args)", tier.recipe());
+        let posix_body = format!("    {command} \"$@\"\n{last_line}");
+        if !self.users.may_set_shell {
+            return format!("\n{comment}[positional-arguments]\n{header}\n{posix_body}");
+        }
+        let unix = format!(
+            "\n{comment}[positional-arguments]\n[unix]\n{header}\n    #!/bin/sh -e\n{posix_body}"
+        );
+        let windows =
+            format!("\n{comment}[windows]\n{header}\n    {command} {{{{ args }}}}\n{last_line}");
+        unix + &windows
     }
 }
 
@@ -108,45 +93,9 @@ fn as_spelled_on_disk(root: &Path, wanted: &str) -> Result<String> {
     let names = files::names_in(&root.join(folder))?;
     let found = names
         .iter()
-        .find(|own| *own == name)
-        .or_else(|| names.iter().find(|own| own.eq_ignore_ascii_case(name)));
+        .find(|found| *found == name)
+        .or_else(|| names.iter().find(|found| found.eq_ignore_ascii_case(name)));
     Ok(found.map_or(wanted.to_owned(), |found| {
         format!("{}{found}", &wanted[..wanted.len() - name.len()])
     }))
-}
-
-fn collect_names(
-    path: &Path,
-    text: &str,
-    names: &mut BTreeSet<String>,
-    visited: &mut BTreeSet<PathBuf>,
-) -> Result<()> {
-    for line in text.lines() {
-        let import = line.strip_prefix("import").and_then(|rest| {
-            rest.trim_start_matches(['?', ' ']).strip_prefix(['\'', '"'])?.split(['\'', '"']).next()
-        });
-        if let Some(imported) =
-            import.and_then(|imported| path.with_file_name(imported).canonicalize().ok())
-        {
-            if visited.insert(imported.clone()) {
-                collect_names(
-                    &imported,
-                    &files::read(&imported, WRITTEN_BY_HAND)?.unwrap_or_default(),
-                    names,
-                    visited,
-                )?;
-            }
-            continue;
-        }
-        let declared =
-            line.strip_prefix("alias ").or(line.strip_prefix("mod ")).map(str::trim_start);
-        let rest = declared.unwrap_or(line.trim_start_matches('@'));
-        let (name, after) = rest.split_at(
-            rest.find(|c: char| !tiers_core::select::is_name_char(c)).unwrap_or(rest.len()),
-        );
-        if declared.is_some() || !after.trim_start().starts_with(":=") {
-            names.insert(name.to_owned());
-        }
-    }
-    Ok(())
 }

@@ -46,5 +46,5 @@ pub fn edit(
     };
     let header = "| Tier | Command | Selection | Tests | Budget | Time | Date |\n|---|---|---|--:|--:|--:|---|\n";
     let rows: String = project.definitions.tiers.iter().map(row).collect();
-    Ok(Fenced::read(&project.root, path, Fence::MARKDOWN)?.edit(&format!("\n{header}{rows}\n")))
+    Fenced::read(&project.root, path, Fence::MARKDOWN)?.edit(&format!("\n{header}{rows}\n"))
 }

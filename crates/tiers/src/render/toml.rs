@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
-use tiers_core::{definitions::NextestTable, text::printable};
+use tiers_core::definitions::NextestTable;
 use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, Value};
+
+use crate::fence::hash_comment;
 
 /// Keys that say what a table is about, and so read best at its top.
 const LEADING: [&str; 3] = ["platform", "filter", "default-filter"];
@@ -34,9 +36,8 @@ pub fn table(settings: &NextestTable, comment: &[String]) -> Table {
     let rank =
         |key: &str| LEADING.iter().position(|leading| *leading == key).unwrap_or(LEADING.len());
     table.sort_values_by(|a, _, b, _| rank(a).cmp(&rank(b)));
-    table.decor_mut().set_prefix(
-        comment.iter().fold("\n".to_owned(), |lines, line| lines + "# " + &printable(line) + "\n"),
-    );
+    let lines: String = comment.iter().map(|line| hash_comment(line)).collect();
+    table.decor_mut().set_prefix(format!("\n{lines}"));
     table
 }
 

@@ -21,6 +21,7 @@ use crate::{
     source::Sources,
     standing,
     store::{self, Stored},
+    writing,
 };
 
 /// The guard: fail if the workspace and the ledger disagree. Runs no test, writes no tracked file
@@ -43,6 +44,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         process::together(|| Books::open(&project), || args.listing.list(&project));
     let (Books { stored, recorded, mut stale_files }, listed) = (books?, listed?);
     let (today, platform) = (listed.ledger(&project, &stored.ledger, &NoHints), listed.platform());
+    writing::check_config(&project, &stale_files)?;
     stale_files.extend(stale_index(&project, &stored.ledger, &today)?);
     let inventory = if recorded.platform == platform && recorded.ledger.agrees_with(&today) {
         recorded

@@ -13,7 +13,7 @@ use tiers_core::{
 use super::update;
 use crate::{
     definitions,
-    edit::{self, Edit},
+    edit::Edit,
     error::Result,
     invocation::{self, Invocation},
     listed::Listed,
@@ -21,6 +21,7 @@ use crate::{
     output::{Document, Outcome, progress},
     project::Project,
     store::Stored,
+    writing,
 };
 
 /// Adopt a workspace: starter definitions, profiles, recipes and ledger. Overwrites nothing
@@ -86,7 +87,7 @@ pub fn run(call: &Invocation, mut args: Args) -> Result<Outcome> {
     if args.github {
         edits.extend(github::edit(&project, &args, &mut document)?);
     }
-    edit::apply(&root, &edits)?;
+    writing::write(&project, &edits)?;
     super::say_written(&mut document, &project, &edits, "Wrote");
     let next = if is_new { "measure" } else { "ledger-check" };
     document.line(format!("Next, run `{} {next}`.", project.program));

@@ -8,8 +8,9 @@ use super::{Args, github};
 use crate::{
     definitions::{DEFAULT_LEDGER, IN_CONFIG, IN_XTASK},
     error::{Result, SourceFile},
-    files,
+    files, just,
     nextest::config::UserConfig,
+    render::recipes,
 };
 
 const HEAD: &str = "\
@@ -69,6 +70,10 @@ pub fn source(root: &Path, args: &Args) -> Result<SourceFile> {
 /// The settings that keep us out of the way of the user's own files.
 fn settings(root: &Path, unlisted: &[String]) -> Result<String> {
     let mut text = match justfile_in(root) {
+        _ if just::refusal(root, "Justfile", recipes::SAMPLE)?.is_some() => {
+            "# justfile = \"Justfile\"    # gets recipes, which need just 1.29 or newer\n"
+                .to_owned()
+        }
         Some(name) => format!("justfile = \"{name}\"\n"),
         None if has_justfile_above(root) => {
             "# justfile = \"Justfile\"    # gets recipes, but would hide the justfile further up\n"

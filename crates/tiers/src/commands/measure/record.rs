@@ -10,13 +10,14 @@ use tiers_core::{
 
 use super::Timed;
 use crate::{
-    edit::{self, Edit},
+    edit::Edit,
     error::{Error, Result},
     files::relative,
     nextest::config::passing_timeout,
     project::Project,
     render, scratch,
     store::{self, Stored, recent},
+    writing,
 };
 
 pub(super) struct Recording<'a> {
@@ -63,7 +64,7 @@ impl Recording<'_> {
             replan(project, &recorded, stored, exact);
         }
         let rendered = render::edits(project, &recorded, stored)
-            .and_then(|rendered| edit::apply(&project.root, &rendered).map(|()| rendered));
+            .and_then(|rendered| writing::write(project, &rendered).map(|()| rendered));
         let help = format!("the times are recorded; `{} render` does the rest", project.program);
         edits.extend(rendered.map_err(|error| error.help(help))?);
         Ok(edits)
@@ -77,7 +78,7 @@ impl Recording<'_> {
         for label in labels {
             edits.extend(store::timings_edit(self.project, label, &stored.timings[*label])?);
         }
-        edit::apply(&self.project.root, &edits)?;
+        writing::write(self.project, &edits)?;
         Ok(edits)
     }
 
