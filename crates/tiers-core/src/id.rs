@@ -72,6 +72,28 @@ impl Platform {
         target_spec::eval(condition, self).is_ok_and(|verdict| verdict != Some(false))
     }
 
+    /// Whether a triple is enough to tell if `condition` holds.
+    pub fn settles(condition: &str) -> bool {
+        let Some(predicate) = condition.strip_prefix("cfg") else { return true };
+        let outside_strings = predicate.split('"').step_by(2);
+        let mut names =
+            outside_strings.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        names.all(|name| {
+            ["", "all", "any", "not", "unix", "windows"].contains(&name)
+                || (name.starts_with("target_") && name != "target_feature")
+        })
+    }
+
+    /// The condition that holds on every platform with this one's OS, if we know it.
+    pub fn os_condition(&self) -> Option<String> {
+        let name = match self.os() {
+            unknown if unknown == &**self => return None,
+            "darwin" => "macos",
+            name => name,
+        };
+        Some(format!("cfg(target_os = \"{name}\")"))
+    }
+
     /// Whether the `platform` of a nextest override holds where this is both host and target.
     pub fn may_be(&self, spec: &serde_json::Value) -> bool {
         match spec {

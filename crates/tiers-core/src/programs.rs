@@ -30,11 +30,16 @@ pub fn of_build<'a>(workspace: &'a Workspace, build: &Build) -> Vec<&'a Target> 
         .collect()
 }
 
-/// The arguments of the `cargo build` that brings those programs up to date; `None` if there are none.
+/// The arguments of the cargo command that brings those programs up to date; `None` if there are none.
 pub fn cargo_arguments(workspace: &Workspace, build: &Build) -> Option<Vec<String>> {
     let programs = of_build(workspace, build);
     if programs.is_empty() {
         return None;
+    }
+    let build = &Build { cargo_profile: Some(build.profile().to_owned()), ..build.clone() };
+    if !can_be_built_apart(workspace, build, &programs) {
+        let command = ["test", "--no-run", "--workspace"].map(str::to_owned);
+        return Some(command.into_iter().chain(build.cargo_flags()).collect());
     }
     // `--examples` also makes cargo resolve features with the dev-dependencies, as for the tests,
     // so that nothing is built twice.
@@ -48,9 +53,21 @@ pub fn cargo_arguments(workspace: &Workspace, build: &Build) -> Option<Vec<Strin
             targets.insert("--bins".to_owned());
         }
     }
-    let build = Build { cargo_profile: Some(build.profile().to_owned()), ..build.clone() };
     let command = ["build".to_owned(), "--workspace".to_owned()];
     Some(command.into_iter().chain(build.cargo_flags()).chain(targets).collect())
+}
+
+/// Whether `cargo build` makes `programs` just as a whole test build would, and nothing that such a
+/// build leaves out.
+fn can_be_built_apart(workspace: &Workspace, build: &Build, programs: &[&Target]) -> bool {
+    // In a test build, examples unwind whatever the profile says.
+    if workspace.aborting_profiles.contains(build.profile()) {
+        return false;
+    }
+    // `--lib` takes every library, and one that is not tested may not compile for this platform.
+    let mut libraries = workspace.targets.values().filter(|target| target.kind.is_library());
+    !programs.iter().any(|program| program.kind.is_library())
+        || libraries.all(|library| library.tested || build.excludes(&library.package))
 }
 
 /// cargo fails on a binary that is named and lacks its features, but skips it under `--bins`.
@@ -87,5 +104,20 @@ mod tests {
         assert_eq!(arguments(&workspace).unwrap(), "--bins --examples --lib");
         let excluding = Build { exclude: vec!["a".into()], ..Build::default() };
         assert_eq!(cargo_arguments(&workspace, &excluding), None);
+    }
+
+    #[test]
+    fn the_whole_is_built_where_cargo_build_would_differ() {
+        let is_whole = |workspace: &Workspace| {
+            cargo_arguments(workspace, &Build::default()).unwrap()[..2] == ["test", "--no-run"]
+        };
+        let mut workspace = fixture::workspace(["a", "a::example/demo", "web"]);
+        workspace.targets.get_mut("web").unwrap().tested = false;
+        assert!(!is_whole(&workspace));
+        let mut aborting = workspace.clone();
+        aborting.aborting_profiles.insert("test".into());
+        assert!(is_whole(&aborting));
+        workspace.targets.get_mut("a").unwrap().is_loadable = true;
+        assert!(is_whole(&workspace));
     }
 }

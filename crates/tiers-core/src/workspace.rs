@@ -16,10 +16,14 @@ pub struct Workspace {
     pub targets: BTreeMap<BinaryId, Target>,
     /// Under resolver 1, the root package: `--features` and `--no-default-features` are its alone.
     pub sole_feature_owner: Option<String>,
+    /// The cargo profiles that have `panic = "abort"`, or inherit it.
+    pub aborting_profiles: BTreeSet<String>,
     /// Empty unless a filter needs it. See [`Self::set_graph`].
     graph: DependencyGraph,
     /// For each member, the members that it depends on by any route, itself included.
     routes: BTreeMap<String, BTreeMap<String, Route>>,
+    /// What cargo has resolved for single platforms. See [`Self::needs_resolved_graphs`].
+    pub resolved_graphs: BTreeMap<Platform, DependencyGraph>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +39,8 @@ pub struct Package {
     pub features: BTreeMap<String, Vec<String>>,
     /// Names of the packages that the manifest depends on.
     pub direct_dependencies: BTreeSet<String>,
+    /// True if a dependency of some platforms alone may turn features of this one on.
+    pub has_platform_features: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -140,6 +146,15 @@ impl Workspace {
         self.graph = graph;
     }
 
+    /// True if only cargo can tell which members depend on which on a given platform.
+    pub fn needs_resolved_graphs(&self) -> bool {
+        self.routes
+            .values()
+            .flat_map(BTreeMap::values)
+            .any(|route| *route == Route::OnSomePlatforms)
+            && self.graph.has_open_conditions()
+    }
+
     /// Whether one member depends on another by any route. `None` if that differs between
     /// platforms, and none is given.
     pub fn depends_on(
@@ -152,19 +167,11 @@ impl Workspace {
             None => Some(false),
             Some(Route::OnEveryPlatform) => Some(true),
             Some(Route::OnSomePlatforms) => {
-                Some(self.graph.reach(member, Some(platform?)).contains(other))
-            }
-        }
-    }
-
-    /// Adds to `graph` every dependency on a package that has a member's name, for all platforms.
-    /// That needs no resolve, and errs only towards too many edges.
-    pub fn add_declared_dependencies(&self, graph: &mut DependencyGraph) {
-        for (name, package) in &self.packages {
-            for dependency in &package.direct_dependencies {
-                if self.packages.contains_key(dependency) {
-                    graph.add(name, dependency, None);
-                }
+                let reached = match self.resolved_graphs.get(platform?) {
+                    Some(resolved) => resolved.reach(member, None),
+                    None => self.graph.reach(member, platform),
+                };
+                Some(reached.contains(other))
             }
         }
     }

@@ -110,14 +110,7 @@ impl Fenced {
         let whole = self.whole();
         let block = format!("{}\n{body}{}\n", self.fence.begin, self.fence.end);
         match &self.block {
-            Some(old)
-                if whole[old.clone()]
-                    .lines()
-                    .map(str::trim_end)
-                    .eq(block.lines().map(str::trim_end)) =>
-            {
-                whole.to_owned()
-            }
+            Some(old) if is_same_but_for_spaces(&whole[old.clone()], &block) => whole.to_owned(),
             Some(old) => {
                 [&whole[..old.start], &files::with_line_ends_of(whole, &block), &whole[old.end..]]
                     .concat()
@@ -148,6 +141,14 @@ impl Fenced {
             after,
         }))
     }
+}
+
+/// A formatter may pad lines, or indent by another amount.
+fn is_same_but_for_spaces(one: &str, other: &str) -> bool {
+    fn essence(line: &str) -> (bool, &str) {
+        (line.trim_end().starts_with([' ', '\t']), line.trim())
+    }
+    one.lines().map(essence).eq(other.lines().map(essence))
 }
 
 #[cfg(test)]

@@ -19,11 +19,20 @@ const USUAL_BASES: [&str; 5] = ["origin/HEAD", "origin/main", "origin/master", "
 const SYMLINK_MODE: &str = "120000";
 const SUBMODULE_MODE: &str = "160000";
 
+/// In a hook, git's variables are meant for the folder in which the hook started, and for the
+/// commit that is being made. We ask about the work tree, from other folders.
+fn command(folder: &Path) -> Command {
+    let mut command = Command::new("git");
+    command.current_dir(folder).env_remove("GIT_INDEX_FILE");
+    if std::env::var_os("GIT_WORK_TREE").is_none() {
+        command.env_remove("GIT_DIR");
+    }
+    command
+}
+
 /// What git printed; `None` if it failed.
 fn git(folder: &Path, arguments: &[&str]) -> Result<Option<String>> {
-    let output = process::output(
-        Command::new("git").current_dir(folder).args(arguments).stderr(Stdio::null()),
-    )?;
+    let output = process::output(command(folder).args(arguments).stderr(Stdio::null()))?;
     Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned()))
 }
 
@@ -45,8 +54,7 @@ fn grep(folder: &Path, arguments: &[&str]) -> Result<Option<String>> {
         "--no-full-name",
         "--no-recurse-submodules",
     ];
-    let output =
-        process::output(Command::new("git").current_dir(folder).args(plain).args(arguments))?;
+    let output = process::output(command(folder).args(plain).args(arguments))?;
     Ok(matches!(output.status.code(), Some(0 | 1))
         .then(|| String::from_utf8_lossy(&output.stdout).into_owned()))
 }
@@ -129,14 +137,14 @@ impl WorkTree {
         git(&self.top, &["cat-file", "blob", &format!("{}:{path}", self.commit)])
     }
 
-    /// The files that hold one of `texts`.
+    /// The files, other than Rust source, that hold one of `texts`.
     pub fn files_holding<'a>(
         &self,
         texts: impl IntoIterator<Item = &'a str>,
     ) -> Result<Vec<String>> {
         let mut arguments = vec!["--untracked", "--files-with-matches", "--fixed-strings", "-z"];
         arguments.extend(texts.into_iter().flat_map(|text| ["-e", text]));
-        arguments.extend(["--", ":!*.rs", ":!*.md"]);
+        arguments.extend(["--", ":!*.rs"]);
         let names = grep(&self.top, &arguments)?
             .ok_or_else(|| Error::new("git could not search the files"))?;
         Ok(names.split_terminator('\0').map(str::to_owned).collect())

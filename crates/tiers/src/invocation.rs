@@ -3,13 +3,13 @@
 use std::fs::File;
 
 use crate::{
-    cargo::{Cargo, Members, manifest},
+    cargo::{self, Cargo, Members, manifest},
     definitions::{self, IN_CONFIG, IN_XTASK},
     error::{Error, Result, SourceFile},
     nextest::{Version, config::UserConfig, loading},
     process,
     project::Project,
-    scratch,
+    scratch, store,
 };
 
 /// Where and how a command was called.
@@ -56,7 +56,7 @@ impl Invocation {
             let graph = cargo.local_packages(&json, &workspace, None)?.graph();
             workspace.set_graph(graph);
         }
-        let project = Project {
+        let mut project = Project {
             program: self.program.clone(),
             cargo,
             root,
@@ -69,6 +69,15 @@ impl Invocation {
             nextest,
             nextest_version: None,
         };
+        if project.workspace.needs_resolved_graphs() {
+            // Each machine asks about the same platforms, and so records the same markers.
+            let mut platforms = store::recorded_platforms(&project);
+            platforms.insert(cargo::host());
+            for platform in platforms {
+                let graph = project.cargo.resolve(Some(&platform))?.resolved_graph();
+                project.workspace.resolved_graphs.insert(platform, graph);
+            }
+        }
         loading::check_keys(&project)?;
         Ok(project)
     }

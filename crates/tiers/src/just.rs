@@ -20,7 +20,8 @@ pub fn check_edit(root: &Path, edit: &Edit) -> Result<()> {
     if refusal(root, &edit.path, edit.before.as_deref().unwrap_or_default())?.is_some() {
         return Ok(());
     }
-    let help = "the recipes need just 1.29 or newer; to do without them, remove `justfile` from `[settings]`";
+    let help =
+        "nothing was written; mend what just names above, or remove `justfile` from `[settings]`";
     Err(Error::new(format!("just would refuse {} with the generated recipes", edit.path))
         .details(message.lines())
         .help(help.to_owned()))
@@ -36,5 +37,7 @@ pub fn refusal(root: &Path, path: &str, text: &str) -> Result<Option<String>> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         other => other.context("cannot start `just`")?,
     };
-    Ok((!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned()))
+    let draft_name = draft.0.file_name().unwrap_or_default().to_string_lossy();
+    let message = String::from_utf8_lossy(&output.stderr).replace(&*draft_name, path);
+    Ok((!output.status.success()).then_some(message))
 }

@@ -88,7 +88,9 @@ impl<'a> Comparison<'a> {
         if self.differ(&old.presence, &new.presence) {
             words.push(format!("now {} (before: {})", new.presence, old.presence));
         }
-        if words.is_empty() && old.marks != new.marks {
+        let has_same_attributes = old.marks.len() == new.marks.len()
+            && old.marks.iter().zip(&new.marks).all(|(old, new)| old.is_same_attribute(new));
+        if words.is_empty() && !has_same_attributes {
             words.push("its #[mark] attributes changed".to_owned());
         }
         (!words.is_empty()).then(|| Change { detail: words.join("; "), crosses_tiers, ..change })
@@ -116,10 +118,11 @@ impl<'a> Comparison<'a> {
         let builds = self.now.definitions.builds();
         self.now.ledger.platforms.iter().any(|platform| {
             let is_recorded = self.before.ledger.platforms.contains(platform);
+            let stand_in = self.before.ledger.stand_in(platform);
             builds.iter().any(|(build, _)| {
-                let had_mark = old.has_mark(marker, Some(platform), build);
+                let had_mark = old.has_mark(marker, Some(stand_in), build);
                 let has_mark = new.has_mark(marker, Some(platform), build);
-                let carried = old.carries(marker, platform, build);
+                let carried = old.carries(marker, stand_in, build);
                 new.presence.at(platform, build) != State::NotBuilt
                     && carried != new.carries(marker, platform, build)
                     && (is_recorded || had_mark != has_mark)

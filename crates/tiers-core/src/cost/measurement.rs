@@ -109,6 +109,9 @@ pub struct Conditions {
     /// Flags that made the build differ from the tier's own. Only a labelled measurement has any.
     #[serde(skip_serializing_if = "is_default")]
     pub build_flags: Vec<String>,
+    /// The options for speed, such as `opt-level=3`, that the environment gave the compiler.
+    #[serde(skip_serializing_if = "is_default")]
+    pub compiler_options: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub rust_backtrace: Option<String>,
     #[serde(skip_serializing_if = "is_default")]

@@ -154,6 +154,11 @@ impl Definitions {
         }
     }
 
+    /// These definitions as they hold in the CI twins, which may have default filters of their own.
+    pub fn for_ci_twins(&self) -> Self {
+        Self { default_filters: self.default_filters.for_ci_twins(), ..self.clone() }
+    }
+
     pub fn needs_dependency_graph(&self) -> bool {
         self.markers
             .iter()

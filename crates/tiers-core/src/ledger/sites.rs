@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The default is everywhere. Any other value names where something was seen to hold, so it does
-/// not hold on a platform that nobody has recorded unless it holds in a whole build.
+/// not hold on an OS that nobody has recorded unless it holds in a whole build.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Sites(Vec<Site>);

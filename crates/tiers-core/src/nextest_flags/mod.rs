@@ -169,6 +169,12 @@ fn split_word<'w>(word: &'w str, more: &[Known]) -> Vec<(String, Option<&'w str>
     flags
 }
 
+/// Every spelling of the flags that have one of `roles`.
+pub fn spellings(roles: &[Role]) -> impl Iterator<Item = &'static str> {
+    let flags = table::NEXTEST.iter().filter(move |known| roles.contains(&known.role));
+    flags.flat_map(|known| known.spellings.iter().copied())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -18,6 +18,8 @@ pub struct Change {
     pub files: Vec<ChangedFile>,
     /// Every file of Rust source, and every other file that the source includes.
     pub sources: BTreeMap<String, SourceFile>,
+    /// The scripts, and the other files of text that may name a changed document.
+    pub texts: BTreeMap<String, Vocabulary>,
     pub graph: DependencyGraph,
 }
 
@@ -30,8 +32,6 @@ pub struct ChangedFile {
     /// The code whose earlier builds have read it. Those may be out of date, so this can only
     /// add readers.
     pub read_by_earlier_builds: BTreeSet<Reader>,
-    /// For a document, the other files that hold its name.
-    pub mentioned_in: Vec<String>,
 }
 
 /// What one of our own files describes.
@@ -65,6 +65,12 @@ pub enum Part {
     Program,
     /// An integration test or a bench.
     Tests,
+}
+
+impl Reader {
+    pub fn new(package: &str, part: Part) -> Self {
+        Self { package: package.to_owned(), part }
+    }
 }
 
 impl Part {

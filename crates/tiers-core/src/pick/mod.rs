@@ -2,8 +2,10 @@
 //! file may be read by any test, unless it is a document that nothing names.
 
 mod change;
+mod code;
 mod docs;
 mod impact;
+mod path_pattern;
 #[cfg(test)]
 mod tests;
 mod vocabulary;
@@ -11,10 +13,12 @@ mod vocabulary;
 use std::collections::BTreeSet;
 
 pub use change::{Change, ChangedFile, Diff, Generated, Part, Reader, SourceFile};
-pub use docs::{file_name, looks_like_docs};
-use impact::{Analysis, Impact, readers_of};
+use code::{all_code, package_around, readers_of};
+pub use docs::{file_name, is_script, looks_like_docs};
+use impact::{Analysis, Impact};
+use path_pattern::Subject;
 use serde::Serialize;
-use vocabulary::Subject;
+
 pub use vocabulary::Vocabulary;
 
 use crate::{
@@ -42,7 +46,7 @@ pub fn pick(diff: &Diff, definitions: &Definitions, workspace: &Workspace) -> Ve
         Diff::Unknown(why) => reasons.fill(Some(why.clone())),
         Diff::Known(change) => {
             let analysis = Analysis { change, definitions, workspace };
-            let code = analysis.code();
+            let code = all_code(change, workspace);
             for file in &change.files {
                 if reasons.iter().all(Option::is_some) {
                     break;
@@ -91,7 +95,7 @@ fn why_picked(
         }
         // `paths` speaks of where files lie, which says nothing of one that is read from elsewhere.
         Impact::Code(readers) => {
-            let owner = analysis.package_around(path);
+            let owner = package_around(analysis.workspace, path);
             let other = readers.iter().find(|reader| Some(reader.package.as_str()) != owner)?;
             Some(format!("may be read by `{}`", other.package))
         }
@@ -109,7 +113,7 @@ pub fn affected_packages<'a>(
         Diff::Unknown(why) => return Err(why.clone()),
     };
     let analysis = Analysis { change, definitions, workspace };
-    let code = analysis.code();
+    let code = all_code(change, workspace);
     let mut changed = BTreeSet::new();
     for file in &change.files {
         match analysis.impact(file, &code) {
@@ -124,12 +128,15 @@ pub fn affected_packages<'a>(
             Impact::Everything(why) => return Err(format!("{} {why}", file.path)),
         }
     }
-    // A test can run any program in the target folder, without depending on its package.
+    // A test can run any program in the target folder, and have cargo build any library, without
+    // depending on its package.
     let programs = changed_programs(change, workspace, &changed);
-    if !programs.is_empty() {
-        let starters = readers_of(code.iter().filter(|code| code.vocabulary.may_start(&programs)));
-        changed.extend(starters.into_iter().filter(|reader| reader.part != Part::BuildScript));
-    }
+    let has_changed_library = changed.iter().any(|reader| reader.part.reaches_dependents());
+    let starters = readers_of(code.iter().filter(|code| {
+        (!programs.is_empty() && code.vocabulary.may_start(&programs))
+            || (has_changed_library && code.vocabulary.may_run_cargo())
+    }));
+    changed.extend(starters.into_iter().filter(|reader| reader.part != Part::BuildScript));
     Ok(with_dependents(change, workspace, &changed))
 }
 
@@ -160,7 +167,7 @@ fn with_dependents<'a>(
 ) -> BTreeSet<&'a str> {
     let mut affected = BTreeSet::new();
     for name in workspace.packages.keys() {
-        let dependencies = change.graph.reach(name, None);
+        let dependencies = change.graph.built_from(name);
         let affects = |reader: &Reader| {
             reader.package == *name
                 || (reader.part.reaches_dependents()

@@ -3,9 +3,7 @@ use crate::{fixture, text::join};
 
 /// Package `b` depends on `a`, and `c` and `d` stand alone. `b` has a binary.
 fn workspace() -> Workspace {
-    let mut workspace = fixture::workspace(["a", "b", "b::bin/cli", "c", "d"]);
-    workspace.packages.get_mut("b").unwrap().direct_dependencies.insert("a".into());
-    workspace
+    fixture::workspace(["a", "b", "b::bin/cli", "c", "d"])
 }
 
 fn definitions() -> Definitions {
@@ -15,25 +13,31 @@ fn definitions() -> Definitions {
     definitions
 }
 
-fn reader(package: &str, part: Part) -> Reader {
-    Reader { package: package.to_owned(), part }
-}
-
-fn diff(file: ChangedFile) -> Diff {
+fn change_to(file: ChangedFile) -> Change {
     let mut change = Change { files: vec![file], ..Change::default() };
-    workspace().add_declared_dependencies(&mut change.graph);
+    change.graph.add("b", "a", None);
     for (path, readers, strings, identifier) in [
-        ("a/src/lib.rs", vec![reader("a", Part::Library)], &[][..], ""),
-        ("a/tests/it.rs", vec![reader("a", Part::Tests)], &[], ""),
-        ("a/tests/shared.rs", vec![reader("a", Part::Tests), reader("c", Part::Tests)], &[], ""),
-        ("a/tests/linted.rs", vec![reader("a", Part::Tests)], &[], ""),
+        ("a/src/lib.rs", vec![Reader::new("a", Part::Library)], &[][..], ""),
+        ("a/tests/it.rs", vec![Reader::new("a", Part::Tests)], &[], ""),
+        (
+            "a/tests/shared.rs",
+            vec![Reader::new("a", Part::Tests), Reader::new("c", Part::Tests)],
+            &[],
+            "",
+        ),
+        ("a/tests/linted.rs", vec![Reader::new("a", Part::Tests)], &[], ""),
         ("a/tests/ui/case.rs", vec![], &[], ""),
-        ("b/src/main.rs", vec![reader("b", Part::Program)], &[], ""),
-        ("c/build.rs", vec![reader("c", Part::BuildScript)], &[], "Command"),
-        ("c/src/lib.rs", vec![reader("c", Part::Library)], &["guide/{}.md", "notes", "table"], ""),
+        ("b/src/main.rs", vec![Reader::new("b", Part::Program)], &[], ""),
+        ("c/build.rs", vec![Reader::new("c", Part::BuildScript)], &[], "Command"),
+        (
+            "c/src/lib.rs",
+            vec![Reader::new("c", Part::Library)],
+            &["guide/{}.md", "notes", "table"],
+            "",
+        ),
         (
             "d/src/lib.rs",
-            vec![reader("d", Part::Library)],
+            vec![Reader::new("d", Part::Library)],
             &["../a/tests/linted.rs", "ci/check.sh"],
             "Command",
         ),
@@ -48,10 +52,11 @@ fn diff(file: ChangedFile) -> Diff {
         change.sources.insert(path.to_owned(), source);
     }
     for path in ["a/table.csv", "a/Cargo.toml"] {
-        let included = SourceFile { readers: [reader("a", Part::Tests)].into(), vocabulary: None };
+        let included =
+            SourceFile { readers: [Reader::new("a", Part::Tests)].into(), vocabulary: None };
         change.sources.insert(path.to_owned(), included);
     }
-    Diff::Known(change)
+    change
 }
 
 fn changed(path: &str) -> ChangedFile {
@@ -60,7 +65,11 @@ fn changed(path: &str) -> ChangedFile {
 
 /// The tiers that are picked, and the packages that are run.
 fn verdict(file: ChangedFile) -> (String, String) {
-    let diff = diff(file);
+    verdict_on(change_to(file))
+}
+
+fn verdict_on(change: Change) -> (String, String) {
+    let diff = Diff::Known(change);
     let picks = pick(&diff, &definitions(), &workspace());
     let tiers = join(picks.iter().filter(|pick| pick.picked).map(|pick| &pick.tier), " ");
     let workspace = workspace();
@@ -87,7 +96,7 @@ fn each_kind_of_file_calls_for_what_can_read_it() {
         ("CHANGELOG.md", "", ""),
         ("a/LICENSE-MIT", "", ""),
         ("docs/chart.png", "", ""),
-        // `docs-only` outweighs a string, but neither compiled source nor a manifest.
+        // `docs-only` outweighs a string, but neither what a build reads nor a manifest.
         ("notes/plan.txt", "", ""),
         ("d/src/lib.rs", "fast", "d"),
         ("d/Cargo.toml", "fast gpu", "all"),
@@ -99,16 +108,40 @@ fn each_kind_of_file_calls_for_what_can_read_it() {
 #[test]
 fn earlier_builds_and_scripts_add_readers() {
     let read_by_c = |path| ChangedFile {
-        read_by_earlier_builds: [reader("c", Part::Library)].into(),
+        read_by_earlier_builds: [Reader::new("c", Part::Library)].into(),
         ..changed(path)
     };
     assert_eq!(verdict(read_by_c("a/tests/it.rs")).1, "a c");
     assert_eq!(verdict(read_by_c("README.md")).1, "all");
-    for (script, packages) in
-        [("ci/check.sh", "all"), ("tests/run", "all"), ("ci/release.sh", ""), ("tests/a.toml", "")]
-    {
-        let file = ChangedFile { mentioned_in: vec![script.to_owned()], ..changed("README.md") };
-        assert_eq!(verdict(file).1, packages, "{script}");
+    for (texts, packages) in [
+        (&[("ci/check.sh", "cat book/*.md")][..], "all"),
+        (&[("tests/run", "wc -l book/intro.md")], "all"),
+        (&[("ci/check.sh", "sh ci/inner.sh"), ("ci/inner.sh", "cd book")], "all"),
+        (&[("a/table.csv", "1,book/intro.md")], "all"),
+        (&[(".cargo/config.toml", "SPEC = 'book/intro.md'")], "all"),
+        (&[("ci/release.sh", "cat book/intro.md")], ""),
+        (&[("ci/check.sh", "# see book/intro.md")], ""),
+        (&[("a/table.csv", "a book about intros")], ""),
+    ] {
+        let mut change = change_to(changed("book/intro.md"));
+        for (path, text) in texts {
+            change.texts.insert((*path).to_owned(), Vocabulary::of_text(text, is_script(path)));
+        }
+        assert_eq!(verdict_on(change).1, packages, "{texts:?}");
+    }
+}
+
+#[test]
+fn one_file_may_find_the_workspace_and_another_list_it() {
+    for (finder, packages) in [("c/src/root.rs", "a c"), ("d/src/root.rs", "a")] {
+        let mut change = change_to(changed("a/tests/it.rs"));
+        for (path, identifier) in [(finder, "workspace_root"), ("c/src/walk.rs", "read_dir")] {
+            let mut vocabulary = Vocabulary::default();
+            vocabulary.add_identifier(identifier);
+            let source = SourceFile { vocabulary: Some(vocabulary), ..SourceFile::default() };
+            change.sources.insert(path.to_owned(), source);
+        }
+        assert_eq!(verdict_on(change).1, packages, "{finder}");
     }
 }
 

@@ -1,23 +1,42 @@
-//! What a file of Rust source may read or start at run time, going by the words in it.
+//! What a file of Rust source, or a script, may read or start at run time, going by its words.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::docs::is_changelog;
+use super::{
+    docs::is_changelog,
+    path_pattern::{PathPattern, SplitPath, Subject},
+};
 
 /// No path that somebody writes down is longer.
 const MAX_PATH_BYTES: usize = 300;
 
-const LISTS_FOLDERS: [&str; 8] =
-    ["read_dir", "WalkDir", "walkdir", "WalkBuilder", "Walk", "glob", "globwalk", "jwalk"];
-const CLIMBS: [&str; 3] = ["parent", "ancestors", "pop"];
+const LISTS_FOLDERS: [&str; 11] = [
+    "read_dir",
+    "WalkDir",
+    "walkdir",
+    "WalkBuilder",
+    "Walk",
+    "glob",
+    "globwalk",
+    "jwalk",
+    "listdir",
+    "rglob",
+    "walk",
+];
+/// Words of a command line that goes through the folder in which it runs.
+const WALKS_OWN_FOLDER: [&str; 4] = ["ls-files", "ls-tree", "find .", "git grep"];
+const FINDS_WORKSPACE: [&str; 4] =
+    ["workspace_root", "CARGO_WORKSPACE_DIR", "locate-project", "--show-toplevel"];
+const GOES_UP: [&str; 3] = ["parent", "ancestors", "pop"];
 /// The standard library's ways to run or find a program, and the crates that wrap them.
-const STARTS_PROGRAMS: [&str; 11] = [
+const STARTS_PROGRAMS: [&str; 12] = [
     "Command",
     "current_exe",
     "assert_cmd",
     "cmd_lib",
+    "dlopen",
     "duct",
     "escargot",
     "libloading",
@@ -31,22 +50,46 @@ const STARTS_PROGRAMS: [&str; 11] = [
 pub struct Vocabulary {
     /// The string literals that could be paths, and the paths within longer ones.
     strings: BTreeSet<String>,
-    lists_folders: bool,
-    /// True if it asks for the folder that it runs in, which is its package's.
-    knows_own_folder: bool,
-    /// True if it goes up from some folder.
-    climbs: bool,
+    habits: Habits,
+    /// True if it takes the parent of some path.
+    goes_up: bool,
     starts_programs: bool,
     /// True for a file that could not be read, and so may do anything.
     is_unknown: bool,
 }
 
-/// A file of the repository. Both paths are relative to the workspace root.
-#[derive(Clone, Copy)]
-pub struct Subject<'a> {
-    pub path: &'a str,
-    /// The folder of the member that it lies in. Empty for the root package, and for none.
-    pub package_folder: &'a str,
+/// How code gets at files without naming them.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Habits {
+    pub lists_folders: bool,
+    /// True if it asks for the folder that it runs in, which is its package's.
+    pub knows_own_folder: bool,
+    pub leaves_package: bool,
+}
+
+/// The package that a file of code is part of. One file may find a folder, and another list it.
+#[derive(Clone, Copy, Default)]
+pub struct Surroundings<'a> {
+    pub folder: &'a str,
+    pub habits: Habits,
+}
+
+impl Habits {
+    pub fn with(self, other: Self) -> Self {
+        Self {
+            lists_folders: self.lists_folders || other.lists_folders,
+            knows_own_folder: self.knows_own_folder || other.knows_own_folder,
+            leaves_package: self.leaves_package || other.leaves_package,
+        }
+    }
+}
+
+impl Surroundings<'_> {
+    fn can_reach(&self, subject: Subject<'_>) -> bool {
+        self.folder.is_empty()
+            || subject.package_folder == self.folder
+            || self.habits.leaves_package
+    }
 }
 
 impl Vocabulary {
@@ -54,20 +97,48 @@ impl Vocabulary {
         Self { is_unknown: true, ..Self::default() }
     }
 
+    /// Any word of a script may be a path. Of other text, only those that look like one count.
+    pub fn of_text(text: &str, is_script: bool) -> Self {
+        let mut vocabulary = Self { starts_programs: is_script, ..Self::default() };
+        for line in text.lines().map(str::trim) {
+            if !is_script {
+                vocabulary.add_paths(line);
+            } else if !line.starts_with('#') {
+                vocabulary.add_string(line);
+                for word in words(line) {
+                    vocabulary.add_string(word);
+                    vocabulary.add_identifier(word.rsplit('.').next().unwrap_or(word));
+                }
+            }
+        }
+        vocabulary
+    }
+
     pub fn add_identifier(&mut self, name: &str) {
-        self.lists_folders |= LISTS_FOLDERS.contains(&name);
-        self.knows_own_folder |= ["current_dir", "workspace_root"].contains(&name);
-        self.climbs |= CLIMBS.contains(&name) || name == "workspace_root";
+        self.habits.lists_folders |= LISTS_FOLDERS.contains(&name);
+        self.habits.knows_own_folder |= name == "current_dir";
+        self.habits.leaves_package |= FINDS_WORKSPACE.contains(&name);
+        self.goes_up |= GOES_UP.contains(&name);
         self.starts_programs |= STARTS_PROGRAMS.contains(&name);
     }
 
     pub fn add_string(&mut self, text: &str) {
-        let is_only_dots = text.starts_with('.') && text.chars().all(|c| "./\\".contains(c));
-        self.knows_own_folder |= is_only_dots || text.ends_with("CARGO_MANIFEST_DIR");
-        self.climbs |= text.split(['/', '\\']).next_back() == Some("..") || text.ends_with("../");
-        // A string may be a whole command line or script.
-        let words = text.split(|c: char| c.is_whitespace() || "\"'`=;|<>(),".contains(c));
-        let paths = words.filter(|word| word.trim_end_matches('.').contains(['/', '.']));
+        let walks = WALKS_OWN_FOLDER.iter().any(|words| text.contains(words));
+        let last_component = text.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next();
+        self.habits = self.habits.with(Habits {
+            lists_folders: walks,
+            knows_own_folder: walks
+                || [".", "./"].contains(&text)
+                || text.ends_with("CARGO_MANIFEST_DIR"),
+            leaves_package: last_component == Some("..")
+                || FINDS_WORKSPACE.iter().any(|word| text.contains(word)),
+        });
+        self.add_paths(text);
+    }
+
+    /// `text` may be one path, or a whole command line or script.
+    fn add_paths(&mut self, text: &str) {
+        let paths = words(text).filter(|word| word.trim_end_matches('.').contains(['/', '.']));
         for candidate in paths.chain([text]) {
             let is_plausible = candidate.len() <= MAX_PATH_BYTES
                 && !candidate.contains('\n')
@@ -78,175 +149,99 @@ impl Vocabulary {
         }
     }
 
+    /// Those of this file alone.
+    pub fn habits(&self) -> Habits {
+        let Habits { lists_folders, knows_own_folder, leaves_package } = self.habits;
+        let leaves_package = leaves_package || (knows_own_folder && self.goes_up);
+        Habits {
+            lists_folders,
+            knows_own_folder: knows_own_folder || leaves_package,
+            leaves_package,
+        }
+    }
+
     /// Why this code could read the document or data file `subject`: by its name, its stem, its
-    /// folder or its extension. `own_folder` is that of the code's package.
-    pub fn may_name(&self, subject: Subject<'_>, own_folder: &str) -> Option<String> {
+    /// folder or its extension.
+    pub fn may_name(&self, subject: Subject<'_>, around: Surroundings<'_>) -> Option<String> {
         // Plenty of code lists its own fixtures, or knows the extension `md`. That is too little
         // to run a whole suite for an entry in a changelog.
         let heeds_weak_signs = !is_changelog(subject.path);
-        let by_extension = heeds_weak_signs || self.lists_folders;
-        let lower_case = subject.path.to_lowercase();
-        let path: Vec<&str> = lower_case.split('/').collect();
+        let here = self.habits();
+        let by_extension = heeds_weak_signs
+            || (here.lists_folders && here.knows_own_folder && around.can_reach(subject));
+        let path = SplitPath::new(subject);
         for text in &self.strings {
             let pattern = PathPattern::new(text);
-            if pattern.names_loosely(&path, depth(subject.package_folder))
+            if pattern.names_loosely(&path)
                 || (pattern.names_by_extension(&path) && (by_extension || text.contains('*')))
-                || (text == "CARGO_PKG_README" && lower_case.contains("readme"))
+                || (pattern.leads_anywhere() && heeds_weak_signs)
+                || (text == "CARGO_PKG_README" && subject.path.to_lowercase().contains("readme"))
             {
                 return Some(format!("has the string {text:?}"));
             }
         }
-        self.may_come_across(subject, own_folder).filter(|_| heeds_weak_signs || self.is_unknown)
+        self.may_come_across(subject, around).filter(|_| heeds_weak_signs || self.is_unknown)
     }
 
     /// Whether this code points at `subject` from outside its package. This asks for more than
     /// [`Self::may_name`], since the stems and folders of Rust files are everyday words.
-    pub fn points_at(&self, subject: Subject<'_>, own_folder: &str) -> bool {
-        let lower_case = subject.path.to_lowercase();
-        let path: Vec<&str> = lower_case.split('/').collect();
+    pub fn points_at(&self, subject: Subject<'_>, around: Surroundings<'_>) -> bool {
+        let path = SplitPath::new(subject);
+        let Habits { lists_folders, leaves_package, .. } = around.habits;
+        let by_extension = leaves_package || (lists_folders && around.can_reach(subject));
         let names_it = |text: &String| {
             let pattern = PathPattern::new(text);
-            pattern.names_exactly(&path, depth(subject.package_folder))
-                || (self.lists_folders && pattern.names_by_extension(&path))
+            pattern.names_exactly(&path)
+                || (leaves_package && pattern.ends_with_file_name(&path))
+                || (by_extension && pattern.names_by_extension(&path))
         };
-        self.strings.iter().any(names_it) || self.may_come_across(subject, own_folder).is_some()
+        self.strings.iter().any(names_it) || self.may_come_across(subject, around).is_some()
     }
 
     pub fn has_file_name(&self, name: &str) -> bool {
         self.strings.iter().any(|text| text.rsplit(['/', '\\']).next() == Some(name))
     }
 
+    /// Whether one of its strings is `path`, as seen from the workspace root or from below it.
+    pub fn leads_to(&self, path: &str) -> bool {
+        self.strings.iter().any(|text| text.trim_start_matches("../") == path && text.contains('/'))
+    }
+
     /// Whether this code may start one of `programs`, or load it as a library.
     pub fn may_start(&self, programs: &BTreeSet<&str>) -> bool {
         let names_one = |text: &String| {
             let Some((_, file)) = text.rsplit_once('/') else { return false };
-            programs.contains(file.split('.').next().unwrap_or(file))
+            let stem = file.split('.').next().unwrap_or(file);
+            programs.contains(stem)
+                || stem.strip_prefix("lib").is_some_and(|name| programs.contains(name))
         };
         self.is_unknown || self.starts_programs || self.strings.iter().any(names_one)
     }
 
+    /// Whether this code may have cargo build something, which can be any code of the workspace.
+    pub fn may_run_cargo(&self) -> bool {
+        self.runs("cargo") || self.runs("CARGO")
+    }
+
+    pub fn runs(&self, program: &str) -> bool {
+        self.starts_programs && self.strings.iter().any(|text| words(text).next() == Some(program))
+    }
+
     /// Why this code may reach `subject` without naming it.
-    fn may_come_across(&self, subject: Subject<'_>, own_folder: &str) -> Option<String> {
+    fn may_come_across(&self, subject: Subject<'_>, around: Surroundings<'_>) -> Option<String> {
         if self.is_unknown {
             return Some("could not be read".to_owned());
         }
-        let is_below = own_folder.is_empty() || subject.package_folder == own_folder;
-        (self.lists_folders && self.knows_own_folder && (is_below || self.climbs))
-            .then(|| "lists a folder above it".to_owned())
+        let takes_part = self.habits.lists_folders || self.habits().knows_own_folder;
+        let Habits { lists_folders, knows_own_folder, .. } = around.habits;
+        (takes_part && lists_folders && knows_own_folder && around.can_reach(subject))
+            .then(|| "may list a folder above it".to_owned())
     }
 }
 
-fn depth(folder: &str) -> usize {
-    folder.split_terminator('/').count()
-}
-
-/// A string read as a path, in lower case, with `*` for whatever is filled in at run time.
-struct PathPattern {
-    /// Those after the last `..`, starting at the first that says anything.
-    components: Vec<String>,
-    climbs: bool,
-}
-
-impl PathPattern {
-    fn new(text: &str) -> Self {
-        let mut pattern = Self { components: Vec::new(), climbs: false };
-        for component in with_wildcards(&text.to_lowercase()).split(['/', '\\']) {
-            match component {
-                ".." => pattern = Self { components: Vec::new(), climbs: true },
-                "" | "." => {}
-                _ if pattern.components.is_empty() && !is_specific(component) => {}
-                _ => pattern.components.push(component.to_owned()),
-            }
-        }
-        pattern
-    }
-
-    /// True if it names the file, its stem, or a folder that holds it.
-    fn names_loosely(&self, path: &[&str], package_depth: usize) -> bool {
-        let Some((file, folders)) = path.split_last() else { return false };
-        let (package_folders, inner_folders) = folders.split_at(package_depth.min(folders.len()));
-        let stem = file.rsplit_once('.').map_or(*file, |(stem, _)| stem);
-        let mut named = self.components.iter().filter(|component| has_fixed_stem(component));
-        let names_any = |component: &String, names: &[&str]| {
-            names.iter().any(|name| matches_wildcards(component, name))
-        };
-        // A package's folder is mostly called like the package, and that name is in many strings.
-        let is_path = self.climbs || self.components.len() > 1;
-        let ends_at_package = named
-            .clone()
-            .next_back()
-            .is_some_and(|last| is_path && names_any(last, package_folders));
-        ends_at_package
-            || named.any(|component| {
-                names_any(component, &[file, stem]) || names_any(component, inner_folders)
-            })
-    }
-
-    /// True for `md`, `.md`, `{}.md` and `**/*.md`, which name a kind of file and no folder.
-    fn names_by_extension(&self, path: &[&str]) -> bool {
-        let extension = path.last().and_then(|file| file.rsplit_once('.')).map(|(_, end)| end);
-        match &self.components[..] {
-            [only] => Some(only.trim_start_matches(['*', '.'])) == extension,
-            _ => false,
-        }
-    }
-
-    /// True if it is the file's name, or a way into the file's package that leads towards it.
-    fn names_exactly(&self, path: &[&str], package_depth: usize) -> bool {
-        if let ([only], false) = (&self.components[..], self.climbs) {
-            return path.last() == Some(&only.as_str());
-        }
-        let leads_from = |start: usize| {
-            let wanted = self.components.iter().take_while(|component| *component != "**");
-            wanted.zip(&path[start..]).all(|(component, name)| matches_wildcards(component, name))
-        };
-        !self.components.is_empty() && (0..package_depth.max(1)).any(leads_from)
-    }
-}
-
-/// `text` with `*` in place of each `{…}` of a format string and each `$VARIABLE`.
-fn with_wildcards(text: &str) -> String {
-    let mut result = String::new();
-    let mut chars = text.chars().peekable();
-    while let Some(c) = chars.next() {
-        match c {
-            '{' => while chars.next().is_some_and(|c| c != '}') {},
-            '$' => while chars.next_if(|c| c.is_alphanumeric() || *c == '_').is_some() {},
-            '?' => {}
-            _ => {
-                result.push(c);
-                continue;
-            }
-        }
-        result.push('*');
-    }
-    result
-}
-
-fn is_specific(component: &str) -> bool {
-    component.contains(char::is_alphanumeric)
-}
-
-/// False for `*` and `*.md`, and true for `guide.md` and `chapter*.md`.
-fn has_fixed_stem(component: &str) -> bool {
-    let stem = component.rsplit_once('.').map_or(component, |(stem, _)| stem);
-    is_specific(stem) || (stem.is_empty() && is_specific(component))
-}
-
-fn matches_wildcards(pattern: &str, name: &str) -> bool {
-    let Some((prefix, rest)) = pattern.split_once('*') else { return pattern == name };
-    let (middle, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let Some(mut between) = name.strip_prefix(prefix).and_then(|name| name.strip_suffix(suffix))
-    else {
-        return false;
-    };
-    for part in middle.split('*') {
-        match between.split_once(part) {
-            Some((_, after)) => between = after,
-            None => return false,
-        }
-    }
-    true
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c.is_whitespace() || "\"'`=;|<>(),".contains(c))
+        .filter(|word| !word.is_empty())
 }
 
 #[cfg(test)]
@@ -262,6 +257,11 @@ mod tests {
             vocabulary.add_identifier(name);
         }
         vocabulary
+    }
+
+    /// For a package in `folder` that has no other code than `code`.
+    fn alone_in<'a>(folder: &'a str, code: &Vocabulary) -> Surroundings<'a> {
+        Surroundings { folder, habits: code.habits() }
     }
 
     fn in_a(path: &str) -> Subject<'_> {
@@ -287,7 +287,11 @@ mod tests {
             ("**/*.md", true),
             ("{}.md", true),
             ("md", true),
+            ("../{file}", true),
             ("a", false),
+            ("http/a", false),
+            ("{days}d", false),
+            ("g{n}", false),
             ("../a/src/lib.rs", false),
             ("book/{}.md", false),
             ("README.md", false),
@@ -297,7 +301,8 @@ mod tests {
             ("{}/{}.{}", false),
             ("*.rs", false),
         ] {
-            assert_eq!(vocabulary(&[text], &[]).may_name(guide, "b").is_some(), expected, "{text}");
+            let code = vocabulary(&[text], &[]);
+            assert_eq!(code.may_name(guide, alone_in("b", &code)).is_some(), expected, "{text}");
         }
     }
 
@@ -307,16 +312,27 @@ mod tests {
             (&["{}.md"][..], &[][..], true, false),
             (&["CARGO_MANIFEST_DIR"], &["read_dir"], true, false),
             (&["CARGO_PKG_README"], &[], true, false),
-            (&["md"], &["WalkDir"], true, true),
+            (&["md", "tests/cases"], &["WalkDir"], true, false),
+            (&["md", "."], &["WalkDir"], true, true),
             (&["*.md"], &[], true, true),
             (&["../CHANGELOG.md"], &[], false, true),
             (&["CARGO_MANIFEST_DIR"], &[], false, false),
         ] {
             let code = vocabulary(strings, identifiers);
-            assert_eq!(code.may_name(in_a("README.md"), "").is_some(), readme, "{strings:?}");
-            assert_eq!(code.may_name(in_a("CHANGELOG.md"), "").is_some(), changelog, "{strings:?}");
+            assert_eq!(
+                code.may_name(in_a("README.md"), alone_in("", &code)).is_some(),
+                readme,
+                "{strings:?}"
+            );
+            assert_eq!(
+                code.may_name(in_a("CHANGELOG.md"), alone_in("", &code)).is_some(),
+                changelog,
+                "{strings:?}"
+            );
         }
-        assert!(Vocabulary::unknown().may_name(in_a("CHANGELOG.md"), "b").is_some());
+        assert!(
+            Vocabulary::unknown().may_name(in_a("CHANGELOG.md"), Surroundings::default()).is_some()
+        );
     }
 
     #[test]
@@ -328,7 +344,10 @@ mod tests {
             (&["crates/a/src"], &[], true),
             (&["crates/*/src/**/*.rs"], &[], true),
             (&["span.rs"], &[], true),
-            (&["rs"], &["read_dir"], true),
+            (&["../{name}/src/span.rs"], &[], true),
+            (&["..", "a", "src/span.rs"], &[], true),
+            (&["ls-files", ".."], &[], true),
+            (&["rs", "tests/ui"], &["read_dir", "pop"], false),
             (&[".."], &["read_dir"], true),
             (&["CARGO_MANIFEST_DIR"], &["read_dir", "parent"], true),
             (&["CARGO_MANIFEST_DIR"], &["read_dir"], false),
@@ -336,11 +355,8 @@ mod tests {
             (&["src/span.rs"], &[], false),
             (&["../a/tests"], &[], false),
         ] {
-            assert_eq!(
-                vocabulary(strings, identifiers).points_at(span, "crates/b"),
-                expected,
-                "{strings:?}"
-            );
+            let code = vocabulary(strings, identifiers);
+            assert_eq!(code.points_at(span, alone_in("crates/b", &code)), expected, "{strings:?}");
         }
     }
 
@@ -349,6 +365,7 @@ mod tests {
         let programs = BTreeSet::from(["cli"]);
         assert!(vocabulary(&[], &["Command"]).may_start(&programs));
         assert!(vocabulary(&["../target/debug/cli.exe"], &[]).may_start(&programs));
+        assert!(vocabulary(&["target/debug/deps/libcli.so"], &[]).may_start(&programs));
         assert!(!vocabulary(&["cli", "debug/other"], &["Path"]).may_start(&programs));
     }
 }

@@ -4,7 +4,7 @@ use super::{Grid, ListedTest};
 use crate::{
     hints::{DependsOn, InSource},
     id::{BuildName, Platform, TestId},
-    ledger::{Mark, Presence, Row, Sighting, Sites, State},
+    ledger::{Ledger, Mark, Presence, Row, Sighting, Sites, State},
 };
 
 /// The marks of one test, as one listing read them from its binary.
@@ -43,7 +43,8 @@ impl Grid<'_> {
         let readings = self.readings(found);
         let mut marks = Vec::new();
         for mark in attributes {
-            let history = History { mark: &mark, recorded, readings: &readings };
+            let history =
+                History { mark: &mark, ledger: self.recorded, recorded, readings: &readings };
             let has_unread = readings.len() < self.platforms.len() * self.builds.len();
             let spreads = has_unread && self.spreads(id, old.is_none(), &history);
             let mut sightings = Vec::new();
@@ -97,12 +98,14 @@ impl Grid<'_> {
 /// What is known of one mark of one test.
 struct History<'a> {
     mark: &'a Mark,
+    ledger: &'a Ledger,
     recorded: &'a [Mark],
     readings: &'a [Reading<'a>],
 }
 
 impl History<'_> {
     fn held(&self, platform: &Platform, build: &BuildName) -> bool {
+        let platform = self.ledger.stand_in(platform);
         self.recorded.iter().any(|recorded| {
             recorded.is_same_attribute(self.mark) && recorded.only_on.include(Some(platform), build)
         })

@@ -74,12 +74,9 @@ impl<'a> Speller<'a> {
             None => self.select(tier, place),
         };
         let mut by_platform = Vec::new();
-        for platform in self.platforms_with_marks(&tier.select.expr.leaves()) {
+        for (condition, platform) in self.platforms_with_marks(&tier.select.expr.leaves()) {
             let place = Place { platform: Some(platform), ..general };
-            by_platform.push((
-                platform.to_string().into(),
-                narrowed(place, filters.narrowing_on(platform)),
-            ));
+            by_platform.push((condition.into(), narrowed(place, filters.narrowing_on(platform))));
         }
         for rule in &filters.by_platform {
             by_platform.push((rule.platform.clone(), narrowed(general, Some(&rule.filter))));
@@ -92,18 +89,30 @@ impl<'a> Speller<'a> {
         let default_filter = self.inventory.definitions.default_filters.general.as_ref();
         let general = Place { build, platform: None, default_filter };
         let mut by_platform = Vec::new();
-        for platform in self.platforms_with_marks(&[&marker.name]) {
+        for (condition, platform) in self.platforms_with_marks(&[&marker.name]) {
             let place = Place { platform: Some(platform), ..general };
-            by_platform.push((platform.to_string().into(), self.marker_at(marker, place)));
+            by_platform.push((condition.into(), self.marker_at(marker, place)));
         }
         PlatformSpellings { general: self.marker_at(marker, general), by_platform }
     }
 
-    /// The platforms on which some test has a `#[mark]` for one of `markers` that others lack.
-    fn platforms_with_marks(&self, markers: &[&MarkerName]) -> BTreeSet<&'a Platform> {
-        let marks = self.inventory.ledger.tests.iter().flat_map(|(_, row)| &row.marks);
+    /// The platforms on which some test has a `#[mark]` for one of `markers` that others lack, each
+    /// with the `platform` of its override. The one that stands in for its whole OS comes after the
+    /// others with that OS.
+    fn platforms_with_marks(&self, markers: &[&MarkerName]) -> Vec<(String, &'a Platform)> {
+        let ledger = &self.inventory.ledger;
+        let marks = ledger.tests.iter().flat_map(|(_, row)| &row.marks);
         let relevant = marks.filter(|mark| markers.contains(&&mark.marker));
-        relevant.flat_map(|mark| mark.only_on.named_platforms()).collect()
+        let systems: BTreeSet<&str> =
+            relevant.flat_map(|mark| mark.only_on.named_platforms()).map(Platform::os).collect();
+        let mut platforms = Vec::new();
+        for os in systems {
+            let mut recorded = ledger.platforms.iter().filter(|platform| platform.os() == os);
+            let Some(stand_in) = recorded.next() else { continue };
+            platforms.extend(recorded.map(|platform| (platform.to_string(), platform)));
+            platforms.push((stand_in.os_condition().unwrap_or(stand_in.to_string()), stand_in));
+        }
+        platforms
     }
 
     /// nextest decides on whole binaries before it lists them, so the unlisted ones are named here.

@@ -1,6 +1,6 @@
 //! The few facts in manifests that `cargo metadata` leaves out.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use serde::Deserialize;
 use tiers_core::workspace::{Kind, Workspace};
@@ -25,6 +25,29 @@ pub fn uses_first_resolver(root: &Path, edition: &str) -> Result<bool> {
         .iter()
         .find_map(|table| manifest.get(table)?.get("resolver")?.as_str());
     Ok(resolver.map_or(edition < "2021", |resolver| resolver == "1"))
+}
+
+/// The cargo profiles that have `panic = "abort"`, or inherit it.
+pub fn aborting_profiles(root: &Path) -> Result<BTreeSet<String>> {
+    let manifest = read(root)?;
+    let Some(profiles) = manifest.get("profile").and_then(Item::as_table_like) else {
+        return Ok(BTreeSet::new());
+    };
+    let key = |profile: &str, key: &str| profiles.get(profile)?.get(key)?.as_str();
+    let parent = |profile: &&str| match *profile {
+        "test" => Some("dev"),
+        "bench" => Some("release"),
+        other => key(other, "inherits"),
+    };
+    let mut aborting = BTreeSet::new();
+    for name in profiles.iter().map(|(name, _)| name).chain(["test", "bench"]) {
+        // The bound ends a cycle, which cargo refuses only when the profile is used.
+        let mut lineage = std::iter::successors(Some(name), parent).take(profiles.len() + 2);
+        if lineage.find_map(|profile| key(profile, "panic")) == Some("abort") {
+            aborting.insert(name.to_owned());
+        }
+    }
+    Ok(aborting)
 }
 
 /// Whether a patch may put code from this disk in place of a dependency. The lockfile also shows

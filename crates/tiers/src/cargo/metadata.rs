@@ -57,7 +57,8 @@ struct RawPackage {
 struct Dependency {
     name: String,
     path: Option<PathBuf>,
-    target: Option<String>,
+    #[serde(flatten)]
+    how: DependencyKind,
 }
 
 #[derive(Deserialize)]
@@ -91,7 +92,17 @@ struct NodeDependency {
 
 #[derive(Deserialize)]
 struct DependencyKind {
+    kind: Option<String>,
     target: Option<String>,
+}
+
+impl DependencyKind {
+    fn add_to(&self, graph: &mut DependencyGraph, dependent: &str, package: &str) {
+        match self.kind.as_deref() {
+            Some("dev") => graph.add_dev(dependent, package, self.target.as_deref()),
+            _ => graph.add(dependent, package, self.target.as_deref()),
+        }
+    }
 }
 
 /// The root file of one crate on this disk.
@@ -105,15 +116,20 @@ pub struct CrateRoot {
 
 impl Members {
     pub fn parse(json: String) -> Result<Self> {
+        let metadata = Metadata::parse(&json)?;
+        let graph = metadata.graph();
+        let behind_a_platform = graph.behind_a_platform();
         let Metadata { packages, workspace_root: root, target_directory, build_directory, .. } =
-            Metadata::parse(&json)?;
+            metadata;
         let mut workspace = Workspace::default();
+        workspace.aborting_profiles = manifest::aborting_profiles(&root)?;
         for raw in packages {
             let targets =
                 raw.targets.into_iter().filter_map(|target| convert_target(&raw.name, target));
             workspace.targets.extend(targets.map(|target| (target.id.clone(), target)));
             let package = Package {
                 folder: relative(raw.manifest_path.parent().unwrap_or(Path::new("")), &root),
+                has_platform_features: behind_a_platform.contains(raw.name.as_str()),
                 features: raw.features,
                 direct_dependencies: raw.dependencies.into_iter().map(|own| own.name).collect(),
             };
@@ -132,24 +148,29 @@ impl Metadata {
         serde_json::from_str(json).context("cannot read cargo's metadata")
     }
 
-    /// Without a resolve, it has only the path dependencies between members.
+    /// The path dependencies between members, and whatever else the resolve has, if there is one.
     pub fn graph(&self) -> DependencyGraph {
-        let members = self.member_names();
-        let key = |id: &str| members.get(id).copied().unwrap_or(id).to_owned();
-        let mut graph = DependencyGraph::default();
-        if self.resolve.is_none() {
-            for package in &self.packages {
-                for dependency in
-                    package.dependencies.iter().filter(|dependency| dependency.path.is_some())
-                {
-                    graph.add(&package.name, &dependency.name, dependency.target.as_deref());
+        let mut graph = self.resolved_graph();
+        let member_folders: BTreeSet<&Path> =
+            self.members().filter_map(|member| member.manifest_path.parent()).collect();
+        for member in self.members() {
+            for dependency in &member.dependencies {
+                if dependency.path.as_deref().is_some_and(|path| member_folders.contains(path)) {
+                    dependency.how.add_to(&mut graph, &member.name, &dependency.name);
                 }
             }
         }
+        graph
+    }
+
+    pub fn resolved_graph(&self) -> DependencyGraph {
+        let members = self.member_names();
+        let key = |id: &str| members.get(id).copied().unwrap_or(id).to_owned();
+        let mut graph = DependencyGraph::default();
         for node in self.nodes() {
             for dependency in &node.deps {
-                for kind in &dependency.dep_kinds {
-                    graph.add(&key(&node.id), &key(&dependency.pkg), kind.target.as_deref());
+                for how in &dependency.dep_kinds {
+                    how.add_to(&mut graph, &key(&node.id), &key(&dependency.pkg));
                 }
             }
         }
@@ -200,10 +221,12 @@ impl Metadata {
         self.nodes().iter().filter_map(of).collect()
     }
 
+    fn members(&self) -> impl Iterator<Item = &RawPackage> {
+        self.packages.iter().filter(|package| self.workspace_members.contains(&package.id))
+    }
+
     fn member_names(&self) -> HashMap<&str, &str> {
-        let members =
-            self.packages.iter().filter(|package| self.workspace_members.contains(&package.id));
-        members.map(|package| (&*package.id, &*package.name)).collect()
+        self.members().map(|package| (&*package.id, &*package.name)).collect()
     }
 
     fn nodes(&self) -> &[Node] {

@@ -67,6 +67,11 @@ impl Cargo {
         {
             return Ok(members);
         }
+        self.resolve(platform)
+    }
+
+    /// The whole resolve with all features, for one platform or else for all of them.
+    pub fn resolve(&self, platform: Option<&Platform>) -> Result<Metadata> {
         let mut flags = vec!["--all-features".to_owned()];
         flags.extend(platform.map(|platform| format!("--filter-platform={platform}")));
         Metadata::parse(&self.metadata(&flags)?)

@@ -3,15 +3,16 @@
 
 mod generated;
 mod sources;
+mod texts;
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
 use sources::LocalCode;
 use tiers_core::{
-    pick::{Change, ChangedFile, Diff, file_name, looks_like_docs},
+    pick::{Change, ChangedFile, Diff, looks_like_docs},
     text::count,
 };
 
@@ -51,7 +52,7 @@ fn gather(project: &Project, base: Option<&str>) -> Result<Change> {
     changed.retain(|path| !places.is_build_output(path));
     let unwatched: Vec<&PathBuf> = sources
         .keys()
-        .filter(|path| !tree.watches(path) && !places.is_build_output(path))
+        .filter(|path| !tree.watches(path) && path.exists() && !places.is_build_output(path))
         .collect();
     if let Some(first) = unwatched.first() {
         let first = places.shown(first);
@@ -68,6 +69,11 @@ fn gather(project: &Project, base: Option<&str>) -> Result<Change> {
     Ok(Change {
         files: describe(project, &tree, &places, &code, &changed)?,
         sources: sources.into_iter().map(|(path, source)| (places.shown(&path), source)).collect(),
+        texts: if changed.is_empty() {
+            BTreeMap::new()
+        } else {
+            texts::read(project, &tree, &places)?
+        },
         graph: code.graph,
     })
 }
@@ -83,13 +89,6 @@ fn describe(
         return Ok(Vec::new());
     }
     let inputs = build_folder::inputs(&project.root, &project.build_folder, &code.roots);
-    let documents: BTreeSet<&str> = tree
-        .changed
-        .iter()
-        .filter(|path| looks_like_docs(path))
-        .map(|path| file_name(path))
-        .collect();
-    let mentions = if documents.is_empty() { Vec::new() } else { tree.files_holding(documents)? };
     let mut files = Vec::new();
     for file in changed {
         let path = places.shown(file);
@@ -99,10 +98,6 @@ fn describe(
                 path: path.clone(),
                 generated,
                 read_by_earlier_builds: readers.clone().cloned().collect(),
-                mentioned_in: mentions
-                    .iter()
-                    .map(|other| places.shown(&tree.top.join(other)))
-                    .collect(),
             });
         }
     }
@@ -114,7 +109,13 @@ fn links_to_documents(tree: &WorkTree) -> Vec<PathBuf> {
     let mut paths = Vec::new();
     for link in &tree.symlinks {
         let link = tree.top.join(link);
-        let Ok(target) = link.canonicalize() else { continue };
+        let Ok(target) = link.canonicalize() else {
+            // What it led to may be among the deleted files.
+            if tree.changed.iter().any(|path| !tree.top.join(path).exists()) {
+                paths.push(link);
+            }
+            continue;
+        };
         for document in tree.changed.iter().filter(|path| looks_like_docs(path)) {
             if let Ok(within) = tree.top.join(document).strip_prefix(&target) {
                 paths.push(link.components().chain(within.components()).collect());

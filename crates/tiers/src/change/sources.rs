@@ -29,10 +29,9 @@ impl LocalCode {
             &project.workspace,
             Some(&cargo::host()),
         )?;
-        let mut graph = metadata.graph();
-        project.workspace.add_declared_dependencies(&mut graph);
+
         let index = SourceIndex::with_cache(recent::load(project, CACHE).unwrap_or_default());
-        Ok(Self { roots: metadata.crate_roots(), graph, index })
+        Ok(Self { roots: metadata.crate_roots(), graph: metadata.graph(), index })
     }
 
     /// Every file of Rust source and every included file, by its canonical path.

@@ -3,6 +3,7 @@
 
 pub mod demands;
 mod profile;
+mod recipe_checks;
 pub mod recipes;
 pub mod renderer;
 pub mod run_config;

@@ -3,9 +3,9 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use tiers_core::{definitions::Tier, doctests, inventory::Inventory, narrow};
+use tiers_core::{definitions::Tier, doctests, inventory::Inventory, narrow, programs};
 
-use super::users_justfile::UsersJustfile;
+use super::{recipe_checks::Check, users_justfile::UsersJustfile};
 use crate::{
     edit::Edit,
     error::Result,
@@ -13,12 +13,6 @@ use crate::{
     files,
     project::Project,
 };
-
-/// cargo passes over `-p` beside `--workspace`, and without that the features would differ.
-const CHECK_RECIPE: &str = r#"
-_tiers-check args:
-    {{ if args =~ '(^| )(-[qrv]*p[^ (]*|--package(=[^ ]*)?)( |$)' { error("-p has no effect beside --workspace; pass -E 'package(NAME)' instead") } else { "" } }}
-"#;
 
 /// The least that just must understand in order to run the recipes.
 pub const SAMPLE: &str = "[positional-arguments]\nsample:\n";
@@ -45,9 +39,11 @@ impl Justfile {
 
     pub fn edit(&self, inventory: &Inventory<'_>) -> Result<Option<Edit>> {
         let mut body = String::new();
+        let mut all_checks = BTreeSet::new();
         for tier in &inventory.definitions.tiers {
             let name = tier.recipe();
-            let command = tier.command(&tier.profile, &narrow::lasting_flags(inventory, tier));
+            let targets = narrow::lasting_flags(inventory, tier);
+            let command = tier.command(&tier.profile, &targets);
             if self.users.names.contains(&name) {
                 body += &format!(
                     "\n# You have your own `{name}`. The tier's command is `{command}`.\n"
@@ -57,23 +53,31 @@ impl Justfile {
             let doctests = doctests::arguments(inventory.workspace, &tier.build)
                 .filter(|_| tier.doctests)
                 .map(|arguments| format!("    cargo {}\n", arguments.join(" ")));
-            body += &self.recipe(tier, &command, &doctests.unwrap_or_default());
+            let mut checks = vec![Check::NoPackage];
+            if !targets.is_empty()
+                || !programs::of_build(inventory.workspace, &tier.build).is_empty()
+            {
+                checks.push(Check::NoTargets);
+            }
+            if doctests.is_some() {
+                checks.push(Check::NoBuildFlags);
+            }
+            body += &self.recipe(tier, &checks, &command, &doctests.unwrap_or_default());
+            all_checks.extend(checks);
         }
-        let tiers = &inventory.definitions.tiers;
-        if tiers.iter().any(|tier| !self.users.names.contains(&tier.recipe())) {
-            body += CHECK_RECIPE;
-        }
+        body.extend(all_checks.into_iter().map(Check::recipe));
         self.file.edit(&(body + "\n"))
     }
 
     /// Only a POSIX shell has `"$@"`, which keeps the arguments' quoting. So that we need not know
     /// which shell the user has chosen, the recipe then brings its own wherever it can.
-    fn recipe(&self, tier: &Tier, command: &str, last_line: &str) -> String {
+    fn recipe(&self, tier: &Tier, checks: &[Check], command: &str, last_line: &str) -> String {
         let comment = match tier.description.trim() {
             "" => hash_comment(&format!("Tier `{}`", tier.name)),
             description => hash_comment(description),
         };
-        let header = format!("{} *args: (_tiers-check args)", tier.recipe());
+        let mut header = format!("{} *args:", tier.recipe());
+        header.extend(checks.iter().map(|check| format!(" ({} args)", check.name())));
         let posix_body = format!("    {command} \"$@\"\n{last_line}");
         if !self.users.may_set_shell {
             return format!("\n{comment}[positional-arguments]\n{header}\n{posix_body}");

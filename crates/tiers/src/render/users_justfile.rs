@@ -37,13 +37,31 @@ impl UsersJustfile {
     }
 
     fn take_in(&mut self, path: &Path, text: &str) -> Result<()> {
+        let mut open_quotes = None;
         for line in text.lines() {
+            let was_in_string = open_quotes.is_some();
+            for quotes in ["'''", "\"\"\"", "```"] {
+                // The body of a recipe, and a comment, can hold anything.
+                let counts = open_quotes == Some(quotes)
+                    || (!was_in_string
+                        && line.contains(":=")
+                        && !line.starts_with([' ', '\t', '#']));
+                if counts && line.matches(quotes).count() % 2 == 1 {
+                    open_quotes = if was_in_string { None } else { Some(quotes) };
+                }
+            }
+            if was_in_string {
+                continue;
+            }
             let (first, rest) = split_name(line.trim_start_matches('@'));
             let (second, _) = split_name(rest.trim_start_matches(['?', ' ', '\t']));
             match first {
                 _ if rest.trim_start().starts_with(":=") => {}
                 "import" if rest.contains(['\'', '"']) => self.import(path, rest)?,
-                "set" => self.may_set_shell |= second.is_empty() || second.contains("shell"),
+                "set" => {
+                    self.may_set_shell |=
+                        second.is_empty() || second.contains("shell") || second.contains("script")
+                }
                 "alias" | "mod" => _ = self.names.insert(second.to_owned()),
                 name => _ = self.names.insert(name.to_owned()),
             }
@@ -89,6 +107,7 @@ mod tests {
             ("set shell := [\n  'nu',\n  '-c',\n]", true),
             ("[windows]\nset\tshell := ['cmd', '/c']", true),
             ("set windows-powershell", true),
+            ("set default-script", true),
             ("set \\\n  shell := ['fish', '-c']", true),
             ("import? 'local.just'", true),
             ("import x'~/shared.just'", true),
@@ -106,6 +125,8 @@ mod tests {
             ("mod test-fast 'other.just'", true),
             ("test-fast := 'x'", false),
             ("all: test-fast", false),
+            ("help := '''\ntest-fast runs the edit loop\n'''", false),
+            ("help := '''\ntext\n'''\ntest-fast:", true),
         ] {
             assert_eq!(read(text).names.contains("test-fast"), expected, "{text}");
         }

@@ -6,20 +6,28 @@ use syn::{Attribute, Expr, ExprLit, Lit, Meta, Token, punctuated::Punctuated};
 use tiers_core::hints::{Conditions, DependsOn};
 
 /// Built-in attributes and tools that neither make a function a test nor hide one.
-const INERT: [&str; 13] = [
+const INERT: &[&str] = &[
     "allow",
     "clippy",
     "cold",
+    "coverage",
     "deny",
+    "deprecated",
     "doc",
     "expect",
+    "feature",
     "forbid",
     "inline",
+    "macro_use",
     "must_use",
+    "no_main",
+    "no_std",
+    "recursion_limit",
     "rustfmt",
     "should_panic",
     "track_caller",
     "warn",
+    "windows_subsystem",
 ];
 
 #[derive(Default)]
@@ -76,6 +84,8 @@ impl Attributes {
             _ => {
                 self.role =
                     self.role.max(if name == "test" { Role::Test } else { Role::MacroInput });
+                // It may be `mark` under another name.
+                *marked = (*marked).max(condition);
                 if name.contains("test") || name.contains("case") {
                     *built = (*built).max(condition);
                 }

@@ -32,8 +32,6 @@ pub struct Sources<'a> {
 struct CrateSummary {
     /// What the `cfg`s in and around each `macro_rules!` depend on.
     macros: HashMap<String, DependsOn>,
-    /// The most that any `cfg` in the crate depends on.
-    depends_on: DependsOn,
 }
 
 impl<'a> Sources<'a> {
@@ -63,7 +61,7 @@ impl<'a> Sources<'a> {
             let mut summary = CrateSummary::default();
             for file in CrateFiles::of(&self.index, Path::new(&target.source)).source {
                 let Some(outline) = self.index.outline(&file) else { continue };
-                summary.depends_on = summary.depends_on.max(outline.conditions.built);
+
                 summary.add(outline.items.as_deref().unwrap_or_default());
             }
             Rc::new(summary)
@@ -75,7 +73,6 @@ impl<'a> Sources<'a> {
 impl CrateSummary {
     fn add(&mut self, items: &[Item]) {
         for item in items {
-            self.depends_on = self.depends_on.max(item.conditions.built);
             match &item.kind {
                 ItemKind::MacroDefinition(text) => {
                     let known = self.macros.entry(item.name.clone()).or_default();
@@ -93,17 +90,28 @@ impl CrateSummary {
 impl SourceHints for Sources<'_> {
     fn find(&self, test: &TestId) -> InSource {
         let Some(found) = self.search(test) else { return InSource::Nothing };
-        let with_marks = |conditions: Conditions| Conditions {
-            marked: conditions.marked.max(found.file_marks),
-            ..conditions
+        let package = &self.workspace.targets[&test.binary].package;
+        let has_platform_features = self
+            .workspace
+            .packages
+            .get(package)
+            .is_some_and(|package| package.has_platform_features);
+        let widened = |depends_on| match depends_on {
+            DependsOn::Build if has_platform_features => DependsOn::Platform,
+            other => other,
+        };
+        let completed = |conditions: Conditions| Conditions {
+            built: widened(conditions.built),
+            ignored: widened(conditions.ignored),
+            marked: widened(conditions.marked.max(found.file_marks)),
         };
         match found {
-            Found { test: Some(conditions), .. } => InSource::Test(with_marks(conditions)),
+            Found { test: Some(conditions), .. } => InSource::Test(completed(conditions)),
             Found { is_plain_function: true, has_custom_harness: false, .. } => {
                 InSource::PlainFunction
             }
             Found { generated: Some(conditions), .. } => {
-                InSource::MaybeGenerated(with_marks(conditions))
+                InSource::MaybeGenerated(completed(conditions))
             }
             _ => InSource::Nothing,
         }
@@ -156,8 +164,8 @@ impl Search<'_, '_> {
         let is_root = self.open_files.is_empty();
         if is_root && self.has_custom_harness(items) {
             self.found.has_custom_harness = true;
-            let depends_on = self.sources.summary(self.target).depends_on;
-            note(&mut self.found.generated, Conditions::all(depends_on));
+            // Its `main` decides at run time which tests there are.
+            note(&mut self.found.generated, Conditions::UNKNOWN);
         }
         self.open_files.push(file);
         self.in_items(location, items, path, around.behind(outline.conditions));

@@ -27,6 +27,8 @@ pub struct Outline {
     pub conditions: Conditions,
     /// The files that `include!` and its relatives name, relative to this one.
     pub included: BTreeSet<String>,
+    /// Every `#[path]`, including those that are not on one of `items`.
+    pub moved_modules: BTreeSet<String>,
     pub vocabulary: Vocabulary,
 }
 
@@ -81,8 +83,8 @@ impl Outline {
         }
         let mut mentions = Mentions::default();
         mentions.add(tokens.clone());
-        let Mentions { vocabulary, included } = mentions;
-        let mut outline = Self { vocabulary, included, ..Self::default() };
+        let Mentions { vocabulary, included, moved_modules } = mentions;
+        let mut outline = Self { vocabulary, included, moved_modules, ..Self::default() };
         if let Ok(file) = syn::parse2::<syn::File>(tokens) {
             outline.conditions = Attributes::of(&file.attrs).conditions;
             outline.items = Some(convert_items(&file.items));

@@ -10,6 +10,7 @@ use super::attributes::depends_on;
 
 /// syn's parser recurses, and so does everything here.
 const MAX_NESTING: usize = 256;
+const INCLUDES: [&str; 3] = ["include", "include_str", "include_bytes"];
 
 pub fn is_nested_too_deeply(tokens: &TokenStream) -> bool {
     let mut pending = vec![(tokens.clone(), 0)];
@@ -32,59 +33,101 @@ pub struct Mentions {
     pub vocabulary: Vocabulary,
     /// The arguments of `include!`, `include_str!` and `include_bytes!`.
     pub included: BTreeSet<String>,
+    /// The values of `#[path]`, wherever it stands, as in the body of a function.
+    pub moved_modules: BTreeSet<String>,
 }
 
 impl Mentions {
     pub fn add(&mut self, tokens: TokenStream) {
-        let mut in_include = false;
+        let mut last_name = String::new();
         for token in tokens {
             match token {
                 TokenTree::Ident(name) => {
-                    let name = name.to_string();
-                    in_include =
-                        ["include", "include_str", "include_bytes"].contains(&name.as_str());
-                    self.vocabulary.add_identifier(&name);
+                    last_name = name.to_string();
+                    self.vocabulary.add_identifier(&last_name);
                 }
                 TokenTree::Literal(literal) => {
                     if let Some(text) = string_of(literal) {
                         self.vocabulary.add_string(&text);
                     }
                 }
-                TokenTree::Group(group) => {
-                    if in_include {
-                        self.included.extend(first_string(group.stream()));
-                    }
-                    match doc_comment(&group) {
-                        Some(text) => self.add_doc_comment(&text),
-                        None => self.add(group.stream()),
-                    }
-                }
-                TokenTree::Punct(punct) => in_include &= punct.as_char() == '!',
+                TokenTree::Group(group) => self.add_group(&std::mem::take(&mut last_name), &group),
+                TokenTree::Punct(punct) if punct.as_char() == '!' => {}
+                TokenTree::Punct(_) => last_name.clear(),
             }
         }
     }
 
-    /// Prose reads no file, but an example in it is a doctest, whose quoted strings may.
-    fn add_doc_comment(&mut self, text: &str) {
-        for quoted in text
-            .split('"')
-            .skip(1)
-            .step_by(2)
-            .filter(|quoted| quoted.contains(char::is_alphanumeric))
-        {
-            self.vocabulary.add_string(quoted);
+    /// `callee` is the name that stands right before `group`, if one does.
+    fn add_group(&mut self, callee: &str, group: &Group) {
+        let first = first_string(group.stream());
+        if INCLUDES.contains(&callee) {
+            self.included.extend(first.clone());
+        }
+        if let Some(value) = attribute_value(group, "path") {
+            self.moved_modules.extend(first_string(value));
+        }
+        if let Some(value) = attribute_value(group, "doc") {
+            return self.add_documentation(value);
+        }
+        let is_separator = match first.as_deref() {
+            Some(".") => callee == "join" || is_string_method(callee),
+            Some("..") => is_string_method(callee),
+            _ => false,
+        };
+        if is_separator {
+            self.add(group.stream().into_iter().skip(1).collect());
+        } else {
+            self.add(group.stream());
+        }
+    }
+
+    /// Prose reads no file, but an example in it is a doctest, whose strings may.
+    fn add_documentation(&mut self, value: TokenStream) {
+        let Some(text) = first_string(value.clone()) else {
+            // An included page is one known file, and so no hint of others that have its name.
+            let mut within = Self::default();
+            within.add(value.clone());
+            if within.included.is_empty() {
+                self.add(value);
+            }
+            return self.included.extend(within.included);
+        };
+        let parts: Vec<&str> = text.split('"').collect();
+        for pair in parts.chunks_exact(2) {
+            let follows_prose =
+                pair[0].trim_end().ends_with(char::is_alphabetic) && pair[0].ends_with(' ');
+            if !follows_prose && pair[1].contains(char::is_alphanumeric) {
+                self.vocabulary.add_string(pair[1]);
+            }
         }
     }
 }
 
-/// The text of `[doc = "…"]`, which is what a doc comment is lexed as.
-fn doc_comment(group: &Group) -> Option<String> {
-    let mut tokens = group.stream().into_iter();
-    let is_doc = matches!(tokens.next()?, TokenTree::Ident(name) if name == "doc");
-    if group.delimiter() != Delimiter::Bracket || !is_doc {
+fn is_string_method(name: &str) -> bool {
+    let stems = [
+        "contains",
+        "find",
+        "push_str",
+        "replace",
+        "split",
+        "strip_",
+        "trim_",
+        "_with",
+        "write_str",
+    ];
+    stems.iter().any(|stem| name.contains(stem))
+}
+
+/// What follows the `=` in `[name = …]`. A doc comment is lexed as `[doc = "…"]`.
+fn attribute_value(group: &Group, name: &str) -> Option<TokenStream> {
+    if group.delimiter() != Delimiter::Bracket {
         return None;
     }
-    first_string(tokens.skip(1).collect())
+    let mut tokens = group.stream().into_iter();
+    let is_named = matches!(tokens.next()?, TokenTree::Ident(ident) if ident == name);
+    let is_assigned = matches!(tokens.next()?, TokenTree::Punct(punct) if punct.as_char() == '=');
+    (is_named && is_assigned).then(|| tokens.collect())
 }
 
 /// The string literal that `tokens` start with.

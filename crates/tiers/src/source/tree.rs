@@ -77,12 +77,24 @@ impl CrateFiles {
             }
             let Some(outline) = index.outline(&file) else { continue };
             for path in &outline.included {
-                files.included.extend(location.file.with_file_name(path).canonicalize());
+                files.included.insert(resolved(&location.file.with_file_name(path)));
+            }
+            for path in &outline.moved_modules {
+                pending.push(Location::of_file(location.path_folder.join(path)));
             }
             collect_files(&location, outline.items.as_deref().unwrap_or_default(), &mut pending);
             files.source.insert(file);
         }
         files
+    }
+}
+
+/// The canonical form of `path`, or the nearest to it if the file has been deleted.
+fn resolved(path: &Path) -> PathBuf {
+    match (path.canonicalize(), path.parent(), path.file_name()) {
+        (Ok(canonical), ..) => canonical,
+        (_, Some(folder), Some(name)) => resolved(folder).join(name),
+        _ => path.to_owned(),
     }
 }
 
@@ -116,6 +128,7 @@ mod tests {
                 cfg_if! { if #[cfg(unix)] { mod gated; } }
                 include!("parts/items.rs");
                 fn text() { assert_eq!(include_str!("data/a b.txt"), "mod in_a_string;"); }
+                fn local() { #[path = "in_body.rs"] mod m; }
                 // mod in_a_comment;
                 "#,
             ),
@@ -125,6 +138,7 @@ mod tests {
             ),
             ("flat/nested.rs", ""),
             ("beside.rs", ""),
+            ("in_body.rs", ""),
             ("sys/mod.rs", ""),
             ("win/imp.rs", "mod handle;"),
             ("win/handle.rs", ""),
@@ -146,7 +160,7 @@ mod tests {
         };
         assert_eq!(
             names(files.source),
-            "beside.rs flat/nested.rs flat.rs gated.rs inline/child.rs inline/other.rs lib.rs \
+            "beside.rs flat/nested.rs flat.rs gated.rs in_body.rs inline/child.rs inline/other.rs lib.rs \
              moved.rs parts/items.rs parts/part.rs sys/mod.rs win/handle.rs win/imp.rs"
         );
         assert_eq!(names(files.included), "data/a b.txt parts/items.rs");

@@ -7,11 +7,11 @@ mod records;
 mod rows;
 mod timings;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tiers_core::{
     cost::{DEFAULT_LABEL, Timings},
-    id::{BinaryId, TierName},
+    id::{BinaryId, Platform, TierName},
     ledger::Ledger,
     shard::Plan,
 };
@@ -76,7 +76,7 @@ impl Stored {
         )?;
         let mut timings = read(paths_in(project, "timings")?)?
             .iter()
-            .map(|(path, text)| timings::read(path, text))
+            .map(|(path, text)| timings::read(path, text, &ledger))
             .collect::<Result<BTreeMap<_, _>>>()?;
         timings.entry(DEFAULT_LABEL.to_owned()).or_default();
         let plans = read(paths_in(project, "shards")?)?
@@ -108,6 +108,13 @@ pub fn ledger_from(project: &Project, texts: &BTreeMap<String, String>) -> Resul
 
 fn index_path(project: &Project) -> String {
     format!("{}/tiers.json", project.definitions.settings.ledger)
+}
+
+/// None if the index cannot be read. Whoever reads the whole ledger then says why.
+pub fn recorded_platforms(project: &Project) -> BTreeSet<Platform> {
+    let path = index_path(project);
+    let text = files::read(&project.root.join(&path), WRITTEN_BY_TOOLS).ok().flatten();
+    text.and_then(|text| index::read(&path, &text).ok()).unwrap_or_default().platforms
 }
 
 /// With its closing slash.

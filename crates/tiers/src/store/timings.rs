@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use tiers_core::{
     cost::{Cheap, Measurement, Timings},
     id::{BinaryId, TestId, TierName},
+    ledger::Ledger,
     stored::seconds,
 };
 
@@ -40,7 +41,8 @@ enum Record {
     },
 }
 
-pub fn read(path: &str, text: &str) -> Result<(String, Timings)> {
+/// `ledger` tells which tiers hold which tests, for a file with a merge conflict.
+pub fn read(path: &str, text: &str, ledger: &Ledger) -> Result<(String, Timings)> {
     let (mut own_label, mut merged) = (None, Timings::default());
     for side in records::sides::<Vec<Record>>(path, text)? {
         let mut timings = Timings::default();
@@ -48,19 +50,14 @@ pub fn read(path: &str, text: &str) -> Result<(String, Timings)> {
             match record {
                 Record::Header { label } => own_label = Some(label),
                 // A merge can leave two measurements of one tier without any conflict.
-                Record::Tier { tier, measurement } => {
-                    timings = timings.merged(Timings {
-                        tiers: [(tier, *measurement)].into(),
-                        ..Timings::default()
-                    })
-                }
+                Record::Tier { tier, measurement } => timings.keep_newer(tier, *measurement),
                 Record::Test { test, seconds } => _ = timings.costs.tests.insert(test, seconds),
                 Record::Binary { binary, measured, others_seconds_each: mean } => {
                     _ = timings.costs.cheap.insert(binary, Cheap { measured, mean })
                 }
             }
         }
-        merged = merged.merged(timings);
+        merged = merged.merged(timings, ledger);
     }
     let label =
         own_label.filter(|label| path.ends_with(&format!("/{}", records::file_name(label))));

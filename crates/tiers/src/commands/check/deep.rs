@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tiers_core::{
     TestSet,
-    definitions::{Definitions, Tier, twin_of},
+    definitions::{Tier, twin_of},
     finding::{Code, Finding},
     id::TestId,
     inventory::Inventory,
@@ -35,10 +35,7 @@ pub fn findings(
         );
         Finding::new(Code::StaleRender, message, fix).in_file(config::PATH)
     };
-    let twin_definitions = Definitions {
-        default_filters: project.definitions.default_filters.for_ci_twins(),
-        ..project.definitions.clone()
-    };
+    let twin_definitions = project.definitions.for_ci_twins();
     let as_twins = project.ci_profile().map(|_| {
         Inventory::new(
             &twin_definitions,

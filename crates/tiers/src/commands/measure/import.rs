@@ -3,7 +3,7 @@
 use tiers_core::{
     TestSet,
     cost::{Conditions, Measurement},
-    definitions::Tier,
+    definitions::{Tier, twin_of},
     inventory::Inventory,
     text::join,
 };
@@ -30,11 +30,23 @@ pub fn measure<'a>(
             .help(format!("if the ledger is behind, run `{} ledger-update`", project.program)));
     }
     // A report does not say where it ran, so it is held against the platform that it fits best.
-    let others = inventory.ledger.platforms.iter().filter(|own| **own != inventory.platform);
-    let elsewhere: Vec<Inventory<'_>> =
-        others.map(|platform| project.inventory(inventory.ledger.clone(), platform)).collect();
+    let twin_definitions = project.definitions.for_ci_twins();
+    let is_of_twin =
+        |tier: &Tier| tier.profiles(false).iter().any(|profile| twin_of(profile) == runs[0].name);
+    let definitions = if project.definitions.tiers.iter().any(is_of_twin) {
+        &twin_definitions
+    } else {
+        &project.definitions
+    };
+    let as_run = Inventory::new(
+        definitions,
+        &project.workspace,
+        inventory.ledger.clone(),
+        &inventory.platform,
+    );
     let members = |tier: &Tier| -> TestSet {
-        let on_each = [inventory].into_iter().chain(&elsewhere).map(|own| own.tier(tier));
+        let platforms = [&inventory.platform].into_iter().chain(&inventory.ledger.platforms);
+        let on_each = platforms.map(|platform| as_run.tier_on(tier, platform));
         on_each.min_by_key(|members| members.symmetric_difference_count(&ran)).unwrap_or_default()
     };
     let attempt = |tier: &'a Tier| {

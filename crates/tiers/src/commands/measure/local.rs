@@ -14,9 +14,8 @@ use tiers_core::{
     request::Request,
 };
 
-use super::{Args, Attempt, Timed, load::Meter, verdict};
+use super::{Args, Attempt, Timed, conditions, load::Meter, verdict};
 use crate::{
-    cargo::build_folder::profile_folders,
     edit,
     error::{Error, Result},
     listed::Listed,
@@ -45,8 +44,7 @@ pub fn measure<'a>(
 
     let build_folder =
         requests[0].flags.value("--target-dir").map(|folder| project.root.join(folder));
-    let is_cold =
-        profile_folders(build_folder.as_ref().unwrap_or(&project.build_folder)).is_empty();
+    let build_folder = build_folder.unwrap_or_else(|| project.build_folder.clone());
     let mut built = BTreeMap::new();
     for request in &requests {
         let Tier { build, build_name, .. } = &request.tier;
@@ -57,15 +55,11 @@ pub fn measure<'a>(
         if args.cold {
             nextest.go_cold(build_name);
         }
+        let is_cold = args.cold || conditions::is_cold(&build_folder, build);
         let overheads = Overheads {
             build: timed(|| nextest.build(build))?,
             list: timed(|| listed.add(project, build_name, nextest.list(build, &[])?))?,
-            // In an empty target folder, only the first build starts from nothing.
-            cache: if args.cold || (is_cold && built.is_empty()) {
-                Cache::Cold
-            } else {
-                Cache::Warm
-            },
+            cache: if is_cold { Cache::Cold } else { Cache::Warm },
         };
         built.insert(build_name.clone(), (nextest, overheads));
     }
@@ -190,7 +184,7 @@ impl Bench<'_> {
         let conditions = Conditions {
             platform: Some(self.inventory.platform.clone()),
             cores: Some(cores),
-            workers: workers(&self.request.flags, &config, cores),
+            workers: conditions::workers(&self.request.flags, &config, cores),
             shards: None,
             load: *load,
             nextest: Some(self.nextest.version.to_string()),
@@ -200,7 +194,8 @@ impl Bench<'_> {
             } else {
                 Vec::new()
             },
-            rust_backtrace: Some(std::env::var("RUST_BACKTRACE").unwrap_or("unset".to_owned())),
+            rust_backtrace: Some(conditions::rust_backtrace(&self.project.root)),
+            compiler_options: conditions::compiler_options(),
             cache: Some(cache),
             runs: runs.len(),
             imported: false,
@@ -223,22 +218,5 @@ impl Bench<'_> {
             times,
             flaky: cases().filter(|case| case.flaky).map(|case| case.id.clone()).collect(),
         })
-    }
-}
-
-/// nextest's number of test threads: from its flags, its environment or the profile, in that order.
-fn workers(flags: &NextestFlags, config: &RunConfig, cores: usize) -> usize {
-    if ["--no-capture", "--debugger", "--tracer"].iter().any(|flag| flags.has(flag)) {
-        return 1;
-    }
-    let wanted = flags
-        .value("--test-threads")
-        .map(str::to_owned)
-        .or_else(|| std::env::var("NEXTEST_TEST_THREADS").ok())
-        .or_else(|| config.setting("/test-threads").map(ToString::to_string));
-    match wanted.and_then(|wanted| wanted.parse::<isize>().ok()) {
-        Some(count @ 1..) => count.unsigned_abs(),
-        Some(spare) => cores.saturating_add_signed(spare).max(1),
-        None => cores,
     }
 }

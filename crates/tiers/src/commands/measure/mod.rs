@@ -1,5 +1,6 @@
 //! The only command that writes times.
 
+mod conditions;
 mod import;
 mod load;
 mod local;
@@ -142,6 +143,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
             inventory: &inventory,
             label: &args.label,
             can_record,
+            is_forced: args.force,
         };
         // The figures above are printed whatever becomes of this.
         match recording.record(&mut stored, &mut timed) {

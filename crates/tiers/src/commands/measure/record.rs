@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tiers_core::{
-    cost::{COLD_LABEL, DEFAULT_LABEL, Times, Timings},
+    cost::{DEFAULT_LABEL, Times, Timings, cold_label},
     inventory::Inventory,
     shard,
 };
@@ -26,6 +26,7 @@ pub(super) struct Recording<'a> {
     pub label: &'a str,
     /// False if the ledger has become unreadable during the run.
     pub can_record: bool,
+    pub is_forced: bool,
 }
 
 impl Recording<'_> {
@@ -33,8 +34,7 @@ impl Recording<'_> {
         let &Self { project, inventory, label, .. } = self;
         let timings = stored.timings.entry(label.to_owned()).or_default();
         let mut exact = recent::exact_times(project, label, timings);
-        let mut fresh = Times::new();
-        timed.iter_mut().for_each(|one| fresh.append(&mut one.times));
+        let mut fresh = self.fresh_times(timings, timed);
         drop_passing_timeouts(project, &mut fresh);
         timings.costs.absorb(&fresh, inventory);
         timings.tiers.retain(|name, _| project.definitions.tier(name).is_some());
@@ -50,10 +50,10 @@ impl Recording<'_> {
 
         // The times go first: they took long, and the user may have edited a generated file meanwhile.
         let mut changed = vec![label];
-        if label != COLD_LABEL && !displaced.tiers.is_empty() {
-            let cold = stored.timings.remove(COLD_LABEL).unwrap_or_default().merged(displaced);
-            stored.timings.insert(COLD_LABEL.to_owned(), cold);
-            changed.push(COLD_LABEL);
+        let cold_label = cold_label(label);
+        for (tier, cold) in displaced.tiers {
+            stored.timings.entry(cold_label.clone()).or_default().keep_newer(tier, cold);
+            changed = vec![label, &cold_label];
         }
         let mut edits =
             self.write_timings(stored, &changed).map_err(|error| self.rescue(stored, error))?;
@@ -68,6 +68,26 @@ impl Recording<'_> {
         let help = format!("the times are recorded; `{} render` does the rest", project.program);
         edits.extend(rendered.map_err(|error| error.help(help))?);
         Ok(edits)
+    }
+
+    /// One time for each test. A test has one cost however many builds run it, and that is the
+    /// greatest, so a run of some builds does not lower what another may have recorded.
+    fn fresh_times(&self, recorded: &Timings, timed: &[Timed<'_>]) -> Times {
+        let mut fresh = Times::new();
+        for (id, &time) in timed.iter().flat_map(|one| &one.times) {
+            fresh.entry(id.clone()).and_modify(|known| *known = time.max(*known)).or_insert(time);
+        }
+        for tier in &self.project.definitions.tiers {
+            let was_run = timed.iter().any(|one| one.tier.build_name == tier.build_name);
+            if was_run || self.is_forced || recorded.current(tier).is_none() {
+                continue;
+            }
+            let members = self.inventory.tier_anywhere(tier);
+            for (id, cost) in recorded.costs.of_members(self.inventory, &members) {
+                fresh.entry(id.clone()).and_modify(|time| *time = cost.max(*time));
+            }
+        }
+        fresh
     }
 
     fn write_timings(&self, stored: &Stored, labels: &[&str]) -> Result<Vec<Edit>> {

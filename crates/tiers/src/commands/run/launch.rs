@@ -103,6 +103,13 @@ impl Launch<'_> {
         };
         failures.take_in_own_run(request, &run);
         failures.save(self.project)?;
+        // After a stress run, nextest's exit code speaks only of the last round.
+        let has_failure = run.cases.iter().any(|case| case.failure.is_some());
+        let exit = if exit == output::CLEAN && has_failure {
+            NextestExitCode::TEST_RUN_FAILED as u8
+        } else {
+            exit
+        };
         let is_complete = [output::CLEAN, NO_TESTS].contains(&exit);
         let missing = if is_complete { self.missing_from(&run) } else { Vec::new() };
         Ok(Ran { exit, cases: run.cases, missing })
