@@ -210,7 +210,13 @@ impl Vocabulary {
     /// Whether this code may start one of `programs`, or load it as a library.
     pub fn may_start(&self, programs: &BTreeSet<&str>) -> bool {
         let names_one = |text: &String| {
-            let Some((_, file)) = text.rsplit_once('/') else { return false };
+            let Some((folder, file)) = text.rsplit_once('/') else { return false };
+            // Programs have everyday names, as in `/var/log`.
+            let is_in_build =
+                ["target", "debug", "release"].iter().any(|name| folder.contains(name));
+            if folder.starts_with('/') && !is_in_build {
+                return false;
+            }
             let stem = file.split('.').next().unwrap_or(file);
             programs.contains(stem)
                 || stem.strip_prefix("lib").is_some_and(|name| programs.contains(name))
@@ -366,6 +372,6 @@ mod tests {
         assert!(vocabulary(&[], &["Command"]).may_start(&programs));
         assert!(vocabulary(&["../target/debug/cli.exe"], &[]).may_start(&programs));
         assert!(vocabulary(&["target/debug/deps/libcli.so"], &[]).may_start(&programs));
-        assert!(!vocabulary(&["cli", "debug/other"], &["Path"]).may_start(&programs));
+        assert!(!vocabulary(&["cli", "debug/other", "/etc/cli"], &["Path"]).may_start(&programs));
     }
 }

@@ -23,8 +23,10 @@ use crate::{
 pub struct Speller<'a> {
     inventory: &'a Inventory<'a>,
     /// The tests that each marker names by id or by `#[mark]`. They may be many thousands.
-    named: RefCell<HashMap<(MarkerName, BuildName, Option<Platform>), Spelling>>,
+    named: RefCell<HashMap<MarkerAtPlace, Spelling>>,
 }
+
+type MarkerAtPlace = (MarkerName, BuildName, Option<Platform>);
 
 /// A filterset, and those that take its place on some platforms.
 #[derive(Clone)]

@@ -7,35 +7,35 @@ use tiers_core::{
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Check {
+pub enum Refusal {
     /// cargo passes over `-p` beside `--workspace`, and without that the features would differ.
-    NoPackage,
+    Package,
     /// cargo would add the user's targets to ours, and would leave programs stale.
-    NoTargets,
+    Targets,
     /// The doctests are a command of their own, which does not get the arguments.
-    NoBuildFlags,
+    BuildFlags,
 }
 
-impl Check {
+impl Refusal {
     pub fn name(self) -> &'static str {
         match self {
-            Self::NoPackage => "_tiers-no-package",
-            Self::NoTargets => "_tiers-no-targets",
-            Self::NoBuildFlags => "_tiers-no-build-flags",
+            Self::Package => "_tiers-no-package",
+            Self::Targets => "_tiers-no-targets",
+            Self::BuildFlags => "_tiers-no-build-flags",
         }
     }
 
     pub fn recipe(self) -> String {
         let (roles, message): (&[Role], _) = match self {
-            Self::NoPackage => (
+            Self::Package => (
                 &[Role::Package],
                 "-p has no effect beside --workspace; pass -E 'package(NAME)' instead",
             ),
-            Self::NoTargets => (
+            Self::Targets => (
                 &[Role::Targets],
                 "this recipe cannot build only some targets; pass -E 'binary(NAME)' instead",
             ),
-            Self::NoBuildFlags => (
+            Self::BuildFlags => (
                 &[Role::Build, Role::Compile, Role::NoRun],
                 "the doctests would not get these flags; use `cargo tiers run` instead",
             ),

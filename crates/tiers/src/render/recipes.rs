@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, path::Path};
 
 use tiers_core::{definitions::Tier, doctests, inventory::Inventory, narrow, programs};
 
-use super::{recipe_checks::Check, users_justfile::UsersJustfile};
+use super::{recipe_checks::Refusal, users_justfile::UsersJustfile};
 use crate::{
     edit::Edit,
     error::Result,
@@ -53,25 +53,25 @@ impl Justfile {
             let doctests = doctests::arguments(inventory.workspace, &tier.build)
                 .filter(|_| tier.doctests)
                 .map(|arguments| format!("    cargo {}\n", arguments.join(" ")));
-            let mut checks = vec![Check::NoPackage];
+            let mut checks = vec![Refusal::Package];
             if !targets.is_empty()
                 || !programs::of_build(inventory.workspace, &tier.build).is_empty()
             {
-                checks.push(Check::NoTargets);
+                checks.push(Refusal::Targets);
             }
             if doctests.is_some() {
-                checks.push(Check::NoBuildFlags);
+                checks.push(Refusal::BuildFlags);
             }
             body += &self.recipe(tier, &checks, &command, &doctests.unwrap_or_default());
             all_checks.extend(checks);
         }
-        body.extend(all_checks.into_iter().map(Check::recipe));
+        body.extend(all_checks.into_iter().map(Refusal::recipe));
         self.file.edit(&(body + "\n"))
     }
 
     /// Only a POSIX shell has `"$@"`, which keeps the arguments' quoting. So that we need not know
     /// which shell the user has chosen, the recipe then brings its own wherever it can.
-    fn recipe(&self, tier: &Tier, checks: &[Check], command: &str, last_line: &str) -> String {
+    fn recipe(&self, tier: &Tier, checks: &[Refusal], command: &str, last_line: &str) -> String {
         let comment = match tier.description.trim() {
             "" => hash_comment(&format!("Tier `{}`", tier.name)),
             description => hash_comment(description),
