@@ -59,12 +59,17 @@ pub fn may_be_patched(root: &Path, workspace: &Workspace) -> Result<bool> {
     }
     let text = files::read(&root.join("Cargo.lock"), WRITTEN_BY_HAND)?.unwrap_or_default();
     let lockfile: Lockfile = toml_edit::de::from_str(&text).context("cannot read Cargo.lock")?;
-    let is_member = |name: &str| workspace.packages.contains_key(name);
+    let local: Vec<&LockedPackage> =
+        lockfile.package.iter().filter(|package| package.source.is_none()).collect();
+    // An entry has a version, and then a source, only where the name alone would not do.
+    let is_local = |entry: &String| {
+        local.iter().any(|package| {
+            *entry == package.name || *entry == format!("{} {}", package.name, package.version)
+        })
+    };
     Ok(lockfile.package.iter().any(|package| match package.source {
-        None => !is_member(&package.name),
-        Some(_) => {
-            package.dependencies.iter().filter_map(|entry| entry.split(' ').next()).any(is_member)
-        }
+        None => !workspace.packages.contains_key(&package.name),
+        Some(_) => package.dependencies.iter().any(is_local),
     }))
 }
 
@@ -77,6 +82,7 @@ struct Lockfile {
 #[derive(Deserialize)]
 struct LockedPackage {
     name: String,
+    version: String,
     source: Option<String>,
     #[serde(default)]
     dependencies: Vec<String>,
@@ -100,4 +106,29 @@ fn bench_key(declared: Option<&Item>, name: &str) -> Option<bool> {
     let mut tables = (0..).map_while(|at: usize| declared?.get(at));
     let table = tables.find(|table| table.get("name").and_then(Item::as_str) == Some(name))?;
     table.get("bench")?.as_bool()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lockfile_shows_whether_a_registry_crate_depends_on_a_member() {
+        let mut workspace = Workspace::default();
+        workspace.packages.insert("log".into(), Default::default());
+        for (entry, expected) in [
+            ("log", true),
+            ("log 0.2.0", true),
+            ("log 0.1.0", false),
+            ("log 0.2.0 (registry+index)", false),
+        ] {
+            let root = tempfile::tempdir().unwrap();
+            let lockfile = format!(
+                "package = [{{ name = 'log', version = '0.2.0' }}, \
+                 {{ name = 'net', version = '1.0.0', source = 'index', dependencies = ['{entry}'] }}]"
+            );
+            std::fs::write(root.path().join("Cargo.lock"), lockfile).unwrap();
+            assert_eq!(may_be_patched(root.path(), &workspace).unwrap(), expected, "{entry}");
+        }
+    }
 }
