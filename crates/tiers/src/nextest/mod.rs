@@ -115,7 +115,10 @@ impl<'a> Nextest<'a> {
 
     fn list_with(&self, build: &Build, targets: &[String], extra: &[&str]) -> Result<String> {
         let folder = self.project.scratch_folder();
-        let settings = self.project.nextest.for_listing();
+        let mut settings = self.project.nextest.for_listing();
+        let has_wrappers = !settings.is_empty();
+        // Older versions of nextest make this folder even to list, and the checkout may be read-only.
+        settings.insert("store".into(), serde_json::json!({ "dir": folder }));
         let config = Scratch::with_text(&folder, "list.toml", &toml::document(&settings, &[]))?;
         let mut command = self.json_listing();
         command.args([
@@ -135,7 +138,7 @@ impl<'a> Nextest<'a> {
         let metadata = Scratch::with_text(&folder, "metadata.json", &self.project.metadata_json)?;
         let builds_elsewhere =
             self.cold_folder.is_some() || self.cargo_flags.len() > self.project.cargo.flags.len();
-        if settings.is_empty() && !builds_elsewhere {
+        if !has_wrappers && !builds_elsewhere {
             command.arg("--cargo-metadata").arg(&metadata.0).env("NEXTEST_LOG", "error");
         }
         command.args(unlisted_flags(self.project));
