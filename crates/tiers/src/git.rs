@@ -65,6 +65,11 @@ fn fork_point(project: &Project, base: &str) -> Result<Option<String>> {
         .map(|commit| commit.trim().to_owned()))
 }
 
+/// Whether git ignores this path in the workspace. It never ignores a tracked file.
+pub fn ignores(project: &Project, path: &str) -> Result<bool> {
+    Ok(git(&project.root, &["check-ignore", "--", path])?.is_some())
+}
+
 /// The work tree, against the commit at which it left its base. Paths start at the repository's top.
 pub struct WorkTree {
     /// Canonical.

@@ -13,6 +13,7 @@ use tiers_core::{
 
 use crate::{
     cargo,
+    change::lockfile,
     error::Result,
     files, marks,
     nextest::{Nextest, listing::RawListing},
@@ -35,6 +36,7 @@ impl Listed {
         for (name, build) in project.definitions.builds() {
             listed.add(project, &name, nextest.list(build, &[])?)?;
         }
+        lockfile::remember(project, None)?;
         Ok(listed)
     }
 

@@ -57,8 +57,7 @@ pub fn may_be_patched(root: &Path, workspace: &Workspace) -> Result<bool> {
     if manifest.contains_key("patch") || manifest.contains_key("replace") {
         return Ok(true);
     }
-    let text = files::read(&root.join("Cargo.lock"), WRITTEN_BY_HAND)?.unwrap_or_default();
-    let lockfile: Lockfile = toml_edit::de::from_str(&text).context("cannot read Cargo.lock")?;
+    let lockfile = read_lockfile(root)?;
     let local: Vec<&LockedPackage> =
         lockfile.package.iter().filter(|package| package.source.is_none()).collect();
     // An entry has a version, and then a source, only where the name alone would not do.
@@ -71,6 +70,22 @@ pub fn may_be_patched(root: &Path, workspace: &Workspace) -> Result<bool> {
         None => !workspace.packages.contains_key(&package.name),
         Some(_) => package.dependencies.iter().any(is_local),
     }))
+}
+
+/// A hash of the locked packages that are not on this disk.
+pub fn hash_of_dependencies(root: &Path) -> Result<u64> {
+    let mut text = String::new();
+    for package in read_lockfile(root)?.package {
+        if let Some(source) = package.source {
+            text += &format!("{} {} {source}\n", package.name, package.version);
+        }
+    }
+    Ok(xxhash_rust::xxh64::xxh64(text.as_bytes(), 0))
+}
+
+fn read_lockfile(root: &Path) -> Result<Lockfile> {
+    let text = files::read(&root.join("Cargo.lock"), WRITTEN_BY_HAND)?.unwrap_or_default();
+    toml_edit::de::from_str(&text).context("cannot read Cargo.lock")
 }
 
 #[derive(Deserialize)]

@@ -2,6 +2,7 @@
 //! metadata, from the source, and from what earlier builds have read.
 
 mod generated;
+pub mod lockfile;
 mod sources;
 mod texts;
 

@@ -9,6 +9,7 @@ use scope::RunScope;
 use tiers_core::{hints::NoHints, nextest_flags::NextestFlags, request::Request};
 
 use crate::{
+    change::lockfile,
     error::{Error, Result},
     failures::Failures,
     invocation::Invocation,
@@ -105,6 +106,9 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
     }
     if ran.exit == output::CLEAN && tier.doctests && !args.last_failed && !scope.is_unaffected {
         ran.exit = doctests::run(&launch)?;
+    }
+    if ran.exit == output::CLEAN && !ran.cases.is_empty() {
+        lockfile::remember(project, scope.is_whole().then_some(&tier))?;
     }
     Ok(summary::outcome(ran, args.durations))
 }

@@ -15,8 +15,14 @@ use tiers_core::{
 };
 
 use crate::{
-    cargo, change, error::Result, failures::Failures, listed::Listed, nextest::Nextest,
-    output::progress, project::Project,
+    cargo,
+    change::{self, lockfile},
+    error::Result,
+    failures::Failures,
+    listed::Listed,
+    nextest::Nextest,
+    output::progress,
+    project::Project,
 };
 
 /// The tests to run, and the targets that may hold them.
@@ -54,7 +60,21 @@ impl<'a> RunScope<'a> {
         }
     }
 
+    /// True if this is a run of every test of the tier, in its own build.
+    pub fn is_whole(&self) -> bool {
+        self.restriction == Expr::Const(true)
+            && self.request.narrowing_flag().is_none()
+            && !self.request.changes_build
+    }
+
     pub fn keep_changed(&mut self, project: &Project, base: Option<&str>) -> Result<()> {
+        if lockfile::has_changed_unseen(project, &self.request.tier)? {
+            progress(
+                "Changed",
+                "possibly everything: the ignored Cargo.lock has other dependencies",
+            );
+            return Ok(());
+        }
         let packages = match pick::affected_packages(
             &change::since(project, base)?,
             &project.definitions,
