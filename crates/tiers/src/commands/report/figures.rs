@@ -19,7 +19,7 @@ use tiers_core::{
 use super::base::Comparison;
 use crate::{
     error::Result,
-    project::Project,
+    project::{EXPRESSION_PROFILE, Project},
     render, source,
     store::{Stored, recent},
 };
@@ -155,8 +155,8 @@ fn selected(project: &Project, inventory: &Inventory<'_>, text: &str) -> Result<
     Ok(match definitions.tier(text).filter(|_| definitions.marker(text).is_none()) {
         Some(tier) => inventory.tier(tier),
         None => {
-            &inventory.selected(&project.tier_or_expression(text)?, &inventory.platform)
-                & &inventory.built()
+            let expression = definitions.tier_for(EXPRESSION_PROFILE, project.expression(text)?);
+            &inventory.selected(&expression, &inventory.platform) & &inventory.built()
         }
     })
 }
