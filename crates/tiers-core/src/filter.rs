@@ -57,7 +57,7 @@ impl Filter {
     }
 
     pub fn uses_default(&self) -> bool {
-        self.expr.leaves().iter().any(|term| matches!(term.predicate, Predicate::Default))
+        self.expr.uses_default()
     }
 
     /// The filter as written, but with `none()` for each term that nextest would refuse, and with
@@ -85,6 +85,10 @@ impl Filter {
 }
 
 impl Expr<Term> {
+    pub fn uses_default(&self) -> bool {
+        self.leaves().iter().any(|term| matches!(term.predicate, Predicate::Default))
+    }
+
     /// The verdict for every test of `target`, on every platform; `None` if there is no single one.
     pub fn on_target(&self, target: &Target, workspace: &Workspace) -> Option<bool> {
         self.decide(&|term| term.predicate.on_target(target, workspace, None))
@@ -146,15 +150,8 @@ fn any_member(
     matcher: &NameMatcher,
     holds: impl Fn(&str) -> Option<bool>,
 ) -> Option<bool> {
-    let mut verdict = Some(false);
-    for member in workspace.packages.keys().filter(|name| matcher.is_match(name)) {
-        match holds(member) {
-            Some(true) => return Some(true),
-            Some(false) => {}
-            None => verdict = None,
-        }
-    }
-    verdict
+    let members = workspace.packages.keys().filter(|name| matcher.is_match(name));
+    Expr::or(members.map(Expr::Leaf)).decide(&|member| holds(member))
 }
 
 /// nextest's parser recurses, so sizes are checked before it runs.

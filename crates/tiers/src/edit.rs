@@ -13,7 +13,7 @@ use crate::{
     scratch::Scratch,
 };
 
-const DRAFT_SUFFIX: &str = ".tiers-draft";
+pub const DRAFT_SUFFIX: &str = ".tiers-draft";
 
 /// A change to one file. `None` stands for no file.
 #[derive(Clone, Debug)]

@@ -14,8 +14,8 @@ use crate::{
 /// The caller holds the lock.
 pub fn write(project: &Project, edits: &[Edit]) -> Result<()> {
     check_config(project, edits)?;
-    let justfile = project.definitions.settings.justfile.as_deref().unwrap_or_default();
-    if let Some(edit) = edits.iter().find(|edit| edit.path.eq_ignore_ascii_case(justfile)) {
+    let settings = &project.definitions.settings;
+    if let Some(edit) = edits.iter().find(|edit| settings.is_justfile(&edit.path)) {
         just::check_edit(&project.root, edit)?;
     }
     for folder in folders_written(project, edits) {

@@ -18,6 +18,7 @@ use crate::{
 
 /// The label of the measurements that budgets judge.
 pub const DEFAULT_LABEL: &str = "default";
+/// What `no-headroom` goes by, beside `ci`.
 pub const COLD_LABEL: &str = "cold";
 
 /// Where a cold measurement of `label` goes when a warm one takes its place.

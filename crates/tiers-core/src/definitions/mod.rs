@@ -95,6 +95,13 @@ pub struct Entry {
     pub span: Span,
 }
 
+impl Settings {
+    /// just takes its file's name in any case, so the one on disk may be spelled differently.
+    pub fn is_justfile(&self, path: &str) -> bool {
+        self.justfile.as_ref().is_some_and(|justfile| justfile.eq_ignore_ascii_case(path))
+    }
+}
+
 impl Marker {
     pub fn uses_default(&self) -> bool {
         self.filter.as_ref().is_some_and(|placed| placed.filter.uses_default())

@@ -4,7 +4,7 @@ use super::{Guard, near::Near};
 use crate::{
     definitions::{Entry, Marker},
     expr::Expr,
-    filter::{Predicate, Term},
+    filter::Term,
     finding::{Code, Finding},
     id::{Scope, TestId},
     inventory::Inventory,
@@ -53,9 +53,8 @@ impl Guard<'_> {
         // A union is dead only through its parts, and `none()` is meant to match nothing.
         let can_die = !matches!(part, Expr::Or(_)) && part.decide(&|_| None).is_none();
         // What `default()` matches is the business of the user's nextest config.
-        let uses_default =
-            part.leaves().iter().any(|term| matches!(term.predicate, Predicate::Default));
-        if dead.len() == before && can_die && !uses_default && !self.matches_something(part) {
+        if dead.len() == before && can_die && !part.uses_default() && !self.matches_something(part)
+        {
             dead.push(part);
         }
     }

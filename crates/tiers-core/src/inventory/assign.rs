@@ -7,7 +7,7 @@ use crate::{
     TestSet,
     definitions::Marker,
     id::{BuildName, MarkerName, Platform},
-    ledger::{Row, Sighting, Sites, State},
+    ledger::{Row, Sites, State},
 };
 
 /// The tests that a marker's filter and entries select, on each recorded platform.
@@ -110,14 +110,7 @@ fn sites_of(
     if selecting == selected.len() {
         return Some(Sites::default());
     }
-    let mut sightings = Vec::new();
-    for (platform, set) in selected {
-        for build in builds {
-            if row.presence.at(platform, build) != State::NotBuilt {
-                let holds = set.contains(test) || row.has_mark(marker, Some(platform), build);
-                sightings.push(Sighting { platform, build, holds });
-            }
-        }
-    }
-    Sites::describing(&sightings)
+    Sites::where_built(&row.presence, selected.keys(), builds, |platform, build| {
+        selected[platform].contains(test) || row.has_mark(marker, Some(platform), build)
+    })
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use presence::{Presence, Site, State};
 use serde::{Deserialize, Serialize};
-pub use sites::{Sighting, Sites};
+pub use sites::Sites;
 
 use crate::{
     definitions::{Build, RunIgnored, Tier},
@@ -127,6 +127,7 @@ impl Mark {
     pub fn is_same_attribute(&self, other: &Self) -> bool {
         self.marker == other.marker && self.module == other.module
     }
+
     pub fn scope(&self, test: &TestId) -> Scope {
         match &self.module {
             Some(path) => Scope::Module { binary: test.binary.clone(), path: path.as_str().into() },

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Site;
+use super::{Presence, Site, State};
 use crate::{
     id::{BuildName, Platform},
     text::join,
@@ -17,15 +17,33 @@ use crate::{
 pub struct Sites(Vec<Site>);
 
 /// Whether something holds for a test in one build on one platform.
-pub struct Sighting<'a> {
-    pub platform: &'a Platform,
-    pub build: &'a BuildName,
-    pub holds: bool,
+struct Sighting<'a> {
+    platform: &'a Platform,
+    build: &'a BuildName,
+    holds: bool,
 }
 
 impl Sites {
+    /// The places where something `holds`, among those where a test is built; `None` for none.
+    pub fn where_built<'a>(
+        presence: &Presence,
+        platforms: impl IntoIterator<Item = &'a Platform>,
+        builds: &'a [BuildName],
+        holds: impl Fn(&Platform, &BuildName) -> bool,
+    ) -> Option<Self> {
+        let mut sightings = Vec::new();
+        for platform in platforms {
+            for build in builds {
+                if presence.at(platform, build) != State::NotBuilt {
+                    sightings.push(Sighting { platform, build, holds: holds(platform, build) });
+                }
+            }
+        }
+        Self::describing(&sightings)
+    }
+
     /// A short description of `sightings`; `None` if it holds in none of them.
-    pub fn describing(sightings: &[Sighting<'_>]) -> Option<Self> {
+    fn describing(sightings: &[Sighting<'_>]) -> Option<Self> {
         if !sightings.iter().any(|seen| seen.holds) {
             return None;
         }

@@ -18,7 +18,6 @@ pub use docs::{file_name, is_script, looks_like_docs};
 use impact::{Analysis, Impact};
 use path_pattern::Subject;
 use serde::Serialize;
-
 pub use vocabulary::Vocabulary;
 
 use crate::{
@@ -120,7 +119,7 @@ pub fn affected_packages<'a>(
             Impact::Nothing => {}
             Impact::Generated(generated, readers) => {
                 changed.extend(
-                    generated.package.clone().map(|package| Reader { package, part: Part::Tests }),
+                    generated.package.as_deref().map(|package| Reader::new(package, Part::Tests)),
                 );
                 changed.extend(readers);
             }

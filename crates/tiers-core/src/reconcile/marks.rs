@@ -4,7 +4,7 @@ use super::{Grid, ListedTest};
 use crate::{
     hints::{DependsOn, InSource},
     id::{BuildName, Platform, TestId},
-    ledger::{Ledger, Mark, Presence, Row, Sighting, Sites, State},
+    ledger::{Ledger, Mark, Presence, Row, Sites},
 };
 
 /// The marks of one test, as one listing read them from its binary.
@@ -47,16 +47,11 @@ impl Grid<'_> {
                 History { mark: &mark, ledger: self.recorded, recorded, readings: &readings };
             let has_unread = readings.len() < self.platforms.len() * self.builds.len();
             let spreads = has_unread && self.spreads(id, old.is_none(), &history);
-            let mut sightings = Vec::new();
-            for platform in &self.platforms {
-                for build in &self.builds {
-                    if presence.at(platform, build) != State::NotBuilt {
-                        let holds = history.holds(platform, build, spreads);
-                        sightings.push(Sighting { platform, build, holds });
-                    }
-                }
-            }
-            if let Some(only_on) = Sites::describing(&sightings) {
+            let sites =
+                Sites::where_built(presence, &self.platforms, &self.builds, |platform, build| {
+                    history.holds(platform, build, spreads)
+                });
+            if let Some(only_on) = sites {
                 marks.push(Mark { only_on, ..mark });
             }
         }

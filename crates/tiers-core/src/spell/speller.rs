@@ -29,7 +29,6 @@ pub struct Speller<'a> {
 type MarkerAtPlace = (MarkerName, BuildName, Option<Platform>);
 
 /// A filterset, and those that take its place on some platforms.
-#[derive(Clone)]
 pub struct PlatformSpellings {
     pub general: Spelling,
     /// Each with the `platform` of its override. The first that applies is the one to use.

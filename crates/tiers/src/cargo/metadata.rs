@@ -192,7 +192,7 @@ impl Metadata {
                 if is_member || part.reaches_dependents() {
                     let key = if is_member { &package.name } else { &package.id };
                     roots.push(CrateRoot {
-                        reader: Reader { package: key.clone(), part },
+                        reader: Reader::new(key, part),
                         name: if part == Part::BuildScript { &package.name } else { &target.name }
                             .clone(),
                         path: PathBuf::from(&target.src_path),

@@ -32,11 +32,9 @@ pub fn changed_parts(
         })]);
     }
     let settings = &project.definitions.settings;
-    let is_justfile =
-        settings.justfile.as_ref().is_some_and(|justfile| justfile.eq_ignore_ascii_case(path));
     let fence = match path {
         _ if settings.docs.as_deref() == Some(path) => Fence::MARKDOWN,
-        _ if is_justfile || path == config::PATH => Fence::HASH,
+        _ if settings.is_justfile(path) || path == config::PATH => Fence::HASH,
         _ => return Ok(vec![None]),
     };
     let before = files::normalized(

@@ -29,7 +29,6 @@ impl LocalCode {
             &project.workspace,
             Some(&cargo::host()),
         )?;
-
         let index = SourceIndex::with_cache(recent::load(project, CACHE).unwrap_or_default());
         Ok(Self { roots: metadata.crate_roots(), graph: metadata.graph(), index })
     }

@@ -63,7 +63,6 @@ impl RunConfig {
             )));
         }
         let renderer = Renderer::new(project, inventory, costs);
-
         Ok(Self::new(project, &renderer.for_run(tier, &request.package_filter(), &members, None)))
     }
 

@@ -12,6 +12,7 @@ use tiers_core::select::is_name_char;
 use crate::{
     error::Result,
     files::{self, WRITTEN_BY_HAND},
+    just,
 };
 
 #[derive(Default)]
@@ -28,7 +29,7 @@ impl UsersJustfile {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let mut users = Self {
             // A file of any other name is there to be imported, by a file that we do not know.
-            may_set_shell: !name.trim_start_matches('.').eq_ignore_ascii_case("justfile"),
+            may_set_shell: !just::is_default_name(&name),
             visited: path.canonicalize().into_iter().collect(),
             ..Self::default()
         };

@@ -61,7 +61,6 @@ impl<'a> Sources<'a> {
             let mut summary = CrateSummary::default();
             for file in CrateFiles::of(&self.index, Path::new(&target.source)).source {
                 let Some(outline) = self.index.outline(&file) else { continue };
-
                 summary.add(outline.items.as_deref().unwrap_or_default());
             }
             Rc::new(summary)

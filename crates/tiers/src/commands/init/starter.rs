@@ -7,10 +7,12 @@ use toml_edit::Value;
 use super::{Args, github};
 use crate::{
     definitions::{DEFAULT_LEDGER, IN_CONFIG, IN_XTASK},
+    edit::DRAFT_SUFFIX,
     error::{Result, SourceFile},
     files, just,
     nextest::config::UserConfig,
     render::recipes,
+    store::SECTIONS,
 };
 
 const HEAD: &str = "\
@@ -82,8 +84,8 @@ fn settings(root: &Path, unlisted: &[String]) -> Result<String> {
         None => "justfile = \"Justfile\"\n".to_owned(),
     };
     let is_anothers = |name: &String| {
-        !["tiers.json", "tests", "timings", "shards"]
-            .contains(&name.trim_start_matches('.').trim_end_matches(".tiers-draft"))
+        let name = name.trim_start_matches('.').trim_end_matches(DRAFT_SUFFIX);
+        name != "tiers.json" && !SECTIONS.contains(&name)
     };
     let ledger = root.join(DEFAULT_LEDGER);
     if ledger.is_file() || files::names_in(&ledger)?.iter().any(is_anothers) {
@@ -98,7 +100,7 @@ fn settings(root: &Path, unlisted: &[String]) -> Result<String> {
 
 fn justfile_in(folder: &Path) -> Option<String> {
     let names = files::names_in(folder).unwrap_or_default();
-    names.into_iter().find(|name| name.trim_start_matches('.').eq_ignore_ascii_case("justfile"))
+    names.into_iter().find(|name| just::is_default_name(name))
 }
 
 /// Whether just, started in the workspace, finds a justfile further up in the same repository.

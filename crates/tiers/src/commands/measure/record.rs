@@ -51,9 +51,12 @@ impl Recording<'_> {
         // The times go first: they took long, and the user may have edited a generated file meanwhile.
         let mut changed = vec![label];
         let cold_label = cold_label(label);
-        for (tier, cold) in displaced.tiers {
-            stored.timings.entry(cold_label.clone()).or_default().keep_newer(tier, cold);
-            changed = vec![label, &cold_label];
+        if !displaced.tiers.is_empty() {
+            let cold = stored.timings.entry(cold_label.clone()).or_default();
+            for (tier, measurement) in displaced.tiers {
+                cold.keep_newer(tier, measurement);
+            }
+            changed.push(&cold_label);
         }
         let mut edits =
             self.write_timings(stored, &changed).map_err(|error| self.rescue(stored, error))?;

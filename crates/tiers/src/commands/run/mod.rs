@@ -121,7 +121,6 @@ fn run_config(
     shuffle: Option<Option<u64>>,
 ) -> Result<RunConfig> {
     let tier = &scope.request.tier;
-
     let Some(seed) = shuffle else {
         let profile =
             renderer.for_run(tier, &scope.restriction, &inventory.tier_anywhere(tier), None);
