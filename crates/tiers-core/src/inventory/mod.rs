@@ -63,6 +63,11 @@ impl<'a> Inventory<'a> {
         inventory
     }
 
+    /// The same tests, under other definitions.
+    pub fn redefined(&self, definitions: &'a Definitions) -> Self {
+        Self::new(definitions, self.workspace, self.ledger.clone(), &self.platform)
+    }
+
     /// False if the user's default filter for this platform keeps `test` out of every tier.
     pub fn is_runnable(&self, test: usize) -> bool {
         !self.row(test).filtered_on.contains(&self.platform)

@@ -12,26 +12,24 @@ use crate::{
 };
 
 /// The manifest in `folder`, which cargo has already accepted.
-fn read(folder: &Path) -> Result<DocumentMut> {
+pub fn read(folder: &Path) -> Result<DocumentMut> {
     let path = folder.join("Cargo.toml");
     let text = files::read(&path, WRITTEN_BY_HAND)?.unwrap_or_default();
     text.parse().context(format_args!("cannot read {}", path.display()))
 }
 
 /// Whether a workspace whose root package has this `edition` uses resolver 1.
-pub fn uses_first_resolver(root: &Path, edition: &str) -> Result<bool> {
-    let manifest = read(root)?;
+pub fn uses_first_resolver(manifest: &DocumentMut, edition: &str) -> bool {
     let resolver = ["workspace", "package"]
         .iter()
         .find_map(|table| manifest.get(table)?.get("resolver")?.as_str());
-    Ok(resolver.map_or(edition < "2021", |resolver| resolver == "1"))
+    resolver.map_or(edition < "2021", |resolver| resolver == "1")
 }
 
 /// The cargo profiles that have `panic = "abort"`, or inherit it.
-pub fn aborting_profiles(root: &Path) -> Result<BTreeSet<String>> {
-    let manifest = read(root)?;
+pub fn aborting_profiles(manifest: &DocumentMut) -> BTreeSet<String> {
     let Some(profiles) = manifest.get("profile").and_then(Item::as_table_like) else {
-        return Ok(BTreeSet::new());
+        return BTreeSet::new();
     };
     let key = |profile: &str, key: &str| profiles.get(profile)?.get(key)?.as_str();
     let parent = |profile: &&str| match *profile {
@@ -47,7 +45,7 @@ pub fn aborting_profiles(root: &Path) -> Result<BTreeSet<String>> {
             aborting.insert(name.to_owned());
         }
     }
-    Ok(aborting)
+    aborting
 }
 
 /// Whether a patch may put code from this disk in place of a dependency. The lockfile also shows

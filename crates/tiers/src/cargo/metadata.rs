@@ -121,8 +121,9 @@ impl Members {
         let behind_a_platform = graph.behind_a_platform();
         let Metadata { packages, workspace_root: root, target_directory, build_directory, .. } =
             metadata;
+        let root_manifest = manifest::read(&root)?;
         let mut workspace = Workspace::default();
-        workspace.aborting_profiles = manifest::aborting_profiles(&root)?;
+        workspace.aborting_profiles = manifest::aborting_profiles(&root_manifest);
         for raw in packages {
             let targets =
                 raw.targets.into_iter().filter_map(|target| convert_target(&raw.name, target));
@@ -133,7 +134,9 @@ impl Members {
                 features: raw.features,
                 direct_dependencies: raw.dependencies.into_iter().map(|own| own.name).collect(),
             };
-            if package.folder.is_empty() && manifest::uses_first_resolver(&root, &raw.edition)? {
+            if package.folder.is_empty()
+                && manifest::uses_first_resolver(&root_manifest, &raw.edition)
+            {
                 workspace.sole_feature_owner = Some(raw.name.clone());
             }
             workspace.packages.insert(raw.name, package);

@@ -140,15 +140,14 @@ impl UserConfig {
     }
 
     fn parse_default_filter(&self, text: &str) -> Result<Filter> {
+        let (message, help) = match Filter::parse(text) {
+            Ok(filter) if !filter.uses_default() => return Ok(filter),
+            Ok(_) => ("a default filter cannot use `default()`".to_owned(), None),
+            Err(error) => (error.message, error.help),
+        };
         let source = self.file.outside();
         let place = source.text.find(text).map_or(0..0, |at| at..at + text.len());
-        match Filter::parse(text) {
-            Ok(filter) if filter.uses_default() => {
-                Err(source.error(place, "a default filter cannot use `default()`"))
-            }
-            Ok(filter) => Ok(filter),
-            Err(error) => Err(source.error(place, error.message).help(error.help)),
-        }
+        Err(source.error(place, message).help(help))
     }
 
     pub fn store_folder(&self) -> &str {

@@ -36,14 +36,7 @@ pub fn findings(
         Finding::new(Code::StaleRender, message, fix).in_file(config::PATH)
     };
     let twin_definitions = project.definitions.for_ci_twins();
-    let as_twins = project.ci_profile().map(|_| {
-        Inventory::new(
-            &twin_definitions,
-            &project.workspace,
-            inventory.ledger.clone(),
-            &inventory.platform,
-        )
-    });
+    let as_twins = project.ci_profile().map(|_| inventory.redefined(&twin_definitions));
     let mut findings = Vec::new();
     for tier in &project.definitions.tiers {
         let flags = narrow::lasting_flags(inventory, tier);

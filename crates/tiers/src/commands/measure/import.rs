@@ -29,21 +29,17 @@ pub fn measure<'a>(
         return Err(Error::new("the reports hold no test that the ledger knows")
             .help(format!("if the ledger is behind, run `{} ledger-update`", project.program)));
     }
-    // A report does not say where it ran, so it is held against the platform that it fits best.
-    let twin_definitions = project.definitions.for_ci_twins();
     let is_of_twin =
         |tier: &Tier| tier.profiles(false).iter().any(|profile| twin_of(profile) == runs[0].name);
-    let definitions = if project.definitions.tiers.iter().any(is_of_twin) {
-        &twin_definitions
-    } else {
-        &project.definitions
-    };
-    let as_run = Inventory::new(
-        definitions,
-        &project.workspace,
-        inventory.ledger.clone(),
-        &inventory.platform,
-    );
+    let twin_definitions = project
+        .definitions
+        .tiers
+        .iter()
+        .any(is_of_twin)
+        .then(|| project.definitions.for_ci_twins());
+    let as_twins = twin_definitions.as_ref().map(|definitions| inventory.redefined(definitions));
+    let as_run = as_twins.as_ref().unwrap_or(inventory);
+    // A report does not say where it ran, so it is held against the platform that it fits best.
     let members = |tier: &Tier| -> TestSet {
         let platforms = [&inventory.platform].into_iter().chain(&inventory.ledger.platforms);
         let on_each = platforms.map(|platform| as_run.tier_on(tier, platform));
