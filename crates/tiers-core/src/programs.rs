@@ -53,21 +53,35 @@ pub fn cargo_arguments(workspace: &Workspace, build: &Build) -> Option<Vec<Strin
             targets.insert("--bins".to_owned());
         }
     }
-    let command = ["build".to_owned(), "--workspace".to_owned()];
+    let mut command = vec!["build".to_owned(), "--workspace".to_owned()];
+    if workspace.aborting_profiles.contains(build.profile()) {
+        command.push(unwinding_flag(build));
+    }
     Some(command.into_iter().chain(build.cargo_flags()).chain(targets).collect())
 }
 
 /// Whether `cargo build` makes `programs` just as a whole test build would, and nothing that such a
 /// build leaves out.
 fn can_be_built_apart(workspace: &Workspace, build: &Build, programs: &[&Target]) -> bool {
-    // In a test build, examples unwind whatever the profile says.
+    // In a test build, examples unwind whatever the profile says, and other programs do not. One
+    // command can do only one of the two.
     if workspace.aborting_profiles.contains(build.profile()) {
-        return false;
+        return programs.iter().all(|program| program.kind == Kind::Example);
     }
     // `--lib` takes every library, and one that is not tested may not compile for this platform.
     let mut libraries = workspace.targets.values().filter(|target| target.kind.is_library());
     !programs.iter().any(|program| program.kind.is_library())
         || libraries.all(|library| library.tested || build.excludes(&library.package))
+}
+
+/// cargo takes no `panic` in its profiles `test` and `bench`, so it goes into their parents.
+fn unwinding_flag(build: &Build) -> String {
+    let profile = match build.profile() {
+        "test" => "dev",
+        "bench" => "release",
+        other => other,
+    };
+    format!("--config=profile.{profile}.panic='unwind'")
 }
 
 /// cargo fails on a binary that is named and lacks its features, but skips it under `--bins`.
@@ -116,6 +130,12 @@ mod tests {
         assert!(!is_whole(&workspace));
         let mut aborting = workspace.clone();
         aborting.aborting_profiles.insert("test".into());
+        let arguments = cargo_arguments(&aborting, &Build::default()).unwrap();
+        assert_eq!(
+            arguments.join(" "),
+            "build --workspace --config=profile.dev.panic='unwind' --profile test --examples"
+        );
+        aborting.targets.extend(fixture::workspace(["a::bin/cli", "a::it"]).targets);
         assert!(is_whole(&aborting));
         workspace.targets.get_mut("a").unwrap().is_loadable = true;
         assert!(is_whole(&workspace));
