@@ -32,8 +32,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     } else {
         named.collect::<Result<_>>()?
     };
-    scenarios
-        .retain(|scenario| args.only.as_ref().is_none_or(|only| only.is_match(&scenario.name)));
+    scenarios.retain(|scenario| {
+        args.only
+            .as_ref()
+            .is_none_or(|only| only.is_match(&scenario.name))
+    });
     if scenarios.is_empty() {
         return Err("no scenario matches".into());
     }
@@ -42,15 +45,25 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut exit = ExitCode::SUCCESS;
     for scenario in scenarios {
         let sandbox = Sandbox::new(&cargo_tiers)?;
-        match if args.prepare { sandbox.prepare(&scenario) } else { sandbox.run(&scenario) } {
-            Ok(()) => println!("{} {}", if args.prepare { "READY" } else { "PASS" }, scenario.name),
+        match if args.prepare {
+            sandbox.prepare(&scenario)
+        } else {
+            sandbox.run(&scenario)
+        } {
+            Ok(()) => println!(
+                "{} {}",
+                if args.prepare { "READY" } else { "PASS" },
+                scenario.name
+            ),
             Err(error) => {
                 println!("FAIL {}\n{error}", scenario.name);
                 exit = ExitCode::FAILURE;
             }
         }
         if args.shell {
-            sandbox.command(std::env::var_os("SHELL").unwrap_or("sh".into())).status()?;
+            sandbox
+                .command(std::env::var_os("SHELL").unwrap_or("sh".into()))
+                .status()?;
         }
         if args.keep || args.prepare {
             println!("  kept in {}", sandbox.keep().display());

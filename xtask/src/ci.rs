@@ -15,8 +15,9 @@ const STEPS: [&str; 7] = [
 
 pub fn run() -> Result<ExitCode> {
     tools::install_all()?;
-    for step in
-        STEPS.into_iter().chain(cfg!(target_os = "linux").then_some("xtask audit fast --locked"))
+    for step in STEPS
+        .into_iter()
+        .chain(cfg!(target_os = "linux").then_some("xtask audit fast --locked"))
     {
         eprintln!("\n$ cargo {step}");
         if !tools::command("cargo")

@@ -23,9 +23,11 @@ fn search_path() -> Vec<PathBuf> {
 }
 
 fn is_in(folders: &[PathBuf], program: &str) -> bool {
-    folders
-        .iter()
-        .any(|folder| folder.join(format!("{program}{}", env::consts::EXE_SUFFIX)).is_file())
+    folders.iter().any(|folder| {
+        folder
+            .join(format!("{program}{}", env::consts::EXE_SUFFIX))
+            .is_file()
+    })
 }
 
 /// A command at the repository's root that finds what we have installed.
@@ -45,7 +47,11 @@ pub fn succeed(command: &mut Command) -> Result {
     } else {
         Err(format!(
             "`{}` failed",
-            command.get_args().map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
+            command
+                .get_args()
+                .map(|word| word.to_string_lossy())
+                .collect::<Vec<_>>()
+                .join(" ")
         )
         .into())
     }
@@ -77,7 +83,10 @@ pub fn install_all() -> Result {
 pub fn setup() -> Result<ExitCode> {
     install_all()?;
     if folder().exists() {
-        println!("To call them yourself, add {} to PATH.", folder().join("bin").display());
+        println!(
+            "To call them yourself, add {} to PATH.",
+            folder().join("bin").display()
+        );
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -89,8 +98,10 @@ pub fn with_nextest(work: impl FnOnce() -> ExitCode) -> Result<ExitCode> {
     }
     let exe = env::current_exe()?;
     install(NEXTEST)?;
-    let status =
-        command(exe).args(env::args_os().skip(1)).current_dir(env::current_dir()?).status()?;
+    let status = command(exe)
+        .args(env::args_os().skip(1))
+        .current_dir(env::current_dir()?)
+        .status()?;
     Ok(status
         .code()
         .and_then(|code| u8::try_from(code).ok())

@@ -32,7 +32,10 @@ fn main() -> ExitCode {
         arguments.remove(1);
     }
     // The audit calls us back once a test, with a hidden subcommand that needs none of the others.
-    if arguments.get(1).is_some_and(|word| word.as_encoded_bytes().starts_with(b"__")) {
+    if arguments
+        .get(1)
+        .is_some_and(|word| word.as_encoded_bytes().starts_with(b"__"))
+    {
         return tiers::main(&arguments[1..]);
     }
     let matches = cli().bin_name("cargo tiers").get_matches_from(arguments);

@@ -18,11 +18,20 @@ fn the_architecture_page_names_each_module_and_no_other() {
         ("tiers-core", include_str!("../../tiers-core/src/lib.rs")),
         ("tiers", include_str!("../../tiers/src/lib.rs")),
     ] {
-        let table = page.lines().skip_while(|line| !line.starts_with(&format!("| In `{name}`")));
+        let table = page
+            .lines()
+            .skip_while(|line| !line.starts_with(&format!("| In `{name}`")));
         let cells = table.skip(2).map_while(|row| row.split('|').nth(1));
-        let named: BTreeSet<&str> =
-            cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
-        let modules = root.lines().filter_map(|line| line.split_once("mod ")?.1.strip_suffix(';'));
-        assert_eq!(named, modules.filter(|module| *module != "fixture").collect(), "{name}");
+        let named: BTreeSet<&str> = cells
+            .flat_map(|cell| cell.split('`').skip(1).step_by(2))
+            .collect();
+        let modules = root
+            .lines()
+            .filter_map(|line| line.split_once("mod ")?.1.strip_suffix(';'));
+        assert_eq!(
+            named,
+            modules.filter(|module| *module != "fixture").collect(),
+            "{name}"
+        );
     }
 }

@@ -49,22 +49,40 @@ fn every_tool_answers_on_stdio_and_nothing_else_gets_there() -> Result {
         (&status["tiers"][0]["name"], &status["findings"][0]["code"]),
         (&json!("full"), &json!("new-test"))
     );
-    assert_eq!(client.call("update", json!({}))?["added"][0]["test"], "app passes");
-    assert_eq!(client.call("check", json!({ "deep": true }))?["findings"][0]["code"], "unmeasured");
+    assert_eq!(
+        client.call("update", json!({}))?["added"][0]["test"],
+        "app passes"
+    );
+    assert_eq!(
+        client.call("check", json!({ "deep": true }))?["findings"][0]["code"],
+        "unmeasured"
+    );
     assert_eq!(
         client.call("list", json!({ "selection": "full", "offset": 2 }))?["tests"],
         json!(["app waits"])
     );
-    assert_eq!(client.call("explain", json!({ "test": "shouts" }))?["tiers"], json!(["full"]));
+    assert_eq!(
+        client.call("explain", json!({ "test": "shouts" }))?["tiers"],
+        json!(["full"])
+    );
     assert_eq!(
         client.call("report", json!({ "select": ["not all"] }))?["selections"][1]["tests"],
         0
     );
     assert_eq!(client.call("pick", json!({}))?["tiers"], json!(["full"]));
     let run = client.call("run", json!({ "selection": "full", "names": ["shouts"] }))?;
-    assert_eq!((&run["exit"], &run["failed"]), (&json!(100), &json!(["app shouts"])));
+    assert_eq!(
+        (&run["exit"], &run["failed"]),
+        (&json!(100), &json!(["app shouts"]))
+    );
     assert!(run["log"].to_string().contains("not protocol") && client.progress > 0);
-    assert!(client.call("suggest", json!({})).unwrap_err().to_string().contains("no evidence"));
+    assert!(
+        client
+            .call("suggest", json!({}))
+            .unwrap_err()
+            .to_string()
+            .contains("no evidence")
+    );
     Ok(())
 }
 
@@ -106,8 +124,11 @@ fn http_checks_the_host_the_origin_and_the_token() -> Result {
         .ok_or("no greeting")??;
     let address = greeting.split('/').nth(2).ok_or("no address")?;
     let status = |host: &str, origin: &str, token: &str| -> Result<String> {
-        let (mut stream, body, mut start) =
-            (TcpStream::connect(address)?, initialize().to_string(), [0; 12]);
+        let (mut stream, body, mut start) = (
+            TcpStream::connect(address)?,
+            initialize().to_string(),
+            [0; 12],
+        );
         let request = format!(
             "POST /mcp HTTP/1.1\r\nHost: {host}\r\nOrigin: http://{origin}\r\n\
              Authorization: Bearer {token}\r\nContent-Type: application/json\r\n\

@@ -58,7 +58,9 @@ fn sandbox() -> Result<Sandbox> {
 
 fn odd_suite(rng: &mut fastrand::Rng) -> Suite {
     let name = |rng: &mut fastrand::Rng| {
-        (0..rng.usize(1..4)).map(|_| ODD_PIECES[rng.usize(..ODD_PIECES.len())]).collect::<String>()
+        (0..rng.usize(1..4))
+            .map(|_| ODD_PIECES[rng.usize(..ODD_PIECES.len())])
+            .collect::<String>()
     };
     // Few names for many tests, so that binaries share them.
     let names: BTreeSet<String> = (0..30).map(|_| name(rng)).chain(["a".to_owned()]).collect();
@@ -96,7 +98,12 @@ fn definitions(rng: &mut fastrand::Rng, suite: &Suite) -> String {
     let mut text = String::new();
     for marker in ["x", "y", "z"] {
         // A JSON list of strings is also a TOML one.
-        let listed: Value = suite.0.iter().filter(|_| rng.u8(..5) == 0).map(Test::id).collect();
+        let listed: Value = suite
+            .0
+            .iter()
+            .filter(|_| rng.u8(..5) == 0)
+            .map(Test::id)
+            .collect();
         let modules = ["[]", "['p0::b1 m']", "['p1::b1']"][rng.usize(..3)];
         let filter = expression(rng, &TERMS, &["&", "|", "-", "and", "+"], 2);
         text += &format!(
@@ -115,10 +122,9 @@ fn definitions(rng: &mut fastrand::Rng, suite: &Suite) -> String {
 }
 
 fn listed_by_nextest(sandbox: &Sandbox, arguments: &str) -> Result<Ids> {
-    let listing: Value = serde_json::from_str(
-        &sandbox
-            .ok(&format!("cargo nextest list --workspace --message-format json {arguments}"))?,
-    )?;
+    let listing: Value = serde_json::from_str(&sandbox.ok(&format!(
+        "cargo nextest list --workspace --message-format json {arguments}"
+    ))?)?;
     let suites = listing["rust-suites"].as_object().into_iter().flatten();
     let cases = suites.flat_map(|(binary, suite)| {
         suite["testcases"]
@@ -135,7 +141,9 @@ fn listed_by_nextest(sandbox: &Sandbox, arguments: &str) -> Result<Ids> {
 
 fn listed_by_us(sandbox: &Sandbox, tier: &str) -> Result<Ids> {
     Ok(sandbox
-        .ok(&format!("cargo tiers list {tier} --recorded || test $? = 1"))?
+        .ok(&format!(
+            "cargo tiers list {tier} --recorded || test $? = 1"
+        ))?
         .lines()
         .map(str::to_owned)
         .collect())
@@ -144,9 +152,18 @@ fn listed_by_us(sandbox: &Sandbox, tier: &str) -> Result<Ids> {
 fn assert_shards_divide(sandbox: &Sandbox, shards: usize, whole: &Ids) -> Result {
     let each = (1..=shards)
         .map(|shard| listed_by_nextest(sandbox, &format!("--profile full-{shard}-of-{shards}")));
-    let mut all: Vec<String> = each.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    let mut all: Vec<String> = each
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .flatten()
+        .collect();
     all.sort();
-    assert!(all.iter().eq(whole), "{} tests in shards, {} in the tier", all.len(), whole.len());
+    assert!(
+        all.iter().eq(whole),
+        "{} tests in shards, {} in the tier",
+        all.len(),
+        whole.len()
+    );
     Ok(())
 }
 
@@ -163,13 +180,19 @@ fn our_membership_is_nextests() -> Result {
             let ours = listed_by_us(&sandbox, tier)?;
             assert_eq!(
                 ours,
-                listed_by_nextest(&sandbox, &format!("--profile {tier} --run-ignored {ignored}"))?,
+                listed_by_nextest(
+                    &sandbox,
+                    &format!("--profile {tier} --run-ignored {ignored}")
+                )?,
                 "{tier} of\n{definitions}"
             );
             selected += ours.len();
         }
     }
-    assert!(selected > 200, "the cases are too empty to show anything: {selected}");
+    assert!(
+        selected > 200,
+        "the cases are too empty to show anything: {selected}"
+    );
     Ok(())
 }
 
@@ -179,8 +202,13 @@ fn shards_hold_every_test_once_recorded_or_not() -> Result {
     for shards in 2..6 {
         let mut suite = odd_suite(&mut rng);
         // A report cannot tell names apart that differ only in what it drops.
-        suite.0.retain(|test| !test.ignored && !test.name.contains(char::is_control));
-        suite.0.iter_mut().for_each(|test| test.milliseconds = [1, 30, 900, 7_000][rng.usize(..4)]);
+        suite
+            .0
+            .retain(|test| !test.ignored && !test.name.contains(char::is_control));
+        suite
+            .0
+            .iter_mut()
+            .for_each(|test| test.milliseconds = [1, 30, 900, 7_000][rng.usize(..4)]);
         suite.write(&sandbox)?;
         sandbox.write(
             ".config/tiers.toml",
@@ -195,7 +223,12 @@ fn shards_hold_every_test_once_recorded_or_not() -> Result {
             assert_shards_divide(
                 &sandbox,
                 shards,
-                &suite.0.iter().filter(|test| !test.ignored).map(Test::id).collect(),
+                &suite
+                    .0
+                    .iter()
+                    .filter(|test| !test.ignored)
+                    .map(Test::id)
+                    .collect(),
             )?;
         }
     }
@@ -213,7 +246,10 @@ fn twenty_thousand_tests_keep_their_tiers_and_shards() -> Result {
          cargo tiers ledger-check && \
          cargo tiers report --html page.html")?;
     assert_shards_divide(&sandbox, 8, &suite.0.iter().map(Test::id).collect())?;
-    assert_eq!(listed_by_us(&sandbox, "fast")?, listed_by_nextest(&sandbox, "--profile fast")?);
+    assert_eq!(
+        listed_by_us(&sandbox, "fast")?,
+        listed_by_nextest(&sandbox, "--profile fast")?
+    );
     assert!(sandbox.path().join("page.html").metadata()?.len() < 200_000);
     Ok(())
 }
@@ -262,17 +298,34 @@ fn damaged_files_are_read_or_refused() -> Result {
     ];
     let mut refusals = 0;
     for path in paths.iter().cycle().take(60) {
-        let mut chars: Vec<char> =
-            std::fs::read_to_string(sandbox.path().join(path))?.chars().collect();
+        let mut chars: Vec<char> = std::fs::read_to_string(sandbox.path().join(path))?
+            .chars()
+            .collect();
         let at = rng.usize(..chars.len());
-        let insert = ["", "9999999999999999999", "0", "-", "\n<<<<<<<\n", "é", "\"", "${{", "\r"]
-            [rng.usize(..9)];
-        chars.splice(at..chars.len().min(at + [0, 1, 9, 9_999][rng.usize(..4)]), insert.chars());
+        let insert = [
+            "",
+            "9999999999999999999",
+            "0",
+            "-",
+            "\n<<<<<<<\n",
+            "é",
+            "\"",
+            "${{",
+            "\r",
+        ][rng.usize(..9)];
+        chars.splice(
+            at..chars.len().min(at + [0, 1, 9, 9_999][rng.usize(..4)]),
+            insert.chars(),
+        );
         sandbox.write(path, &String::from_iter(chars))?;
         for command in ["ledger-update --from list.json", "measure --from junit.xml"] {
             let before = sandbox.ok("git diff; git status --porcelain")?;
             let ran = sandbox.shell(&format!("cargo-tiers {command}"))?;
-            assert!(matches!(ran.exit, Some(0 | 2)), "{command} after\n{before}\n{}", ran.stderr);
+            assert!(
+                matches!(ran.exit, Some(0 | 2)),
+                "{command} after\n{before}\n{}",
+                ran.stderr
+            );
             if ran.exit == Some(2) {
                 refusals += 1;
                 assert_eq!(sandbox.ok("git diff; git status --porcelain")?, before);

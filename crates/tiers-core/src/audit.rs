@@ -41,7 +41,9 @@ impl Audit {
         &'a self,
         inventory: &'a Inventory<'_>,
     ) -> impl Iterator<Item = (usize, &'a Observation)> {
-        self.tests.iter().filter_map(|(id, seen)| Some((inventory.index_of(id)?, seen)))
+        self.tests
+            .iter()
+            .filter_map(|(id, seen)| Some((inventory.index_of(id)?, seen)))
     }
 
     /// Tests that did what some marker claims, and carry none that does: the first such marker,
@@ -53,7 +55,12 @@ impl Audit {
             let mut by_marker: BTreeMap<usize, Vec<&Effect>> = BTreeMap::new();
             for effect in &seen.effects {
                 let claimants: Vec<usize> = (0..markers.len())
-                    .filter(|&m| markers[m].effects.iter().any(|pattern| pattern.matches(effect)))
+                    .filter(|&m| {
+                        markers[m]
+                            .effects
+                            .iter()
+                            .any(|pattern| pattern.matches(effect))
+                    })
                     .collect();
                 if let Some(&first) = claimants.first()
                     && !claimants
@@ -64,7 +71,9 @@ impl Audit {
                 }
             }
             unmarked.extend(
-                by_marker.into_iter().map(|(m, effects)| (&markers[m], test, summary(effects))),
+                by_marker
+                    .into_iter()
+                    .map(|(m, effects)| (&markers[m], test, summary(effects))),
             );
         }
         unmarked
@@ -73,17 +82,22 @@ impl Audit {
     pub fn findings(&self, inventory: &Inventory<'_>, program: &str) -> Vec<Finding> {
         let finding = |code, what: &str, fix: String, evidence: Vec<(usize, String)>| {
             let message = format!("{} {what}", count(evidence.len(), "test"));
-            let named = evidence.into_iter().map(|(test, line)| (inventory.id(test).clone(), line));
+            let named = evidence
+                .into_iter()
+                .map(|(test, line)| (inventory.id(test).clone(), line));
             Finding::new(code, message, fix).with_evidence(named)
         };
         let (mut findings, unmarked) = (Vec::new(), self.unmarked(inventory));
         for marker @ Marker { name, span, .. } in &inventory.definitions.markers {
-            let own = unmarked.iter().filter(|(claimant, ..)| claimant.name == *name);
+            let own = unmarked
+                .iter()
+                .filter(|(claimant, ..)| claimant.name == *name);
             let lacking = finding(
                 Code::UnmarkedEffect,
                 &format!("did what marker `{name}` stands for, without carrying it"),
                 format!("run `{program} suggest --apply`"),
-                own.map(|(_, test, evidence)| (*test, evidence.clone())).collect(),
+                own.map(|(_, test, evidence)| (*test, evidence.clone()))
+                    .collect(),
             );
             let breaking = finding(
                 Code::ForbiddenEffect,
@@ -95,12 +109,16 @@ impl Audit {
             );
             findings.extend([lacking.at(span), breaking.at(span)]);
         }
-        let blind = self.known(inventory).filter(|(_, seen)| !seen.blind_spots.is_empty());
+        let blind = self
+            .known(inventory)
+            .filter(|(_, seen)| !seen.blind_spots.is_empty());
         findings.push(finding(
             Code::Unobserved,
             "could not be fully observed",
             "remove the cause, or give the test a marker that has `observe = false`".to_owned(),
-            blind.map(|(test, seen)| (test, join(&seen.blind_spots, "; "))).collect(),
+            blind
+                .map(|(test, seen)| (test, join(&seen.blind_spots, "; ")))
+                .collect(),
         ));
         findings.retain(|finding| !finding.tests.is_empty());
         findings
@@ -146,7 +164,9 @@ impl Audit {
         let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
         for seen in self.tests.values() {
             let kinds: BTreeSet<_> = seen.effects.iter().map(|effect| effect.parts().0).collect();
-            kinds.into_iter().for_each(|kind| *counts.entry(kind).or_default() += 1);
+            kinds
+                .into_iter()
+                .for_each(|kind| *counts.entry(kind).or_default() += 1);
         }
         let each = counts.iter().map(|(kind, tests)| format!("{kind} {tests}"));
         format!("Tests with effects: {}.", list_or(each, "none seen"))
@@ -193,8 +213,14 @@ mod tests {
         let findings = audit.findings(&inventory, "cargo tiers");
         assert!(findings[0].message.contains("`heavy`"));
         assert_eq!(
-            findings.iter().map(|finding| (finding.code, &finding.details[..])).collect::<Vec<_>>(),
-            [(Code::UnmarkedEffect, &["a bare: spawn /bin/sh".to_owned()][..])]
+            findings
+                .iter()
+                .map(|finding| (finding.code, &finding.details[..]))
+                .collect::<Vec<_>>(),
+            [(
+                Code::UnmarkedEffect,
+                &["a bare: spawn /bin/sh".to_owned()][..]
+            )]
         );
     }
 
@@ -202,15 +228,33 @@ mod tests {
     fn only_a_passing_unmarked_test_in_full_view_is_pure() {
         let mut definitions = fixture::definitions(&[("unit", "test(unit)")], &[]);
         definitions.markers[0].forbids = vec!["write".parse().unwrap()];
-        let clean = Observation { passed: true, ..Observation::default() };
+        let clean = Observation {
+            passed: true,
+            ..Observation::default()
+        };
         let writes = |paths: &[&str]| Observation {
-            effects: paths.iter().map(|path| Effect::Write((*path).into())).collect(),
+            effects: paths
+                .iter()
+                .map(|path| Effect::Write((*path).into()))
+                .collect(),
             ..clean.clone()
         };
         let tests = [
-            ("a blind", Observation { blind_spots: ["io_uring".into()].into(), ..clean.clone() }),
+            (
+                "a blind",
+                Observation {
+                    blind_spots: ["io_uring".into()].into(),
+                    ..clean.clone()
+                },
+            ),
             ("a failed", Observation::default()),
-            ("a opted_out", Observation { opted_out: true, ..clean.clone() }),
+            (
+                "a opted_out",
+                Observation {
+                    opted_out: true,
+                    ..clean.clone()
+                },
+            ),
             ("a pure", clean.clone()),
             ("a unit_pure", clean.clone()),
             ("a unit_writes", writes(&["1", "2", "3", "4", "5"])),
@@ -219,7 +263,9 @@ mod tests {
         let workspace = fixture::workspace(["a"]);
         let inventory =
             fixture::inventory(&definitions, &workspace, &tests.clone().map(|(id, _)| id));
-        let audit = Audit { tests: tests.map(|(id, seen)| (id.parse().unwrap(), seen)).into() };
+        let audit = Audit {
+            tests: tests.map(|(id, seen)| (id.parse().unwrap(), seen)).into(),
+        };
         assert_eq!(join(audit.pure(&inventory), ", "), "a pure");
         assert_eq!(
             (Vec::from_iter(audit.races().into_keys()), audit.tally()),

@@ -7,7 +7,10 @@ use crate::{definitions::Build, workspace::Workspace};
 /// The packages whose doctests a plain `cargo test --workspace` would run.
 pub fn packages<'a>(workspace: &'a Workspace, build: &Build) -> BTreeSet<&'a str> {
     let libraries = workspace.targets.values().filter(|target| target.doctested);
-    libraries.map(|target| target.package.as_str()).filter(|name| !build.excludes(name)).collect()
+    libraries
+        .map(|target| target.package.as_str())
+        .filter(|name| !build.excludes(name))
+        .collect()
 }
 
 /// cargo's arguments; `None` if there is no library to test, which cargo would call an error.
@@ -29,7 +32,11 @@ pub fn arguments(workspace: &Workspace, build: &Build) -> Option<Vec<String>> {
             .flat_map(|feature| remaining_feature(workspace, &narrowed, feature))
             .collect();
     }
-    let mut arguments = vec!["test".to_owned(), "--workspace".to_owned(), "--doc".to_owned()];
+    let mut arguments = vec![
+        "test".to_owned(),
+        "--workspace".to_owned(),
+        "--doc".to_owned(),
+    ];
     arguments.extend(narrowed.cargo_flags());
     Some(arguments)
 }
@@ -37,16 +44,28 @@ pub fn arguments(workspace: &Workspace, build: &Build) -> Option<Vec<String>> {
 /// How to ask for `feature` once `narrowed` excludes more packages. cargo refuses a feature that no
 /// selected package has, but an excluded package still gets it as a dependency of another.
 fn remaining_feature(workspace: &Workspace, narrowed: &Build, feature: &str) -> Vec<String> {
-    let selected = || workspace.packages.iter().filter(|(name, _)| !narrowed.excludes(name));
+    let selected = || {
+        workspace
+            .packages
+            .iter()
+            .filter(|(name, _)| !narrowed.excludes(name))
+    };
     let is_dependency =
         |name: &str| selected().any(|(_, package)| package.direct_dependencies.contains(name));
     if let Some((owner, _)) = feature.split_once('/') {
         let is_reached = selected().any(|(name, _)| name == owner) || is_dependency(owner);
-        return if is_reached { vec![feature.to_owned()] } else { Vec::new() };
+        return if is_reached {
+            vec![feature.to_owned()]
+        } else {
+            Vec::new()
+        };
     }
     let mut spellings = BTreeSet::new();
     for (name, package) in &workspace.packages {
-        let takes_flags = workspace.sole_feature_owner.as_ref().is_none_or(|owner| owner == name);
+        let takes_flags = workspace
+            .sole_feature_owner
+            .as_ref()
+            .is_none_or(|owner| owner == name);
         if !takes_flags || !package.features.contains_key(feature) {
             continue;
         }
@@ -75,9 +94,19 @@ mod tests {
                 .features
                 .insert(feature.into(), Vec::new());
         }
-        workspace.packages.get_mut("app").unwrap().direct_dependencies.insert("base".into());
-        let features = ["extra", "lone/extra", "simd", "tls"].map(str::to_owned).into();
-        let build = Build { features, ..Build::default() };
+        workspace
+            .packages
+            .get_mut("app")
+            .unwrap()
+            .direct_dependencies
+            .insert("base".into());
+        let features = ["extra", "lone/extra", "simd", "tls"]
+            .map(str::to_owned)
+            .into();
+        let build = Build {
+            features,
+            ..Build::default()
+        };
         assert_eq!(arguments(&workspace, &build), None);
 
         workspace.targets.get_mut("app").unwrap().doctested = true;

@@ -54,8 +54,9 @@ impl FromStr for EffectPattern {
 
     fn from_str(text: &str) -> Result<Self, String> {
         const KINDS: [&str; 5] = ["network", "loopback", "spawn", "open", "write"];
-        let (name, glob) =
-            text.split_once(':').map_or((text, None), |(name, glob)| (name, Some(glob)));
+        let (name, glob) = text
+            .split_once(':')
+            .map_or((text, None), |(name, glob)| (name, Some(glob)));
         let kind = KINDS
             .into_iter()
             .find(|kind| *kind == name)
@@ -63,7 +64,10 @@ impl FromStr for EffectPattern {
         match (kind, glob) {
             ("open", None) => Err("`open` needs a glob, as in `open:*.safetensors`".to_owned()),
             (_, None) => Ok(Self { kind, glob: None }),
-            ("open" | "spawn", Some(glob)) => Ok(Self { kind, glob: Some(glob.parse()?) }),
+            ("open" | "spawn", Some(glob)) => Ok(Self {
+                kind,
+                glob: Some(glob.parse()?),
+            }),
             _ => Err(format!("`{kind}` takes no glob")),
         }
     }
@@ -80,7 +84,10 @@ impl EffectPattern {
         let mut tails =
             std::iter::once(path).chain(path.match_indices('/').map(|(at, _)| &path[at + 1..]));
         kind == self.kind
-            && self.glob.as_ref().is_none_or(|glob| tails.any(|tail| glob.matches(tail)))
+            && self
+                .glob
+                .as_ref()
+                .is_none_or(|glob| tails.any(|tail| glob.matches(tail)))
     }
 }
 
@@ -91,7 +98,10 @@ mod tests {
     #[test]
     fn a_glob_matches_whole_components_from_the_end() {
         let matches = |pattern: &str, path: &str| {
-            pattern.parse::<EffectPattern>().unwrap().matches(&Effect::Spawn(path.into()))
+            pattern
+                .parse::<EffectPattern>()
+                .unwrap()
+                .matches(&Effect::Spawn(path.into()))
         };
         assert_eq!(
             ["open:*", "spawn:*"]

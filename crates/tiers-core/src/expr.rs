@@ -16,7 +16,11 @@ pub struct SyntaxError {
 
 impl SyntaxError {
     pub(crate) fn new(message: impl Into<String>, span: Span) -> Self {
-        Self { message: message.into(), span, help: None }
+        Self {
+            message: message.into(),
+            span,
+            help: None,
+        }
     }
 }
 
@@ -95,7 +99,9 @@ impl<Leaf> Expr<Leaf> {
     pub fn members(&self, len: usize, leaf: &impl Fn(&Leaf) -> TestSet) -> TestSet {
         let combine = |parts: &[Self], neutral, merge: fn(&mut TestSet, &TestSet)| {
             let mut set = Self::Const(neutral).members(len, leaf);
-            parts.iter().for_each(|part| merge(&mut set, &part.members(len, leaf)));
+            parts
+                .iter()
+                .for_each(|part| merge(&mut set, &part.members(len, leaf)));
             set
         };
         match self {
@@ -152,7 +158,10 @@ mod tests {
     fn nested_chains_of_one_kind_are_flattened() {
         let [a, b, c] = [1, 2, 3].map(Expr::Leaf);
         let flat = vec![a.clone(), b.clone(), c.clone()];
-        assert_eq!(Expr::or([Expr::or([a.clone(), b.clone()]), c.clone()]), Expr::Or(flat.clone()));
+        assert_eq!(
+            Expr::or([Expr::or([a.clone(), b.clone()]), c.clone()]),
+            Expr::Or(flat.clone())
+        );
         assert_eq!(Expr::and([a, Expr::and([b, c])]), Expr::And(flat));
     }
 }

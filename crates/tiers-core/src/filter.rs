@@ -47,7 +47,10 @@ impl Filter {
     pub fn parse(text: &str) -> Result<Self, SyntaxError> {
         check_size(text)?;
         let parsed = ParsedExpr::parse(text).map_err(|errors| describe(errors.first(), text))?;
-        Ok(Self { text: text.to_owned(), expr: convert(&parsed, text)? })
+        Ok(Self {
+            text: text.to_owned(),
+            expr: convert(&parsed, text)?,
+        })
     }
 
     pub fn needs_dependency_graph(&self) -> bool {
@@ -65,7 +68,10 @@ impl Filter {
     /// `default()`, unless that is everything.
     pub fn loadable_text(&self, workspace: &Workspace, default: Option<&Self>) -> String {
         let spaced = |operators: &str| {
-            operators.replace("not(", "not (").replace("and(", "and (").replace("or(", "or (")
+            operators
+                .replace("not(", "not (")
+                .replace("and(", "and (")
+                .replace("or(", "or (")
         };
         let (mut text, mut done) = (String::new(), 0);
         for term in self.expr.leaves() {
@@ -86,7 +92,9 @@ impl Filter {
 
 impl Expr<Term> {
     pub fn uses_default(&self) -> bool {
-        self.leaves().iter().any(|term| matches!(term.predicate, Predicate::Default))
+        self.leaves()
+            .iter()
+            .any(|term| matches!(term.predicate, Predicate::Default))
     }
 
     /// The verdict for every test of `target`, on every platform; `None` if there is no single one.
@@ -150,7 +158,10 @@ fn any_member(
     matcher: &NameMatcher,
     holds: impl Fn(&str) -> Option<bool>,
 ) -> Option<bool> {
-    let members = workspace.packages.keys().filter(|name| matcher.is_match(name));
+    let members = workspace
+        .packages
+        .keys()
+        .filter(|name| matcher.is_match(name));
     Expr::or(members.map(Expr::Leaf)).decide(&|member| holds(member))
 }
 
@@ -166,7 +177,11 @@ fn check_size(text: &str) -> Result<(), SyntaxError> {
     // The depth inside each open parenthesis, and the run of negations that stands before the next
     // thing.
     let (mut open, mut negations, mut escaped) = (Vec::new(), 0, false);
-    for c in text.replace("not", "!").chars().filter(|c| !c.is_whitespace()) {
+    for c in text
+        .replace("not", "!")
+        .chars()
+        .filter(|c| !c.is_whitespace())
+    {
         let depth = open.last().unwrap_or(&0) + negations;
         match c {
             _ if depth > MAX_DEPTH => {
@@ -184,12 +199,18 @@ fn check_size(text: &str) -> Result<(), SyntaxError> {
 
 fn describe(error: Option<&ParseSingleError>, text: &str) -> SyntaxError {
     use miette::Diagnostic;
-    let Some(error) = error else { return SyntaxError::new("invalid filterset", 0..text.len()) };
+    let Some(error) = error else {
+        return SyntaxError::new("invalid filterset", 0..text.len());
+    };
     let label = error.labels().and_then(|mut labels| labels.next());
-    let span = label.as_ref().map(|label| label.offset()..label.offset() + label.len());
+    let span = label
+        .as_ref()
+        .map(|label| label.offset()..label.offset() + label.len());
     SyntaxError {
         message: format!("invalid filterset: {error}"),
-        span: span.filter(|span| text.get(span.clone()).is_some()).unwrap_or(0..text.len()),
+        span: span
+            .filter(|span| text.get(span.clone()).is_some())
+            .unwrap_or(0..text.len()),
         help: label.and_then(|label| label.label().map(str::to_owned)),
     }
 }
@@ -222,7 +243,11 @@ fn convert(parsed: &ParsedExpr, text: &str) -> Result<Expr<Term>, SyntaxError> {
     }
     parts.push(first);
     parts.reverse();
-    Ok(if is_union { Expr::Or(parts) } else { Expr::And(parts) })
+    Ok(if is_union {
+        Expr::Or(parts)
+    } else {
+        Expr::And(parts)
+    })
 }
 
 fn convert_leaf(leaf: &ParsedLeaf, text: &str) -> Result<Expr<Term>, SyntaxError> {
@@ -231,11 +256,17 @@ fn convert_leaf(leaf: &ParsedLeaf, text: &str) -> Result<Expr<Term>, SyntaxError
         ParsedLeaf::None => return Ok(Expr::Const(false)),
         ParsedLeaf::Default(call) => {
             let span = call.offset()..call.offset() + call.len();
-            return Ok(Expr::Leaf(Term { predicate: Predicate::Default, span }));
+            return Ok(Expr::Leaf(Term {
+                predicate: Predicate::Default,
+                span,
+            }));
         }
         ParsedLeaf::Group(_, span) => {
             let message = "nextest does not allow `group()` in a profile's filter";
-            return Err(SyntaxError::new(message, span.offset()..span.offset() + span.len()));
+            return Err(SyntaxError::new(
+                message,
+                span.offset()..span.offset() + span.len(),
+            ));
         }
         ParsedLeaf::Test(matcher, span) => ("test", Predicate::Test(matcher), span),
         ParsedLeaf::Kind(matcher, span) => ("kind", Predicate::Kind(matcher), span),
@@ -244,15 +275,24 @@ fn convert_leaf(leaf: &ParsedLeaf, text: &str) -> Result<Expr<Term>, SyntaxError
         ParsedLeaf::Package(matcher, span) => ("package", Predicate::Package(matcher), span),
         ParsedLeaf::Deps(matcher, span) => ("deps", Predicate::Deps(matcher), span),
         ParsedLeaf::Rdeps(matcher, span) => ("rdeps", Predicate::Rdeps(matcher), span),
-        ParsedLeaf::Platform(platform, span) => {
-            ("platform", Predicate::Platform { host: platform.to_string() == "host" }, span)
-        }
+        ParsedLeaf::Platform(platform, span) => (
+            "platform",
+            Predicate::Platform {
+                host: platform.to_string() == "host",
+            },
+            span,
+        ),
     };
     // nextest's span covers the argument alone.
     let after = argument.offset() + argument.len();
     let start = text[..argument.offset()].rfind(function).unwrap_or(0);
-    let end = text[after..].find(')').map_or(text.len(), |at| after + at + 1);
-    Ok(Expr::Leaf(Term { predicate, span: start..end }))
+    let end = text[after..]
+        .find(')')
+        .map_or(text.len(), |at| after + at + 1);
+    Ok(Expr::Leaf(Term {
+        predicate,
+        span: start..end,
+    }))
 }
 
 #[cfg(test)]
@@ -264,8 +304,12 @@ mod tests {
     fn terms_keep_their_place_in_the_text() {
         let text = "test(/a(b)/ ) | not (kind(lib) - binary_id (x::y)) & all()";
         let filter = Filter::parse(text).unwrap();
-        let terms: Vec<_> =
-            filter.expr.leaves().iter().map(|term| &text[term.span.clone()]).collect();
+        let terms: Vec<_> = filter
+            .expr
+            .leaves()
+            .iter()
+            .map(|term| &text[term.span.clone()])
+            .collect();
         assert_eq!(terms, ["test(/a(b)/ )", "kind(lib)", "binary_id (x::y)"]);
     }
 
@@ -275,7 +319,10 @@ mod tests {
             Filter::parse("binary(gone) or test(gone) | all() | package(app) & !rdeps(old)")
                 .unwrap();
         let text = filter.loadable_text(&fixture::workspace(["app"]), None);
-        assert_eq!(text, "none() or test(gone) | all() | package(app) & !none()");
+        assert_eq!(
+            text,
+            "none() or test(gone) | all() | package(app) & !none()"
+        );
         let tight = Filter::parse("not(test(/not(a)/)) and(all())").unwrap();
         assert_eq!(
             tight.loadable_text(&Workspace::default(), None),
@@ -286,14 +333,33 @@ mod tests {
     #[test]
     fn oversized_filters_are_refused_before_parsing() {
         let chain = |terms: usize| vec!["test(a)"; terms].join("|");
-        assert_eq!(Filter::parse(&chain(MAX_TERMS)).unwrap().expr.leaves().len(), MAX_TERMS);
-        assert!(
-            Filter::parse(&format!("test(/{}/)", ["cannot", "\\("].repeat(99).join("|"))).is_ok()
+        assert_eq!(
+            Filter::parse(&chain(MAX_TERMS))
+                .unwrap()
+                .expr
+                .leaves()
+                .len(),
+            MAX_TERMS
         );
-        for text in
-            [chain(MAX_TERMS + 1), "!".repeat(100_000), "(".repeat(1_000), "not ".repeat(100_000)]
-        {
-            assert!(Filter::parse(&text).unwrap_err().message.contains("at most"));
+        assert!(
+            Filter::parse(&format!(
+                "test(/{}/)",
+                ["cannot", "\\("].repeat(99).join("|")
+            ))
+            .is_ok()
+        );
+        for text in [
+            chain(MAX_TERMS + 1),
+            "!".repeat(100_000),
+            "(".repeat(1_000),
+            "not ".repeat(100_000),
+        ] {
+            assert!(
+                Filter::parse(&text)
+                    .unwrap_err()
+                    .message
+                    .contains("at most")
+            );
         }
     }
 
@@ -311,7 +377,11 @@ mod tests {
             ("rdeps(app)", "app app::it", true),
             ("platform(host)", "derive", false),
             ("platform(target) - kind(test)", "app base", false),
-            ("binary(it) | package(base) & all() | none()", "app::it base", false),
+            (
+                "binary(it) | package(base) & all() | none()",
+                "app::it base",
+                false,
+            ),
         ] {
             let filter = Filter::parse(text).unwrap();
             let selected = workspace
@@ -346,16 +416,27 @@ mod tests {
             [true, false]
         );
         // An escaped parenthesis closes nothing, and a depth can be passed in one step.
-        for hidden in ["(test(/\\)/)|".repeat(MAX_DEPTH + 1), "(!".repeat(MAX_DEPTH)] {
-            assert!(Filter::parse(&hidden).unwrap_err().message.contains("nest at most"));
+        for hidden in [
+            "(test(/\\)/)|".repeat(MAX_DEPTH + 1),
+            "(!".repeat(MAX_DEPTH),
+        ] {
+            assert!(
+                Filter::parse(&hidden)
+                    .unwrap_err()
+                    .message
+                    .contains("nest at most")
+            );
         }
     }
 
     #[test]
     fn operators_keep_their_meaning_in_a_mixed_chain() {
         let verdict = |text| Filter::parse(text).unwrap().expr.decide(&|_| None).unwrap();
-        let texts =
-            ["none() & all() | none()", "all() - all() | none()", "(all() | none()) & all()"];
+        let texts = [
+            "none() & all() | none()",
+            "all() - all() | none()",
+            "(all() | none()) & all()",
+        ];
         assert_eq!(texts.map(verdict), [false, false, true]);
     }
 
@@ -368,6 +449,9 @@ mod tests {
             filter.loadable_text(&workspace, Some(&default)),
             "not (test(a) | test(b)) | test(x)"
         );
-        assert_eq!(filter.loadable_text(&workspace, None), "not all() | test(x)");
+        assert_eq!(
+            filter.loadable_text(&workspace, None),
+            "not all() | test(x)"
+        );
     }
 }

@@ -103,7 +103,11 @@ pub struct Finding {
 
 impl Finding {
     pub fn new(code: Code, message: impl Into<String>, fix: impl Into<String>) -> Self {
-        let level = if code == Code::UnrunIgnored { Level::Warn } else { Level::Deny };
+        let level = if code == Code::UnrunIgnored {
+            Level::Warn
+        } else {
+            Level::Deny
+        };
         Self {
             code,
             level,
@@ -117,11 +121,17 @@ impl Finding {
     }
 
     pub fn at(self, span: &Span) -> Self {
-        Self { place: Some(Place::Definitions(span.clone())), ..self }
+        Self {
+            place: Some(Place::Definitions(span.clone())),
+            ..self
+        }
     }
 
     pub fn in_file(self, path: &str) -> Self {
-        Self { place: Some(Place::File(path.to_owned())), ..self }
+        Self {
+            place: Some(Place::File(path.to_owned())),
+            ..self
+        }
     }
 
     pub fn naming(self, tests: Vec<TestId>) -> Self {
@@ -134,21 +144,38 @@ impl Finding {
 
     /// Names tests, each with a line of evidence.
     pub fn with_evidence(self, evidence: impl IntoIterator<Item = (TestId, String)>) -> Self {
-        let (tests, details) =
-            evidence.into_iter().map(|(id, line)| (id.clone(), format!("{id}: {line}"))).unzip();
-        Self { tests, details, ..self }
+        let (tests, details) = evidence
+            .into_iter()
+            .map(|(id, line)| (id.clone(), format!("{id}: {line}")))
+            .unzip();
+        Self {
+            tests,
+            details,
+            ..self
+        }
     }
 
     pub fn advisory(self) -> Self {
-        Self { advisory: true, ..self }
+        Self {
+            advisory: true,
+            ..self
+        }
     }
 }
 
 /// Applies lint levels, drops what is allowed, and orders the rest by code.
 pub fn settle(mut findings: Vec<Finding>, levels: &BTreeMap<Code, Level>) -> Vec<Finding> {
     for finding in &mut findings {
-        let ceiling = if finding.advisory { Level::Warn } else { Level::Deny };
-        finding.level = levels.get(&finding.code).copied().unwrap_or(finding.level).min(ceiling);
+        let ceiling = if finding.advisory {
+            Level::Warn
+        } else {
+            Level::Deny
+        };
+        finding.level = levels
+            .get(&finding.code)
+            .copied()
+            .unwrap_or(finding.level)
+            .min(ceiling);
     }
     findings.retain(|finding| finding.level != Level::Allow);
     findings.sort_by_key(|finding| finding.code);
@@ -161,7 +188,11 @@ mod tests {
 
     #[test]
     fn every_code_is_a_lint_name() {
-        assert!(Code::ALL.iter().all(|code| code.to_string().parse() == Ok(*code)));
+        assert!(
+            Code::ALL
+                .iter()
+                .all(|code| code.to_string().parse() == Ok(*code))
+        );
         assert_eq!(
             "new-tests".parse::<Code>().unwrap_err(),
             "no such finding; did you mean `new-test`?"
@@ -202,7 +233,10 @@ mod tests {
         let finding = || Finding::new(Code::NewTest, "", "");
         assert_eq!(
             [finding().at(&(1..2)).place, finding().in_file("a").place],
-            [Some(Place::Definitions(1..2)), Some(Place::File("a".into()))]
+            [
+                Some(Place::Definitions(1..2)),
+                Some(Place::File("a".into()))
+            ]
         );
     }
 }

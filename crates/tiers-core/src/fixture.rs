@@ -36,7 +36,10 @@ pub fn definitions(markers: &[(&str, &str)], tiers: &[(&str, &str)]) -> Definiti
         nextest: Default::default(),
     };
     let mut definitions = Definitions {
-        settings: Settings { max_age: Duration::from_secs(30 * 86_400), ..Settings::default() },
+        settings: Settings {
+            max_age: Duration::from_secs(30 * 86_400),
+            ..Settings::default()
+        },
         markers: markers.iter().map(marker).collect(),
         ..Definitions::default()
     };
@@ -52,7 +55,10 @@ pub fn workspace<'a>(binaries: impl IntoIterator<Item = &'a str>) -> Workspace {
     for target in binaries.into_iter().map(|id| Target::from_id(&id.into())) {
         workspace.packages.insert(
             target.package.clone(),
-            Package { folder: target.package.clone(), ..Package::default() },
+            Package {
+                folder: target.package.clone(),
+                ..Package::default()
+            },
         );
         workspace.targets.insert(target.id.clone(), target);
     }
@@ -64,32 +70,53 @@ pub fn inventory<'a>(
     workspace: &'a Workspace,
     ids: &[impl AsRef<str>],
 ) -> Inventory<'a> {
-    let mut tests: Vec<(TestId, Row)> =
-        ids.iter().map(|id| (id.as_ref().parse().unwrap(), Row::default())).collect();
+    let mut tests: Vec<(TestId, Row)> = ids
+        .iter()
+        .map(|id| (id.as_ref().parse().unwrap(), Row::default()))
+        .collect();
     tests.sort_by(|a, b| a.0.cmp(&b.0));
-    let tiers = definitions.tiers.iter().map(|tier| (tier.name.clone(), tier.into())).collect();
+    let tiers = definitions
+        .tiers
+        .iter()
+        .map(|tier| (tier.name.clone(), tier.into()))
+        .collect();
     Inventory::new(
         definitions,
         workspace,
-        Ledger { platforms: ["linux".into()].into(), tiers, tests },
+        Ledger {
+            platforms: ["linux".into()].into(),
+            tiers,
+            tests,
+        },
         &"linux".into(),
     )
 }
 
 pub fn guard<'a>(inventory: &'a Inventory<'a>) -> Guard<'a> {
-    Guard { inventory, program: "cargo tiers", now: NOW.parse().unwrap() }
+    Guard {
+        inventory,
+        program: "cargo tiers",
+        now: NOW.parse().unwrap(),
+    }
 }
 
 /// Exact costs, from ids and milliseconds.
 pub fn costs(tests: &[(impl AsRef<str>, u64)]) -> Costs {
-    let tests =
-        tests.iter().map(|(id, ms)| (id.as_ref().parse().unwrap(), Duration::from_millis(*ms)));
-    Costs { tests: tests.collect(), ..Costs::default() }
+    let tests = tests
+        .iter()
+        .map(|(id, ms)| (id.as_ref().parse().unwrap(), Duration::from_millis(*ms)));
+    Costs {
+        tests: tests.collect(),
+        ..Costs::default()
+    }
 }
 
 /// One measurement of `tier` on one worker, taken on the guard's date.
 pub fn timings(tier: &Tier, ms: u64, tests: usize) -> Timings {
-    let conditions = Conditions { workers: 1, ..Conditions::default() };
+    let conditions = Conditions {
+        workers: 1,
+        ..Conditions::default()
+    };
     let measured = Measurement::new(
         tier,
         Duration::from_millis(ms),
@@ -98,12 +125,16 @@ pub fn timings(tier: &Tier, ms: u64, tests: usize) -> Timings {
         format!("measure {}", tier.name),
         conditions,
     );
-    Timings { tiers: [(tier.name.clone(), measured)].into(), ..Timings::default() }
+    Timings {
+        tiers: [(tier.name.clone(), measured)].into(),
+        ..Timings::default()
+    }
 }
 
 /// Test names that are hard to spell.
-pub const ODD: [&str; 12] =
-    ["", " a ", "a", "a,b", "a)(", "a/b\\c", "é", "e\u{301}", "日本", "#x", "'''", "a\tb"];
+pub const ODD: [&str; 12] = [
+    "", " a ", "a", "a,b", "a)(", "a/b\\c", "é", "e\u{301}", "日本", "#x", "'''", "a\tb",
+];
 
 /// The tests that nextest would select by `spelling`.
 pub fn selected(inventory: &Inventory<'_>, spelling: &Spelling) -> Vec<TestId> {
@@ -118,5 +149,10 @@ pub fn selected(inventory: &Inventory<'_>, spelling: &Spelling) -> Vec<TestId> {
 
 /// An item of a marker's `tests`.
 pub fn entry(id: &str) -> Entry {
-    Entry { scope: Scope::Test(id.parse().unwrap()), reason: None, until: None, span: 0..0 }
+    Entry {
+        scope: Scope::Test(id.parse().unwrap()),
+        reason: None,
+        until: None,
+        span: 0..0,
+    }
 }

@@ -32,7 +32,11 @@ pub fn platform_gaps(inventory: &Inventory<'_>) -> Vec<PlatformGap> {
             ignored: inventory.ids(&inventory.subset(&ignored, usually_runs)),
         }
     };
-    platforms.iter().filter(|_| platforms.len() > 1).map(gap).collect()
+    platforms
+        .iter()
+        .filter(|_| platforms.len() > 1)
+        .map(gap)
+        .collect()
 }
 
 /// Code that no tier can reach.
@@ -52,9 +56,13 @@ impl Unreached {
         let (workspace, tiers) = (inventory.workspace, &inventory.definitions.tiers);
         let mut features = Vec::new();
         for (name, package) in &workspace.packages {
-            let builds = tiers.iter().map(|tier| &tier.build).filter(|build| !build.excludes(name));
-            let on: Vec<&str> =
-                builds.flat_map(|build| workspace.requested_features(name, build)).collect();
+            let builds = tiers
+                .iter()
+                .map(|tier| &tier.build)
+                .filter(|build| !build.excludes(name));
+            let on: Vec<&str> = builds
+                .flat_map(|build| workspace.requested_features(name, build))
+                .collect();
             features.extend(
                 package
                     .features
@@ -67,8 +75,11 @@ impl Unreached {
         let unlisted = &inventory.definitions.settings.unlisted;
         let listed = targets().filter(|target| target.tested && !unlisted.contains(&target.id));
         let empty = listed.filter(|target| inventory.target_of(&target.id).is_none());
-        let is_run =
-            |package: &str| tiers.iter().any(|tier| tier.doctests && !tier.build.excludes(package));
+        let is_run = |package: &str| {
+            tiers
+                .iter()
+                .any(|tier| tier.doctests && !tier.build.excludes(package))
+        };
         let doctests = targets()
             .filter(|target| target.doctested && !is_run(&target.package) && has_doctests(target));
         Self {
@@ -93,13 +104,24 @@ mod tests {
         assert!(platform_gaps(&inventory).is_empty());
         inventory.ledger.platforms.insert("mac".into());
         let rows = &mut inventory.ledger.tests;
-        rows[0].1.presence.exceptions.push((Site::from("mac".to_owned()), State::NotBuilt));
+        rows[0]
+            .1
+            .presence
+            .exceptions
+            .push((Site::from("mac".to_owned()), State::NotBuilt));
         rows[1].1.presence.usual = State::Ignored;
-        rows[2].1.presence.exceptions.push((Site::from("mac".to_owned()), State::Ignored));
+        rows[2]
+            .1
+            .presence
+            .exceptions
+            .push((Site::from("mac".to_owned()), State::Ignored));
         let gaps = platform_gaps(&inventory);
         let names = |ids: &[TestId]| crate::text::join(ids, ", ");
         assert_eq!(
-            Vec::from_iter(gaps.iter().map(|gap| [names(&gap.not_built), names(&gap.ignored)])),
+            Vec::from_iter(
+                gaps.iter()
+                    .map(|gap| [names(&gap.not_built), names(&gap.ignored)])
+            ),
             [["", ""], ["a absent", "a shy"]]
         );
     }
@@ -107,8 +129,10 @@ mod tests {
     #[test]
     fn what_no_tier_reaches_is_named() {
         let mut definitions = fixture::definitions(&[], &[("t", "all")]);
-        (definitions.tiers[0].doctests, definitions.tiers[0].build.exclude) =
-            (true, vec!["b".into()]);
+        (
+            definitions.tiers[0].doctests,
+            definitions.tiers[0].build.exclude,
+        ) = (true, vec!["b".into()]);
         definitions.tiers[0].build.features = vec!["a/asked".into(), "b/off".into()];
         let mut workspace = fixture::workspace(["a", "a::empty", "a::bench/b", "b"]);
         workspace
@@ -122,14 +146,19 @@ mod tests {
             ("dep", vec![]),
             ("off", vec![]),
         ];
-        workspace.packages.get_mut("a").unwrap().features =
-            features.map(|(name, implied)| (name.to_owned(), implied)).into();
-        let unreached =
-            Unreached::find(&fixture::inventory(&definitions, &workspace, &["a t", "b t"]), |_| {
-                true
-            });
+        workspace.packages.get_mut("a").unwrap().features = features
+            .map(|(name, implied)| (name.to_owned(), implied))
+            .into();
+        let unreached = Unreached::find(
+            &fixture::inventory(&definitions, &workspace, &["a t", "b t"]),
+            |_| true,
+        );
         assert_eq!(
-            [unreached.features, unreached.empty_binaries, unreached.doctests],
+            [
+                unreached.features,
+                unreached.empty_binaries,
+                unreached.doctests
+            ],
             [["a/off"], ["a::empty"], ["b"]]
         );
     }

@@ -41,7 +41,15 @@ mod tests {
     #[test]
     fn a_glob_that_is_too_long_or_too_deep_is_refused() {
         let nested = |depth| format!("{}{}", "{a,".repeat(depth), "}".repeat(depth));
-        let texts = ["a".repeat(MAX_BYTES), "a".repeat(MAX_BYTES + 1), nested(5), nested(240)];
-        assert_eq!(texts.map(|text| text.parse::<Glob>().is_ok()), [true, false, true, false]);
+        let texts = [
+            "a".repeat(MAX_BYTES),
+            "a".repeat(MAX_BYTES + 1),
+            nested(5),
+            nested(240),
+        ];
+        assert_eq!(
+            texts.map(|text| text.parse::<Glob>().is_ok()),
+            [true, false, true, false]
+        );
     }
 }

@@ -33,34 +33,49 @@ impl DependencyGraph {
             condition: condition.map(str::to_owned),
             is_dev,
         };
-        self.edges.entry(dependent.to_owned()).or_default().push(dependency);
+        self.edges
+            .entry(dependent.to_owned())
+            .or_default()
+            .push(dependency);
     }
 
     /// The packages that go into the tests of `start`, on any platform. The dev-dependencies of its
     /// dependencies do not.
     pub fn built_from<'a>(&'a self, start: &'a str) -> BTreeSet<&'a str> {
-        self.reach_where(start, |dependent, dependency| !dependency.is_dev || dependent == start)
+        self.reach_where(start, |dependent, dependency| {
+            !dependency.is_dev || dependent == start
+        })
     }
 
     /// `start` and all that it depends on by any route: on `platform`, or else on any.
     pub fn reach<'a>(&'a self, start: &'a str, platform: Option<&Platform>) -> BTreeSet<&'a str> {
-        self.reach_where(start, |_, dependency| match (&dependency.condition, platform) {
-            (Some(condition), Some(platform)) => platform.may_satisfy(condition),
-            _ => true,
+        self.reach_where(start, |_, dependency| {
+            match (&dependency.condition, platform) {
+                (Some(condition), Some(platform)) => platform.may_satisfy(condition),
+                _ => true,
+            }
         })
     }
 
     /// The packages that something depends on for some platforms only, and all that those depend on.
     pub fn behind_a_platform(&self) -> BTreeSet<&str> {
-        let conditional =
-            self.edges.values().flatten().filter(|dependency| dependency.condition.is_some());
-        conditional.flat_map(|dependency| self.reach(&dependency.package, None)).collect()
+        let conditional = self
+            .edges
+            .values()
+            .flatten()
+            .filter(|dependency| dependency.condition.is_some());
+        conditional
+            .flat_map(|dependency| self.reach(&dependency.package, None))
+            .collect()
     }
 
     /// Whether some condition asks for more than a triple can tell, such as a `--cfg` flag.
     pub fn has_open_conditions(&self) -> bool {
-        let mut conditions =
-            self.edges.values().flatten().filter_map(|dependency| dependency.condition.as_deref());
+        let mut conditions = self
+            .edges
+            .values()
+            .flatten()
+            .filter_map(|dependency| dependency.condition.as_deref());
         conditions.any(|condition| !Platform::settles(condition))
     }
 
@@ -99,7 +114,9 @@ mod tests {
         graph.add("registry#shim", "base", None);
         graph.add("base", "app", None);
         let reaches_base = |platform: Option<&str>| {
-            graph.reach("app", platform.map(Platform::from).as_ref()).contains("base")
+            graph
+                .reach("app", platform.map(Platform::from).as_ref())
+                .contains("base")
         };
         assert!(reaches_base(None));
         assert!(reaches_base(Some("x86_64-pc-windows-msvc")));

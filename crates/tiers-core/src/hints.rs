@@ -42,7 +42,11 @@ impl Conditions {
     pub const UNKNOWN: Self = Self::all(DependsOn::Platform);
 
     pub const fn all(depends_on: DependsOn) -> Self {
-        Self { built: depends_on, ignored: depends_on, marked: depends_on }
+        Self {
+            built: depends_on,
+            ignored: depends_on,
+            marked: depends_on,
+        }
     }
 
     /// The conditions of something that is behind both `self` and `other`.

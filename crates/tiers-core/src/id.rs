@@ -74,7 +74,9 @@ impl Platform {
 
     /// Whether a triple is enough to tell if `condition` holds.
     pub fn settles(condition: &str) -> bool {
-        let Some(predicate) = condition.strip_prefix("cfg") else { return true };
+        let Some(predicate) = condition.strip_prefix("cfg") else {
+            return true;
+        };
         let outside_strings = predicate.split('"').step_by(2);
         let mut names =
             outside_strings.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
@@ -98,14 +100,19 @@ impl Platform {
     pub fn may_be(&self, spec: &serde_json::Value) -> bool {
         match spec {
             serde_json::Value::Object(specs) => specs.values().all(|spec| self.may_be(spec)),
-            _ => spec.as_str().is_some_and(|condition| self.may_satisfy(condition)),
+            _ => spec
+                .as_str()
+                .is_some_and(|condition| self.may_satisfy(condition)),
         }
     }
 
     /// The operating system, which predicts a platform's tests better than its processor does.
     pub fn os(&self) -> &str {
         let known = ["android", "linux", "darwin", "windows", "freebsd"];
-        known.into_iter().find(|os| self.contains(os)).unwrap_or(self)
+        known
+            .into_iter()
+            .find(|os| self.contains(os))
+            .unwrap_or(self)
     }
 }
 
@@ -119,7 +126,10 @@ pub struct TestId {
 
 impl TestId {
     pub fn new(binary: &BinaryId, name: &str) -> Self {
-        Self { binary: binary.clone(), name: name.into() }
+        Self {
+            binary: binary.clone(),
+            name: name.into(),
+        }
     }
 
     /// The module that holds the test; empty at the top of a binary.
@@ -129,14 +139,22 @@ impl TestId {
 
     /// The modules around the test, from the whole binary inwards.
     pub fn modules(&self) -> impl Iterator<Item = Scope> {
-        let paths = std::iter::once("")
-            .chain(self.name.match_indices("::").map(|(at, _)| &self.name[..at]));
-        paths.map(|path| Scope::Module { binary: self.binary.clone(), path: path.into() })
+        let paths = std::iter::once("").chain(
+            self.name
+                .match_indices("::")
+                .map(|(at, _)| &self.name[..at]),
+        );
+        paths.map(|path| Scope::Module {
+            binary: self.binary.clone(),
+            path: path.into(),
+        })
     }
 
     /// The name without its modules.
     pub fn leaf(&self) -> &str {
-        self.name.rsplit_once("::").map_or(&self.name, |(_, leaf)| leaf)
+        self.name
+            .rsplit_once("::")
+            .map_or(&self.name, |(_, leaf)| leaf)
     }
 }
 
@@ -190,7 +208,10 @@ impl Scope {
     /// Reads `BINARY` or `BINARY MODULE`.
     pub fn module(text: &str) -> Self {
         let (binary, path) = text.split_once(' ').unwrap_or((text, ""));
-        Self::Module { binary: binary.into(), path: path.into() }
+        Self::Module {
+            binary: binary.into(),
+            path: path.into(),
+        }
     }
 
     pub fn binary(&self) -> &BinaryId {
@@ -213,7 +234,10 @@ impl fmt::Display for Scope {
 
 /// Whether the test `name` lies in or below the module `path`.
 pub fn in_module(name: &str, path: &str) -> bool {
-    path.is_empty() || name.strip_prefix(path).is_some_and(|rest| rest.starts_with("::"))
+    path.is_empty()
+        || name
+            .strip_prefix(path)
+            .is_some_and(|rest| rest.starts_with("::"))
 }
 
 #[cfg(test)]

@@ -30,15 +30,23 @@ pub fn kind_flags(inventory: &Inventory<'_>, tier: &Tier) -> Vec<String> {
     let workspace = inventory.workspace;
     let may_match = |&kind: &Kind| {
         may_select(inventory, tier, |marker| {
-            let mut targets = workspace.targets.values().filter(|target| target.kind == kind);
+            let mut targets = workspace
+                .targets
+                .values()
+                .filter(|target| target.kind == kind);
             by_filter(marker, |predicate| predicate.on_kind(kind))
                 .filter(|&all| all || !targets.any(|own| names_tests_of(inventory, marker, own)))
         })
     };
     let kinds = Kind::ALL.into_iter().filter(may_match);
-    let flags: Option<BTreeSet<_>> =
-        kinds.map(|kind| kind_flag(workspace, &tier.build, kind)).collect();
-    flags.unwrap_or_default().into_iter().map(str::to_owned).collect()
+    let flags: Option<BTreeSet<_>> = kinds
+        .map(|kind| kind_flag(workspace, &tier.build, kind))
+        .collect();
+    flags
+        .unwrap_or_default()
+        .into_iter()
+        .map(str::to_owned)
+        .collect()
 }
 
 /// Whether `tier` may select some of a group of tests. `carried` says whether all of them have a
@@ -48,11 +56,16 @@ fn may_select(
     tier: &Tier,
     carried: impl Fn(&Marker) -> Option<bool>,
 ) -> bool {
-    tier.select.expr.decide(&|name| carried(inventory.definitions.marker(name)?)) != Some(false)
+    tier.select
+        .expr
+        .decide(&|name| carried(inventory.definitions.marker(name)?))
+        != Some(false)
 }
 
 fn by_filter(marker: &Marker, verdict: impl Fn(&Predicate) -> Option<bool>) -> Option<bool> {
-    let Some(placed) = &marker.filter else { return Some(false) };
+    let Some(placed) = &marker.filter else {
+        return Some(false);
+    };
     placed.filter.expr.decide(&|term| verdict(&term.predicate))
 }
 
@@ -75,7 +88,10 @@ fn kind_flag(workspace: &Workspace, build: &Build, kind: Kind) -> Option<&'stati
 /// Whether the marker lists tests of `target`, or the source has marked some.
 fn names_tests_of(inventory: &Inventory<'_>, marker: &Marker, target: &Target) -> bool {
     let tests = inventory.range_of(&Scope::module(&target.id));
-    marker.entries.iter().any(|entry| *entry.scope.binary() == target.id)
+    marker
+        .entries
+        .iter()
+        .any(|entry| *entry.scope.binary() == target.id)
         || inventory.ledger.tests[tests]
             .iter()
             .any(|(_, row)| row.marks.iter().any(|mark| mark.marker == marker.name))
@@ -90,8 +106,10 @@ pub fn touched_targets<'a>(inventory: &'a Inventory<'_>, tier: &Tier) -> Vec<&'a
             if marker.entries.iter().any(|entry| entry.scope == whole) {
                 return Some(true);
             }
-            by_filter(marker, |predicate| predicate.on_target(target, workspace, None))
-                .filter(|&all| all || !names_tests_of(inventory, marker, target))
+            by_filter(marker, |predicate| {
+                predicate.on_target(target, workspace, None)
+            })
+            .filter(|&all| all || !names_tests_of(inventory, marker, target))
         })
     };
     workspace
@@ -110,13 +128,17 @@ pub fn target_flags(
     wanted: &[&Target],
     may_build: &dyn Fn(&Target) -> bool,
 ) -> Vec<String> {
-    let built = workspace.targets.values().filter(|target| target.is_in(build));
+    let built = workspace
+        .targets
+        .values()
+        .filter(|target| target.is_in(build));
     if wanted.len() == built.count() {
         return Vec::new();
     }
     let mut flags = BTreeSet::new();
-    for target in
-        wanted.iter().filter(|target| workspace.surely_builds(target, build) || may_build(target))
+    for target in wanted
+        .iter()
+        .filter(|target| workspace.surely_builds(target, build) || may_build(target))
     {
         // cargo fails on a namesake that it cannot build.
         let mut namesakes = workspace.namesakes(target, build);
@@ -140,21 +162,34 @@ mod tests {
         let definitions = fixture::definitions(&[("m", filter)], &[("t", select)]);
         let inventory = fixture::inventory(&definitions, workspace, &["a x"]);
         let tier = &definitions.tiers[0];
-        let for_run =
-            target_flags(workspace, &tier.build, &touched_targets(&inventory, tier), &|_| false);
+        let for_run = target_flags(
+            workspace,
+            &tier.build,
+            &touched_targets(&inventory, tier),
+            &|_| false,
+        );
         (kind_flags(&inventory, tier).join(" "), for_run.join(" "))
     }
 
     #[test]
     fn a_recipe_narrows_by_kind_and_a_run_by_target() {
         let workspace = fixture::workspace(["a", "a::sync", "a::io", "a::bin/cli"]);
-        assert_eq!(flags(&workspace, "kind(lib) & test(x)", "m"), ("--lib".into(), "--lib".into()));
+        assert_eq!(
+            flags(&workspace, "kind(lib) & test(x)", "m"),
+            ("--lib".into(), "--lib".into())
+        );
         assert_eq!(
             flags(&workspace, "kind(lib) | binary(sy*)", "m"),
             ("".into(), "--lib --test=sync".into())
         );
-        assert_eq!(flags(&workspace, "kind(test)", "not m"), ("".into(), "--bin=cli --lib".into()));
-        assert_eq!(flags(&workspace, "binary(io) & test(x)", "not m"), ("".into(), "".into()));
+        assert_eq!(
+            flags(&workspace, "kind(test)", "not m"),
+            ("".into(), "--bin=cli --lib".into())
+        );
+        assert_eq!(
+            flags(&workspace, "binary(io) & test(x)", "not m"),
+            ("".into(), "".into())
+        );
     }
 
     #[test]
@@ -163,7 +198,10 @@ mod tests {
         for gated in ["a::gated", "b::it"] {
             workspace.targets.get_mut(gated).unwrap().required_features = vec!["off".into()];
         }
-        assert_eq!(flags(&workspace, "kind(lib) | binary(gated)", "m").1, "--lib");
+        assert_eq!(
+            flags(&workspace, "kind(lib) | binary(gated)", "m").1,
+            "--lib"
+        );
         assert_eq!(flags(&workspace, "binary_id(a::it)", "m").1, "");
         workspace.targets.get_mut("b").unwrap().tested = false;
         assert_eq!(flags(&workspace, "kind(lib)", "m"), ("".into(), "".into()));
@@ -185,11 +223,22 @@ mod tests {
     #[test]
     fn listed_tests_and_marks_keep_their_binaries_in_the_build() {
         use crate::{definitions::Entry, ledger::Mark};
-        let mut definitions =
-            fixture::definitions(&[("m", "kind(lib)")], &[("with", "m"), ("without", "not m")]);
-        let entries = [Scope::module("a::whole"), Scope::Test("a::listed t".parse().unwrap())];
-        definitions.markers[0].entries =
-            entries.map(|scope| Entry { scope, reason: None, until: None, span: 0..0 }).into();
+        let mut definitions = fixture::definitions(
+            &[("m", "kind(lib)")],
+            &[("with", "m"), ("without", "not m")],
+        );
+        let entries = [
+            Scope::module("a::whole"),
+            Scope::Test("a::listed t".parse().unwrap()),
+        ];
+        definitions.markers[0].entries = entries
+            .map(|scope| Entry {
+                scope,
+                reason: None,
+                until: None,
+                span: 0..0,
+            })
+            .into();
         let workspace = fixture::workspace(["a", "a::listed", "a::marked", "a::other", "a::whole"]);
         let mut inventory =
             fixture::inventory(&definitions, &workspace, &["a::marked t", "a::other t"]);
@@ -206,7 +255,10 @@ mod tests {
         };
         assert_eq!(
             [touched(0), touched(1)],
-            ["a a::listed a::marked a::whole", "a::listed a::marked a::other"]
+            [
+                "a a::listed a::marked a::whole",
+                "a::listed a::marked a::other"
+            ]
         );
         assert!(lasting_flags(&inventory, &definitions.tiers[0]).is_empty());
     }
@@ -217,9 +269,15 @@ mod tests {
         for gated in ["a::gated", "b::it"] {
             workspace.targets.get_mut(gated).unwrap().required_features = vec!["off".into()];
         }
-        let build = Build { exclude: vec!["b".into()], ..Build::default() };
+        let build = Build {
+            exclude: vec!["b".into()],
+            ..Build::default()
+        };
         let wanted = [&workspace.targets["a::it"]];
-        assert_eq!(target_flags(&workspace, &build, &wanted, &|_| false), ["--test=it"]);
+        assert_eq!(
+            target_flags(&workspace, &build, &wanted, &|_| false),
+            ["--test=it"]
+        );
         workspace.targets.get_mut("a::it").unwrap().tested = false;
         assert_eq!(flags(&workspace, "kind(bin)", "m").0, "--bins");
     }

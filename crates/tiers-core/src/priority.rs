@@ -41,15 +41,23 @@ impl Priorities {
             .collect();
         costly.sort_by_key(|&(_, cost, _)| Reverse(cost));
         let top = costly.first().map_or(0, |(bucket, ..)| *bucket);
-        let ceiling =
-            user_priorities.iter().filter(|&&own| own > 0).min().map_or(HIGHEST, |own| own - 1);
-        let floor =
-            user_priorities.iter().filter(|&&own| own < 0).max().map_or(LOWEST, |own| own + 1);
+        let ceiling = user_priorities
+            .iter()
+            .filter(|&&own| own > 0)
+            .min()
+            .map_or(HIGHEST, |own| own - 1);
+        let floor = user_priorities
+            .iter()
+            .filter(|&&own| own < 0)
+            .max()
+            .map_or(LOWEST, |own| own + 1);
         let rest = (ceiling - top).clamp(floor, 0);
         let mut by_name = BTreeMap::new();
         for (bucket, _, name) in costly.into_iter().take(MAX_NAMES) {
             // Where the user's priorities leave no room at all, costly tests still get a step.
-            by_name.entry(name.clone()).or_insert((rest + bucket).min(ceiling.max(rest + 1)));
+            by_name
+                .entry(name.clone())
+                .or_insert((rest + bucket).min(ceiling.max(rest + 1)));
         }
         Self { by_name, rest }
     }
@@ -57,13 +65,24 @@ impl Priorities {
     /// Deals the names of `members` over all of nextest's priorities. Up to 201 names, that is a
     /// full shuffle; beyond, names that share a priority keep their listed order.
     pub fn shuffled(inventory: &Inventory<'_>, members: &TestSet, seed: u64) -> Self {
-        let mut names: Vec<_> =
-            members.ones().map(|test| inventory.id(test).name.clone()).collect();
+        let mut names: Vec<_> = members
+            .ones()
+            .map(|test| inventory.id(test).name.clone())
+            .collect();
         names.sort_by_cached_key(|name| {
-            (xxhash_rust::xxh64::xxh64(name.as_bytes(), seed), name.clone())
+            (
+                xxhash_rust::xxh64::xxh64(name.as_bytes(), seed),
+                name.clone(),
+            )
         });
         names.dedup();
-        Self { by_name: names.into_iter().zip((LOWEST..=HIGHEST).rev().cycle()).collect(), rest: 0 }
+        Self {
+            by_name: names
+                .into_iter()
+                .zip((LOWEST..=HIGHEST).rev().cycle())
+                .collect(),
+            rest: 0,
+        }
     }
 
     pub fn of(&self, name: &str) -> i8 {

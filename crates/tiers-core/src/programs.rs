@@ -15,8 +15,9 @@ pub fn of_build<'a>(workspace: &'a Workspace, build: &Build) -> Vec<&'a Target> 
         .targets
         .values()
         .filter(|target| matches!(target.kind, Kind::Test | Kind::Bench) && target.is_in(build));
-    let with_binaries: BTreeSet<&str> =
-        integration_tests.map(|target| target.package.as_str()).collect();
+    let with_binaries: BTreeSet<&str> = integration_tests
+        .map(|target| target.package.as_str())
+        .collect();
     let is_program = |target: &&Target| match target.kind {
         Kind::Bin => with_binaries.contains(target.package.as_str()),
         Kind::Example => true,
@@ -36,7 +37,10 @@ pub fn cargo_arguments(workspace: &Workspace, build: &Build) -> Option<Vec<Strin
     if programs.is_empty() {
         return None;
     }
-    let build = &Build { cargo_profile: Some(build.profile().to_owned()), ..build.clone() };
+    let build = &Build {
+        cargo_profile: Some(build.profile().to_owned()),
+        ..build.clone()
+    };
     if !can_be_built_apart(workspace, build, &programs) {
         let command = ["test", "--no-run", "--workspace"].map(str::to_owned);
         return Some(command.into_iter().chain(build.cargo_flags()).collect());
@@ -57,7 +61,13 @@ pub fn cargo_arguments(workspace: &Workspace, build: &Build) -> Option<Vec<Strin
     if workspace.aborting_profiles.contains(build.profile()) {
         command.push(unwinding_flag(build));
     }
-    Some(command.into_iter().chain(build.cargo_flags()).chain(targets).collect())
+    Some(
+        command
+            .into_iter()
+            .chain(build.cargo_flags())
+            .chain(targets)
+            .collect(),
+    )
 }
 
 /// Whether `cargo build` makes `programs` just as a whole test build would, and nothing that such a
@@ -69,7 +79,10 @@ fn can_be_built_apart(workspace: &Workspace, build: &Build, programs: &[&Target]
         return programs.iter().all(|program| program.kind == Kind::Example);
     }
     // `--lib` takes every library, and one that is not tested may not compile for this platform.
-    let mut libraries = workspace.targets.values().filter(|target| target.kind.is_library());
+    let mut libraries = workspace
+        .targets
+        .values()
+        .filter(|target| target.kind.is_library());
     !programs.iter().any(|program| program.kind.is_library())
         || libraries.all(|library| library.tested || build.excludes(&library.package))
 }
@@ -86,7 +99,9 @@ fn unwinding_flag(build: &Build) -> String {
 
 /// cargo fails on a binary that is named and lacks its features, but skips it under `--bins`.
 fn is_safe_to_name(workspace: &Workspace, build: &Build, binary: &Target) -> bool {
-    workspace.namesakes(binary, build).all(|target| workspace.has_required_features(target, build))
+    workspace
+        .namesakes(binary, build)
+        .all(|target| workspace.has_required_features(target, build))
 }
 
 #[cfg(test)]
@@ -103,7 +118,10 @@ mod tests {
         for (targets, expected) in [
             (&["a", "a::it", "xtask::bin/xtask"][..], None),
             (&["a", "a::example/demo"], Some("--examples")),
-            (&["a::bin/cli", "a::it", "xtask::bin/xtask"], Some("--bin=cli --examples")),
+            (
+                &["a::bin/cli", "a::it", "xtask::bin/xtask"],
+                Some("--bin=cli --examples"),
+            ),
         ] {
             let workspace = fixture::workspace(targets.iter().copied());
             assert_eq!(arguments(&workspace).as_deref(), expected, "{targets:?}");
@@ -114,9 +132,16 @@ mod tests {
     fn loadable_libraries_count_and_gated_binaries_are_not_named() {
         let mut workspace = fixture::workspace(["a", "a::bin/cli", "a::it"]);
         workspace.targets.get_mut("a").unwrap().is_loadable = true;
-        workspace.targets.get_mut("a::bin/cli").unwrap().required_features = vec!["cli".into()];
+        workspace
+            .targets
+            .get_mut("a::bin/cli")
+            .unwrap()
+            .required_features = vec!["cli".into()];
         assert_eq!(arguments(&workspace).unwrap(), "--bins --examples --lib");
-        let excluding = Build { exclude: vec!["a".into()], ..Build::default() };
+        let excluding = Build {
+            exclude: vec!["a".into()],
+            ..Build::default()
+        };
         assert_eq!(cargo_arguments(&workspace, &excluding), None);
     }
 
@@ -135,7 +160,9 @@ mod tests {
             arguments.join(" "),
             "build --workspace --config=profile.dev.panic='unwind' --profile test --examples"
         );
-        aborting.targets.extend(fixture::workspace(["a::bin/cli", "a::it"]).targets);
+        aborting
+            .targets
+            .extend(fixture::workspace(["a::bin/cli", "a::it"]).targets);
         assert!(is_whole(&aborting));
         workspace.targets.get_mut("a").unwrap().is_loadable = true;
         assert!(is_whole(&workspace));

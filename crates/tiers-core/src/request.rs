@@ -41,8 +41,9 @@ impl Request {
     ) -> Result<Self, RefusedFlag> {
         check_flags(&flags)?;
         let mut build = flags.added_to(&tier.build);
-        build.exclude =
-            members(build.exclude.iter().map(String::as_str), workspace)?.into_iter().collect();
+        build.exclude = members(build.exclude.iter().map(String::as_str), workspace)?
+            .into_iter()
+            .collect();
         let packages = members(flags.values("--package"), workspace)?;
         if let Some(excluded) = packages.iter().find(|name| build.excludes(name)) {
             return Err(RefusedFlag {
@@ -69,7 +70,9 @@ impl Request {
     /// The first flag by which nextest may leave out tests that the profile selects.
     pub fn narrowing_flag(&self) -> Option<&Flag> {
         let narrows = [Role::Name, Role::Filter, Role::NoRun, Role::Targets];
-        self.flags.iter().find(|flag| narrows.contains(&flag.role) && flag.name != "--all-targets")
+        self.flags
+            .iter()
+            .find(|flag| narrows.contains(&flag.role) && flag.name != "--all-targets")
     }
 
     /// The tests that are certain to be run, if `inventory` is right about this build.
@@ -98,11 +101,19 @@ impl Request {
 
     /// The arguments that only `nextest run` gets. They go last, since they may hold a `--`.
     pub fn run_arguments(&self) -> Vec<String> {
-        self.flags.words(&[Role::Name, Role::Filter, Role::NoRun, Role::Harmless, Role::Unknown])
+        self.flags.words(&[
+            Role::Name,
+            Role::Filter,
+            Role::NoRun,
+            Role::Harmless,
+            Role::Unknown,
+        ])
     }
 
     pub fn includes_package(&self, name: &str) -> bool {
-        self.packages.as_ref().is_none_or(|packages| packages.contains(name))
+        self.packages
+            .as_ref()
+            .is_none_or(|packages| packages.contains(name))
     }
 
     /// `--package` as a filterset. With cargo's own flag, features would resolve differently.
@@ -117,7 +128,10 @@ impl Request {
 fn check_flags(flags: &NextestFlags) -> Result<(), RefusedFlag> {
     if let Some(flag) = flags.lacking_value() {
         let message = format!("`{}` needs a value", flag.spelled);
-        return Err(RefusedFlag { message, help: "see `cargo nextest run --help`".to_owned() });
+        return Err(RefusedFlag {
+            message,
+            help: "see `cargo nextest run --help`".to_owned(),
+        });
     }
     for flag in flags.iter() {
         let help = match flag.role {
@@ -132,7 +146,10 @@ fn check_flags(flags: &NextestFlags) -> Result<(), RefusedFlag> {
             _ => continue,
         };
         let message = format!("`{}` cannot be passed on to nextest", flag.spelled);
-        return Err(RefusedFlag { message, help: help.to_owned() });
+        return Err(RefusedFlag {
+            message,
+            help: help.to_owned(),
+        });
     }
     Ok(())
 }
@@ -170,25 +187,39 @@ mod tests {
     fn request(line: &str) -> Result<Request, RefusedFlag> {
         let tier = fixture::definitions(&[], &[("t", "all")]).tiers.remove(0);
         let flags = NextestFlags::parse(&shlex::split(line).unwrap());
-        Request::new(&tier, flags, &fixture::workspace(["app", "app-macros", "base"]))
+        Request::new(
+            &tier,
+            flags,
+            &fixture::workspace(["app", "app-macros", "base"]),
+        )
     }
 
     #[test]
     fn each_flag_goes_to_the_commands_that_need_it() {
         let request = request("--workspace -p 'app*' --exclude base@1 -r --target t --offline --lib -j2 -- --ignored name").unwrap();
         assert_eq!(
-            request.tier.nextest_arguments("t", &request.target_flags()).join(" "),
+            request
+                .tier
+                .nextest_arguments("t", &request.target_flags())
+                .join(" "),
             "--workspace --profile t --exclude base --cargo-profile release --lib --run-ignored only"
         );
         assert_eq!(request.cargo_flags(), ["--target=t", "--offline"]);
         assert_eq!(request.run_arguments(), ["-j", "2", "--", "name"]);
-        assert_eq!(spell::text(&request.package_filter()), "package(=app) | package(=app-macros)");
+        assert_eq!(
+            spell::text(&request.package_filter()),
+            "package(=app) | package(=app-macros)"
+        );
     }
 
     #[test]
     fn flags_are_known_to_change_the_build_or_to_narrow_the_run() {
         for (line, changes_build, narrows) in [
-            ("--no-fail-fast --target-dir elsewhere --all-targets", false, false),
+            (
+                "--no-fail-fast --target-dir elsewhere --all-targets",
+                false,
+                false,
+            ),
             ("--all-features", true, false),
             ("--config build.jobs=1", true, false),
             ("--test api", false, true),

@@ -20,7 +20,11 @@ pub struct Demand {
 
 impl Default for Demand {
     fn default() -> Self {
-        Self { threads: 1, group: None, priority: None }
+        Self {
+            threads: 1,
+            group: None,
+            priority: None,
+        }
     }
 }
 
@@ -46,7 +50,9 @@ impl<'a> Model<'a> {
         ours: &Priorities,
     ) -> Self {
         let priority = |(test, demand): (usize, &Demand)| {
-            demand.priority.unwrap_or_else(|| ours.of(&inventory.id(test).name))
+            demand
+                .priority
+                .unwrap_or_else(|| ours.of(&inventory.id(test).name))
         };
         Self {
             costs,
@@ -116,7 +122,11 @@ impl<'a> Model<'a> {
     }
 
     pub fn longest(&self, tests: &TestSet) -> Duration {
-        tests.ones().map(|test| self.costs[test]).max().unwrap_or_default()
+        tests
+            .ones()
+            .map(|test| self.costs[test])
+            .max()
+            .unwrap_or_default()
     }
 }
 
@@ -141,7 +151,9 @@ impl Run<'_> {
     }
 
     fn weight_in(&self, test: usize, group: usize) -> usize {
-        self.model.threads(test, self.workers).min(self.groups[group].limit)
+        self.model
+            .threads(test, self.workers)
+            .min(self.groups[group].limit)
     }
 
     fn has_room_in_group(&self, test: usize, group: usize) -> bool {
@@ -153,11 +165,14 @@ impl Run<'_> {
         if let Some(group) = self.model.demands.tests[test].group {
             self.groups[group].used += self.weight_in(test, group);
         }
-        self.running.push(Reverse((self.now + self.model.costs[test], test)));
+        self.running
+            .push(Reverse((self.now + self.model.costs[test], test)));
     }
 
     fn finish_one(&mut self) {
-        let Some(Reverse((end, test))) = self.running.pop() else { return };
+        let Some(Reverse((end, test))) = self.running.pop() else {
+            return;
+        };
         self.now = end;
         self.used -= self.model.threads(test, self.workers);
         if let Some(group) = self.model.demands.tests[test].group {
@@ -180,14 +195,26 @@ mod tests {
     use super::*;
 
     fn wall(tests: &[(u64, Demand)], workers: usize) -> u64 {
-        let costs: Vec<_> =
-            tests.iter().map(|(seconds, _)| Duration::from_secs(*seconds)).collect();
+        let costs: Vec<_> = tests
+            .iter()
+            .map(|(seconds, _)| Duration::from_secs(*seconds))
+            .collect();
         let demands = Demands {
             tests: tests.iter().map(|(_, demand)| *demand).collect(),
             group_limits: vec![1, 2],
         };
-        let priorities = demands.tests.iter().map(|demand| demand.priority.unwrap_or(0)).collect();
-        Model { costs: &costs, demands, priorities }.wall(0..tests.len(), workers).as_secs()
+        let priorities = demands
+            .tests
+            .iter()
+            .map(|demand| demand.priority.unwrap_or(0))
+            .collect();
+        Model {
+            costs: &costs,
+            demands,
+            priorities,
+        }
+        .wall(0..tests.len(), workers)
+        .as_secs()
     }
 
     #[test]
@@ -195,17 +222,50 @@ mod tests {
         let plain = Demand::default();
         assert_eq!(wall(&[(1, plain), (1, plain), (2, plain)], 2), 3);
         assert_eq!(
-            wall(&[(1, plain), (1, plain), (2, Demand { priority: Some(1), ..plain })], 2),
+            wall(
+                &[
+                    (1, plain),
+                    (1, plain),
+                    (
+                        2,
+                        Demand {
+                            priority: Some(1),
+                            ..plain
+                        }
+                    )
+                ],
+                2
+            ),
             2
         );
         assert_eq!(
-            wall(&[(1, plain), (2, Demand { threads: usize::MAX, ..plain }), (1, plain)], 4),
+            wall(
+                &[
+                    (1, plain),
+                    (
+                        2,
+                        Demand {
+                            threads: usize::MAX,
+                            ..plain
+                        }
+                    ),
+                    (1, plain)
+                ],
+                4
+            ),
             4
         );
-        let serial = Demand { group: Some(0), ..plain };
+        let serial = Demand {
+            group: Some(0),
+            ..plain
+        };
         assert_eq!(wall(&[(3, serial), (3, serial), (6, plain)], 4), 6);
         assert_eq!(wall(&[(3, serial), (3, serial), (3, serial)], 4), 9);
-        let wide = |threads| Demand { group: Some(1), threads, ..plain };
+        let wide = |threads| Demand {
+            group: Some(1),
+            threads,
+            ..plain
+        };
         assert_eq!(
             [1, 2, 3].map(|threads| wall(&[(3, wide(threads)), (3, wide(threads))], 8)),
             [3, 6, 6]
@@ -215,23 +275,49 @@ mod tests {
     #[test]
     fn the_bound_is_the_average_load_or_the_longest_test() {
         let costs = [4, 3, 3, 2].map(Duration::from_secs);
-        let demands = Demands { tests: vec![Demand::default(); 4], ..Demands::default() };
-        let (model, all) =
-            (Model { costs: &costs, demands, priorities: vec![0; 4] }, TestSet::from_iter(0..4));
+        let demands = Demands {
+            tests: vec![Demand::default(); 4],
+            ..Demands::default()
+        };
+        let (model, all) = (
+            Model {
+                costs: &costs,
+                demands,
+                priorities: vec![0; 4],
+            },
+            TestSet::from_iter(0..4),
+        );
         assert_eq!(
             [(1, 2), (2, 1), (3, 2)]
                 .map(|(shards, workers)| model.lower_bound(&all, shards, workers).as_secs()),
             [6, 6, 4]
         );
-        assert_eq!([1, 2, 8].map(|workers| model.useful_shards(&all, workers)), [3, 2, 1]);
+        assert_eq!(
+            [1, 2, 8].map(|workers| model.useful_shards(&all, workers)),
+            [3, 2, 1]
+        );
     }
 
     #[test]
     fn a_test_loads_each_thread_that_it_takes() {
-        let tests = [3, usize::MAX].map(|threads| Demand { threads, ..Demand::default() }).into();
-        let (costs, demands) =
-            ([Duration::from_secs(2); 2], Demands { tests, ..Demands::default() });
-        let model = Model { costs: &costs, demands, priorities: vec![0; 2] };
+        let tests = [3, usize::MAX]
+            .map(|threads| Demand {
+                threads,
+                ..Demand::default()
+            })
+            .into();
+        let (costs, demands) = (
+            [Duration::from_secs(2); 2],
+            Demands {
+                tests,
+                ..Demands::default()
+            },
+        );
+        let model = Model {
+            costs: &costs,
+            demands,
+            priorities: vec![0; 2],
+        };
         assert_eq!([0, 1].map(|test| model.load(test, 4).as_secs()), [6, 8]);
     }
 }

@@ -39,12 +39,22 @@ impl Select {
                 format!("a selection may have at most {MAX_TOKENS} words and parentheses");
             return Err(SyntaxError::new(message, span.clone()));
         }
-        let mut parser = Parser { tokens: tokens.into_iter().peekable(), markers, end: text.len() };
+        let mut parser = Parser {
+            tokens: tokens.into_iter().peekable(),
+            markers,
+            end: text.len(),
+        };
         let expr = parser.or(0)?;
         if let Some((word, span)) = parser.tokens.next() {
-            return Err(SyntaxError::new(format!("expected `and` or `or`, found `{word}`"), span));
+            return Err(SyntaxError::new(
+                format!("expected `and` or `or`, found `{word}`"),
+                span,
+            ));
         }
-        Ok(Self { text: text.split_whitespace().collect::<Vec<_>>().join(" "), expr })
+        Ok(Self {
+            text: text.split_whitespace().collect::<Vec<_>>().join(" "),
+            expr,
+        })
     }
 
     pub fn matches(&self, carries: impl Fn(&MarkerName) -> bool) -> bool {
@@ -53,7 +63,9 @@ impl Select {
 
     /// Whether carrying `marker` is enough to keep a test out.
     pub fn excludes(&self, marker: &str) -> bool {
-        self.expr.decide(&|name| (**name == *marker).then_some(true)) == Some(false)
+        self.expr
+            .decide(&|name| (**name == *marker).then_some(true))
+            == Some(false)
     }
 }
 
@@ -78,7 +90,10 @@ fn tokens(text: &str) -> Vec<(&str, Span)> {
         }
         in_word = is_name_char(c);
     }
-    spans.into_iter().map(|span| (&text[span.clone()], span)).collect()
+    spans
+        .into_iter()
+        .map(|span| (&text[span.clone()], span))
+        .collect()
 }
 
 struct Parser<'a> {
@@ -112,10 +127,16 @@ impl Parser<'_> {
 
     fn atom(&mut self, depth: usize) -> Parsed {
         let Some((word, span)) = self.tokens.next() else {
-            return Err(SyntaxError::new("expected a marker name or `all`", self.end..self.end));
+            return Err(SyntaxError::new(
+                "expected a marker name or `all`",
+                self.end..self.end,
+            ));
         };
         if depth > MAX_DEPTH {
-            return Err(SyntaxError::new(format!("nested more than {MAX_DEPTH} deep"), span));
+            return Err(SyntaxError::new(
+                format!("nested more than {MAX_DEPTH} deep"),
+                span,
+            ));
         }
         match word {
             "all" => Ok(Expr::Const(true)),
@@ -133,7 +154,10 @@ impl Parser<'_> {
             }
             _ if KEYWORDS.contains(&word) || !word.starts_with(is_name_char) => Err(SyntaxError {
                 help: Some("combine marker names with `and`, `or`, `not` and parentheses".into()),
-                ..SyntaxError::new(format!("expected a marker name or `all`, found `{word}`"), span)
+                ..SyntaxError::new(
+                    format!("expected a marker name or `all`, found `{word}`"),
+                    span,
+                )
             }),
             _ => match self.markers {
                 Some(known) if !known.contains(&word) => Err(SyntaxError {
@@ -173,24 +197,39 @@ mod tests {
     #[test]
     fn errors_point_at_the_word() {
         let error = parse("a and not slwo").unwrap_err();
-        assert_eq!((error.span, error.help.unwrap()), (10..14, "did you mean `slow`?".into()));
-        assert!(
-            ["a and &", "a and or"].iter().all(|text| parse(text)
+        assert_eq!(
+            (error.span, error.help.unwrap()),
+            (10..14, "did you mean `slow`?".into())
+        );
+        assert!(["a and &", "a and or"].iter().all(|text| {
+            parse(text)
                 .unwrap_err()
                 .help
                 .unwrap()
-                .starts_with("combine"))
-        );
+                .starts_with("combine")
+        }));
         assert_eq!(parse("a b").unwrap_err().span, 2..3);
         assert_eq!(parse("(a or b").unwrap_err().span, 0..1);
         assert_eq!(parse("a and").unwrap_err().span, 5..5);
-        assert!(parse(&"(".repeat(2_000)).unwrap_err().message.contains("nested"));
-        assert!(parse(&"(".repeat(2_001)).unwrap_err().message.contains("at most"));
+        assert!(
+            parse(&"(".repeat(2_000))
+                .unwrap_err()
+                .message
+                .contains("nested")
+        );
+        assert!(
+            parse(&"(".repeat(2_001))
+                .unwrap_err()
+                .message
+                .contains("at most")
+        );
     }
 
     #[test]
     fn any_text_parses_or_points_inside_itself() {
-        let words = ["a", "b", "and", "or", "not", "all", "(", ")", " ", "é", "\n", "&", "\u{0}"];
+        let words = [
+            "a", "b", "and", "or", "not", "all", "(", ")", " ", "é", "\n", "&", "\u{0}",
+        ];
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..5_000 {
             let text: String = (0..rng.usize(..9))

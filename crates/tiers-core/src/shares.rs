@@ -35,21 +35,38 @@ pub struct Scales<'a> {
 
 impl<'a> Scales<'a> {
     pub fn new(inventory: &'a Inventory<'a>, costs: &'a [Duration]) -> Self {
-        Self { inventory, costs, total: inventory.built().ones().map(|test| costs[test]).sum() }
+        Self {
+            inventory,
+            costs,
+            total: inventory.built().ones().map(|test| costs[test]).sum(),
+        }
     }
 
     pub fn weigh(&self, name: impl ToString, tests: impl IntoIterator<Item = usize>) -> Share {
         let (tests, seconds) = tests
             .into_iter()
-            .fold((0, Duration::ZERO), |(count, sum), test| (count + 1, sum + self.costs[test]));
-        let share = if self.total.is_zero() { 0.0 } else { seconds.div_duration_f64(self.total) };
-        Share { name: name.to_string(), tests, seconds, share }
+            .fold((0, Duration::ZERO), |(count, sum), test| {
+                (count + 1, sum + self.costs[test])
+            });
+        let share = if self.total.is_zero() {
+            0.0
+        } else {
+            seconds.div_duration_f64(self.total)
+        };
+        Share {
+            name: name.to_string(),
+            tests,
+            seconds,
+            share,
+        }
     }
 
     /// The `most` costliest of `tests`, costliest first.
     pub fn slowest_tests(&self, tests: &TestSet, most: usize) -> Vec<Share> {
-        let mut timed: Vec<usize> =
-            tests.ones().filter(|&test| !self.costs[test].is_zero()).collect();
+        let mut timed: Vec<usize> = tests
+            .ones()
+            .filter(|&test| !self.costs[test].is_zero())
+            .collect();
         timed.sort_by_key(|&test| Reverse(self.costs[test]));
         timed
             .into_iter()
@@ -79,7 +96,10 @@ impl<'a> Scales<'a> {
     pub fn by_marker(&self, tests: &TestSet) -> Vec<Share> {
         let markers = self.inventory.definitions.markers.iter();
         costliest_first(markers.map(|marker| {
-            self.weigh(&marker.name, self.inventory.carrying(&marker.name).intersection(tests))
+            self.weigh(
+                &marker.name,
+                self.inventory.carrying(&marker.name).intersection(tests),
+            )
         }))
     }
 
@@ -87,12 +107,21 @@ impl<'a> Scales<'a> {
         let mut modules: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for test in tests.ones() {
             let id = self.inventory.id(test);
-            modules.entry((&id.binary, id.module())).or_default().push(test);
+            modules
+                .entry((&id.binary, id.module()))
+                .or_default()
+                .push(test);
         }
         modules
             .into_iter()
             .map(|((binary, path), tests)| {
-                (Scope::Module { binary: binary.clone(), path: path.into() }, tests)
+                (
+                    Scope::Module {
+                        binary: binary.clone(),
+                        path: path.into(),
+                    },
+                    tests,
+                )
             })
             .collect()
     }
@@ -144,17 +173,26 @@ mod tests {
         let (scales, all) = (Scales::new(&inventory, &costs), inventory.built());
         let shown = |shares: Vec<Share>| {
             crate::text::join(
-                shares.iter().map(|own| format!("{} {} {:.2}", own.name, own.tests, own.share)),
+                shares
+                    .iter()
+                    .map(|own| format!("{} {} {:.2}", own.name, own.tests, own.share)),
                 "; ",
             )
         };
-        assert_eq!(shown(scales.slowest_tests(&all, 2)), "b io::z 1 0.40; a db::z 1 0.15");
+        assert_eq!(
+            shown(scales.slowest_tests(&all, 2)),
+            "b io::z 1 0.40; a db::z 1 0.15"
+        );
         assert_eq!(shown(scales.by_module(&all)), "b io 3 0.60; a db 3 0.37");
         assert_eq!(shown(scales.by_binary(&all)), "b 3 0.60; a 4 0.40");
         assert_eq!(shown(scales.by_marker(&all)), "z 2 0.55");
         let set_ups = scales.shared_set_ups(&all);
         assert_eq!(
-            Vec::from_iter(set_ups.iter().map(|set_up| (&*set_up.module, set_up.each.as_secs()))),
+            Vec::from_iter(
+                set_ups
+                    .iter()
+                    .map(|set_up| (&*set_up.module, set_up.each.as_secs()))
+            ),
             [("a db", 1)]
         );
     }
@@ -165,8 +203,10 @@ mod tests {
             (0..tests).map(move |n| (format!("a {name}::t{n}"), ms))
         };
         let tests = Vec::from_iter(module("few", 3, 400).chain(module("many", 6, 300)));
-        let (definitions, workspace) =
-            (fixture::definitions(&[], &[("full", "all")]), fixture::workspace(["a"]));
+        let (definitions, workspace) = (
+            fixture::definitions(&[], &[("full", "all")]),
+            fixture::workspace(["a"]),
+        );
         let inventory = fixture::inventory(
             &definitions,
             &workspace,
@@ -174,6 +214,9 @@ mod tests {
         );
         let costs = fixture::costs(&tests).per_test(&inventory);
         let set_ups = Scales::new(&inventory, &costs).shared_set_ups(&inventory.built());
-        assert_eq!(Vec::from_iter(set_ups.iter().map(|own| &own.module)), ["a many", "a few"]);
+        assert_eq!(
+            Vec::from_iter(set_ups.iter().map(|own| &own.module)),
+            ["a many", "a few"]
+        );
     }
 }

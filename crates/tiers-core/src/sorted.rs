@@ -18,6 +18,8 @@ impl<'a, T> Cursor<'a, T> {
 
     /// The next item, if it is the one for `id`.
     pub fn take(&mut self, id: &TestId) -> Option<&'a T> {
-        self.peek().filter(|next| *next == id).and_then(|_| self.rest.split_off_first())
+        self.peek()
+            .filter(|next| *next == id)
+            .and_then(|_| self.rest.split_off_first())
     }
 }

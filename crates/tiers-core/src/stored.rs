@@ -21,9 +21,9 @@ pub mod seconds {
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
         match f64::deserialize(deserializer)? {
             seconds @ 0.0..=MAX => Ok(Duration::from_micros((seconds * 1e6).round() as u64)),
-            seconds => {
-                Err(D::Error::custom(format!("{seconds} is not a plausible number of seconds")))
-            }
+            seconds => Err(D::Error::custom(format!(
+                "{seconds} is not a plausible number of seconds"
+            ))),
         }
     }
 }
@@ -36,9 +36,11 @@ mod tests {
 
     #[test]
     fn seconds_are_stored_to_a_tenth_of_a_millisecond() {
-        let stored =
-            seconds::serialize(&Duration::from_micros(1_234_567), serde_json::value::Serializer)
-                .unwrap();
+        let stored = seconds::serialize(
+            &Duration::from_micros(1_234_567),
+            serde_json::value::Serializer,
+        )
+        .unwrap();
         assert_eq!(
             (stored.to_string(), seconds::deserialize(stored).unwrap()),
             ("1.2346".into(), Duration::from_micros(1_234_600))
@@ -48,7 +50,13 @@ mod tests {
 
     #[test]
     fn only_what_differs_from_the_default_is_stored() {
-        let build = crate::definitions::Build { all_targets: true, ..Default::default() };
-        assert_eq!(serde_json::json!(build).to_string(), r#"{"all-targets":true}"#);
+        let build = crate::definitions::Build {
+            all_targets: true,
+            ..Default::default()
+        };
+        assert_eq!(
+            serde_json::json!(build).to_string(),
+            r#"{"all-targets":true}"#
+        );
     }
 }

@@ -12,13 +12,21 @@ pub fn count(n: usize, noun: &str) -> String {
 }
 
 pub fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(separator)
 }
 
 /// A comma-separated list, or `empty` in place of nothing.
 pub fn list_or<T: Display>(items: impl IntoIterator<Item = T>, empty: &str) -> String {
     let list = join(items, ", ");
-    if list.is_empty() { empty.to_owned() } else { list }
+    if list.is_empty() {
+        empty.to_owned()
+    } else {
+        list
+    }
 }
 
 /// A time with as many digits as a reader can use.
@@ -38,22 +46,37 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(acts) {
         return text.into();
     }
-    text.chars().map(|c| if acts(c) { c.escape_unicode().to_string() } else { c.into() }).collect()
+    text.chars()
+        .map(|c| {
+            if acts(c) {
+                c.escape_unicode().to_string()
+            } else {
+                c.into()
+            }
+        })
+        .collect()
 }
 
 /// The candidate that `wanted` is most likely a slip for.
 pub fn nearest<T: AsRef<str>>(wanted: &str, candidates: impl IntoIterator<Item = T>) -> Option<T> {
     let allowed = (wanted.len() / 3).clamp(1, 6);
     let distance = |candidate: &str| {
-        if candidate.strip_suffix(wanted).is_some_and(|rest| rest.ends_with([':', ' '])) {
+        if candidate
+            .strip_suffix(wanted)
+            .is_some_and(|rest| rest.ends_with([':', ' ']))
+        {
             return Some(0);
         }
         (candidate.len().abs_diff(wanted.len()) <= allowed)
             .then(|| strsim::osa_distance(wanted, candidate))
             .filter(|&distance| distance <= allowed)
     };
-    let scored = candidates.into_iter().filter_map(|c| Some((distance(c.as_ref())?, c)));
-    scored.min_by_key(|(distance, _)| *distance).map(|(_, candidate)| candidate)
+    let scored = candidates
+        .into_iter()
+        .filter_map(|c| Some((distance(c.as_ref())?, c)));
+    scored
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
 }
 
 pub fn offer(near: impl Display) -> String {
@@ -91,7 +114,10 @@ mod tests {
     #[test]
     fn only_close_names_are_offered() {
         assert_eq!(nearest("slwo", ["heavy", "slow"]), Some("slow"));
-        assert_eq!(nearest("rebuilds", ["index::rebuilds", "builds"]), Some("index::rebuilds"));
+        assert_eq!(
+            nearest("rebuilds", ["index::rebuilds", "builds"]),
+            Some("index::rebuilds")
+        );
         assert_eq!(
             [nearest("abcdef", ["abcdxy"]), nearest("abcde", ["abcxy"])],
             [Some("abcdxy"), None]

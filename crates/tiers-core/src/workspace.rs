@@ -54,8 +54,14 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 6] =
-        [Self::Lib, Self::ProcMacro, Self::Bin, Self::Test, Self::Bench, Self::Example];
+    pub const ALL: [Self; 6] = [
+        Self::Lib,
+        Self::ProcMacro,
+        Self::Bin,
+        Self::Test,
+        Self::Bench,
+        Self::Example,
+    ];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -116,8 +122,14 @@ impl Target {
             return Self::new(id, Kind::Lib, &id.replace('-', "_"));
         };
         let (kind, name) = rest.split_once('/').unwrap_or(("test", rest));
-        let kind = Kind::ALL.into_iter().find(|known| known.as_str() == kind).unwrap_or(Kind::Test);
-        Self { id: id.clone(), ..Self::new(package, kind, name) }
+        let kind = Kind::ALL
+            .into_iter()
+            .find(|known| known.as_str() == kind)
+            .unwrap_or(Kind::Test);
+        Self {
+            id: id.clone(),
+            ..Self::new(package, kind, name)
+        }
     }
 
     /// Whether `build` makes a test binary of this target, provided that its required features are
@@ -181,7 +193,10 @@ impl Workspace {
         let Some(declared) = self.packages.get(package).map(|package| &package.features) else {
             return BTreeSet::new();
         };
-        let takes_flags = self.sole_feature_owner.as_ref().is_none_or(|owner| owner == package);
+        let takes_flags = self
+            .sole_feature_owner
+            .as_ref()
+            .is_none_or(|owner| owner == package);
         let mut pending = Vec::new();
         for feature in &build.features {
             match feature.split_once('/') {
@@ -193,7 +208,12 @@ impl Workspace {
         if !(build.no_default_features && takes_flags) {
             pending.push("default");
         }
-        pending.extend(declared.keys().map(String::as_str).filter(|_| build.all_features));
+        pending.extend(
+            declared
+                .keys()
+                .map(String::as_str)
+                .filter(|_| build.all_features),
+        );
         let mut on = BTreeSet::new();
         while let Some(feature) = pending.pop() {
             if let Some((name, implied)) = declared.get_key_value(feature)
@@ -214,7 +234,8 @@ impl Workspace {
     /// Whether the flags of `build` alone turn on the features that `target` requires.
     pub fn has_required_features(&self, target: &Target, build: &Build) -> bool {
         let is_on = |feature: &String| {
-            self.requested_features(&target.package, build).contains(feature.as_str())
+            self.requested_features(&target.package, build)
+                .contains(feature.as_str())
         };
         target.required_features.iter().all(is_on)
     }
@@ -241,12 +262,18 @@ mod tests {
     #[test]
     fn a_target_keeps_an_id_of_a_kind_that_we_do_not_know() {
         let target = Target::from_id(&"app::fuzz/x".into());
-        assert_eq!((&*target.id, target.kind, &*target.name), ("app::fuzz/x", Kind::Test, "x"));
+        assert_eq!(
+            (&*target.id, target.kind, &*target.name),
+            ("app::fuzz/x", Kind::Test, "x")
+        );
     }
 
     #[test]
     fn all_targets_leaves_out_tests_and_benches_that_are_switched_off() {
-        let build = Build { all_targets: true, ..Build::default() };
+        let build = Build {
+            all_targets: true,
+            ..Build::default()
+        };
         for (kind, benched, expected) in [
             (Kind::Lib, false, true),
             (Kind::Example, false, true),
@@ -255,8 +282,16 @@ mod tests {
             (Kind::Bench, false, false),
             (Kind::Bench, true, true),
         ] {
-            let target = Target { tested: false, benched, ..Target::new("a", kind, "x") };
-            assert_eq!(target.is_in(&build), expected, "{kind:?}, bench = {benched}");
+            let target = Target {
+                tested: false,
+                benched,
+                ..Target::new("a", kind, "x")
+            };
+            assert_eq!(
+                target.is_in(&build),
+                expected,
+                "{kind:?}, bench = {benched}"
+            );
         }
     }
 
@@ -264,14 +299,25 @@ mod tests {
     fn under_resolver_1_a_bare_feature_reaches_only_the_root_package() {
         let mut workspace = crate::fixture::workspace(["member", "root"]);
         for package in workspace.packages.values_mut() {
-            package.features =
-                ["default", "x", "y"].map(|name| (name.to_owned(), Vec::new())).into();
+            package.features = ["default", "x", "y"]
+                .map(|name| (name.to_owned(), Vec::new()))
+                .into();
         }
         let features = vec!["x".to_owned(), "member/y".to_owned()];
-        let build = Build { features, no_default_features: true, ..Build::default() };
-        assert_eq!(workspace.requested_features("member", &build), ["x", "y"].into());
+        let build = Build {
+            features,
+            no_default_features: true,
+            ..Build::default()
+        };
+        assert_eq!(
+            workspace.requested_features("member", &build),
+            ["x", "y"].into()
+        );
         workspace.sole_feature_owner = Some("root".into());
-        assert_eq!(workspace.requested_features("member", &build), ["default", "y"].into());
+        assert_eq!(
+            workspace.requested_features("member", &build),
+            ["default", "y"].into()
+        );
         assert_eq!(workspace.requested_features("root", &build), ["x"].into());
     }
 }

@@ -40,7 +40,10 @@ pub fn mark_file(markers: TokenStream) -> TokenStream {
 /// `fn NAME` or `mod NAME`.
 fn subject(item: TokenStream) -> Option<String> {
     let words = words(item);
-    words.windows(2).find(|pair| pair[0] == "fn" || pair[0] == "mod").map(|pair| pair.join(" "))
+    words
+        .windows(2)
+        .find(|pair| pair[0] == "fn" || pair[0] == "mod")
+        .map(|pair| pair.join(" "))
 }
 
 /// The top-level tokens as text. What `macro_rules!` substitutes arrives in invisible groups.
@@ -55,11 +58,19 @@ fn words(tokens: TokenStream) -> Vec<String> {
 
 fn marker_list(markers: TokenStream) -> Result<String, &'static str> {
     let words = words(markers);
-    let is_word =
-        |word: &String| word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '#');
-    let is_valid = words.iter().all(|word| is_word(word) || word == "," || word == "-")
+    let is_word = |word: &String| {
+        word.chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '#')
+    };
+    let is_valid = words
+        .iter()
+        .all(|word| is_word(word) || word == "," || word == "-")
         && !words.windows(2).any(|pair| pair.iter().all(is_word));
-    let list = words.concat().replace("r#", "").trim_end_matches(',').to_owned();
+    let list = words
+        .concat()
+        .replace("r#", "")
+        .trim_end_matches(',')
+        .to_owned();
     if is_valid && !list.split(',').any(str::is_empty) {
         Ok(list)
     } else {

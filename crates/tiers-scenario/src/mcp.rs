@@ -15,7 +15,11 @@ pub struct Server(pub Child);
 impl Server {
     pub fn start(command: &mut Command) -> Result<Self, Error> {
         Ok(Self(
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?,
+            command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()?,
         ))
     }
 }
@@ -50,7 +54,12 @@ impl Client {
     pub fn connect(server: &mut Command) -> Result<Self, Error> {
         let mut server = Server::start(server)?;
         let lines = BufReader::new(server.0.stdout.take().ok_or_else(hung_up)?).lines();
-        let mut client = Self { server, lines, requests: 0, progress: 0 };
+        let mut client = Self {
+            server,
+            lines,
+            requests: 0,
+            progress: 0,
+        };
         client.send(initialize())?;
         client.answer()?;
         client.notify("initialized", json!({}))?;
@@ -59,7 +68,10 @@ impl Client {
 
     fn send(&mut self, mut message: Value) -> Result<(), Error> {
         message["jsonrpc"] = "2.0".into();
-        Ok(writeln!(self.server.0.stdin.as_mut().ok_or_else(hung_up)?, "{message}")?)
+        Ok(writeln!(
+            self.server.0.stdin.as_mut().ok_or_else(hung_up)?,
+            "{message}"
+        )?)
     }
 
     fn notify(&mut self, what: &str, parameters: Value) -> Result<(), Error> {

@@ -11,7 +11,11 @@ pub struct Scenario {
 }
 
 pub(crate) enum Step {
-    File { path: String, text: String, append: bool },
+    File {
+        path: String,
+        text: String,
+        append: bool,
+    },
     Run(Expected),
 }
 
@@ -27,14 +31,25 @@ pub(crate) struct Expected {
 impl Scenario {
     /// `None` for a file that holds no scenario.
     pub fn read(path: &Path) -> Result<Option<Self>, Error> {
-        let stem =
-            path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase().replace('-', "_");
+        let stem = path
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase()
+            .replace('-', "_");
         let (name, text) = match path.extension().and_then(|extension| extension.to_str()) {
             Some("scenario") => (stem, fs::read_to_string(path)?),
-            Some("md") => (format!("manual::{stem}"), from_markdown(&fs::read_to_string(path)?)),
+            Some("md") => (
+                format!("manual::{stem}"),
+                from_markdown(&fs::read_to_string(path)?),
+            ),
             _ => return Ok(None),
         };
-        let mut scenario = Self { name, linux_only: false, steps: Vec::new() };
+        let mut scenario = Self {
+            name,
+            linux_only: false,
+            steps: Vec::new(),
+        };
         scenario.add(&text)?;
         Ok(Some(scenario).filter(|scenario| !scenario.steps.is_empty()))
     }
@@ -44,7 +59,11 @@ impl Scenario {
         for line in text.lines() {
             let (sign, rest) = line.split_once(' ').unwrap_or((line, ""));
             let is_directive = !rest.is_empty() && ["---", "+++", "$", "@"].contains(&sign);
-            in_file = if is_directive { sign.len() == 3 } else { in_file };
+            in_file = if is_directive {
+                sign.len() == 3
+            } else {
+                in_file
+            };
             match (sign, self.steps.last_mut()) {
                 (_, Some(Step::File { text, .. })) if in_file && !is_directive => {
                     text.extend([line, "\n"])
@@ -54,9 +73,10 @@ impl Scenario {
                     text: String::new(),
                     append: sign == "+++",
                 }),
-                ("$", _) => self
-                    .steps
-                    .push(Step::Run(Expected { command: rest.to_owned(), ..Expected::default() })),
+                ("$", _) => self.steps.push(Step::Run(Expected {
+                    command: rest.to_owned(),
+                    ..Expected::default()
+                })),
                 ("@", _) if rest == "linux" => self.linux_only = true,
                 ("@", _) if rest.starts_with("use ") => self.add(&fs::read_to_string(
                     crate::scenario_folder().join(format!("{}.part", &rest[4..])),
@@ -73,7 +93,12 @@ impl Scenario {
                 }
                 ("#", _) => {}
                 _ if line.is_empty() => {}
-                _ => return Err(Error::Failed(format!("{}: cannot read `{line}`", self.name))),
+                _ => {
+                    return Err(Error::Failed(format!(
+                        "{}: cannot read `{line}`",
+                        self.name
+                    )));
+                }
             }
         }
         Ok(())
@@ -89,16 +114,17 @@ fn from_markdown(page: &str) -> String {
             (None, Some(language)) => block = Some(language),
             (Some(_), Some(_)) => (block, awaits_file) = (None, false),
             (None, None) => {
-                if let Some(hidden) =
-                    line.strip_prefix("<!-- scenario: ").and_then(|rest| rest.strip_suffix(" -->"))
+                if let Some(hidden) = line
+                    .strip_prefix("<!-- scenario: ")
+                    .and_then(|rest| rest.strip_suffix(" -->"))
                 {
                     awaits_file = hidden.starts_with("--- ") || hidden.starts_with("+++ ");
                     scenario.extend([hidden, "\n"]);
                 }
             }
-            (Some("console"), None) if !line.starts_with("$ ") => {
-                line.split('…').for_each(|piece| scenario.extend(["> ", piece, "\n"]))
-            }
+            (Some("console"), None) if !line.starts_with("$ ") => line
+                .split('…')
+                .for_each(|piece| scenario.extend(["> ", piece, "\n"])),
             (Some(language), None) if awaits_file || language == "console" => {
                 scenario.extend([line, "\n"])
             }

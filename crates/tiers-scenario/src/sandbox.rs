@@ -58,8 +58,13 @@ pub struct Ran {
 impl Sandbox {
     pub fn new(cargo_tiers: &Path) -> Result<Self, Error> {
         // Every scenario thereby tries a space and an accent in the path.
-        let folder = tempfile::Builder::new().prefix("tiers scénario ").tempdir()?;
-        Ok(Self { folder, programs: cargo_tiers.parent().unwrap_or(cargo_tiers).to_owned() })
+        let folder = tempfile::Builder::new()
+            .prefix("tiers scénario ")
+            .tempdir()?;
+        Ok(Self {
+            folder,
+            programs: cargo_tiers.parent().unwrap_or(cargo_tiers).to_owned(),
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -74,29 +79,48 @@ impl Sandbox {
         let mut command = Command::new(program);
         tiers::scrub_environment(&mut command);
         for (name, _) in env::vars_os().filter(|(name, _)| {
-            OUTER.iter().any(|prefix| name.to_string_lossy().starts_with(prefix))
+            OUTER
+                .iter()
+                .any(|prefix| name.to_string_lossy().starts_with(prefix))
         }) {
             command.env_remove(name);
         }
         let inherited = env::var_os("PATH").unwrap_or_default();
-        let first = [self.programs.clone(), crate::repository().join("target/tools/bin")];
+        let first = [
+            self.programs.clone(),
+            crate::repository().join("target/tools/bin"),
+        ];
         let path = env::join_paths(first.into_iter().chain(env::split_paths(&inherited)))
             .unwrap_or(inherited.clone());
-        command.current_dir(self.path()).envs(SETTINGS).env("PATH", path);
+        command
+            .current_dir(self.path())
+            .envs(SETTINGS)
+            .env("PATH", path);
         command
     }
 
     pub fn shell(&self, script: &str) -> Result<Ran, Error> {
-        let output = self.command("sh").args(["-c", script]).stdin(Stdio::null()).output()?;
+        let output = self
+            .command("sh")
+            .args(["-c", script])
+            .stdin(Stdio::null())
+            .output()?;
         let [stdout, stderr] = [output.stdout, output.stderr]
             .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Ok(Ran { exit: output.status.code(), stdout, stderr })
+        Ok(Ran {
+            exit: output.status.code(),
+            stdout,
+            stderr,
+        })
     }
 
     /// The stdout of a script that must succeed.
     pub fn ok(&self, script: &str) -> Result<String, Error> {
-        self.check(&Expected { command: script.to_owned(), ..Expected::default() })
-            .map(|ran| ran.stdout)
+        self.check(&Expected {
+            command: script.to_owned(),
+            ..Expected::default()
+        })
+        .map(|ran| ran.stdout)
     }
 
     pub fn write(&self, path: &str, text: &str) -> Result<(), Error> {

@@ -62,12 +62,24 @@ impl Suite {
     pub fn write(&self, sandbox: &Sandbox) -> Result<(), Error> {
         let mut tables: BTreeMap<&str, BTreeMap<&str, String>> = BTreeMap::new();
         for test in &self.0 {
-            let table = tables.entry(&test.package).or_default().entry(&test.binary).or_default();
-            *table += &format!("{} {} {}\n", u8::from(test.ignored), test.milliseconds, test.name);
+            let table = tables
+                .entry(&test.package)
+                .or_default()
+                .entry(&test.binary)
+                .or_default();
+            *table += &format!(
+                "{} {} {}\n",
+                u8::from(test.ignored),
+                test.milliseconds,
+                test.name
+            );
         }
         sandbox.write(
             "Cargo.toml",
-            &format!("[workspace]\nresolver = \"2\"\nmembers = {:?}\n", tables.keys()),
+            &format!(
+                "[workspace]\nresolver = \"2\"\nmembers = {:?}\n",
+                tables.keys()
+            ),
         )?;
         for (package, binaries) in tables {
             let mut manifest = format!(
@@ -86,12 +98,21 @@ impl Suite {
 
     /// 20 markers, 10 tiers, one exact id for 20 tests (5,000 at most), and 8 shards.
     pub fn large_definitions(&self) -> String {
-        let listed: Vec<String> = self.0.iter().step_by(20).take(5_000).map(Test::id).collect();
+        let listed: Vec<String> = self
+            .0
+            .iter()
+            .step_by(20)
+            .take(5_000)
+            .map(Test::id)
+            .collect();
         let mut text = format!(
             "[guard]\nunmeasured = 'allow'\nstale-measurement = 'allow'\n\n[markers.m0]\ntests = {listed:#?}\n"
         );
-        let modules: BTreeSet<&str> =
-            self.0.iter().filter_map(|test| test.name.split("::").next()).collect();
+        let modules: BTreeSet<&str> = self
+            .0
+            .iter()
+            .filter_map(|test| test.name.split("::").next())
+            .collect();
         for (n, module) in (1..20).zip(modules.iter().cycle()) {
             let filter = if n % 4 == 0 {
                 format!("test(_{n})")
@@ -104,15 +125,22 @@ impl Suite {
         text += "\n[tiers.full]\nselect = 'all'\nshards = 8\n";
         text + &(1..9)
             .map(|n| {
-                format!("\n[tiers.t{n}]\nselect = 'm{} or m{} and not m1'\n", 2 * n, 2 * n + 1)
+                format!(
+                    "\n[tiers.t{n}]\nselect = 'm{} or m{} and not m1'\n",
+                    2 * n,
+                    2 * n + 1
+                )
             })
             .collect::<String>()
     }
 
     /// The report that a run of every test on four workers would give.
     pub fn junit(&self) -> String {
-        let escape =
-            |name: &str| name.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;");
+        let escape = |name: &str| {
+            name.replace('&', "&amp;")
+                .replace('<', "&lt;")
+                .replace('"', "&quot;")
+        };
         let case = |test: &Test| {
             format!(
                 "<testcase classname=\"{}\" name=\"{}\" time=\"{}\"/>\n",

@@ -96,7 +96,9 @@ impl Subcommand for Command {
     fn augment_subcommands(host: clap::Command) -> clap::Command {
         let ours = Verb::augment_subcommands(clap::Command::new("tiers"));
         host.subcommands(
-            ours.get_subcommands().cloned().map(|verb| with_options(verb).display_order(999)),
+            ours.get_subcommands()
+                .cloned()
+                .map(|verb| with_options(verb).display_order(999)),
         )
     }
 
@@ -110,7 +112,11 @@ impl Subcommand for Command {
 }
 
 fn with_options(command: clap::Command) -> clap::Command {
-    command.args(Options::augment_args(clap::Command::new("options")).get_arguments().cloned())
+    command.args(
+        Options::augment_args(clap::Command::new("options"))
+            .get_arguments()
+            .cloned(),
+    )
 }
 
 impl FromArgMatches for Command {
@@ -150,9 +156,16 @@ pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCod
     let given: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
     let is_observer = given.first().is_some_and(|word| word == observer::VERB);
     let cli = if is_observer { observer_cli() } else { cli() };
-    let matches = cli.no_binary_name(true).bin_name(program(&[])).get_matches_from(&given);
+    let matches = cli
+        .no_binary_name(true)
+        .bin_name(program(&[]))
+        .get_matches_from(&given);
     let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    Command { given: Some(given), ..command }.run()
+    Command {
+        given: Some(given),
+        ..command
+    }
+    .run()
 }
 
 /// The observer starts once a test, and describing the other commands would be much of its cost.
@@ -166,9 +179,16 @@ fn observer_cli() -> clap::Command {
 fn leading_words(process: &[OsString], given: Option<&[OsString]>, verb: &str) -> Vec<String> {
     let leading = match given {
         Some(given) => process.strip_suffix(given),
-        None => process.iter().position(|word| word == verb).map(|end| &process[..end]),
+        None => process
+            .iter()
+            .position(|word| word == verb)
+            .map(|end| &process[..end]),
     };
-    leading.unwrap_or_default().iter().map(|word| word.to_string_lossy().into_owned()).collect()
+    leading
+        .unwrap_or_default()
+        .iter()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect()
 }
 
 /// How the user calls this program, given the words between its name and our subcommand.
@@ -179,7 +199,9 @@ fn program(words: &[String]) -> String {
         Some(name) => words
             .iter()
             .take_while(|word| !word.starts_with('-'))
-            .fold(format!("cargo {name}"), |program, word| format!("{program} {word}")),
+            .fold(format!("cargo {name}"), |program, word| {
+                format!("{program} {word}")
+            }),
     }
 }
 
@@ -206,8 +228,11 @@ impl Command {
         let words = leading_words(&process, self.given.as_deref(), &self.name);
         let expects_nextest =
             !matches!(self.verb, Verb::Render(_) | Verb::Report(_) | Verb::Pick(_));
-        let call =
-            &Invocation { cargo: self.options.cargo()?, program: program(&words), expects_nextest };
+        let call = &Invocation {
+            cargo: self.options.cargo()?,
+            program: program(&words),
+            expects_nextest,
+        };
         match self.verb {
             Verb::Init(args) => init::run(call, args),
             Verb::Render(args) => render::run(call, args),
@@ -231,7 +256,10 @@ impl Options {
     fn cargo(&self) -> Result<Cargo> {
         let folder = match &self.manifest_path {
             Some(path) if !path.is_file() || !path.ends_with("Cargo.toml") => {
-                return Err(Error::new(format!("{} is not a Cargo.toml", path.display())));
+                return Err(Error::new(format!(
+                    "{} is not a Cargo.toml",
+                    path.display()
+                )));
             }
             Some(path) => std::path::absolute(path)
                 .map(|path| path.parent().unwrap_or(Path::new("/")).to_owned()),
@@ -255,9 +283,15 @@ mod tests {
     #[test]
     fn common_options_go_before_or_after_the_subcommand() {
         cli().debug_assert();
-        for words in [["tiers", "--offline", "markers"], ["tiers", "markers", "--offline"]] {
+        for words in [
+            ["tiers", "--offline", "markers"],
+            ["tiers", "markers", "--offline"],
+        ] {
             assert!(
-                Command::from_arg_matches(&cli().get_matches_from(words)).unwrap().options.offline
+                Command::from_arg_matches(&cli().get_matches_from(words))
+                    .unwrap()
+                    .options
+                    .offline
             );
         }
     }
@@ -265,7 +299,10 @@ mod tests {
     #[test]
     fn every_subcommand_has_help_with_an_example() {
         for verb in cli().get_subcommands().filter(|verb| !verb.is_hide_set()) {
-            let examples = verb.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let examples = verb
+                .get_after_help()
+                .map(ToString::to_string)
+                .unwrap_or_default();
             assert!(
                 verb.get_about().is_some()
                     && examples.contains(&format!("\n  {}", verb.get_name())),

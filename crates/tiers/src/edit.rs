@@ -27,7 +27,11 @@ pub struct Edit {
 impl Edit {
     /// The edit that makes a new file.
     pub fn create(path: &str, text: String) -> Self {
-        Self { path: path.to_owned(), before: None, after: Some(text) }
+        Self {
+            path: path.to_owned(),
+            before: None,
+            after: Some(text),
+        }
     }
 
     /// The edit that gives a file this text, unless it has it already. How the file was saved
@@ -38,9 +42,17 @@ impl Edit {
             return Ok(None);
         }
         let model = before.as_deref().unwrap_or_default();
-        let mark = if model.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+        let mark = if model.starts_with('\u{feff}') {
+            "\u{feff}"
+        } else {
+            ""
+        };
         let after = text.map(|text| format!("{mark}{}", with_line_ends_of(model, &text)));
-        Ok(Some(Self { path: path.to_owned(), before, after }))
+        Ok(Some(Self {
+            path: path.to_owned(),
+            before,
+            after,
+        }))
     }
 
     pub fn diff(&self) -> Vec<String> {
@@ -49,7 +61,12 @@ impl Edit {
         let diff = similar::TextDiff::configure()
             .timeout(std::time::Duration::from_secs(1))
             .diff_lines(&before, &after);
-        diff.unified_diff().context_radius(1).to_string().lines().map(str::to_owned).collect()
+        diff.unified_diff()
+            .context_radius(1)
+            .to_string()
+            .lines()
+            .map(str::to_owned)
+            .collect()
     }
 }
 
@@ -64,14 +81,20 @@ pub fn apply(root: &Path, edits: &[Edit]) -> Result<()> {
             return Err(changed_meanwhile(&edit.path));
         }
         // Writing through a symlink keeps the link.
-        let path = fs::canonicalize(&path).ok().filter(|_| edit.after.is_some()).unwrap_or(path);
+        let path = fs::canonicalize(&path)
+            .ok()
+            .filter(|_| edit.after.is_some())
+            .unwrap_or(path);
         let draft = stage(&path, edit.after.as_deref().unwrap_or_default())
             .context(format_args!("cannot write {}", edit.path))?;
         staged.push((edit, path, draft));
     }
     for (edit, path, draft) in staged {
-        let done =
-            if edit.after.is_some() { fs::rename(&draft.0, &path) } else { fs::remove_file(&path) };
+        let done = if edit.after.is_some() {
+            fs::rename(&draft.0, &path)
+        } else {
+            fs::remove_file(&path)
+        };
         done.context(format_args!("cannot replace {}", edit.path))?;
     }
     Ok(())
@@ -80,8 +103,14 @@ pub fn apply(root: &Path, edits: &[Edit]) -> Result<()> {
 /// Fails now if `path` could not be written later. It leaves no new folder behind.
 pub fn check_writable(root: &Path, path: &str) -> Result<()> {
     let file = root.join(path);
-    let folder = file.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(root);
-    stage(&folder.join("probe"), "probe").map(drop).context(format_args!("cannot write {path}"))
+    let folder = file
+        .ancestors()
+        .skip(1)
+        .find(|folder| folder.exists())
+        .unwrap_or(root);
+    stage(&folder.join("probe"), "probe")
+        .map(drop)
+        .context(format_args!("cannot write {path}"))
 }
 
 pub fn changed_meanwhile(path: &str) -> Error {
@@ -118,23 +147,40 @@ mod tests {
     use super::*;
 
     fn edit(root: &Path, path: &str, text: &str) -> Edit {
-        Edit::replace(root, path, Some(text.into())).unwrap().unwrap()
+        Edit::replace(root, path, Some(text.into()))
+            .unwrap()
+            .unwrap()
     }
 
     #[test]
     fn how_a_file_was_saved_is_no_difference_and_stays() {
         let root = tempfile::tempdir().unwrap();
         fs::write(root.path().join("a"), "\u{feff}one\r\n").unwrap();
-        assert!(Edit::replace(root.path(), "a", Some("one\n".into())).unwrap().is_none());
-        assert_eq!(edit(root.path(), "a", "two\n").after.unwrap(), "\u{feff}two\r\n");
+        assert!(
+            Edit::replace(root.path(), "a", Some("one\n".into()))
+                .unwrap()
+                .is_none()
+        );
+        assert_eq!(
+            edit(root.path(), "a", "two\n").after.unwrap(),
+            "\u{feff}two\r\n"
+        );
     }
 
     #[test]
     fn one_edit_that_cannot_be_made_stops_them_all() {
         let root = tempfile::tempdir().unwrap();
-        let edits = [edit(root.path(), "a", "ours"), edit(root.path(), "b", "ours")];
+        let edits = [
+            edit(root.path(), "a", "ours"),
+            edit(root.path(), "b", "ours"),
+        ];
         fs::write(root.path().join("b"), "saved meanwhile").unwrap();
-        assert!(apply(root.path(), &edits).unwrap_err().message.contains("b changed"));
+        assert!(
+            apply(root.path(), &edits)
+                .unwrap_err()
+                .message
+                .contains("b changed")
+        );
         assert_eq!(names_in(root.path()).unwrap(), ["b"]);
     }
 }

@@ -31,13 +31,19 @@ pub fn scrub_environment(command: &mut Command) -> &mut Command {
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();
         let is_nextests = under_nextest && text.trim_start_matches('_').starts_with("NEXTEST");
-        if is_nextests || SET_FOR_A_PACKAGE.iter().any(|prefix| text.starts_with(prefix)) {
+        if is_nextests
+            || SET_FOR_A_PACKAGE
+                .iter()
+                .any(|prefix| text.starts_with(prefix))
+        {
             command.env_remove(&name);
         }
     }
-    if let (Some(_), Some(paths), Ok(exe)) =
-        (env::var_os("CARGO_MANIFEST_DIR"), env::var_os(LIBRARY_PATH), env::current_exe())
-    {
+    if let (Some(_), Some(paths), Ok(exe)) = (
+        env::var_os("CARGO_MANIFEST_DIR"),
+        env::var_os(LIBRARY_PATH),
+        env::current_exe(),
+    ) {
         let is_cargos = |path: &Path| {
             exe.parent().is_some_and(|built| path.starts_with(built))
                 || path.iter().any(|part| part == "rustlib")

@@ -16,16 +16,27 @@ pub struct SourceFile {
 
 impl SourceFile {
     pub fn new(path: &str, text: &str) -> Self {
-        Self { path: path.to_owned(), text: text.into() }
+        Self {
+            path: path.to_owned(),
+            text: text.into(),
+        }
     }
 
     /// The 1-based line of a byte offset.
     pub fn line_at(&self, offset: usize) -> usize {
-        self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+        self.text
+            .bytes()
+            .take(offset)
+            .filter(|&byte| byte == b'\n')
+            .count()
+            + 1
     }
 
     pub fn error(&self, span: Span, message: impl Display) -> Error {
-        Error { place: Some(Box::new((self.clone(), span))), ..Error::new(message) }
+        Error {
+            place: Some(Box::new((self.clone(), span))),
+            ..Error::new(message)
+        }
     }
 }
 
@@ -40,15 +51,26 @@ pub struct Error {
 
 impl Error {
     pub fn new(message: impl Display) -> Self {
-        Self { message: message.to_string(), details: Vec::new(), help: None, place: None }
+        Self {
+            message: message.to_string(),
+            details: Vec::new(),
+            help: None,
+            place: None,
+        }
     }
 
     pub fn help(self, help: impl Into<Option<String>>) -> Self {
-        Self { help: help.into(), ..self }
+        Self {
+            help: help.into(),
+            ..self
+        }
     }
 
     pub fn details<T: Display>(self, details: impl IntoIterator<Item = T>) -> Self {
-        Self { details: details.into_iter().map(|line| line.to_string()).collect(), ..self }
+        Self {
+            details: details.into_iter().map(|line| line.to_string()).collect(),
+            ..self
+        }
     }
 }
 

@@ -43,13 +43,17 @@ impl Failures {
             for profile in tier.profiles(true) {
                 let path = report_path(project, tier, &profile);
                 // A killed run can leave half a report.
-                let Some(run) =
-                    failures.note_report(&path).then(|| Run::read(&path, inventory).ok()).flatten()
+                let Some(run) = failures
+                    .note_report(&path)
+                    .then(|| Run::read(&path, inventory).ok())
+                    .flatten()
                 else {
                     continue;
                 };
                 // With an absolute `junit.path`, all profiles write the same file.
-                let named = tiers.iter().find(|tier| tier.profiles(true).contains(&run.name));
+                let named = tiers
+                    .iter()
+                    .find(|tier| tier.profiles(true).contains(&run.name));
                 new_runs.push((named.unwrap_or(tier), run));
             }
         }
@@ -66,7 +70,9 @@ impl Failures {
 
     /// Notes the report at `path` as taken in. True if it is new.
     pub fn note_report(&mut self, path: &Path) -> bool {
-        let Ok(stamp) = Stamp::of(path) else { return false };
+        let Ok(stamp) = Stamp::of(path) else {
+            return false;
+        };
         self.reports.insert(path.to_owned(), stamp) != Some(stamp)
     }
 
@@ -79,7 +85,10 @@ impl Failures {
     fn take_in(&mut self, build: String, run: &Run, clears_until: DateTime<Utc>) {
         let failed = self.builds.entry(build).or_default();
         for case in &run.cases {
-            if failed.get(&case.id).is_some_and(|since| *since <= clears_until) {
+            if failed
+                .get(&case.id)
+                .is_some_and(|since| *since <= clears_until)
+            {
                 failed.remove(&case.id);
             }
         }
@@ -101,7 +110,10 @@ impl Failures {
 
     /// Forgets the tests that the build of `request` no longer has.
     pub fn forget(&mut self, request: &Request, is_gone: impl Fn(&TestId) -> bool) {
-        self.builds.entry(request_key(request)).or_default().retain(|test, _| !is_gone(test));
+        self.builds
+            .entry(request_key(request))
+            .or_default()
+            .retain(|test, _| !is_gone(test));
     }
 }
 

@@ -17,8 +17,10 @@ pub struct Fence {
 }
 
 impl Fence {
-    pub const HASH: Self =
-        Self { begin: "# BEGIN tiers: generated from tiers.toml, do not edit", end: "# END tiers" };
+    pub const HASH: Self = Self {
+        begin: "# BEGIN tiers: generated from tiers.toml, do not edit",
+        end: "# END tiers",
+    };
     pub const MARKDOWN: Self = Self {
         begin: "<!-- BEGIN tiers: generated from tiers.toml, do not edit -->",
         end: "<!-- END tiers -->",
@@ -32,7 +34,11 @@ impl Fence {
 /// One line of comment for a block behind [`Fence::HASH`], whatever `text` says.
 pub fn hash_comment(text: &str) -> String {
     let line = format!("# {}", printable(text));
-    if Fence::HASH.is_line(&line) { format!("# \"{}\"\n", text.trim()) } else { line + "\n" }
+    if Fence::HASH.is_line(&line) {
+        format!("# \"{}\"\n", text.trim())
+    } else {
+        line + "\n"
+    }
 }
 
 pub struct Fenced {
@@ -46,7 +52,11 @@ pub struct Fenced {
 
 impl Fenced {
     pub fn read(root: &Path, path: &str, fence: Fence) -> Result<Self> {
-        Self::new(path, files::read_exact(&root.join(path), WRITTEN_BY_HAND)?, fence)
+        Self::new(
+            path,
+            files::read_exact(&root.join(path), WRITTEN_BY_HAND)?,
+            fence,
+        )
     }
 
     pub fn new(path: &str, text: Option<String>, fence: Fence) -> Result<Self> {
@@ -73,7 +83,12 @@ impl Fenced {
                 )));
             }
         };
-        Ok(Self { path: path.to_owned(), fence, text, block })
+        Ok(Self {
+            path: path.to_owned(),
+            fence,
+            text,
+            block,
+        })
     }
 
     fn whole(&self) -> &str {
@@ -84,7 +99,10 @@ impl Fenced {
     pub fn outside(&self) -> SourceFile {
         let mut text = self.whole().to_owned();
         if let Some(block) = self.block.clone() {
-            text.replace_range(block.clone(), &"\n".repeat(self.whole()[block].lines().count()));
+            text.replace_range(
+                block.clone(),
+                &"\n".repeat(self.whole()[block].lines().count()),
+            );
         }
         SourceFile::new(&self.path, &files::normalized(text))
     }
@@ -95,14 +113,18 @@ impl Fenced {
 
     /// The user's text, without the blank lines that set the block apart.
     pub fn without_block(&self) -> String {
-        let above =
-            &self.whole()[..self.block.as_ref().map_or(self.whole().len(), |block| block.start)];
+        let above = &self.whole()[..self
+            .block
+            .as_ref()
+            .map_or(self.whole().len(), |block| block.start)];
         [above.trim_end(), self.below().trim()].join("\n")
     }
 
     /// The user's text below the block.
     pub fn below(&self) -> &str {
-        self.block.as_ref().map_or("", |block| &self.whole()[block.end..])
+        self.block
+            .as_ref()
+            .map_or("", |block| &self.whole()[block.end..])
     }
 
     /// The file with `body` in its block, which goes at the end if there is none yet.
@@ -111,10 +133,12 @@ impl Fenced {
         let block = format!("{}\n{body}{}\n", self.fence.begin, self.fence.end);
         match &self.block {
             Some(old) if is_same_but_for_spaces(&whole[old.clone()], &block) => whole.to_owned(),
-            Some(old) => {
-                [&whole[..old.start], &files::with_line_ends_of(whole, &block), &whole[old.end..]]
-                    .concat()
-            }
+            Some(old) => [
+                &whole[..old.start],
+                &files::with_line_ends_of(whole, &block),
+                &whole[old.end..],
+            ]
+            .concat(),
             None => {
                 let gap = if whole.is_empty() {
                     ""
@@ -130,8 +154,11 @@ impl Fenced {
 
     pub fn edit(&self, body: &str) -> Result<Option<Edit>> {
         if let Some(line) = body.lines().find(|line| self.fence.is_line(line)) {
-            let message =
-                format!("the block in {} cannot hold the line `{}`", self.path, line.trim());
+            let message = format!(
+                "the block in {} cannot hold the line `{}`",
+                self.path,
+                line.trim()
+            );
             return Err(Error::new(message).help("reword the setting that has it".to_owned()));
         }
         let after = Some(self.with_body(body));
@@ -161,10 +188,21 @@ mod tests {
 
     #[test]
     fn the_users_bytes_stay_and_a_rerun_changes_nothing() {
-        for own in ["", "a", "a\n", "a\r\nb", "\u{feff}", "\u{feff}é\r\n", "a\nb\r\n"] {
+        for own in [
+            "",
+            "a",
+            "a\n",
+            "a\r\nb",
+            "\u{feff}",
+            "\u{feff}é\r\n",
+            "a\nb\r\n",
+        ] {
             let first = fenced(own).unwrap().with_body("one\n") + "tail";
             assert!(first.starts_with(own), "{own:?}");
-            assert!(fenced(&first).unwrap().edit("one\n").unwrap().is_none(), "{own:?}");
+            assert!(
+                fenced(&first).unwrap().edit("one\n").unwrap().is_none(),
+                "{own:?}"
+            );
             assert!(
                 fenced(&first.replace("\r\n", "\n").replace('\n', "\r\n"))
                     .unwrap()
@@ -196,8 +234,18 @@ mod tests {
     #[test]
     fn nothing_in_a_block_can_close_it() {
         let file = fenced("").unwrap();
-        for text in ["END tiers", "END tiers ", "x\n# END tiers", &Fence::HASH.begin[2..]] {
-            let after = file.edit(&hash_comment(text)).unwrap().unwrap().after.unwrap();
+        for text in [
+            "END tiers",
+            "END tiers ",
+            "x\n# END tiers",
+            &Fence::HASH.begin[2..],
+        ] {
+            let after = file
+                .edit(&hash_comment(text))
+                .unwrap()
+                .unwrap()
+                .after
+                .unwrap();
             assert!(fenced(&after).is_ok(), "{text:?}");
         }
         assert!(file.edit("key = '''\n# END tiers\n'''\n").is_err());

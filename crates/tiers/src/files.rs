@@ -38,10 +38,15 @@ pub fn read_exact(path: &Path, limit: u64) -> Result<Option<String>> {
     // A pipe has no size until it has been read.
     if size <= limit {
         text.reserve(size as usize);
-        file.take(limit + 1).read_to_string(&mut text).context(cannot)?;
+        file.take(limit + 1)
+            .read_to_string(&mut text)
+            .context(cannot)?;
     }
     if size.max(text.len() as u64) > limit {
-        return Err(Error::new(format!("{cannot}: it is over the limit of {} MiB", limit >> 20)));
+        return Err(Error::new(format!(
+            "{cannot}: it is over the limit of {} MiB",
+            limit >> 20
+        )));
     }
     Ok(Some(text))
 }
@@ -67,8 +72,14 @@ pub fn normalized(text: String) -> String {
 
 /// `text` with the line ends that `model` uses.
 pub fn with_line_ends_of(model: &str, text: &str) -> String {
-    let is_crlf = model.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r'));
-    if is_crlf { text.replace('\n', "\r\n") } else { text.to_owned() }
+    let is_crlf = model
+        .split_once('\n')
+        .is_some_and(|(line, _)| line.ends_with('\r'));
+    if is_crlf {
+        text.replace('\n', "\r\n")
+    } else {
+        text.to_owned()
+    }
 }
 
 /// The names in a folder, sorted; none if there is no such folder.
@@ -99,10 +110,18 @@ mod tests {
     #[test]
     fn a_file_past_the_limit_is_not_read() {
         let root = tempfile::tempdir().unwrap();
-        File::create(root.path().join("a")).unwrap().set_len(WRITTEN_BY_HAND + 1).unwrap();
+        File::create(root.path().join("a"))
+            .unwrap()
+            .set_len(WRITTEN_BY_HAND + 1)
+            .unwrap();
         let endless = cfg!(unix).then(|| "/dev/zero".into());
         for path in [root.path().join("a")].into_iter().chain(endless) {
-            assert!(read(&path, WRITTEN_BY_HAND).unwrap_err().message.contains("limit of 16 MiB"));
+            assert!(
+                read(&path, WRITTEN_BY_HAND)
+                    .unwrap_err()
+                    .message
+                    .contains("limit of 16 MiB")
+            );
         }
     }
 }

@@ -15,7 +15,13 @@ use crate::{
 };
 
 /// Tried in order when no base is given.
-const USUAL_BASES: [&str; 5] = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
+const USUAL_BASES: [&str; 5] = [
+    "origin/HEAD",
+    "origin/main",
+    "origin/master",
+    "main",
+    "master",
+];
 const SYMLINK_MODE: &str = "120000";
 const SUBMODULE_MODE: &str = "160000";
 
@@ -33,7 +39,10 @@ fn command(folder: &Path) -> Command {
 /// What git printed; `None` if it failed.
 fn git(folder: &Path, arguments: &[&str]) -> Result<Option<String>> {
     let output = process::output(command(folder).args(arguments).stderr(Stdio::null()))?;
-    Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned()))
+    Ok(output
+        .status
+        .success()
+        .then(|| String::from_utf8_lossy(&output.stdout).into_owned()))
 }
 
 /// The records of a git command that was given `-z`.
@@ -61,8 +70,11 @@ fn grep(folder: &Path, arguments: &[&str]) -> Result<Option<String>> {
 
 /// The commit at which HEAD left `base`; `None` if the clone does not reach that far.
 fn fork_point(project: &Project, base: &str) -> Result<Option<String>> {
-    Ok(git(&project.root, &["merge-base", "--end-of-options", base, "HEAD"])?
-        .map(|commit| commit.trim().to_owned()))
+    Ok(git(
+        &project.root,
+        &["merge-base", "--end-of-options", base, "HEAD"],
+    )?
+    .map(|commit| commit.trim().to_owned()))
 }
 
 /// Whether git ignores this path in the workspace. It never ignores a tracked file.
@@ -106,7 +118,10 @@ impl WorkTree {
         )?;
         let untracked = records(&top, &["ls-files", "--others", "--exclude-standard", "-z"])?;
         let mut tree = Self {
-            changed: changed.into_iter().chain(untracked.iter().cloned()).collect(),
+            changed: changed
+                .into_iter()
+                .chain(untracked.iter().cloned())
+                .collect(),
             files: untracked.into_iter().collect(),
             symlinks: Vec::new(),
             submodules: Vec::new(),
@@ -124,8 +139,10 @@ impl WorkTree {
             if is_changed_submodule || (entry.is_unwatched && file.exists()) {
                 self.changed.insert(entry.path.clone());
             }
-            self.submodules.extend(entry.is_submodule.then(|| entry.path.clone()));
-            self.symlinks.extend(entry.is_symlink.then(|| entry.path.clone()));
+            self.submodules
+                .extend(entry.is_submodule.then(|| entry.path.clone()));
+            self.symlinks
+                .extend(entry.is_symlink.then(|| entry.path.clone()));
             self.files.insert(entry.path);
         }
         Ok(())
@@ -135,11 +152,17 @@ impl WorkTree {
     pub fn watches(&self, file: &Path) -> bool {
         let path = files::relative(file, &self.top);
         self.files.contains(&path)
-            || self.submodules.iter().any(|folder| Path::new(&path).starts_with(folder))
+            || self
+                .submodules
+                .iter()
+                .any(|folder| Path::new(&path).starts_with(folder))
     }
 
     pub fn text_at_base(&self, path: &str) -> Result<Option<String>> {
-        git(&self.top, &["cat-file", "blob", &format!("{}:{path}", self.commit)])
+        git(
+            &self.top,
+            &["cat-file", "blob", &format!("{}:{path}", self.commit)],
+        )
     }
 
     /// The files, other than Rust source, that hold one of `texts`.
@@ -147,7 +170,12 @@ impl WorkTree {
         &self,
         texts: impl IntoIterator<Item = &'a str>,
     ) -> Result<Vec<String>> {
-        let mut arguments = vec!["--untracked", "--files-with-matches", "--fixed-strings", "-z"];
+        let mut arguments = vec![
+            "--untracked",
+            "--files-with-matches",
+            "--fixed-strings",
+            "-z",
+        ];
         arguments.extend(texts.into_iter().flat_map(|text| ["-e", text]));
         arguments.extend(["--", ":!*.rs"]);
         let names = grep(&self.top, &arguments)?
@@ -166,7 +194,10 @@ fn base_commit(project: &Project, base: Option<&str>) -> Result<String> {
             return Ok(commit);
         }
     }
-    Err(Error::new(format!("the base `{}` is not in this clone", bases[0])))
+    Err(Error::new(format!(
+        "the base `{}` is not in this clone",
+        bases[0]
+    )))
 }
 
 struct IndexEntry {
@@ -181,7 +212,9 @@ fn index_entries(top: &Path) -> Result<Vec<IndexEntry>> {
     let mut entries = Vec::new();
     // Each record is `TAG MODE HASH STAGE`, a tab, and the path.
     for record in records(top, &["ls-files", "--stage", "-v", "-z"])? {
-        let Some((fields, path)) = record.split_once('\t') else { continue };
+        let Some((fields, path)) = record.split_once('\t') else {
+            continue;
+        };
         let mode = fields.split(' ').nth(1);
         entries.push(IndexEntry {
             path: path.to_owned(),
@@ -199,7 +232,12 @@ fn has_changed_submodule(folder: &Path) -> Result<bool> {
     if !folder.join(".gitmodules").exists() {
         return Ok(false);
     }
-    if !records(folder, &["status", "--porcelain", "--ignore-submodules=none", "-z"])?.is_empty() {
+    if !records(
+        folder,
+        &["status", "--porcelain", "--ignore-submodules=none", "-z"],
+    )?
+    .is_empty()
+    {
         return Ok(true);
     }
     for entry in index_entries(folder)? {
@@ -219,10 +257,11 @@ pub fn files_at(project: &Project, base: &str, folder: &str) -> Result<BTreeMap<
     let lines = grep(&project.root, &["-z", "-e", "", &commit, "--", folder])?
         .ok_or_else(|| Error::new(format!("git could not read the ledger of `{base}`")))?;
     let mut files: BTreeMap<String, String> = BTreeMap::new();
-    for (path, line) in lines
-        .lines()
-        .filter_map(|line| line.strip_prefix(&commit)?.strip_prefix(':')?.split_once('\0'))
-    {
+    for (path, line) in lines.lines().filter_map(|line| {
+        line.strip_prefix(&commit)?
+            .strip_prefix(':')?
+            .split_once('\0')
+    }) {
         files
             .entry(path.to_owned())
             .or_default()

@@ -29,27 +29,51 @@ impl Invocation {
     /// As [`Self::project`]. A command that `writes` first waits for the others that do, and keeps
     /// the file until it is done.
     pub fn locked_project(&self, writes: bool) -> Result<(Project, Option<File>)> {
-        let version = || self.expects_nextest.then(|| Version::installed(&self.cargo).ok());
+        let version = || {
+            self.expects_nextest
+                .then(|| Version::installed(&self.cargo).ok())
+        };
         let (version, members) = process::together(version, || self.cargo.members());
         let members = members?;
         let lock = writes.then(|| lock(&members)).transpose()?;
-        Ok((Project { nextest_version: version.flatten(), ..self.open(members)? }, lock))
+        Ok((
+            Project {
+                nextest_version: version.flatten(),
+                ..self.open(members)?
+            },
+            lock,
+        ))
     }
 
     pub fn open(&self, members: Members) -> Result<Project> {
         let source = definitions::find(&members.root)?.ok_or_else(|| {
-            Error::new(format!("this workspace has neither {IN_XTASK} nor {IN_CONFIG}"))
-                .help(format!("run `{} init`", self.program))
+            Error::new(format!(
+                "this workspace has neither {IN_XTASK} nor {IN_CONFIG}"
+            ))
+            .help(format!("run `{} init`", self.program))
         })?;
         self.project_from(members, source)
     }
 
     pub fn project_from(&self, members: Members, source: SourceFile) -> Result<Project> {
-        let Members { root, target_folder, build_folder, mut workspace, json } = members;
+        let Members {
+            root,
+            target_folder,
+            build_folder,
+            mut workspace,
+            json,
+        } = members;
         let nextest = UserConfig::read(&root)?;
         let definitions = definitions::parse(&source, &workspace, &nextest)?;
-        let cargo = Cargo { folder: root.clone(), ..self.cargo.clone() };
-        if definitions.builds().iter().any(|(_, build)| build.all_targets) {
+        let cargo = Cargo {
+            folder: root.clone(),
+            ..self.cargo.clone()
+        };
+        if definitions
+            .builds()
+            .iter()
+            .any(|(_, build)| build.all_targets)
+        {
             manifest::read_bench_keys(&root, &mut workspace)?;
         }
         if definitions.needs_dependency_graph() || nextest.file.outside().text.contains("deps(") {

@@ -13,7 +13,8 @@ use crate::{
 
 /// Whether just finds a file of this name by itself.
 pub fn is_default_name(name: &str) -> bool {
-    name.trim_start_matches('.').eq_ignore_ascii_case("justfile")
+    name.trim_start_matches('.')
+        .eq_ignore_ascii_case("justfile")
 }
 
 /// Fails if just, where it is installed, reads the justfile now and would not after `edit`.
@@ -27,9 +28,12 @@ pub fn check_edit(root: &Path, edit: &Edit) -> Result<()> {
     }
     let help =
         "nothing was written; mend what just names above, or remove `justfile` from `[settings]`";
-    Err(Error::new(format!("just would refuse {} with the generated recipes", edit.path))
-        .details(message.lines())
-        .help(help.to_owned()))
+    Err(Error::new(format!(
+        "just would refuse {} with the generated recipes",
+        edit.path
+    ))
+    .details(message.lines())
+    .help(help.to_owned()))
 }
 
 /// What just says if it cannot read `text` as the file at `path`. It runs nothing.
@@ -37,7 +41,10 @@ pub fn refusal(root: &Path, path: &str, text: &str) -> Result<Option<String>> {
     // Beside the file itself, so that its imports are found.
     let draft = edit::stage(&root.join(path), text).context(format_args!("cannot write {path}"))?;
     let mut command = Command::new("just");
-    command.args(["--summary", "--color=never", "--justfile"]).arg(&draft.0).stdin(Stdio::null());
+    command
+        .args(["--summary", "--color=never", "--justfile"])
+        .arg(&draft.0)
+        .stdin(Stdio::null());
     let output = match command.output() {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         other => other.context("cannot start `just`")?,

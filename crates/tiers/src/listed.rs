@@ -49,7 +49,11 @@ impl Listed {
         for (listing, (_, build)) in listed.listings.iter().zip(project.definitions.builds()) {
             was_stale |= stale_build::discard(project, &nextest, build, listing.lacks(recorded))?;
         }
-        if was_stale { Self::here(project) } else { Ok(listed) }
+        if was_stale {
+            Self::here(project)
+        } else {
+            Ok(listed)
+        }
     }
 
     /// Lists the build of `tier`, or only the `targets` in it unless that is empty.
@@ -60,14 +64,21 @@ impl Listed {
         targets: &[String],
     ) -> Result<Self> {
         let mut listed = Self::default();
-        listed.add(project, &tier.build_name, nextest.list(&tier.build, targets)?)?;
+        listed.add(
+            project,
+            &tier.build_name,
+            nextest.list(&tier.build, targets)?,
+        )?;
         Ok(listed)
     }
 
     /// Takes in what nextest has just printed for the build `name`.
     pub fn add(&mut self, project: &Project, name: &BuildName, json: String) -> Result<()> {
         let raw = RawListing::of_nextest(&json)?;
-        let mut listing = Listing { is_of_this_checkout: true, ..raw.to_listing(name) };
+        let mut listing = Listing {
+            is_of_this_checkout: true,
+            ..raw.to_listing(name)
+        };
         marks::attach(project, &raw, &mut listing)?;
         self.listings.push(listing);
         self.json.push((name.clone(), json));
@@ -86,7 +97,10 @@ impl Listed {
             raw.check_whole(&origin, project, build)?;
             Ok(raw.to_listing(&name))
         };
-        Ok(Self { listings: paths.iter().map(read).collect::<Result<_>>()?, json: Vec::new() })
+        Ok(Self {
+            listings: paths.iter().map(read).collect::<Result<_>>()?,
+            json: Vec::new(),
+        })
     }
 
     /// The inventory as `ledger-update` would record it.
@@ -104,10 +118,18 @@ impl Listed {
     }
 
     pub fn ledger(&self, project: &Project, recorded: &Ledger, hints: &dyn SourceHints) -> Ledger {
-        reconcile(recorded, &self.listings, &project.definitions, &project.workspace, hints)
+        reconcile(
+            recorded,
+            &self.listings,
+            &project.definitions,
+            &project.workspace,
+            hints,
+        )
     }
 
     pub fn platform(&self) -> Platform {
-        self.listings.first().map_or_else(cargo::host, |listing| listing.platform.clone())
+        self.listings
+            .first()
+            .map_or_else(cargo::host, |listing| listing.platform.clone())
     }
 }

@@ -41,7 +41,10 @@ type Cache = BTreeMap<PathBuf, (Stamp, Vec<Note>)>;
 
 /// Gives every test of `listing` its marks.
 pub fn attach(project: &Project, raw: &RawListing, listing: &mut Listing) -> Result<()> {
-    listing.tests.iter_mut().for_each(|test| test.marks = Some(Vec::new()));
+    listing
+        .tests
+        .iter_mut()
+        .for_each(|test| test.marks = Some(Vec::new()));
     if !project
         .workspace
         .packages
@@ -58,8 +61,12 @@ pub fn attach(project: &Project, raw: &RawListing, listing: &mut Listing) -> Res
         if cache.get(path).is_none_or(|(known, _)| *known != stamp) {
             cache.insert(path.to_owned(), (stamp, scan(path).context(cannot)?));
         }
-        let start = listing.tests.partition_point(|test| test.id.binary < *binary);
-        let end = listing.tests.partition_point(|test| test.id.binary <= *binary);
+        let start = listing
+            .tests
+            .partition_point(|test| test.id.binary < *binary);
+        let end = listing
+            .tests
+            .partition_point(|test| test.id.binary <= *binary);
         apply(&cache[path].1, &mut listing.tests[start..end]);
     }
     if cache != before {
@@ -89,8 +96,13 @@ pub fn parse(bytes: &[u8]) -> Option<Note> {
     let mut fields = bytes.splitn(4, |&byte| byte == 0);
     let mut text = || str::from_utf8(fields.next()?).ok();
     let (module, (kind, name), markers) = (text()?, text()?.split_once(' ')?, text()?);
-    fields.next().filter(|_| ["fn", "mod", "file"].contains(&kind))?;
-    let path = module.split("::").skip(1).chain(Some(name).filter(|name| !name.is_empty()));
+    fields
+        .next()
+        .filter(|_| ["fn", "mod", "file"].contains(&kind))?;
+    let path = module
+        .split("::")
+        .skip(1)
+        .chain(Some(name).filter(|name| !name.is_empty()));
     Some(Note {
         path: tiers_core::text::join(path, "::").replace("r#", ""),
         is_function: kind == "fn",
@@ -102,27 +114,38 @@ fn apply(notes: &[Note], tests: &mut [ListedTest]) {
     if notes.is_empty() {
         return;
     }
-    let mut by_name: Vec<(String, usize)> =
-        tests.iter().enumerate().map(|(at, test)| (test.id.name.replace("r#", ""), at)).collect();
+    let mut by_name: Vec<(String, usize)> = tests
+        .iter()
+        .enumerate()
+        .map(|(at, test)| (test.id.name.replace("r#", ""), at))
+        .collect();
     by_name.sort();
     for note in notes {
         let near = by_name[by_name.partition_point(|(name, _)| *name < note.path)..]
             .iter()
             .take_while(|(name, _)| name.starts_with(&note.path));
         // rstest and test-case turn one function into a module of that name.
-        let own = near.clone().find(|(name, _)| note.is_function && *name == note.path);
+        let own = near
+            .clone()
+            .find(|(name, _)| note.is_function && *name == note.path);
         for (_, at) in own
             .into_iter()
             .chain(near.filter(|(name, _)| own.is_none() && in_module(name, &note.path)))
         {
             let test = &mut tests[*at];
-            let depth = note.path.split("::").filter(|part| !part.is_empty()).count();
+            let depth = note
+                .path
+                .split("::")
+                .filter(|part| !part.is_empty())
+                .count();
             let module = own
                 .is_none()
                 .then(|| tiers_core::text::join(test.id.name.split("::").take(depth), "::"));
-            test.marks
-                .get_or_insert_default()
-                .extend(note.markers.iter().map(|marker| Mark::new(marker, module.as_deref())));
+            test.marks.get_or_insert_default().extend(
+                note.markers
+                    .iter()
+                    .map(|marker| Mark::new(marker, module.as_deref())),
+            );
         }
     }
 }

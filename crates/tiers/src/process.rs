@@ -25,7 +25,9 @@ fn finish(command: &mut Command) -> Result<Output> {
     let child = {
         let mut children = hold_interrupts();
         check_interrupt()?;
-        let child = command.spawn().context(format_args!("cannot start `{program}`"))?;
+        let child = command
+            .spawn()
+            .context(format_args!("cannot start `{program}`"))?;
         children.push(child.id());
         child
     };
@@ -36,7 +38,11 @@ fn finish(command: &mut Command) -> Result<Output> {
 }
 
 pub fn check_interrupt() -> Result<()> {
-    if INTERRUPTED.load(Ordering::SeqCst) { Err(Error::new("interrupted")) } else { Ok(()) }
+    if INTERRUPTED.load(Ordering::SeqCst) {
+        Err(Error::new("interrupted"))
+    } else {
+        Ok(())
+    }
 }
 
 /// Runs `command` on our own streams, to its end, interrupted or not.
@@ -58,7 +64,10 @@ pub fn stdout(command: &mut Command) -> Result<Option<String>> {
     }
     String::from_utf8(output.stdout)
         .map(Some)
-        .context(format_args!("cannot read the output of `{}`", command.get_program().display()))
+        .context(format_args!(
+            "cannot read the output of `{}`",
+            command.get_program().display()
+        ))
 }
 
 /// Does two things at once, of which at least one waits for a child.
@@ -68,7 +77,12 @@ pub fn together<A: Send, B>(
 ) -> (A, B) {
     std::thread::scope(|scope| {
         let (first, second) = (scope.spawn(first), second());
-        (first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
+        (
+            first
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            second,
+        )
     })
 }
 
@@ -95,8 +109,9 @@ fn watch_signals() {
                     // "kill".
                     std::thread::sleep(std::time::Duration::from_secs(1));
                 }
-                for child in
-                    hold_interrupts().iter().filter_map(|&id| Pid::from_raw(id.try_into().ok()?))
+                for child in hold_interrupts()
+                    .iter()
+                    .filter_map(|&id| Pid::from_raw(id.try_into().ok()?))
                 {
                     let _ = kill_process(child, Signal::TERM);
                 }

@@ -76,13 +76,24 @@ impl Project {
 
     /// The user's profile whose settings the CI twins carry.
     pub fn ci_profile(&self) -> Option<UserProfile> {
-        self.definitions.settings.ci_profile.as_ref().map(|(name, _)| self.nextest.profile(name))
+        self.definitions
+            .settings
+            .ci_profile
+            .as_ref()
+            .map(|(name, _)| self.nextest.profile(name))
     }
 
     /// The user's profiles whose settings reach one of ours, nearest first.
     pub fn user_profiles(&self, for_twin: bool) -> Vec<&str> {
-        let ci = self.definitions.settings.ci_profile.iter().filter(|_| for_twin);
-        ci.map(|(name, _)| name.as_str()).chain(["default"]).collect()
+        let ci = self
+            .definitions
+            .settings
+            .ci_profile
+            .iter()
+            .filter(|_| for_twin);
+        ci.map(|(name, _)| name.as_str())
+            .chain(["default"])
+            .collect()
     }
 
     pub fn tier(&self, name: &str) -> Result<&Tier> {
@@ -114,7 +125,9 @@ impl Project {
     pub fn tier_or_expression(&self, text: &str) -> Result<Tier> {
         match self.definitions.tier(text) {
             Some(tier) => Ok(tier.clone()),
-            None => Ok(self.definitions.tier_for(EXPRESSION_PROFILE, self.expression(text)?)),
+            None => Ok(self
+                .definitions
+                .tier_for(EXPRESSION_PROFILE, self.expression(text)?)),
         }
     }
 }

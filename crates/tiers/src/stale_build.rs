@@ -21,13 +21,18 @@ pub fn discard<'a>(
     let sources = Sources::new(workspace);
     let mut packages = BTreeSet::new();
     for test in missing {
-        let Some(target) = workspace.targets.get(&test.binary) else { continue };
+        let Some(target) = workspace.targets.get(&test.binary) else {
+            continue;
+        };
         if !packages.contains(target.package.as_str())
             && workspace.surely_builds(target, build)
             && !project.definitions.settings.unlisted.contains(&target.id)
             && sources.is_always_built(test)
         {
-            progress("Stale", format!("the source has `{test}`, but its binary does not"));
+            progress(
+                "Stale",
+                format!("the source has `{test}`, but its binary does not"),
+            );
             packages.insert(target.package.as_str());
         }
     }

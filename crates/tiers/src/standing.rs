@@ -15,7 +15,11 @@ use tiers_core::{
 use crate::{error::Result, files, project::Project, render::recipes::Justfile, workflow};
 
 pub fn guard<'a>(project: &'a Project, inventory: &'a Inventory<'a>) -> Guard<'a> {
-    Guard { inventory, program: &project.program, now: chrono::Utc::now() }
+    Guard {
+        inventory,
+        program: &project.program,
+        now: chrono::Utc::now(),
+    }
 }
 
 /// The findings that recording cannot cure.
@@ -54,19 +58,42 @@ pub fn findings(
 fn claimed_job(
     project: &Project,
     tier: &Tier,
-    CiJob { workflow, job, span }: &CiJob,
+    CiJob {
+        workflow,
+        job,
+        span,
+    }: &CiJob,
 ) -> Result<std::result::Result<ci::Job, Finding>> {
     let gone = |what: String, fix: String| {
-        Finding::new(Code::CiDrift, format!("tier `{}` names {what}", tier.name), fix).at(span)
+        Finding::new(
+            Code::CiDrift,
+            format!("tier `{}` names {what}", tier.name),
+            fix,
+        )
+        .at(span)
     };
     // Workflows live at the top of the repository, and the workspace may be further down.
-    let path = project.root.ancestors().map(|top| top.join(workflow)).find(|path| path.exists());
-    let Some(text) =
-        path.map(|path| files::read(&path, workflow::MAX_BYTES)).transpose()?.flatten()
+    let path = project
+        .root
+        .ancestors()
+        .map(|top| top.join(workflow))
+        .find(|path| path.exists());
+    let Some(text) = path
+        .map(|path| files::read(&path, workflow::MAX_BYTES))
+        .transpose()?
+        .flatten()
     else {
         let what = format!("the workflow {workflow}, which does not exist");
-        return Ok(Err(gone(what, "restore the workflow, or correct `ci`".to_owned())));
+        return Ok(Err(gone(
+            what,
+            "restore the workflow, or correct `ci`".to_owned(),
+        )));
     };
     let found = workflow::job(workflow, &text, job)?;
-    Ok(found.map_err(|help| gone(format!("the job `{job}`, which {workflow} does not have"), help)))
+    Ok(found.map_err(|help| {
+        gone(
+            format!("the job `{job}`, which {workflow} does not have"),
+            help,
+        )
+    }))
 }

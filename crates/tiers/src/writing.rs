@@ -36,16 +36,29 @@ pub fn check_config(project: &Project, edits: &[Edit]) -> Result<()> {
 fn folders_written(project: &Project, edits: &[Edit]) -> BTreeSet<PathBuf> {
     let settings = &project.definitions.settings;
     let ledger = project.root.join(&settings.ledger);
-    let mut folders: BTreeSet<PathBuf> =
-        store::SECTIONS.iter().map(|name| ledger.join(name)).collect();
+    let mut folders: BTreeSet<PathBuf> = store::SECTIONS
+        .iter()
+        .map(|name| ledger.join(name))
+        .collect();
     folders.insert(ledger);
-    let generated = settings.justfile.iter().chain(&settings.docs).map(String::as_str);
+    let generated = settings
+        .justfile
+        .iter()
+        .chain(&settings.docs)
+        .map(String::as_str);
     let edited = edits.iter().map(|edit| edit.path.as_str());
-    for file in [config::PATH, &project.source.path].into_iter().chain(generated).chain(edited) {
+    for file in [config::PATH, &project.source.path]
+        .into_iter()
+        .chain(generated)
+        .chain(edited)
+    {
         let path = project.root.join(file);
         // A symlinked file is staged beside its target.
-        folders
-            .extend(path.canonicalize().ok().and_then(|target| Some(target.parent()?.to_owned())));
+        folders.extend(
+            path.canonicalize()
+                .ok()
+                .and_then(|target| Some(target.parent()?.to_owned())),
+        );
         folders.extend(path.parent().map(PathBuf::from));
     }
     folders

@@ -36,10 +36,18 @@ pub fn guard_and_recipes(timer: &Timer<'_>) -> Result {
     std::fs::write(&empty, "")?;
     let words: Vec<&str> = plain.split(' ').collect();
     let unprofiled = [&words[..4], &words[6..]].concat().join(" ");
-    let bare = format!("{} --config-file '{}'", listing(&unprofiled), empty.display());
+    let bare = format!(
+        "{} --config-file '{}'",
+        listing(&unprofiled),
+        empty.display()
+    );
     let each: Vec<String> = tiers.iter().map(|(_, command)| listing(command)).collect();
 
-    timer.compare("guard / one bare listing", "cargo tiers ledger-check", &bare)?;
+    timer.compare(
+        "guard / one bare listing",
+        "cargo tiers ledger-check",
+        &bare,
+    )?;
     timer.compare(
         &format!("guard / one listing a tier ({})", tiers.len()),
         "cargo tiers ledger-check",

@@ -22,23 +22,41 @@ struct Case {
 
 /// `may_write` is for generated workspaces only.
 fn cases(timer: &Timer<'_>, may_write: bool) -> Result<Vec<Case>> {
-    let case =
-        |name, words: &str, tool| Case { name, script: format!("tiers {name} {words}"), tool };
+    let case = |name, words: &str, tool| Case {
+        name,
+        script: format!("tiers {name} {words}"),
+        tool,
+    };
     let inside = |path| format!("'{}'", timer.folder.join(path).display());
     let plain = |tool| Some((tool, json!({})));
     let ids = timer.stdout("cargo tiers list --recorded")?;
-    let test = ids.lines().find(|id| !id.contains('\'')).ok_or("the workspace has no test")?;
+    let test = ids
+        .lines()
+        .find(|id| !id.contains('\''))
+        .ok_or("the workspace has no test")?;
     let mut cases = vec![
         case("ledger-check", "", plain("check")),
-        case("ledger-check --deep", "", Some(("check", json!({ "deep": true })))),
-        case("ledger-update --dry-run", "", Some(("update", json!({ "dry_run": true })))),
+        case(
+            "ledger-check --deep",
+            "",
+            Some(("check", json!({ "deep": true }))),
+        ),
+        case(
+            "ledger-update --dry-run",
+            "",
+            Some(("update", json!({ "dry_run": true }))),
+        ),
         case("render --check", "", None),
         case("report", "", plain("report")),
         case("report --html", &inside("target/bench.html"), None),
         case("pick", "", plain("pick")),
         case("list", "", plain("list")),
         case("markers", "", None),
-        case("explain", &format!("'{test}'"), Some(("explain", json!({ "test": test })))),
+        case(
+            "explain",
+            &format!("'{test}'"),
+            Some(("explain", json!({ "test": test }))),
+        ),
         case("suggest", "", plain("suggest")),
     ];
     if may_write {
@@ -80,9 +98,15 @@ fn round(timer: &Timer<'_>, client: &mut Client, case: &Case) -> Result<Round> {
     let (installed, xtask) = (through("cargo tiers \"$@\"")?, through(&xtask)?.seconds);
     let mcp = case.tool.clone().map(|(tool, arguments)| {
         let started = Instant::now();
-        client.call(tool, arguments).map(|_| started.elapsed().as_secs_f64())
+        client
+            .call(tool, arguments)
+            .map(|_| started.elapsed().as_secs_f64())
     });
-    Ok(Round { installed, xtask, mcp: mcp.transpose()? })
+    Ok(Round {
+        installed,
+        xtask,
+        mcp: mcp.transpose()?,
+    })
 }
 
 /// One table a workspace. From the second on, each is also set against the one before it.
@@ -93,7 +117,9 @@ pub fn tables(workspaces: &[(String, Timer<'_>)], may_write: bool) -> Result {
         sessions.push((timer, client, cases(timer, may_write)?));
     }
     let mut lines = vec![Vec::new(); workspaces.len()];
-    let Some((pairs, count)) = sessions.first().map(|(timer, _, all)| (timer.pairs, all.len()))
+    let Some((pairs, count)) = sessions
+        .first()
+        .map(|(timer, _, all)| (timer.pairs, all.len()))
     else {
         return Ok(());
     };
@@ -123,7 +149,11 @@ fn line(name: &str, rounds: &[Round], smaller: Option<&[Round]>) -> String {
     };
     let growth = |figure: fn(Sample) -> f64| {
         let pairs = rounds.iter().zip(smaller?);
-        Some(median(pairs.map(|(a, b)| figure(a.installed) / figure(b.installed)).collect()))
+        Some(median(
+            pairs
+                .map(|(a, b)| figure(a.installed) / figure(b.installed))
+                .collect(),
+        ))
     };
     let cells = [
         (of(|own| Some(own.installed.seconds)), 3),
@@ -134,7 +164,9 @@ fn line(name: &str, rounds: &[Round], smaller: Option<&[Round]>) -> String {
         (growth(|own| own.peak_mib), 1),
     ];
     let cell = |(figure, digits): (Option<f64>, usize)| {
-        figure.map_or(format!("{:>9}", "-"), |figure| format!("{figure:>9.digits$}"))
+        figure.map_or(format!("{:>9}", "-"), |figure| {
+            format!("{figure:>9.digits$}")
+        })
     };
     format!("{name:<24}{}", cells.map(cell).concat())
 }

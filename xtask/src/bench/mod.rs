@@ -63,7 +63,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
             Some(folder) => (folder.display().to_string(), std::path::absolute(folder)?),
             None => (format!("{tests} tests"), generate(sandbox, tests.get())?),
         };
-        workspaces.push((name, Timer { sandbox, folder, pairs: args.pairs }));
+        workspaces.push((
+            name,
+            Timer {
+                sandbox,
+                folder,
+                pairs: args.pairs,
+            },
+        ));
     }
     if args.only != Some(Part::Interfaces) {
         for (name, timer) in &workspaces {
@@ -80,7 +87,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
 fn against_baselines(timer: &Timer<'_>, args: &Args) -> Result {
     baselines::guard_and_recipes(timer)?;
     for selection in &args.selection {
-        args.touch.iter().try_for_each(|file| baselines::edit_loop(timer, file, selection))?;
+        args.touch
+            .iter()
+            .try_for_each(|file| baselines::edit_loop(timer, file, selection))?;
         if args.observer {
             baselines::observer(timer, selection)?;
         }
@@ -91,9 +100,14 @@ fn against_baselines(timer: &Timer<'_>, args: &Args) -> Result {
 fn generate(sandbox: &Sandbox, tests: usize) -> Result<PathBuf> {
     let suite = Suite::of_size(tests);
     suite.write(sandbox)?;
-    let (large, one) = (suite.large_definitions(), interfaces::tier_of_one(&suite.0[0].id()));
-    sandbox
-        .write(".config/tiers.toml", &format!("settings.justfile = 'Justfile'\n{large}{one}"))?;
+    let (large, one) = (
+        suite.large_definitions(),
+        interfaces::tier_of_one(&suite.0[0].id()),
+    );
+    sandbox.write(
+        ".config/tiers.toml",
+        &format!("settings.justfile = 'Justfile'\n{large}{one}"),
+    )?;
     sandbox.write(".gitignore", "target\n.log\n")?;
     sandbox.write("junit.xml", &suite.junit())?;
     sandbox.ok("cargo tiers ledger-update && cargo tiers measure full --from junit.xml")?;

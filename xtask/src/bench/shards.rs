@@ -31,10 +31,15 @@ pub fn score(tables: &[PathBuf]) -> Result {
     let mut ratios = Vec::new();
     for table in tables {
         let [first, second] = read(table)?;
-        for (shards, workers) in [2, 4, 8].into_iter().flat_map(|shards| [(shards, 2), (shards, 4)])
+        for (shards, workers) in [2, 4, 8]
+            .into_iter()
+            .flat_map(|shards| [(shards, 2), (shards, 4)])
         {
             let sharding = Sharding { shards, workers };
-            let both_ways = [ratio(&first, &second, sharding)?, ratio(&second, &first, sharding)?];
+            let both_ways = [
+                ratio(&first, &second, sharding)?,
+                ratio(&second, &first, sharding)?,
+            ];
             for (ours, slice) in both_ways {
                 println!(
                     "{:<28} {shards:>6} × {workers:<7} {ours:>7.3} {slice:>8.3}",
@@ -76,13 +81,24 @@ fn read(table: &Path) -> Result<[Times; 2]> {
 /// Our plan's ratio, and that of `--partition slice:` as it runs without this tool.
 fn ratio(planned_on: &Times, scored_on: &Times, sharding: Sharding) -> Result<(f64, f64)> {
     let mut definitions = Definitions::default();
-    definitions.tiers.push(definitions.tier_for("full", Select::parse("all", &[])?));
-    let (workspace, tests) =
-        (Workspace::default(), planned_on.keys().map(|id| (id.clone(), Row::default())).collect());
+    definitions
+        .tiers
+        .push(definitions.tier_for("full", Select::parse("all", &[])?));
+    let (workspace, tests) = (
+        Workspace::default(),
+        planned_on
+            .keys()
+            .map(|id| (id.clone(), Row::default()))
+            .collect(),
+    );
     let inventory = Inventory::new(
         &definitions,
         &workspace,
-        Ledger { platforms: ["any".into()].into(), tests, ..Ledger::default() },
+        Ledger {
+            platforms: ["any".into()].into(),
+            tests,
+            ..Ledger::default()
+        },
         &"any".into(),
     );
     let mut recorded = Costs::default();
@@ -95,19 +111,26 @@ fn ratio(planned_on: &Times, scored_on: &Times, sharding: Sharding) -> Result<(f
         Model::new(
             &inventory,
             costs,
-            Demands { tests: vec![Demand::default(); inventory.len()], ..Demands::default() },
+            Demands {
+                tests: vec![Demand::default(); inventory.len()],
+                ..Demands::default()
+            },
             priorities,
         )
     };
-    let plan =
-        shard::plan(&inventory, &definitions.tiers[0], sharding, &model(&planned, &priorities));
+    let plan = shard::plan(
+        &inventory,
+        &definitions.tiers[0],
+        sharding,
+        &model(&planned, &priorities),
+    );
     let (ordered, none) = (model(&scored, &priorities), Priorities::default());
     let over_bound = |walls: Vec<Duration>| {
-        walls.into_iter().max().unwrap_or_default().div_duration_f64(ordered.lower_bound(
-            &members,
-            sharding.shards,
-            sharding.workers,
-        ))
+        walls
+            .into_iter()
+            .max()
+            .unwrap_or_default()
+            .div_duration_f64(ordered.lower_bound(&members, sharding.shards, sharding.workers))
     };
     Ok((
         over_bound(plan.walls(&inventory, &members, &ordered)),

@@ -29,8 +29,13 @@ impl Timer<'_> {
     pub fn shell(&self, script: &str) -> Command {
         let mut command = self.sandbox.command("sh");
         // The workspace's own build settings stand, as they do for its users.
-        command.env_remove("CARGO_INCREMENTAL").env_remove("CARGO_PROFILE_DEV_DEBUG");
-        command.current_dir(&self.folder).args(["-c", script]).stdin(Stdio::null());
+        command
+            .env_remove("CARGO_INCREMENTAL")
+            .env_remove("CARGO_PROFILE_DEV_DEBUG");
+        command
+            .current_dir(&self.folder)
+            .args(["-c", script])
+            .stdin(Stdio::null());
         command
     }
 
@@ -48,7 +53,10 @@ impl Timer<'_> {
         let ended = command.spawn()?.wait4()?;
         let seconds = started.elapsed().as_secs_f64();
         check(script, ended.status, &std::fs::read(log)?)?;
-        Ok(Sample { seconds, peak_mib: ended.rusage.maxrss as f64 / f64::from(1 << 20) })
+        Ok(Sample {
+            seconds,
+            peak_mib: ended.rusage.maxrss as f64 / f64::from(1 << 20),
+        })
     }
 
     fn seconds(&self, script: &str) -> Result<f64> {
@@ -58,14 +66,22 @@ impl Timer<'_> {
     /// Prints `ours` over `theirs`. One more pair runs first, to warm up, and is not counted.
     pub fn compare(&self, what: &str, ours: &str, theirs: &str) -> Result {
         let pair = |n: u8| {
-            let ours_first = n.is_multiple_of(2).then(|| self.seconds(ours)).transpose()?;
+            let ours_first = n
+                .is_multiple_of(2)
+                .then(|| self.seconds(ours))
+                .transpose()?;
             let theirs = self.seconds(theirs)?;
             Ok((ours_first.map_or_else(|| self.seconds(ours), Ok)?, theirs))
         };
         let mut pairs: Vec<(f64, f64)> = (0..=self.pairs).map(pair).collect::<Result<_>>()?;
         pairs.remove(0);
         let of = |figure: fn(f64, f64) -> f64| {
-            median(pairs.iter().map(|&(ours, theirs)| figure(ours, theirs)).collect())
+            median(
+                pairs
+                    .iter()
+                    .map(|&(ours, theirs)| figure(ours, theirs))
+                    .collect(),
+            )
         };
         println!(
             "{what:<58} {:>8.3} s against {:>7.3} s: ratio {:.3}, difference {:+.0} ms",

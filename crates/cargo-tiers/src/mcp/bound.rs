@@ -29,15 +29,27 @@ pub fn bounded(result: Value) -> Value {
 
 fn shortened(value: &Value, most: usize) -> Value {
     match value {
-        Value::String(text) if text.chars().count() > MAX_TEXT_CHARS => {
-            text.chars().take(MAX_TEXT_CHARS).chain(['…']).collect::<String>().into()
-        }
-        Value::Array(items) => items.iter().take(most).map(|item| shortened(item, most)).collect(),
+        Value::String(text) if text.chars().count() > MAX_TEXT_CHARS => text
+            .chars()
+            .take(MAX_TEXT_CHARS)
+            .chain(['…'])
+            .collect::<String>()
+            .into(),
+        Value::Array(items) => items
+            .iter()
+            .take(most)
+            .map(|item| shortened(item, most))
+            .collect(),
         Value::Object(fields) => {
             let omitted = fields.iter().filter_map(|(name, field)| {
                 Some((
                     format!("{name}-omitted"),
-                    field.as_array()?.len().checked_sub(most).filter(|&more| more > 0)?.into(),
+                    field
+                        .as_array()?
+                        .len()
+                        .checked_sub(most)
+                        .filter(|&more| more > 0)?
+                        .into(),
                 ))
             });
             fields

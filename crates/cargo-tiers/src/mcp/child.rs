@@ -27,8 +27,10 @@ struct Group(Child);
 impl Drop for Group {
     fn drop(&mut self) {
         #[cfg(unix)]
-        if let Some(leader) =
-            self.0.id().and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?))
+        if let Some(leader) = self
+            .0
+            .id()
+            .and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?))
         {
             let _ = rustix::process::kill_process_group(leader, rustix::process::Signal::TERM);
         }
@@ -73,7 +75,11 @@ pub async fn run(
         .run_until_cancelled(streams)
         .await
         .ok_or_else(|| io::Error::other("cancelled"))??;
-    Ok(Finished { exit: group.0.wait().await?.code(), stdout, log })
+    Ok(Finished {
+        exit: group.0.wait().await?.code(),
+        stdout,
+        log,
+    })
 }
 
 /// Reports lines as progress, and returns the last of them.
@@ -82,12 +88,20 @@ async fn follow(
     context: &RequestContext<RoleServer>,
     progress: &mut u32,
 ) -> io::Result<String> {
-    let (mut lines, mut log, mut next_report) =
-        (stderr.split(b'\n'), VecDeque::<String>::new(), Instant::now());
+    let (mut lines, mut log, mut next_report) = (
+        stderr.split(b'\n'),
+        VecDeque::<String>::new(),
+        Instant::now(),
+    );
     while let Some(line) = lines.next_segment().await? {
-        let line: String = String::from_utf8_lossy(&line).chars().take(LINE_CHARS).collect();
-        if let Some(token) =
-            context.meta.get_progress_token().filter(|_| Instant::now() >= next_report)
+        let line: String = String::from_utf8_lossy(&line)
+            .chars()
+            .take(LINE_CHARS)
+            .collect();
+        if let Some(token) = context
+            .meta
+            .get_progress_token()
+            .filter(|_| Instant::now() >= next_report)
         {
             (*progress, next_report) = (*progress + 1, Instant::now() + PROGRESS_INTERVAL);
             let _ = context

@@ -50,7 +50,9 @@ impl Access {
     }
 
     fn admits(&self, authorization: Option<&[u8]>) -> bool {
-        let Some(token) = &self.token else { return true };
+        let Some(token) = &self.token else {
+            return true;
+        };
         authorization
             .and_then(bearer_token)
             .is_some_and(|given| given.ct_eq(token.as_bytes()).into())
@@ -62,12 +64,17 @@ impl Access {
 fn bearer_token(header: &[u8]) -> Option<&[u8]> {
     const SCHEME: &[u8] = b"Bearer ";
     let (scheme, token) = header.split_at_checked(SCHEME.len())?;
-    scheme.eq_ignore_ascii_case(SCHEME).then(|| token.trim_ascii_start())
+    scheme
+        .eq_ignore_ascii_case(SCHEME)
+        .then(|| token.trim_ascii_start())
 }
 
 pub async fn listen(server: Server, address: SocketAddr) -> Result<(), Box<dyn Error>> {
-    let access =
-        Arc::new(Access::new(address, std::env::var(HOSTS).ok(), std::env::var(TOKEN).ok())?);
+    let access = Arc::new(Access::new(
+        address,
+        std::env::var(HOSTS).ok(),
+        std::env::var(TOKEN).ok(),
+    )?);
     let listener = tokio::net::TcpListener::bind(address)
         .await
         .map_err(|error| format!("cannot listen on {address}: {error}"))?;
@@ -91,18 +98,32 @@ pub async fn listen(server: Server, address: SocketAddr) -> Result<(), Box<dyn E
         config,
     );
     let gate = middleware::from_fn(move |request: Request, next: Next| {
-        let is_admitted = access
-            .admits(request.headers().get(header::AUTHORIZATION).map(|value| value.as_bytes()));
+        let is_admitted = access.admits(
+            request
+                .headers()
+                .get(header::AUTHORIZATION)
+                .map(|value| value.as_bytes()),
+        );
         async move {
             if is_admitted {
                 next.run(request).await
             } else {
-                (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")]).into_response()
+                (
+                    StatusCode::UNAUTHORIZED,
+                    [(header::WWW_AUTHENTICATE, "Bearer")],
+                )
+                    .into_response()
             }
         }
     });
     eprintln!("   Listening on http://{address}/mcp");
-    Ok(axum::serve(listener, axum::Router::new().nest_service("/mcp", service).layer(gate)).await?)
+    Ok(axum::serve(
+        listener,
+        axum::Router::new()
+            .nest_service("/mcp", service)
+            .layer(gate),
+    )
+    .await?)
 }
 
 #[cfg(test)]
@@ -112,16 +133,17 @@ mod tests {
     #[test]
     fn any_address_but_loopback_needs_both_hosts_and_a_token() {
         let access = |address: &str, hosts: &str, token: &str| {
-            Access::new(address.parse().unwrap(), Some(hosts.into()), Some(token.into()))
+            Access::new(
+                address.parse().unwrap(),
+                Some(hosts.into()),
+                Some(token.into()),
+            )
         };
         assert!(access("127.0.0.1:1", "", "").unwrap().admits(None));
         assert!(
-            [("", ""), ("a", " "), (" , ", "t")].iter().all(|(hosts, token)| access(
-                "0.0.0.0:1",
-                hosts,
-                token
-            )
-            .is_err())
+            [("", ""), ("a", " "), (" , ", "t")]
+                .iter()
+                .all(|(hosts, token)| access("0.0.0.0:1", hosts, token).is_err())
         );
         let open = access("0.0.0.0:1", "a, b", "t").unwrap();
         assert_eq!(open.hosts, ["a", "b"]);
@@ -135,7 +157,11 @@ mod tests {
             ("Bearert", false),
             ("t", false),
         ] {
-            assert_eq!(open.admits(Some(header.as_bytes())), is_admitted, "{header}");
+            assert_eq!(
+                open.admits(Some(header.as_bytes())),
+                is_admitted,
+                "{header}"
+            );
         }
     }
 }

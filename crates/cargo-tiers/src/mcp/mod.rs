@@ -57,8 +57,13 @@ pub fn serve(args: Args, common: &clap::ArgMatches) -> ExitCode {
         .map(|flag| format!("--{flag}").into());
     let options = manifest.chain(flags).collect();
     let run = || -> Result<(), Box<dyn Error>> {
-        let server = Server { exe: std::env::current_exe()?.into(), options };
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let server = Server {
+            exe: std::env::current_exe()?.into(),
+            options,
+        };
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
         let served = runtime.block_on(async {
             tokio::select! {
                 served = listen(server, args) => served,
@@ -75,9 +80,12 @@ pub fn serve(args: Args, common: &clap::ArgMatches) -> ExitCode {
 
 async fn listen(server: Server, args: Args) -> Result<(), Box<dyn Error>> {
     match args.transport {
-        Transport::Stdio => {
-            Ok(server.serve(rmcp::transport::stdio()).await?.waiting().await.map(drop)?)
-        }
+        Transport::Stdio => Ok(server
+            .serve(rmcp::transport::stdio())
+            .await?
+            .waiting()
+            .await
+            .map(drop)?),
         Transport::StreamableHttp => http::listen(server, args.bind).await,
     }
 }
@@ -107,7 +115,10 @@ impl Server {
         let (mut result, mut progress) = (Map::new(), 0);
         for words in &plan.commands {
             let mut command = tokio::process::Command::new(&*self.exe);
-            command.args(&*self.options).arg("--message-format=json").args(words);
+            command
+                .args(&*self.options)
+                .arg("--message-format=json")
+                .args(words);
             let finished = child::run(command, context, &mut progress)
                 .await
                 .map_err(|error| json!({ "error": error.to_string() }))?;
@@ -139,7 +150,10 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(
-            tools::all().into_iter().map(|tool| tool.definition).collect(),
+            tools::all()
+                .into_iter()
+                .map(|tool| tool.definition)
+                .collect(),
         ))
     }
 
@@ -148,7 +162,9 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool = tools::all().into_iter().find(|tool| tool.definition.name == request.name);
+        let tool = tools::all()
+            .into_iter()
+            .find(|tool| tool.definition.name == request.name);
         let tool = tool.ok_or_else(|| {
             ErrorData::invalid_params(format!("no tool is called `{}`", request.name), None)
         })?;

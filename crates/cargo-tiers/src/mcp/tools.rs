@@ -28,7 +28,11 @@ impl TryFrom<String> for Word {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        if text.starts_with('-') { Err("a value cannot start with `-`") } else { Ok(Self(text)) }
+        if text.starts_with('-') {
+            Err("a value cannot start with `-`")
+        } else {
+            Ok(Self(text))
+        }
     }
 }
 
@@ -107,7 +111,9 @@ arguments! {
 fn command(verb: &str, words: impl IntoIterator<Item = Option<String>>) -> Plan {
     Plan {
         commands: vec![
-            std::iter::once(verb.to_owned()).chain(words.into_iter().flatten()).collect(),
+            std::iter::once(verb.to_owned())
+                .chain(words.into_iter().flatten())
+                .collect(),
         ],
         ..Plan::default()
     }
@@ -127,9 +133,14 @@ fn tool<A: DeserializeOwned + JsonSchema + 'static>(
     description: &'static str,
     plan: fn(A) -> Plan,
 ) -> Tool {
-    let schema = schemars::schema_for!(A).as_object().cloned().unwrap_or_default();
+    let schema = schemars::schema_for!(A)
+        .as_object()
+        .cloned()
+        .unwrap_or_default();
     // MCP calls a tool destructive unless it only adds. Ours rewrite files, or run tests that may.
-    let annotations = ToolAnnotations::new().read_only(read_only).destructive(!read_only);
+    let annotations = ToolAnnotations::new()
+        .read_only(read_only)
+        .destructive(!read_only);
     Tool {
         definition: model::Tool::new(name, description, schema).with_annotations(annotations),
         plan: Box::new(move |arguments| {
@@ -220,9 +231,20 @@ pub fn all() -> Vec<Tool> {
             "Run a tier or a marker expression. Cost: builds what the selection needs; runs \
              tests, for as long as `status` says the tier takes; writes no tracked files, though \
              tests may. Returns nextest's exit code, the failed tests and the end of the log.",
-            |Run { selection, names, packages, last_failed, changed }| {
-                let packages = packages.into_iter().map(|name| option("package", Some(name)));
-                let words = [selection].into_iter().chain(names).map(|word| Some(word.0));
+            |Run {
+                 selection,
+                 names,
+                 packages,
+                 last_failed,
+                 changed,
+             }| {
+                let packages = packages
+                    .into_iter()
+                    .map(|name| option("package", Some(name)));
+                let words = [selection]
+                    .into_iter()
+                    .chain(names)
+                    .map(|word| Some(word.0));
                 Plan {
                     keeps_log: true,
                     ..command(
@@ -273,11 +295,21 @@ mod tests {
     #[test]
     fn no_argument_can_become_a_flag() {
         let plan = |name: &str, arguments| {
-            (all().into_iter().find(|tool| tool.definition.name == name).unwrap().plan)(arguments)
+            (all()
+                .into_iter()
+                .find(|tool| tool.definition.name == name)
+                .unwrap()
+                .plan)(arguments)
         };
         for (name, arguments) in [
-            ("run", json!({ "selection": "--manifest-path=/x/Cargo.toml" })),
-            ("run", json!({ "selection": "fast", "names": ["--", "--config=x"] })),
+            (
+                "run",
+                json!({ "selection": "--manifest-path=/x/Cargo.toml" }),
+            ),
+            (
+                "run",
+                json!({ "selection": "fast", "names": ["--", "--config=x"] }),
+            ),
             ("run", json!({ "selection": "fast", "passed": ["x"] })),
             ("pick", json!({ "base": "--output=x" })),
             ("report", json!({ "html": "/tmp/x" })),
@@ -285,7 +317,9 @@ mod tests {
             assert!(plan(name, arguments.clone()).is_err(), "{arguments}");
         }
         assert_eq!(
-            plan("run", json!({ "selection": "a or b", "changed": "x --y" })).unwrap().commands,
+            plan("run", json!({ "selection": "a or b", "changed": "x --y" }))
+                .unwrap()
+                .commands,
             [["run", "a or b", "--changed=x --y"]]
         );
     }

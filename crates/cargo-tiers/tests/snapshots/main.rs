@@ -15,7 +15,10 @@ const UNSTABLE_TEXT: [(&str, &str); 10] = [
     (r"\d+ days ago", "[DAYS] days ago"),
     (r#""age-days": \d+"#, r#""age-days": "[DAYS]""#),
     (r#""cpu-seconds": [\d.e-]+"#, r#""cpu-seconds": "[TIME]""#),
-    (r#""peak-memory-kib": \d+"#, r#""peak-memory-kib": "[MEMORY]""#),
+    (
+        r#""peak-memory-kib": \d+"#,
+        r#""peak-memory-kib": "[MEMORY]""#,
+    ),
     (r"until = \d{4}-\d\d-\d\d \},", "until = [DATE] },"),
     (r"(/usr)?/bin/(ba|da)?sh\b( -e)?", "/bin/sh$3"),
     (r"(?s)(Most CPU time\n).*?\n\n", "$1[TABLE]\n\n"),
@@ -82,7 +85,11 @@ fn help() -> Result {
     let sandbox = workspace(&[])?;
     let overview = sandbox.ok("cargo tiers --help")?;
     let mut commands = Vec::new();
-    for line in overview.lines().skip_while(|line| *line != "Commands:").skip(1) {
+    for line in overview
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+    {
         match line.split_whitespace().next() {
             Some("help") => {}
             Some(name) => commands.push(format!("{name} -h")),
@@ -100,7 +107,10 @@ fn help() -> Result {
 #[test]
 fn generated_files() -> Result {
     let sandbox = workspace(&["adopted"])?;
-    assert_snapshot("nextest-config", &files(&sandbox, &[".config/nextest.toml"])?);
+    assert_snapshot(
+        "nextest-config",
+        &files(&sandbox, &[".config/nextest.toml"])?,
+    );
     assert_snapshot("recipes", &files(&sandbox, &["Justfile"])?);
     assert_snapshot("table", &files(&sandbox, &["TESTING.md"])?);
     let ledger = [
@@ -134,8 +144,10 @@ fn init() -> Result {
 #[test]
 fn report() -> Result {
     let sandbox = workspace(&["adopted"])?;
-    let commands =
-        ["report --select 'database or slow' --html page.html", "report --message-format markdown"];
+    let commands = [
+        "report --select 'database or slow' --html page.html",
+        "report --message-format markdown",
+    ];
     assert_snapshot("report", &stdout_of(&sandbox, &commands)?);
     assert_snapshot("report-html", &files(&sandbox, &["page.html"])?);
     Ok(())
@@ -171,7 +183,10 @@ fn results_of_commands() -> Result {
     json += &json_of(&sandbox, &before_update)?;
 
     sandbox.ok("cargo tiers ledger-update")?;
-    human += &stdout_of(&sandbox, &["report --base main", "pick --message-format github"])?;
+    human += &stdout_of(
+        &sandbox,
+        &["report --base main", "pick --message-format github"],
+    )?;
     json += &json_of(&sandbox, &["report --base main"])?;
 
     assert_snapshot("results", &human);
@@ -206,10 +221,16 @@ fn findings_of_the_audit() -> Result {
 
 #[test]
 fn every_finding_is_in_a_snapshot() {
-    let snapshots = [include_str!("expected/findings.snap"), include_str!("expected/audit.snap")];
+    let snapshots = [
+        include_str!("expected/findings.snap"),
+        include_str!("expected/audit.snap"),
+    ];
     for code in tiers_core::finding::Code::ALL {
         let title = format!("[{code}]: ");
-        assert!(snapshots.iter().any(|text| text.contains(&title)), "no snapshot shows `{code}`");
+        assert!(
+            snapshots.iter().any(|text| text.contains(&title)),
+            "no snapshot shows `{code}`"
+        );
     }
 }
 

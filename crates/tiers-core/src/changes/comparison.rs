@@ -18,7 +18,11 @@ pub struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn new(recorded: &'a Ledger, now: &'a Inventory<'a>) -> Self {
-        Self { now, before: Tiering::new(recorded, now), after: Tiering::new(&now.ledger, now) }
+        Self {
+            now,
+            before: Tiering::new(recorded, now),
+            after: Tiering::new(&now.ledger, now),
+        }
     }
 
     fn change(&self, id: &TestId, old: Option<&Row>, new: Option<&Row>) -> Change {
@@ -26,8 +30,12 @@ impl<'a> Comparison<'a> {
         let recorded = old.map(|_| self.before.ledger);
         Change {
             test: id.clone(),
-            tiers_before: old.map(|row| self.before.tiers(row, recorded)).unwrap_or_default(),
-            tiers_after: new.map(|row| self.after.tiers(row, recorded)).unwrap_or_default(),
+            tiers_before: old
+                .map(|row| self.before.tiers(row, recorded))
+                .unwrap_or_default(),
+            tiers_after: new
+                .map(|row| self.after.tiers(row, recorded))
+                .unwrap_or_default(),
             paired_with: None,
             detail: String::new(),
             crosses_tiers: false,
@@ -38,7 +46,10 @@ impl<'a> Comparison<'a> {
         let change = self.change(id, None, Some(new));
         let mut words = vec![format!("in {}", tiers(&change.tiers_after))];
         if !new.markers.is_empty() {
-            let markers = new.markers.iter().map(|marker| self.with_selectors(id, new, marker));
+            let markers = new
+                .markers
+                .iter()
+                .map(|marker| self.with_selectors(id, new, marker));
             words.push(format!("marked {}", join(markers, ", ")));
         }
         words.extend((new.presence != Presence::default()).then(|| new.presence.to_string()));
@@ -48,7 +59,10 @@ impl<'a> Comparison<'a> {
                 join(&new.filtered_on, ", ")
             ));
         }
-        Change { detail: words.join("; "), ..change }
+        Change {
+            detail: words.join("; "),
+            ..change
+        }
     }
 
     pub fn removed(&self, id: &TestId, old: &Row, source: InSource) -> Change {
@@ -60,15 +74,24 @@ impl<'a> Comparison<'a> {
             InSource::PlainFunction => "; its function is still there, but has lost its `#[test]`",
             InSource::MaybeGenerated(_) | InSource::Nothing => "",
         };
-        Change { detail: format!("was in {}{cause}", tiers(&change.tiers_before)), ..change }
+        Change {
+            detail: format!("was in {}{cause}", tiers(&change.tiers_before)),
+            ..change
+        }
     }
 
     pub fn renamed(&self, (old_id, old): (&TestId, &Row), (id, new): (&TestId, &Row)) -> Change {
         let change = self.moved(id, old, new).unwrap_or_else(|| {
             let change = self.change(id, Some(old), Some(new));
-            Change { detail: format!("still in {}", tiers(&change.tiers_after)), ..change }
+            Change {
+                detail: format!("still in {}", tiers(&change.tiers_after)),
+                ..change
+            }
         });
-        Change { paired_with: Some(old_id.clone()), ..change }
+        Change {
+            paired_with: Some(old_id.clone()),
+            ..change
+        }
     }
 
     /// `None` if nothing that matters differs.
@@ -76,12 +99,22 @@ impl<'a> Comparison<'a> {
         let change = self.change(id, Some(old), Some(new));
         // A tier that is added or dropped is a change of definitions, and moves no test.
         let lasts = |name: &&TierName| {
-            [&self.before, &self.after].iter().all(|own| own.ledger.tiers.contains_key(*name))
+            [&self.before, &self.after]
+                .iter()
+                .all(|own| own.ledger.tiers.contains_key(*name))
         };
-        let crosses_tiers =
-            !change.tiers_before.iter().filter(lasts).eq(change.tiers_after.iter().filter(lasts));
-        let passage =
-            || format!("{} -> {}", tiers(&change.tiers_before), tiers(&change.tiers_after));
+        let crosses_tiers = !change
+            .tiers_before
+            .iter()
+            .filter(lasts)
+            .eq(change.tiers_after.iter().filter(lasts));
+        let passage = || {
+            format!(
+                "{} -> {}",
+                tiers(&change.tiers_before),
+                tiers(&change.tiers_after)
+            )
+        };
         let mut words = Vec::from_iter(crosses_tiers.then(passage));
         words.extend(self.marker_changes(id, old, new));
         words.extend(self.filter_changes(old, new));
@@ -89,11 +122,19 @@ impl<'a> Comparison<'a> {
             words.push(format!("now {} (before: {})", new.presence, old.presence));
         }
         let has_same_attributes = old.marks.len() == new.marks.len()
-            && old.marks.iter().zip(&new.marks).all(|(old, new)| old.is_same_attribute(new));
+            && old
+                .marks
+                .iter()
+                .zip(&new.marks)
+                .all(|(old, new)| old.is_same_attribute(new));
         if words.is_empty() && !has_same_attributes {
             words.push("its #[mark] attributes changed".to_owned());
         }
-        (!words.is_empty()).then(|| Change { detail: words.join("; "), crosses_tiers, ..change })
+        (!words.is_empty()).then(|| Change {
+            detail: words.join("; "),
+            crosses_tiers,
+            ..change
+        })
     }
 
     fn marker_changes(&self, id: &TestId, old: &Row, new: &Row) -> Vec<String> {
@@ -103,7 +144,11 @@ impl<'a> Comparison<'a> {
                 words.push(format!("now {}", self.with_selectors(id, new, marker)));
             }
         }
-        for marker in old.markers.iter().filter(|marker| !new.markers.contains(marker)) {
+        for marker in old
+            .markers
+            .iter()
+            .filter(|marker| !new.markers.contains(marker))
+        {
             words.push(format!("no longer {marker}"));
         }
         words
@@ -133,13 +178,16 @@ impl<'a> Comparison<'a> {
     fn filter_changes(&self, old: &Row, new: &Row) -> Vec<String> {
         let mut words = Vec::new();
         for platform in &self.before.ledger.platforms {
-            match (old.filtered_on.contains(platform), new.filtered_on.contains(platform)) {
+            match (
+                old.filtered_on.contains(platform),
+                new.filtered_on.contains(platform),
+            ) {
                 (false, true) => {
                     words.push(format!("now left out by your default filter on {platform}"))
                 }
-                (true, false) => {
-                    words.push(format!("no longer left out by your default filter on {platform}"))
-                }
+                (true, false) => words.push(format!(
+                    "no longer left out by your default filter on {platform}"
+                )),
                 _ => {}
             }
         }
@@ -151,15 +199,24 @@ impl<'a> Comparison<'a> {
         let builds = self.now.definitions.builds();
         self.now.ledger.platforms.iter().any(|platform| {
             let recorded = self.before.ledger.stand_in(platform);
-            builds.iter().any(|(build, _)| old.at(recorded, build) != new.at(platform, build))
+            builds
+                .iter()
+                .any(|(build, _)| old.at(recorded, build) != new.at(platform, build))
         })
     }
 
     fn with_selectors(&self, id: &TestId, row: &Row, marker: &MarkerName) -> String {
-        let known = self.now.definitions.marker(marker).zip(self.now.index_of(id));
+        let known = self
+            .now
+            .definitions
+            .marker(marker)
+            .zip(self.now.index_of(id));
         let selectors = known.map(|(marker, test)| self.now.selectors(marker, test));
         let sites = row.marked_only_on.get(marker).cloned().unwrap_or_default();
-        format!("{marker} ({}){sites}", selectors.unwrap_or_default().join("; "))
+        format!(
+            "{marker} ({}){sites}",
+            selectors.unwrap_or_default().join("; ")
+        )
     }
 }
 
@@ -177,9 +234,18 @@ impl<'a> Tiering<'a> {
                 .definitions
                 .tier(name)
                 .map_or_else(BuildName::default_build, |tier| tier.build_name.clone());
-            Some((name, Select::parse_recorded(&tier.select).ok()?, build, tier))
+            Some((
+                name,
+                Select::parse_recorded(&tier.select).ok()?,
+                build,
+                tier,
+            ))
         });
-        Self { ledger, now, tiers: tiers.collect() }
+        Self {
+            ledger,
+            now,
+            tiers: tiers.collect(),
+        }
     }
 
     /// The tiers that run `row` on any platform that is known by now. With `recorded`, a platform
@@ -190,7 +256,9 @@ impl<'a> Tiering<'a> {
             let mut platforms = self.now.ledger.platforms.iter().chain([&self.now.platform]);
             let runs_somewhere = platforms.any(|platform| {
                 let alike = recorded.map_or(platform, |ledger| ledger.nearest_platform(platform));
-                row.presence.at(self.ledger.stand_in(platform), build).is_run_by(tier.run_ignored)
+                row.presence
+                    .at(self.ledger.stand_in(platform), build)
+                    .is_run_by(tier.run_ignored)
                     && !row.filtered_on.contains(alike)
                     && select.matches(|marker| row.carries(marker, alike, build))
             });

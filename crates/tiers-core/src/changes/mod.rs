@@ -97,7 +97,9 @@ impl Changes {
         for (old, new) in renames::pair(&old_ids, &new_ids) {
             let ((removed, old_id, old), (added, new_id, new)) = (gone[old], fresh[new]);
             changes.pair(removed, added);
-            changes.renamed.push(comparison.renamed((old_id, old), (new_id, new)));
+            changes
+                .renamed
+                .push(comparison.renamed((old_id, old), (new_id, new)));
         }
         changes
     }
@@ -146,7 +148,10 @@ mod tests {
     ) -> Vec<String> {
         let workspace = fixture::workspace(["a", "b"]);
         let defined = |select| {
-            fixture::definitions(&[("slow", "test(soak)")], &[("fast", select), ("full", "all")])
+            fixture::definitions(
+                &[("slow", "test(soak)")],
+                &[("fast", select), ("full", "all")],
+            )
         };
         let (old, new) = (defined("not slow"), defined(select));
         let mut recorded = fixture::inventory(&old, &workspace, before).ledger;
@@ -158,7 +163,10 @@ mod tests {
         findings
             .iter()
             .flat_map(|finding| {
-                finding.details.iter().map(|line| format!("{} {line}", finding.code))
+                finding
+                    .details
+                    .iter()
+                    .map(|line| format!("{} {line}", finding.code))
             })
             .collect()
     }
@@ -188,16 +196,21 @@ mod tests {
     fn a_move_names_its_cause() {
         let tests = ["a soak", "a t"];
         assert!(drift(&tests, &tests, "not slow", |_| {}).is_empty());
-        assert_eq!(drift(&tests, &tests, "all", |_| {}), ["moved-test a soak: full -> fast, full"]);
         assert_eq!(
-            drift(&tests, &tests, "not slow", |row| row.markers = vec!["old".into()]),
+            drift(&tests, &tests, "all", |_| {}),
+            ["moved-test a soak: full -> fast, full"]
+        );
+        assert_eq!(
+            drift(&tests, &tests, "not slow", |row| row.markers =
+                vec!["old".into()]),
             [
                 "moved-test a soak: fast, full -> full; now slow (`test(soak)`); no longer old",
                 "moved-test a t: no longer old"
             ]
         );
         assert_eq!(
-            drift(&["a t"], &["a t"], "not slow", |row| row.presence.usual = State::Ignored),
+            drift(&["a t"], &["a t"], "not slow", |row| row.presence.usual =
+                State::Ignored),
             ["moved-test a t: no tier -> fast, full; now runs (before: ignored)"]
         );
     }
@@ -222,8 +235,12 @@ mod tests {
         let inventory = |ids| fixture::inventory(&definitions, &workspace, ids);
         let before = inventory(&["a demoted", "a gated", "a m::x", "a soak::y"]).ledger;
         let now = inventory(&["a demoted_too", "a gated_too", "a n::x", "a m::y"]);
-        let Changes { added, removed, moved, .. } =
-            Changes::between(&before, &now, &Gated).with_renames_as_moves();
+        let Changes {
+            added,
+            removed,
+            moved,
+            ..
+        } = Changes::between(&before, &now, &Gated).with_renames_as_moves();
         let costs = fixture::costs(&[("a soak::y", 900)]);
         assert_eq!(moved[0].cost(&costs), Some(Duration::from_millis(900)));
         let line = |own: &Change| format!("{}: {} {}", own.title(), own.detail, own.crosses_tiers);

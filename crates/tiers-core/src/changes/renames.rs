@@ -11,7 +11,11 @@ pub const LEAST_LIKENESS: f64 = 0.6;
 /// Pairs of an index into `gone` and one into `new`. The surer signs are tried first.
 pub fn pair(gone: &[&TestId], new: &[&TestId]) -> Vec<(usize, usize)> {
     let [gone, new] = [gone, new].map(|ids| ids.iter().copied().enumerate().collect());
-    let mut matcher = Matcher { gone, new, pairs: Vec::new() };
+    let mut matcher = Matcher {
+        gone,
+        new,
+        pairs: Vec::new(),
+    };
     matcher.by_key(|id| &*id.name);
     matcher.by_key(|id| (&id.binary, id.leaf()));
     matcher.by_key(TestId::leaf);
@@ -41,10 +45,14 @@ impl<'a> Matcher<'a> {
 
     fn by_key<K: Eq + std::hash::Hash>(&mut self, key: impl Fn(&'a TestId) -> K) {
         let mut waiting: HashMap<K, VecDeque<usize>> = HashMap::new();
-        self.gone.iter().for_each(|(&at, id)| waiting.entry(key(id)).or_default().push_back(at));
+        self.gone
+            .iter()
+            .for_each(|(&at, id)| waiting.entry(key(id)).or_default().push_back(at));
         let partner = |(&at, &id)| Some((waiting.get_mut(&key(id))?.pop_front()?, at));
         let found: Vec<_> = self.new.iter().filter_map(partner).collect();
-        found.into_iter().for_each(|(gone, new)| self.join(gone, new));
+        found
+            .into_iter()
+            .for_each(|(gone, new)| self.join(gone, new));
     }
 
     fn by_likeness(&mut self) {
@@ -64,7 +72,9 @@ impl<'a> Matcher<'a> {
             }
         }
         candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
-        candidates.into_iter().for_each(|(_, gone, new)| self.join(gone, new));
+        candidates
+            .into_iter()
+            .for_each(|(_, gone, new)| self.join(gone, new));
     }
 }
 
@@ -92,7 +102,10 @@ mod tests {
     fn of_several_namesakes_the_closest_is_taken() {
         assert_eq!(pairs(&["a m::t", "a n::t"], &["b n::t"]), [(1, 0)]);
         assert_eq!(pairs(&["a m::t", "b m::t"], &["b n::t"]), [(1, 0)]);
-        assert_eq!(pairs(&["a parses_head", "a parses_header"], &["a parses_headers"]), [(1, 0)]);
+        assert_eq!(
+            pairs(&["a parses_head", "a parses_header"], &["a parses_headers"]),
+            [(1, 0)]
+        );
     }
 
     #[test]

@@ -32,7 +32,9 @@ pub fn headroom(
         (["ci", COLD_LABEL].contains(&label.as_str()) || measured.was_cold())
             .then_some((total, label))
     });
-    let (total, label) = like_ci.max().filter(|(total, _)| *total > timeout.mul_f64(HEADROOM))?;
+    let (total, label) = like_ci
+        .max()
+        .filter(|(total, _)| *total > timeout.mul_f64(HEADROOM))?;
     let message = format!(
         "tier `{}` took {} (label `{label}`), and job `{}` is stopped after {}",
         tier.name,
@@ -45,7 +47,10 @@ pub fn headroom(
         Finding::new(
             Code::NoHeadroom,
             message,
-            format!("set `timeout-minutes: {minutes}` or more in {}, or add shards", ci.workflow),
+            format!(
+                "set `timeout-minutes: {minutes}` or more in {}, or add shards",
+                ci.workflow
+            ),
         )
         .at(&ci.span),
     )

@@ -48,7 +48,12 @@ impl<'a> Judge<'a> {
         tier: &'a Tier,
         recipes: &'a BTreeSet<String>,
     ) -> Self {
-        Self { inventory, tier, recipes, harmless: narrow::kind_flags(inventory, tier) }
+        Self {
+            inventory,
+            tier,
+            recipes,
+            harmless: narrow::kind_flags(inventory, tier),
+        }
     }
 
     pub fn verdict(&self, command: &Command) -> Verdict {
@@ -65,7 +70,11 @@ impl<'a> Judge<'a> {
                 self.nextest(rest, command)
             }
             ["cargo", "llvm-cov", rest @ ..] if rest.contains(&"nextest") => self.nextest(
-                &rest.iter().copied().filter(|word| *word != "nextest").collect::<Vec<_>>(),
+                &rest
+                    .iter()
+                    .copied()
+                    .filter(|word| *word != "nextest")
+                    .collect::<Vec<_>>(),
                 command,
             ),
             ["just", recipe, rest @ ..] if self.recipes.contains(*recipe) => {
@@ -102,14 +111,20 @@ impl<'a> Judge<'a> {
     /// The verdict on the tier's own nextest command with `extra` arguments.
     fn as_tier(&self, extra: &[&str], command: &Command) -> Verdict {
         let own = self.tier.nextest_arguments(&self.tier.profile, &[]);
-        let words: Vec<&str> =
-            own.iter().map(String::as_str).chain(extra.iter().copied()).collect();
+        let words: Vec<&str> = own
+            .iter()
+            .map(String::as_str)
+            .chain(extra.iter().copied())
+            .collect();
         self.nextest(&words, command)
     }
 
     /// The verdict on `run`, `measure` or `audit`.
     fn own_command(&self, verb: &str, words: &[&str], command: &Command) -> Verdict {
-        let end = words.iter().position(|word| *word == "--").unwrap_or(words.len());
+        let end = words
+            .iter()
+            .position(|word| *word == "--")
+            .unwrap_or(words.len());
         let ours = flags::of_ours(&words[..end]);
         let names = ours.words(&[Role::Name]);
         let runs_tier = match verb {
@@ -123,7 +138,9 @@ impl<'a> Judge<'a> {
             return Verdict::Unrelated;
         }
         let tier_names = if verb == "measure" { names.len() } else { 1 };
-        let flag = ours.iter().find(|flag| flag.role != Role::Name && narrows(flag));
+        let flag = ours
+            .iter()
+            .find(|flag| flag.role != Role::Name && narrows(flag));
         match flag.map(|flag| &flag.spelled).or(names.get(tier_names)) {
             Some(word) => Verdict::Fault(format!("it narrows the run with `{word}`")),
             None => self.as_tier(words.get(end + 1..).unwrap_or_default(), command),
@@ -132,7 +149,10 @@ impl<'a> Judge<'a> {
 
     fn nextest(&self, words: &[&str], command: &Command) -> Verdict {
         let flags = flags::of_nextest(words);
-        let profile = flags.value("--profile").or(command.profile.as_deref()).unwrap_or("default");
+        let profile = flags
+            .value("--profile")
+            .or(command.profile.as_deref())
+            .unwrap_or("default");
         if profile.contains('$') || flags::hide_something(&flags) {
             let line = command.words.join(" ");
             return Verdict::Doubt(format!("its arguments are not known here: `{line}`"));
@@ -149,13 +169,19 @@ impl<'a> Judge<'a> {
                 "its archive may or may not be built with `{}`",
                 shown(&self.tier.build)
             )),
-            false => self.build_fault(&flags).map_or(Verdict::Runs(coverage), Verdict::Fault),
+            false => self
+                .build_fault(&flags)
+                .map_or(Verdict::Runs(coverage), Verdict::Fault),
         }
     }
 
     fn other_profile(&self, profile: &str) -> Verdict {
-        let mut others =
-            self.inventory.definitions.tiers.iter().filter(|other| other.name != self.tier.name);
+        let mut others = self
+            .inventory
+            .definitions
+            .tiers
+            .iter()
+            .filter(|other| other.name != self.tier.name);
         if others.any(|other| other.profiles(true).iter().any(|own| own == profile)) {
             Verdict::Unrelated
         } else {
@@ -165,12 +191,18 @@ impl<'a> Judge<'a> {
 
     /// The harmless flags, if the command has all of them.
     fn excused(&self, flags: &NextestFlags) -> &[String] {
-        if self.harmless.iter().all(|own| flags.has(own)) { &self.harmless } else { &[] }
+        if self.harmless.iter().all(|own| flags.has(own)) {
+            &self.harmless
+        } else {
+            &[]
+        }
     }
 
     fn selection_fault(&self, flags: &NextestFlags) -> Option<String> {
         let excused = self.excused(flags);
-        let loses_tests = flags.iter().find(|flag| narrows(flag) && !excused.contains(&flag.name));
+        let loses_tests = flags
+            .iter()
+            .find(|flag| narrows(flag) && !excused.contains(&flag.name));
         if let Some(flag) = loses_tests {
             Some(format!("it narrows the run with `{}`", flag.spelled))
         } else if flags.has("--ignore-default-filter") {
@@ -187,12 +219,18 @@ impl<'a> Judge<'a> {
 
     fn build_fault(&self, flags: &NextestFlags) -> Option<String> {
         let wanted = &self.tier.build;
-        let mut build =
-            flags.added_to(&Build { all_targets: flags.has("--all-targets"), ..Build::default() });
+        let mut build = flags.added_to(&Build {
+            all_targets: flags.has("--all-targets"),
+            ..Build::default()
+        });
         // Our own commands give the harmless flags in place of `--all-targets`.
         build.all_targets |= wanted.all_targets && !self.excused(flags).is_empty();
         if build != *wanted {
-            return Some(format!("it builds with `{}`, not `{}`", shown(&build), shown(wanted)));
+            return Some(format!(
+                "it builds with `{}`, not `{}`",
+                shown(&build),
+                shown(wanted)
+            ));
         }
         let has_several = self.inventory.workspace.packages.len() > 1;
         (has_several && !flags.has("--workspace")).then(|| "it lacks `--workspace`".to_owned())

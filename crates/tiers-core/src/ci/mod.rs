@@ -50,18 +50,29 @@ pub fn drift(
     job: &Job,
     recipes: &BTreeSet<String>,
 ) -> Option<Finding> {
-    let Evidence { faults, doubts, strangers, .. } =
-        Evidence::against(job, &Judge::new(inventory, tier, recipes))?;
+    let Evidence {
+        faults,
+        doubts,
+        strangers,
+        ..
+    } = Evidence::against(job, &Judge::new(inventory, tier, recipes))?;
     let (subject, name) = (format!("job `{}` in {}", ci.job, ci.workflow), &tier.name);
-    let fix = format!("have the job run `{}`", tier.command(&tier.matrix_profile(), &[]));
+    let fix = format!(
+        "have the job run `{}`",
+        tier.command(&tier.matrix_profile(), &[])
+    );
     let finding = if faults.is_empty() && !doubts.is_empty() {
         let message = format!("cannot tell whether {subject} runs tier `{name}`");
         Finding::new(Code::CiDrift, message, fix)
             .with_details(doubts.into_iter().collect())
             .advisory()
     } else {
-        Finding::new(Code::CiDrift, format!("{subject} does not run tier `{name}`"), fix)
-            .with_details(faults.into_iter().chain(strangers).collect())
+        Finding::new(
+            Code::CiDrift,
+            format!("{subject} does not run tier `{name}`"),
+            fix,
+        )
+        .with_details(faults.into_iter().chain(strangers).collect())
     };
     Some(finding.at(&ci.span))
 }
@@ -79,17 +90,25 @@ struct Evidence {
 impl Evidence {
     /// `None` if the job runs the whole tier.
     fn against(job: &Job, judge: &Judge<'_>) -> Option<Self> {
-        let mut found = Self { doubts: job.opaque.iter().cloned().collect(), ..Self::default() };
+        let mut found = Self {
+            doubts: job.opaque.iter().cloned().collect(),
+            ..Self::default()
+        };
         for step in &job.steps {
-            let may_skip = step.condition.as_ref().is_some_and(|own| own.contains("matrix"));
-            let commands =
-                job.matrix.iter().flat_map(|own| script::commands(step, own, job.matrix.len()));
+            let may_skip = step
+                .condition
+                .as_ref()
+                .is_some_and(|own| own.contains("matrix"));
+            let commands = job
+                .matrix
+                .iter()
+                .flat_map(|own| script::commands(step, own, job.matrix.len()));
             for command in commands {
                 match judge.verdict(&command) {
                     Verdict::Runs(Coverage::Whole) => return None,
-                    Verdict::Runs(Coverage::Part { .. }) if may_skip => {
-                        found.doubts.insert("a step's `if` depends on the matrix".to_owned())
-                    }
+                    Verdict::Runs(Coverage::Part { .. }) if may_skip => found
+                        .doubts
+                        .insert("a step's `if` depends on the matrix".to_owned()),
                     Verdict::Runs(Coverage::Part { scheme, index, of }) => {
                         found.parts.entry((scheme, of)).or_default().insert(index)
                     }
@@ -105,7 +124,9 @@ impl Evidence {
             if missing.is_empty() {
                 return None;
             }
-            found.faults.insert(format!("it misses shard {} of {of}", join(missing, ", ")));
+            found
+                .faults
+                .insert(format!("it misses shard {} of {of}", join(missing, ", ")));
         }
         Some(found)
     }

@@ -30,13 +30,19 @@ pub fn commands(step: &Step, matrix: &Variables, jobs: usize) -> Vec<Command> {
             }
         })
     };
-    let mut env: Variables =
-        step.env.iter().map(|(name, value)| (name.clone(), expand(value, &step.env))).collect();
+    let mut env: Variables = step
+        .env
+        .iter()
+        .map(|(name, value)| (name.clone(), expand(value, &step.env)))
+        .collect();
     let mut commands = Vec::new();
     for line in simple_commands(&expand(&step.script, &env).replace("\\\n", " ")) {
         let line = replace_each(&line, next_variable, |name| env.get(name).cloned());
         let Some(words) = shlex::split(&line) else {
-            commands.push(Command { words: vec!["$".into()], profile: None });
+            commands.push(Command {
+                words: vec!["$".into()],
+                profile: None,
+            });
             continue;
         };
         let mut words = without_redirections(words).into_iter().peekable();
@@ -47,14 +53,20 @@ pub fn commands(step: &Step, matrix: &Variables, jobs: usize) -> Vec<Command> {
         };
         while let Some(word) = words.next_if(is_prefix) {
             own.extend(
-                word.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())),
+                word.split_once('=')
+                    .map(|(name, value)| (name.to_owned(), value.to_owned())),
             );
         }
         match words.collect::<Vec<_>>() {
             words if words.is_empty() => env.extend(own),
             words => {
-                let profile = [&own, &env].into_iter().find_map(|all| all.get("NEXTEST_PROFILE"));
-                commands.push(Command { words, profile: profile.cloned() });
+                let profile = [&own, &env]
+                    .into_iter()
+                    .find_map(|all| all.get("NEXTEST_PROFILE"));
+                commands.push(Command {
+                    words,
+                    profile: profile.cloned(),
+                });
             }
         }
     }
@@ -116,7 +128,9 @@ fn is_special(c: char) -> bool {
 /// `${{ NAME }}`.
 fn next_expression(text: &str) -> Option<(&str, &str, &str)> {
     let (before, after) = text.split_once("${{")?;
-    after.split_once("}}").map(|(name, rest)| (before, name, rest))
+    after
+        .split_once("}}")
+        .map(|(name, rest)| (before, name, rest))
 }
 
 /// `$NAME` or `${NAME}`.

@@ -125,7 +125,9 @@ pub struct Conditions {
 impl Conditions {
     /// The workers of all shards together.
     pub fn lanes(&self) -> usize {
-        self.workers.saturating_mul(self.shards.unwrap_or(1)).clamp(1, 1 << 20)
+        self.workers
+            .saturating_mul(self.shards.unwrap_or(1))
+            .clamp(1, 1 << 20)
     }
 }
 
@@ -166,13 +168,21 @@ mod tests {
     #[test]
     fn the_median_of_two_is_the_slower() {
         let of = |values: &[u64]| median(values.to_vec(), |&ms| Duration::from_millis(ms));
-        assert_eq!([of(&[]), of(&[9, 1]), of(&[9, 1, 5])], [None, Some(9), Some(5)]);
+        assert_eq!(
+            [of(&[]), of(&[9, 1]), of(&[9, 1, 5])],
+            [None, Some(9), Some(5)]
+        );
     }
 
     #[test]
     fn a_run_is_loaded_from_three_tenths_of_the_machine() {
-        let tier = crate::fixture::definitions(&[], &[("t", "all")]).tiers.remove(0);
-        let mut measured = crate::fixture::timings(&tier, 1, 1).tiers.remove("t").unwrap();
+        let tier = crate::fixture::definitions(&[], &[("t", "all")])
+            .tiers
+            .remove(0);
+        let mut measured = crate::fixture::timings(&tier, 1, 1)
+            .tiers
+            .remove("t")
+            .unwrap();
         let verdicts = [None, Some(0.29), Some(0.3)].map(|load| {
             measured.conditions.load = load;
             measured.was_loaded()

@@ -23,7 +23,11 @@ pub const COLD_LABEL: &str = "cold";
 
 /// Where a cold measurement of `label` goes when a warm one takes its place.
 pub fn cold_label(label: &str) -> String {
-    if label == DEFAULT_LABEL { COLD_LABEL.to_owned() } else { format!("{label}-{COLD_LABEL}") }
+    if label == DEFAULT_LABEL {
+        COLD_LABEL.to_owned()
+    } else {
+        format!("{label}-{COLD_LABEL}")
+    }
 }
 
 /// Everything recorded under one label.
@@ -40,7 +44,9 @@ impl Timings {
 
     /// The measurement of `tier`, unless the tier has been redefined since.
     pub fn current(&self, tier: &Tier) -> Option<&Measurement> {
-        self.tiers.get(&tier.name).filter(|measured| measured.describes(tier))
+        self.tiers
+            .get(&tier.name)
+            .filter(|measured| measured.describes(tier))
     }
 
     /// The workers that `tier` is likely to have. Costs may come from another tier's run, and then
@@ -52,15 +58,22 @@ impl Timings {
 
     /// Takes in a measurement, unless the tier has a newer one.
     pub fn keep_newer(&mut self, tier: TierName, measured: Measurement) {
-        if self.tiers.get(&tier).is_none_or(|known| known.date <= measured.date) {
+        if self
+            .tiers
+            .get(&tier)
+            .is_none_or(|known| known.date <= measured.date)
+        {
             self.tiers.insert(tier, measured);
         }
     }
 
     /// Settles a merge conflict: of two figures for the same thing, the newer stays.
     pub fn merged(self, other: Self, ledger: &Ledger) -> Self {
-        let (mut older, newer) =
-            if self.newest() <= other.newest() { (self, other) } else { (other, self) };
+        let (mut older, newer) = if self.newest() <= other.newest() {
+            (self, other)
+        } else {
+            (other, self)
+        };
         for (id, cost) in &newer.costs.tests {
             // The side with the latest run may not have had this test in that run.
             let stays = older.costs.tests.get(id).is_some_and(|known| {
@@ -84,7 +97,11 @@ impl Timings {
             Select::parse_recorded(&measured.definition.select)
                 .is_ok_and(|select| select.matches(|marker| markers.contains(marker)))
         };
-        self.tiers.values().filter(selects).map(|measured| measured.date).max()
+        self.tiers
+            .values()
+            .filter(selects)
+            .map(|measured| measured.date)
+            .max()
     }
 }
 
@@ -113,10 +130,18 @@ mod tests {
             side(2, [1, 3]).merged(side(1, [2, 0]), &ledger),
         ] {
             assert_eq!(
-                Vec::from_iter(merged.tiers.values().map(|measured| measured.run.as_millis())),
+                Vec::from_iter(
+                    merged
+                        .tiers
+                        .values()
+                        .map(|measured| measured.run.as_millis())
+                ),
                 [1, 2]
             );
-            assert_eq!(merged.costs, fixture::costs(&[("a only1", 1), ("a only2", 2), ("a t", 2)]));
+            assert_eq!(
+                merged.costs,
+                fixture::costs(&[("a only1", 1), ("a only2", 2), ("a t", 2)])
+            );
         }
     }
 

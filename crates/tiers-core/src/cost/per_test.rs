@@ -36,7 +36,10 @@ impl Costs {
         for (id, cost) in &self.tests {
             exact.entry(id.clone()).or_insert(*cost);
         }
-        Self { tests: exact, cheap: self.cheap.clone() }
+        Self {
+            tests: exact,
+            cheap: self.cheap.clone(),
+        }
     }
 
     /// Those of `members` that have a cost of their own.
@@ -45,13 +48,22 @@ impl Costs {
         inventory: &'a Inventory<'_>,
         members: &'a TestSet,
     ) -> impl Iterator<Item = (&'a TestId, Duration)> + 'a {
-        let is_member = |id| inventory.index_of(id).is_some_and(|test| members.contains(test));
-        self.tests.iter().filter(move |(id, _)| is_member(id)).map(|(id, cost)| (id, *cost))
+        let is_member = |id| {
+            inventory
+                .index_of(id)
+                .is_some_and(|test| members.contains(test))
+        };
+        self.tests
+            .iter()
+            .filter(move |(id, _)| is_member(id))
+            .map(|(id, cost)| (id, *cost))
     }
 
     /// The summed costs of those, wherever `tier` runs them.
     pub fn costly_in(&self, inventory: &Inventory<'_>, tier: &Tier) -> Duration {
-        self.of_members(inventory, &inventory.tier_anywhere(tier)).map(|(_, cost)| cost).sum()
+        self.of_members(inventory, &inventory.tier_anywhere(tier))
+            .map(|(_, cost)| cost)
+            .sum()
     }
 
     /// The best estimate for each test of the inventory; zero where nothing is known, or where
@@ -65,11 +77,20 @@ impl Costs {
             .iter()
             .for_each(|tier| run.union_with(&inventory.tier_anywhere(tier)));
         for (target, tests) in &inventory.binaries {
-            let mean = self.cheap.get(&target.id).map_or(Duration::ZERO, |cheap| cheap.mean);
-            tests.clone().filter(|&test| run.contains(test)).for_each(|test| costs[test] = mean);
+            let mean = self
+                .cheap
+                .get(&target.id)
+                .map_or(Duration::ZERO, |cheap| cheap.mean);
+            tests
+                .clone()
+                .filter(|&test| run.contains(test))
+                .for_each(|test| costs[test] = mean);
         }
         for (id, cost) in &self.tests {
-            inventory.index_of(id).into_iter().for_each(|test| costs[test] = *cost);
+            inventory
+                .index_of(id)
+                .into_iter()
+                .for_each(|test| costs[test] = *cost);
         }
         costs
     }
@@ -87,12 +108,17 @@ impl Costs {
     /// Takes in the exact times of a run, rewriting as little as it can: a figure stays until it
     /// is off about twofold, or on the wrong side of a marker's `over`.
     pub fn absorb(&mut self, times: &Times, inventory: &Inventory<'_>) {
-        let thresholds: Vec<_> =
-            inventory.definitions.markers.iter().filter_map(|marker| marker.over).collect();
+        let thresholds: Vec<_> = inventory
+            .definitions
+            .markers
+            .iter()
+            .filter_map(|marker| marker.over)
+            .collect();
         let floor = thresholds.iter().copied().fold(COSTLY, Duration::min);
         let has_moved = |old: Duration, new: Duration| new > old * 2 || old > new * 2;
         self.tests.retain(|id, _| inventory.index_of(id).is_some());
-        self.cheap.retain(|binary, _| inventory.target_of(binary).is_some());
+        self.cheap
+            .retain(|binary, _| inventory.target_of(binary).is_some());
         let mut by_binary: BTreeMap<&BinaryId, (usize, Vec<Duration>)> = BTreeMap::new();
         for (id, &new) in times {
             let crossed =
@@ -111,7 +137,10 @@ impl Costs {
             let mean = Duration::from_micros(
                 total.as_micros() as u64 / cheap.len().max(1) as u64 / 100 * 100,
             );
-            let known = self.cheap.entry(binary.clone()).or_insert(Cheap { measured, mean });
+            let known = self
+                .cheap
+                .entry(binary.clone())
+                .or_insert(Cheap { measured, mean });
             let matters = total.abs_diff(known.mean * cheap.len() as u32) >= COSTLY;
             // A run that saw a small part of the binary says little about the rest.
             if measured > known.measured.saturating_mul(2)
@@ -154,14 +183,20 @@ mod tests {
             ("a jitters", 200),
         ];
         costs.absorb(&fixture::costs(&second).tests, &inventory);
-        let each: Vec<_> = costs.per_test(&inventory).iter().map(Duration::as_millis).collect();
+        let each: Vec<_> = costs
+            .per_test(&inventory)
+            .iter()
+            .map(Duration::as_millis)
+            .collect();
         assert_eq!(each, [10, 5_100, 601, 10, 300]);
     }
 
     #[test]
     fn a_binarys_mean_moves_only_for_a_real_change_in_most_of_it() {
-        let (definitions, workspace) =
-            (fixture::definitions(&[], &[("full", "all")]), fixture::workspace(["a"]));
+        let (definitions, workspace) = (
+            fixture::definitions(&[], &[("full", "all")]),
+            fixture::workspace(["a"]),
+        );
         let ids: Vec<String> = (0..12).map(|n| format!("a t{n}")).collect();
         let inventory = fixture::inventory(&definitions, &workspace, &ids);
         let mut costs = Costs::default();
@@ -170,7 +205,10 @@ mod tests {
                 &fixture::costs(&Vec::from_iter(ids[..tests].iter().map(|id| (id, ms)))).tests,
                 &inventory,
             );
-            (costs.cheap["a"].mean.as_millis(), costs.unmeasured(&inventory, &inventory.built()))
+            (
+                costs.cheap["a"].mean.as_millis(),
+                costs.unmeasured(&inventory, &inventory.built()),
+            )
         };
         assert_eq!(absorb(2, 1), (1, 10));
         assert_eq!(absorb(4, 3), (1, 8));
@@ -197,7 +235,12 @@ mod tests {
         ] {
             let mut costs = fixture::costs(&[("a t", old)]);
             costs.absorb(&fixture::costs(&[("a t", new)]).tests, &inventory);
-            assert_eq!(costs.costly_in(&inventory, &definitions.tiers[0]).as_millis(), kept);
+            assert_eq!(
+                costs
+                    .costly_in(&inventory, &definitions.tiers[0])
+                    .as_millis(),
+                kept
+            );
         }
     }
 

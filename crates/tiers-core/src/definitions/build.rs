@@ -34,7 +34,10 @@ impl Build {
             flags.extend(["--features".into(), self.features.join(",")]);
         }
         flags.extend(self.all_features.then(|| "--all-features".into()));
-        flags.extend(self.no_default_features.then(|| "--no-default-features".into()));
+        flags.extend(
+            self.no_default_features
+                .then(|| "--no-default-features".into()),
+        );
         flags
     }
 
@@ -42,9 +45,16 @@ impl Build {
     /// differently.
     fn flags(&self, profile_flag: &str) -> Vec<String> {
         let mut flags = self.feature_flags();
-        flags.extend(self.exclude.iter().flat_map(|package| ["--exclude".into(), package.clone()]));
-        flags
-            .extend(self.cargo_profile.iter().flat_map(|name| [profile_flag.into(), name.clone()]));
+        flags.extend(
+            self.exclude
+                .iter()
+                .flat_map(|package| ["--exclude".into(), package.clone()]),
+        );
+        flags.extend(
+            self.cargo_profile
+                .iter()
+                .flat_map(|name| [profile_flag.into(), name.clone()]),
+        );
         flags
     }
 

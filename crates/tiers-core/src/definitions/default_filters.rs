@@ -22,12 +22,19 @@ pub struct PlatformFilter {
 impl DefaultFilters {
     pub fn for_ci_twins(&self) -> Self {
         let by_platform = [&self.of_ci_profile[..], &self.by_platform].concat();
-        Self { general: self.general.clone(), by_platform, of_ci_profile: Vec::new() }
+        Self {
+            general: self.general.clone(),
+            by_platform,
+            of_ci_profile: Vec::new(),
+        }
     }
 
     /// The filter that says what can run on `platform`. It narrows every tier there.
     pub fn narrowing_on(&self, platform: &Platform) -> Option<&Filter> {
-        let rule = self.by_platform.iter().find(|rule| platform.may_be(&rule.platform))?;
+        let rule = self
+            .by_platform
+            .iter()
+            .find(|rule| platform.may_be(&rule.platform))?;
         Some(&rule.filter)
     }
 

@@ -82,7 +82,8 @@ pub struct StringPlace {
 impl StringPlace {
     /// The place in the file of `inner`, a span of the text.
     pub fn of(&self, inner: &Span) -> Span {
-        self.text_at.map_or(self.whole.clone(), |at| at + inner.start..at + inner.end)
+        self.text_at
+            .map_or(self.whole.clone(), |at| at + inner.start..at + inner.end)
     }
 }
 
@@ -98,13 +99,17 @@ pub struct Entry {
 impl Settings {
     /// just takes its file's name in any case, so the one on disk may be spelled differently.
     pub fn is_justfile(&self, path: &str) -> bool {
-        self.justfile.as_ref().is_some_and(|justfile| justfile.eq_ignore_ascii_case(path))
+        self.justfile
+            .as_ref()
+            .is_some_and(|justfile| justfile.eq_ignore_ascii_case(path))
     }
 }
 
 impl Marker {
     pub fn uses_default(&self) -> bool {
-        self.filter.as_ref().is_some_and(|placed| placed.filter.uses_default())
+        self.filter
+            .as_ref()
+            .is_some_and(|placed| placed.filter.uses_default())
     }
 }
 
@@ -135,9 +140,14 @@ impl Definitions {
     /// Each distinct build once, the default first. It is listed even if no tier uses it,
     /// or a package that every tier excludes would leave the books unseen.
     pub fn builds(&self) -> Vec<(BuildName, &Build)> {
-        let own = self.tiers.iter().filter(|tier| *tier.build_name == *tier.name);
+        let own = self
+            .tiers
+            .iter()
+            .filter(|tier| *tier.build_name == *tier.name);
         let own = own.map(|tier| (tier.build_name.clone(), &tier.build));
-        std::iter::once((BuildName::default_build(), &self.build)).chain(own).collect()
+        std::iter::once((BuildName::default_build(), &self.build))
+            .chain(own)
+            .collect()
     }
 
     /// A tier that stands for a marker expression typed on the command line.
@@ -163,7 +173,10 @@ impl Definitions {
 
     /// These definitions as they hold in the CI twins, which may have default filters of their own.
     pub fn for_ci_twins(&self) -> Self {
-        Self { default_filters: self.default_filters.for_ci_twins(), ..self.clone() }
+        Self {
+            default_filters: self.default_filters.for_ci_twins(),
+            ..self.clone()
+        }
     }
 
     pub fn needs_dependency_graph(&self) -> bool {
@@ -185,20 +198,34 @@ mod tests {
             fixture::definitions(&[("a", ""), ("b", filter)], &[]).needs_dependency_graph()
         };
         assert_eq!(["package(x)", "rdeps(x)"].map(needs), [false, true]);
-        assert_eq!(fixture::definitions(&[("b", ""), ("a", "")], &[]).marker_names(), ["b", "a"]);
+        assert_eq!(
+            fixture::definitions(&[("b", ""), ("a", "")], &[]).marker_names(),
+            ["b", "a"]
+        );
     }
 
     #[test]
     fn a_span_of_a_string_is_moved_into_its_file_unless_escapes_hide_it() {
-        let places = [Some(11), None].map(|text_at| StringPlace { whole: 10..30, text_at });
+        let places = [Some(11), None].map(|text_at| StringPlace {
+            whole: 10..30,
+            text_at,
+        });
         assert_eq!(places.map(|place| place.of(&(3..5))), [14..16, 10..30]);
     }
 
     #[test]
     fn the_loop_tier_is_fast_or_the_first_and_excused_markers_are_known() {
-        let of = |tiers| fixture::definitions(&[], tiers).loop_tier().name.to_string();
+        let of = |tiers| {
+            fixture::definitions(&[], tiers)
+                .loop_tier()
+                .name
+                .to_string()
+        };
         assert_eq!(
-            [of(&[("a", "all"), ("fast", "all")]), of(&[("b", "all"), ("a", "all")])],
+            [
+                of(&[("a", "all"), ("fast", "all")]),
+                of(&[("b", "all"), ("a", "all")])
+            ],
             ["fast", "b"]
         );
         let mut definitions = fixture::definitions(&[("slow", ""), ("parked", "")], &[]);

@@ -86,7 +86,10 @@ impl Tier {
 
     /// The plain nextest command for one of this tier's profiles.
     pub fn command(&self, profile: &str, targets: &[String]) -> String {
-        format!("cargo nextest run {}", self.nextest_arguments(profile, targets).join(" "))
+        format!(
+            "cargo nextest run {}",
+            self.nextest_arguments(profile, targets).join(" ")
+        )
     }
 
     pub fn recipe(&self) -> String {
@@ -97,20 +100,27 @@ impl Tier {
     /// are outputs of their own, and no tier's name starts with `_`.
     pub fn step_output(&self) -> String {
         let is_taken = ["any", "tiers"].contains(&&*self.name);
-        if is_taken { format!("_{}", self.name) } else { self.name.to_string() }
+        if is_taken {
+            format!("_{}", self.name)
+        } else {
+            self.name.to_string()
+        }
     }
 
     /// The profile of each shard, in order.
     pub fn shard_profiles(&self) -> Vec<String> {
         let count = self.shards.map_or(0, |sharding| sharding.shards);
-        (1..=count).map(|shard| format!("{}-{shard}-of-{count}", self.profile)).collect()
+        (1..=count)
+            .map(|shard| format!("{}-{shard}-of-{count}", self.profile))
+            .collect()
     }
 
     /// The profile as a GitHub job names it, whose matrix has a `shard` if the tier has shards.
     pub fn matrix_profile(&self) -> String {
-        self.shards.map_or(self.profile.clone(), |Sharding { shards, .. }| {
-            format!("{}-${{{{ matrix.shard }}}}-of-{shards}", self.profile)
-        })
+        self.shards
+            .map_or(self.profile.clone(), |Sharding { shards, .. }| {
+                format!("{}-${{{{ matrix.shard }}}}-of-{shards}", self.profile)
+            })
     }
 
     /// The tier's own profile and its shards, each followed by its CI twin if `twins`.
@@ -135,7 +145,10 @@ mod tests {
     #[test]
     fn a_command_carries_all_that_a_profile_cannot() {
         let mut tier = fixture::definitions(&[], &[("t", "all")]).tiers.remove(0);
-        assert_eq!(tier.command("t", &[]), "cargo nextest run --workspace --profile t");
+        assert_eq!(
+            tier.command("t", &[]),
+            "cargo nextest run --workspace --profile t"
+        );
         tier.run_ignored = RunIgnored::Only;
         tier.build = Build {
             features: vec!["a".into(), "b/c".into()],
@@ -153,18 +166,31 @@ mod tests {
         };
         assert_eq!(tier.command("t", &[]), command("--all-targets"));
         assert_eq!(tier.command("t", &["--lib".into()]), command("--lib"));
-        assert_eq!(tier.build.cargo_flags().join(" "), format!("{shared} --profile quick"));
+        assert_eq!(
+            tier.build.cargo_flags().join(" "),
+            format!("{shared} --profile quick")
+        );
     }
 
     #[test]
     fn each_shard_has_a_profile_and_each_profile_a_twin() {
         let mut tier = fixture::definitions(&[], &[("t", "all")]).tiers.remove(0);
         assert_eq!([tier.matrix_profile(), tier.recipe()], ["t", "test-t"]);
-        tier.shards = Some(Sharding { shards: 2, workers: 1 });
+        tier.shards = Some(Sharding {
+            shards: 2,
+            workers: 1,
+        });
         assert_eq!(tier.matrix_profile(), "t-${{ matrix.shard }}-of-2");
         assert_eq!(
             tier.profiles(true),
-            ["t", "t-ci", "t-1-of-2", "t-1-of-2-ci", "t-2-of-2", "t-2-of-2-ci"]
+            [
+                "t",
+                "t-ci",
+                "t-1-of-2",
+                "t-1-of-2-ci",
+                "t-2-of-2",
+                "t-2-of-2-ci"
+            ]
         );
     }
 

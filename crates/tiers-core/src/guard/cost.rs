@@ -14,9 +14,17 @@ impl Guard<'_> {
     /// `timings` are the unlabelled ones: budgets judge no others.
     pub fn costs(&self, timings: &Timings) -> Vec<Finding> {
         let definitions = self.inventory.definitions;
-        let tiers = definitions.tiers.iter().flat_map(|tier| self.measurement(tier, timings));
+        let tiers = definitions
+            .tiers
+            .iter()
+            .flat_map(|tier| self.measurement(tier, timings));
         tiers
-            .chain(definitions.markers.iter().filter_map(|marker| self.unmarked(marker, timings)))
+            .chain(
+                definitions
+                    .markers
+                    .iter()
+                    .filter_map(|marker| self.unmarked(marker, timings)),
+            )
             .collect()
     }
 
@@ -39,7 +47,10 @@ impl Guard<'_> {
                 .chain(self.budget(tier, measured, timings))
                 .collect(),
         };
-        findings.into_iter().map(|finding| finding.at(&tier.span)).collect()
+        findings
+            .into_iter()
+            .map(|finding| finding.at(&tier.span))
+            .collect()
     }
 
     fn renew(&self, measured: &Measurement) -> String {
@@ -53,14 +64,21 @@ impl Guard<'_> {
 
     fn age(&self, tier: &Tier, measured: &Measurement) -> Option<Finding> {
         let max_age = self.inventory.definitions.settings.max_age;
-        let age = (self.now - measured.date).to_std().ok().filter(|age| *age > max_age)?;
+        let age = (self.now - measured.date)
+            .to_std()
+            .ok()
+            .filter(|age| *age > max_age)?;
         let message = format!(
             "tier `{}` was timed on {}, {} ago, which is past `max-age`",
             tier.name,
             measured.date.date_naive(),
             count((age.as_secs() / 86_400) as usize, "day")
         );
-        Some(Finding::new(Code::StaleMeasurement, message, self.renew(measured)))
+        Some(Finding::new(
+            Code::StaleMeasurement,
+            message,
+            self.renew(measured),
+        ))
     }
 
     fn budget(&self, tier: &Tier, measured: &Measurement, timings: &Timings) -> Option<Finding> {
@@ -75,7 +93,9 @@ impl Guard<'_> {
             let message = format!("tier `{name}` took {}", over(measured.run));
             return Some(Finding::new(Code::OverBudget, message, fix));
         }
-        let forecast = self.forecast(tier, measured, timings).filter(|time| *time > budget)?;
+        let forecast = self
+            .forecast(tier, measured, timings)
+            .filter(|time| *time > budget)?;
         let message = format!(
             "costly tests have joined tier `{name}` since it was timed; expect {}",
             over(forecast)
@@ -86,8 +106,11 @@ impl Guard<'_> {
     /// The tier's likely time, if its members' known costs have grown since it was measured.
     fn forecast(&self, tier: &Tier, measured: &Measurement, timings: &Timings) -> Option<Duration> {
         let members = self.inventory.tier_anywhere(tier);
-        let known: Vec<Duration> =
-            timings.costs.of_members(self.inventory, &members).map(|(_, cost)| cost).collect();
+        let known: Vec<Duration> = timings
+            .costs
+            .of_members(self.inventory, &members)
+            .map(|(_, cost)| cost)
+            .collect();
         let grown = known
             .iter()
             .sum::<Duration>()
@@ -146,14 +169,20 @@ mod tests {
         let inventory = fixture::inventory(&definitions, &workspace, &["a marked", "a plain"]);
         let mut timings = fixture::timings(&definitions.tiers[0], ms, 1);
         change(&mut timings);
-        let findings =
-            crate::finding::settle(fixture::guard(&inventory).costs(&timings), &Default::default());
+        let findings = crate::finding::settle(
+            fixture::guard(&inventory).costs(&timings),
+            &Default::default(),
+        );
         findings
             .iter()
             .map(|finding| {
                 format!(
                     "{}{}",
-                    if finding.level == Level::Warn { "warning: " } else { "" },
+                    if finding.level == Level::Warn {
+                        "warning: "
+                    } else {
+                        ""
+                    },
                     finding.message
                 )
             })
@@ -167,11 +196,13 @@ mod tests {
     #[test]
     fn a_budget_and_an_age_may_be_reached_but_not_passed() {
         assert!(
-            found(10_000, |timings| measured(timings).date -= chrono::TimeDelta::days(30))
-                .is_empty()
+            found(10_000, |timings| measured(timings).date -=
+                chrono::TimeDelta::days(30))
+            .is_empty()
         );
         assert_eq!(
-            found(10_100, |timings| measured(timings).date -= chrono::TimeDelta::days(31)),
+            found(10_100, |timings| measured(timings).date -=
+                chrono::TimeDelta::days(31)),
             [
                 "tier `fast` was timed on 2030-05-15, 31 days ago, which is past `max-age`",
                 "tier `fast` took 10.1s, over its budget of 10s"
@@ -186,7 +217,10 @@ mod tests {
             found(99_000, redefined),
             ["tier `fast` was timed with another selection or build"]
         );
-        assert_eq!(found(1, |timings| timings.tiers.clear()), ["tier `fast` has never been timed"]);
+        assert_eq!(
+            found(1, |timings| timings.tiers.clear()),
+            ["tier `fast` has never been timed"]
+        );
     }
 
     #[test]
@@ -194,8 +228,10 @@ mod tests {
         let joined = |ms: u64| {
             found(8_000, |timings| {
                 timings.costs = fixture::costs(&[("a plain", ms), ("a marked", 90_000)]);
-                (measured(timings).conditions.workers, measured(timings).costly) =
-                    (2, Duration::from_secs(1));
+                (
+                    measured(timings).conditions.workers,
+                    measured(timings).costly,
+                ) = (2, Duration::from_secs(1));
             })
         };
         let warning = |expected| {
@@ -208,34 +244,51 @@ mod tests {
         assert_eq!(joined(20_000), [warning("20s")]);
         assert_eq!(
             joined(21_000),
-            [warning("21s"), "1 test took over 20s without the marker `slow`".into()]
+            [
+                warning("21s"),
+                "1 test took over 20s without the marker `slow`".into()
+            ]
         );
     }
 
     #[test]
     fn a_stale_import_may_be_renewed_by_a_report() {
-        let (definitions, workspace) =
-            (fixture::definitions(&[], &[("t", "all")]), fixture::workspace(["a"]));
+        let (definitions, workspace) = (
+            fixture::definitions(&[], &[("t", "all")]),
+            fixture::workspace(["a"]),
+        );
         let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
-        let mut measured = fixture::timings(&definitions.tiers[0], 1, 1).tiers.remove("t").unwrap();
-        assert_eq!(fixture::guard(&inventory).renew(&measured), "run `cargo tiers measure t`");
+        let mut measured = fixture::timings(&definitions.tiers[0], 1, 1)
+            .tiers
+            .remove("t")
+            .unwrap();
+        assert_eq!(
+            fixture::guard(&inventory).renew(&measured),
+            "run `cargo tiers measure t`"
+        );
         measured.conditions.imported = true;
         assert!(
-            fixture::guard(&inventory).renew(&measured).ends_with("a newer report with `--from`")
+            fixture::guard(&inventory)
+                .renew(&measured)
+                .ends_with("a newer report with `--from`")
         );
     }
 
     #[test]
     fn a_tier_that_has_lost_costly_tests_needs_only_a_new_measurement() {
-        let (mut definitions, workspace) =
-            (fixture::definitions(&[], &[("t", "all")]), fixture::workspace(["a"]));
+        let (mut definitions, workspace) = (
+            fixture::definitions(&[], &[("t", "all")]),
+            fixture::workspace(["a"]),
+        );
         definitions.tiers[0].budget = Some(Duration::from_secs(1));
         let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
         let suggests = |costly| {
             let mut timings = fixture::timings(&definitions.tiers[0], 2_000, 1);
             timings.costs = fixture::costs(&[("a t", 2_000)]);
             timings.tiers.get_mut("t").unwrap().costly = Duration::from_secs(costly);
-            fixture::guard(&inventory).costs(&timings)[0].fix.contains("suggest")
+            fixture::guard(&inventory).costs(&timings)[0]
+                .fix
+                .contains("suggest")
         };
         assert_eq!([1, 2, 3].map(suggests), [true, true, false]);
     }

@@ -20,14 +20,19 @@ impl Guard<'_> {
             covered.union_with(&inventory.unfiltered_tier_on(tier, &inventory.platform));
             findings.extend(self.size(tier));
         }
-        for marker in inventory.definitions.markers.iter().filter(|marker| marker.excuses) {
+        for marker in inventory
+            .definitions
+            .markers
+            .iter()
+            .filter(|marker| marker.excuses)
+        {
             covered.union_with(&self.excused_by(&marker.name));
         }
         let uncovered = |state| -> TestSet {
-            inventory
-                .subset(&inventory.in_state_on(&inventory.platform, |own| own == state), |test| {
-                    !covered.contains(test)
-                })
+            inventory.subset(
+                &inventory.in_state_on(&inventory.platform, |own| own == state),
+                |test| !covered.contains(test),
+            )
         };
         let untiered = inventory.ids(&uncovered(State::Runs));
         if !untiered.is_empty() {
@@ -76,8 +81,11 @@ impl Guard<'_> {
     fn size(&self, tier: &Tier) -> Option<Finding> {
         let inventory = self.inventory;
         let here = inventory.tier(tier).count_ones(..);
-        let mut elsewhere =
-            inventory.ledger.platforms.iter().filter(|platform| **platform != inventory.platform);
+        let mut elsewhere = inventory
+            .ledger
+            .platforms
+            .iter()
+            .filter(|platform| **platform != inventory.platform);
         if here == 0 && elsewhere.all(|platform| inventory.tier_on(tier, platform).is_clear()) {
             let selected = inventory
                 .subset(&inventory.selected(tier, &inventory.platform), |test| {
@@ -126,12 +134,19 @@ mod tests {
     use crate::{definitions::Definitions, fixture, ledger::Site, text::join};
 
     fn found(select: &str, change: impl Fn(&mut Definitions)) -> Vec<String> {
-        let markers = [("one", "test(=one)"), ("idle", "test(=idle)"), ("far", "test(=far)")];
+        let markers = [
+            ("one", "test(=one)"),
+            ("idle", "test(=idle)"),
+            ("far", "test(=far)"),
+        ];
         let mut definitions = fixture::definitions(&markers, &[("t", select)]);
         change(&mut definitions);
         let workspace = fixture::workspace(["a"]);
-        let mut inventory =
-            fixture::inventory(&definitions, &workspace, &["a far", "a idle", "a one", "a two"]);
+        let mut inventory = fixture::inventory(
+            &definitions,
+            &workspace,
+            &["a far", "a idle", "a one", "a two"],
+        );
         inventory.ledger.platforms.insert("mac".into());
         inventory.ledger.tests[0]
             .1
@@ -148,7 +163,10 @@ mod tests {
 
     #[test]
     fn a_test_is_in_a_tier_or_excused_or_named() {
-        assert_eq!(found("not one", |_| {}), ["untiered-test a one", "unrun-ignored a idle"]);
+        assert_eq!(
+            found("not one", |_| {}),
+            ["untiered-test a one", "unrun-ignored a idle"]
+        );
         assert!(
             found("not one", |definitions| definitions
                 .markers
@@ -166,9 +184,15 @@ mod tests {
 
     #[test]
     fn max_tests_may_be_reached() {
-        assert_eq!(found("all", |definitions| definitions.tiers[0].max_tests = Some(2)).len(), 1);
         assert_eq!(
-            found("all", |definitions| definitions.tiers[0].max_tests = Some(1))[0],
+            found("all", |definitions| definitions.tiers[0].max_tests =
+                Some(2))
+            .len(),
+            1
+        );
+        assert_eq!(
+            found("all", |definitions| definitions.tiers[0].max_tests =
+                Some(1))[0],
             "too-many-tests "
         );
     }

@@ -18,22 +18,45 @@ impl Guard<'_> {
         let has_others = recorded.platforms.iter().any(|platform| platform != here);
         let kinds = [
             (Code::NewTest, &changes.added, "not in the ledger"),
-            (Code::MissingTest, &changes.removed, "in the ledger but not listed"),
-            (Code::MovedTest, &changes.moved, "moved since the ledger was written"),
+            (
+                Code::MissingTest,
+                &changes.removed,
+                "in the ledger but not listed",
+            ),
+            (
+                Code::MovedTest,
+                &changes.moved,
+                "moved since the ledger was written",
+            ),
         ];
         let finding = |(code, changes, what): (Code, &Vec<Change>, &str)| {
-            let mut fix =
-                format!("if that is intended, run {} and commit the result", self.update_command());
+            let mut fix = format!(
+                "if that is intended, run {} and commit the result",
+                self.update_command()
+            );
             if code == Code::MissingTest && has_others {
                 fix += &format!("; a test that is merely not built on {here} keeps its row");
             }
-            Finding::new(code, format!("{} {what}", count(changes.len(), "test")), fix)
-                .with_evidence(
-                    changes.iter().map(|change| (change.test.clone(), change.detail.clone())),
-                )
-                .in_file(&format!("{}/tests", self.inventory.definitions.settings.ledger))
+            Finding::new(
+                code,
+                format!("{} {what}", count(changes.len(), "test")),
+                fix,
+            )
+            .with_evidence(
+                changes
+                    .iter()
+                    .map(|change| (change.test.clone(), change.detail.clone())),
+            )
+            .in_file(&format!(
+                "{}/tests",
+                self.inventory.definitions.settings.ledger
+            ))
         };
-        kinds.into_iter().filter(|(_, changes, _)| !changes.is_empty()).map(finding).collect()
+        kinds
+            .into_iter()
+            .filter(|(_, changes, _)| !changes.is_empty())
+            .map(finding)
+            .collect()
     }
 
     pub fn undeclared_marks(&self, listings: &[Listing]) -> Vec<Finding> {
@@ -46,7 +69,10 @@ impl Guard<'_> {
                 .flatten()
                 .filter(|mark| definitions.marker(&mark.marker).is_none())
             {
-                undeclared.entry(&mark.marker).or_default().push(test.id.clone());
+                undeclared
+                    .entry(&mark.marker)
+                    .or_default()
+                    .push(test.id.clone());
             }
         }
         let finding = |(marker, mut tests): (&MarkerName, Vec<TestId>)| {
@@ -74,15 +100,21 @@ mod tests {
 
     #[test]
     fn only_a_missing_test_among_platforms_gets_a_word_on_them() {
-        let (definitions, workspace) =
-            (fixture::definitions(&[], &[]), fixture::workspace(["a", "b"]));
+        let (definitions, workspace) = (
+            fixture::definitions(&[], &[]),
+            fixture::workspace(["a", "b"]),
+        );
         let now = fixture::inventory(&definitions, &workspace, &["b new"]);
         let mentions = |platforms: &[&str]| {
             let mut recorded = fixture::inventory(&definitions, &workspace, &["a old"]).ledger;
             recorded.platforms = platforms.iter().map(|own| (*own).into()).collect();
             let findings =
                 fixture::guard(&now).drift(&Changes::between(&recorded, &now, &NoHints), &recorded);
-            Vec::from_iter(findings.iter().map(|own| own.fix.contains("not built on linux")))
+            Vec::from_iter(
+                findings
+                    .iter()
+                    .map(|own| own.fix.contains("not built on linux")),
+            )
         };
         assert_eq!(
             [mentions(&["linux"]), mentions(&["linux", "mac"])],
@@ -92,11 +124,16 @@ mod tests {
 
     #[test]
     fn a_mark_must_name_a_declared_marker() {
-        let (definitions, workspace) =
-            (fixture::definitions(&[("slow", "")], &[]), fixture::workspace(["a"]));
+        let (definitions, workspace) = (
+            fixture::definitions(&[("slow", "")], &[]),
+            fixture::workspace(["a"]),
+        );
         let marks = ["slow", "slwo"].map(|own| Mark::new(own, None));
-        let test =
-            ListedTest { id: "a t".parse().unwrap(), ignored: false, marks: Some(marks.into()) };
+        let test = ListedTest {
+            id: "a t".parse().unwrap(),
+            ignored: false,
+            marks: Some(marks.into()),
+        };
         let listing = Listing {
             platform: "linux".into(),
             build: "default".into(),

@@ -24,9 +24,15 @@ pub struct Near<'a> {
 
 impl<'a> Near<'a> {
     pub fn new(inventory: &'a Inventory<'a>, marker: &Marker) -> Self {
-        let unmarked =
-            inventory.carrying(&marker.name).zeroes().map(|test| inventory.id(test)).collect();
-        Self { inventory, unmarked }
+        let unmarked = inventory
+            .carrying(&marker.name)
+            .zeroes()
+            .map(|test| inventory.id(test))
+            .collect();
+        Self {
+            inventory,
+            unmarked,
+        }
     }
 
     pub fn term(&self, part: &Expr<Term>) -> Option<String> {
@@ -41,8 +47,15 @@ impl<'a> Near<'a> {
             Predicate::Package(matcher) => ("package", matcher, |target| &target.package),
             _ => return None,
         };
-        let names = self.inventory.binaries.iter().map(|(target, _)| name(target));
-        Some(format!("{function}({})", nearest(literal(matcher)?, names)?))
+        let names = self
+            .inventory
+            .binaries
+            .iter()
+            .map(|(target, _)| name(target));
+        Some(format!(
+            "{function}({})",
+            nearest(literal(matcher)?, names)?
+        ))
     }
 
     pub fn scope(&self, dead: &Scope) -> Option<String> {
@@ -59,7 +72,9 @@ impl<'a> Near<'a> {
             |is_it: &dyn Fn(&TestId) -> bool| siblings.iter().copied().find(|id| is_it(id));
         let alike = || {
             let scored = siblings.iter().map(|id| (likeness(wanted, id), *id));
-            scored.filter(|(own, _)| *own >= LEAST_LIKENESS).max_by(|a, b| a.0.total_cmp(&b.0))
+            scored
+                .filter(|(own, _)| *own >= LEAST_LIKENESS)
+                .max_by(|a, b| a.0.total_cmp(&b.0))
         };
         let namesakes = all().filter(|id| id.leaf() == wanted.leaf());
         let slip = nearest(&wanted.name, siblings.iter().map(|id| &*id.name));
@@ -99,11 +114,19 @@ mod tests {
     fn a_test_that_has_the_marker_is_not_offered_and_a_module_is_followed() {
         let definitions = fixture::definitions(&[("slow", "test(beta)")], &[]);
         let workspace = fixture::workspace(["a", "b::soak"]);
-        let ids = ["a m::alpha_slower", "a m::beta_slow", "a m::quick", "b::soak proofs::t"];
+        let ids = [
+            "a m::alpha_slower",
+            "a m::beta_slow",
+            "a m::quick",
+            "b::soak proofs::t",
+        ];
         let inventory = fixture::inventory(&definitions, &workspace, &ids);
         let near = Near::new(&inventory, &definitions.markers[0]);
         let test = |id| near.scope(&fixture::entry(id).scope).unwrap_or_default();
-        assert_eq!(["a m::zeta_slow", "a n::alpha_slow"].map(test), ["", "a m::alpha_slower"]);
+        assert_eq!(
+            ["a m::zeta_slow", "a n::alpha_slow"].map(test),
+            ["", "a m::alpha_slower"]
+        );
         let module = |text| near.scope(&Scope::module(text)).unwrap_or_default();
         assert_eq!(
             ["engine::soak", "a proofs", "b::saok", "a gone"].map(module),

@@ -20,14 +20,20 @@ impl Guard<'_> {
         let markers = self.inventory.definitions.markers.iter();
         markers
             .flat_map(|marker| {
-                [self.dead_terms(marker), self.dead_entries(marker), self.expired(marker)]
+                [
+                    self.dead_terms(marker),
+                    self.dead_entries(marker),
+                    self.expired(marker),
+                ]
             })
             .flatten()
             .collect()
     }
 
     fn dead_terms(&self, marker: &Marker) -> Vec<Finding> {
-        let Some(placed) = &marker.filter else { return Vec::new() };
+        let Some(placed) = &marker.filter else {
+            return Vec::new();
+        };
         let mut dead = Vec::new();
         self.collect_dead(&placed.filter.expr, &mut dead);
         let quote = |part: &&Expr<Term>| spell::quote_part(part, &placed.filter.text);
@@ -40,8 +46,12 @@ impl Guard<'_> {
                 .first()
                 .zip(terms.last())
                 .map_or(0..0, |(first, last)| first.span.start..last.span.end);
-            self.one_dead(marker, &quote(part), Near::new(self.inventory, marker).term(part))
-                .at(&placed.place.of(&span))
+            self.one_dead(
+                marker,
+                &quote(part),
+                Near::new(self.inventory, marker).term(part),
+            )
+            .at(&placed.place.of(&span))
         };
         dead.iter().map(finding).collect()
     }
@@ -49,7 +59,9 @@ impl Guard<'_> {
     /// Gathers the smallest parts that match nothing. Two live terms can still make a dead `&`.
     fn collect_dead<'e>(&self, part: &'e Expr<Term>, dead: &mut Vec<&'e Expr<Term>>) {
         let before = dead.len();
-        part.children().iter().for_each(|child| self.collect_dead(child, dead));
+        part.children()
+            .iter()
+            .for_each(|child| self.collect_dead(child, dead));
         // A union is dead only through its parts, and `none()` is meant to match nothing.
         let can_die = !matches!(part, Expr::Or(_)) && part.decide(&|_| None).is_none();
         // What `default()` matches is the business of the user's nextest config.
@@ -60,9 +72,16 @@ impl Guard<'_> {
     }
 
     fn matches_something(&self, part: &Expr<Term>) -> bool {
-        let Inventory { definitions, workspace, .. } = self.inventory;
-        let mut unlisted =
-            definitions.settings.unlisted.iter().filter_map(|id| workspace.targets.get(id));
+        let Inventory {
+            definitions,
+            workspace,
+            ..
+        } = self.inventory;
+        let mut unlisted = definitions
+            .settings
+            .unlisted
+            .iter()
+            .filter_map(|id| workspace.targets.get(id));
         let mut platforms = self.inventory.ledger.platforms.iter();
         platforms.any(|platform| !self.inventory.matching_on(part, platform).is_clear())
             || unlisted.any(|target| part.on_target(target, workspace) == Some(true))
@@ -75,8 +94,10 @@ impl Guard<'_> {
             .filter(|entry| self.inventory.range_of(&entry.scope).is_empty())
             .collect();
         if dead.len() > MAX_SEPARATE {
-            let finding =
-                self.many_dead(marker, dead.iter().map(|entry| entry.scope.to_string()).collect());
+            let finding = self.many_dead(
+                marker,
+                dead.iter().map(|entry| entry.scope.to_string()).collect(),
+            );
             return vec![
                 finding.naming(dead.iter().filter_map(|entry| listed_id(entry)).collect()),
             ];
@@ -96,7 +117,10 @@ impl Guard<'_> {
         Finding::new(
             Code::DeadSelector,
             message,
-            format!("{suggestion}correct or remove it, then run {}", self.update_command()),
+            format!(
+                "{suggestion}correct or remove it, then run {}",
+                self.update_command()
+            ),
         )
     }
 
@@ -107,7 +131,9 @@ impl Guard<'_> {
             marker.name
         );
         let fix = format!("correct or remove them, then run {}", self.update_command());
-        Finding::new(Code::DeadSelector, message, fix).at(&marker.span).with_details(selectors)
+        Finding::new(Code::DeadSelector, message, fix)
+            .at(&marker.span)
+            .with_details(selectors)
     }
 
     fn expired(&self, marker: &Marker) -> Vec<Finding> {
@@ -117,16 +143,25 @@ impl Guard<'_> {
             .iter()
             .filter_map(|entry| Some((entry, entry.until.filter(|until| *until < today)?)))
             .collect();
-        let Some((first, _)) = expired.first() else { return Vec::new() };
+        let Some((first, _)) = expired.first() else {
+            return Vec::new();
+        };
         let line = |(entry, until): &(&Entry, _)| {
             format!(
                 "{}: until {until}{}",
                 entry.scope,
-                entry.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default()
+                entry
+                    .reason
+                    .as_ref()
+                    .map(|reason| format!(" ({reason})"))
+                    .unwrap_or_default()
             )
         };
-        let message =
-            format!("{} of marker `{}` expired", count(expired.len(), "entry"), marker.name);
+        let message = format!(
+            "{} of marker `{}` expired",
+            count(expired.len(), "entry"),
+            marker.name
+        );
         let fix = format!(
             "fix the test and remove its entry, or set a later `until`; then run {}",
             self.update_command()
@@ -134,7 +169,14 @@ impl Guard<'_> {
         let finding = Finding::new(Code::ExpiredEntry, message, fix)
             .at(&first.span)
             .with_details(expired.iter().map(line).collect());
-        vec![finding.naming(expired.iter().filter_map(|(entry, _)| listed_id(entry)).collect())]
+        vec![
+            finding.naming(
+                expired
+                    .iter()
+                    .filter_map(|(entry, _)| listed_id(entry))
+                    .collect(),
+            ),
+        ]
     }
 }
 
@@ -156,7 +198,14 @@ mod tests {
         let findings = fixture::guard(&inventory).selectors();
         findings
             .iter()
-            .map(|finding| finding.message.split('`').nth(1).unwrap_or_default().to_owned())
+            .map(|finding| {
+                finding
+                    .message
+                    .split('`')
+                    .nth(1)
+                    .unwrap_or_default()
+                    .to_owned()
+            })
             .collect()
     }
 
@@ -209,8 +258,10 @@ mod tests {
     #[test]
     fn an_entry_holds_through_its_last_day_and_dies_with_its_test() {
         let mut definitions = fixture::definitions(&[("m", "")], &[]);
-        let entry =
-            |id, until: &str| super::Entry { until: until.parse().ok(), ..fixture::entry(id) };
+        let entry = |id, until: &str| super::Entry {
+            until: until.parse().ok(),
+            ..fixture::entry(id)
+        };
         definitions.markers[0].entries = vec![
             entry("a old", "2030-06-14"),
             entry("a today", "2030-06-15"),
@@ -251,7 +302,12 @@ mod tests {
             definitions.markers[0].entries = vec![fixture::entry("gone m::t"); dead];
             let workspace = fixture::workspace(["a", "b"]);
             let inventory = fixture::inventory(&definitions, &workspace, &["a m::t", "b n::t"]);
-            Vec::from_iter(fixture::guard(&inventory).selectors().into_iter().map(|own| own.fix))
+            Vec::from_iter(
+                fixture::guard(&inventory)
+                    .selectors()
+                    .into_iter()
+                    .map(|own| own.fix),
+            )
         };
         assert_eq!([5, 6, 7].map(|dead| fixes(dead).len()), [5, 1, 1]);
         assert!(fixes(1)[0].starts_with("did you mean `a m::t`? "));

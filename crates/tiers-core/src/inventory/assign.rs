@@ -30,9 +30,16 @@ impl<'a> Inventory<'a> {
 
     fn assign(&mut self, marker: &'a Marker) {
         let selected = self.selected_by(marker);
-        let builds: Vec<BuildName> =
-            self.definitions.builds().into_iter().map(|(name, _)| name).collect();
-        let mut members = Members { somewhere: self.nothing(), partly: Vec::new() };
+        let builds: Vec<BuildName> = self
+            .definitions
+            .builds()
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect();
+        let mut members = Members {
+            somewhere: self.nothing(),
+            partly: Vec::new(),
+        };
         for (test, (_, row)) in self.ledger.tests.iter_mut().enumerate() {
             let Some(sites) = sites_of(&marker.name, test, row, &selected, &builds) else {
                 continue;

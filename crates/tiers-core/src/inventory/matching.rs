@@ -31,9 +31,11 @@ impl Inventory<'_> {
                 Predicate::Test(NameMatcher::Equal { value, .. }) => {
                     set.extend(self.index_of(&TestId::new(&target.id, value)))
                 }
-                Predicate::Test(matcher) => {
-                    set.extend(tests.clone().filter(|&test| matcher.is_match(&self.id(test).name)))
-                }
+                Predicate::Test(matcher) => set.extend(
+                    tests
+                        .clone()
+                        .filter(|&test| matcher.is_match(&self.id(test).name)),
+                ),
                 other => set.set_range(
                     tests.clone(),
                     other.on_target(target, self.workspace, Some(platform)) == Some(true),
@@ -59,14 +61,21 @@ impl Inventory<'_> {
                 Expr::Or(parts) => parts.as_slice(),
                 whole => std::slice::from_ref(whole),
             };
-            let matching = branches.iter().filter(|branch| self.matches_somewhere(branch, id));
+            let matching = branches
+                .iter()
+                .filter(|branch| self.matches_somewhere(branch, id));
             selectors.extend(matching.map(|branch| {
-                format!("`{}`", crate::spell::quote_part(branch, &placed.filter.text))
+                format!(
+                    "`{}`",
+                    crate::spell::quote_part(branch, &placed.filter.text)
+                )
             }));
         }
         let listed = self.entries.get(&*marker.name);
-        for entry in
-            id.modules().chain([Scope::Test(id.clone())]).filter_map(|scope| listed?.get(&scope))
+        for entry in id
+            .modules()
+            .chain([Scope::Test(id.clone())])
+            .filter_map(|scope| listed?.get(&scope))
         {
             let mut words = match &entry.scope {
                 Scope::Test(_) => "listed by id".to_owned(),
@@ -76,13 +85,20 @@ impl Inventory<'_> {
             words.extend(entry.until.iter().map(|until| format!(", until {until}")));
             selectors.push(words);
         }
-        let marks = self.row(test).marks.iter().filter(|mark| mark.marker == marker.name);
+        let marks = self
+            .row(test)
+            .marks
+            .iter()
+            .filter(|mark| mark.marker == marker.name);
         selectors.extend(marks.map(|mark| format!("#[mark] on `{}`", mark.scope(id))));
         selectors
     }
 
     fn matches_somewhere(&self, expr: &Expr<Term>, id: &TestId) -> bool {
-        self.ledger.platforms.iter().any(|platform| self.matches_on(expr, id, platform))
+        self.ledger
+            .platforms
+            .iter()
+            .any(|platform| self.matches_on(expr, id, platform))
     }
 
     fn matches_on(&self, expr: &Expr<Term>, id: &TestId, platform: &Platform) -> bool {

@@ -44,7 +44,11 @@ impl<'a> Inventory<'a> {
         let mut start = 0;
         for rows in ledger.tests.chunk_by(|a, b| a.0.binary == b.0.binary) {
             let id = &rows[0].0.binary;
-            let target = workspace.targets.get(id).cloned().unwrap_or_else(|| Target::from_id(id));
+            let target = workspace
+                .targets
+                .get(id)
+                .cloned()
+                .unwrap_or_else(|| Target::from_id(id));
             binaries.push((target, start..start + rows.len()));
             start += rows.len();
         }
@@ -65,7 +69,12 @@ impl<'a> Inventory<'a> {
 
     /// The same tests, under other definitions.
     pub fn redefined(&self, definitions: &'a Definitions) -> Self {
-        Self::new(definitions, self.workspace, self.ledger.clone(), &self.platform)
+        Self::new(
+            definitions,
+            self.workspace,
+            self.ledger.clone(),
+            &self.platform,
+        )
     }
 
     /// False if the user's default filter for this platform keeps `test` out of every tier.
@@ -124,19 +133,28 @@ impl<'a> Inventory<'a> {
             rows.partition_point(|(id, _)| (&id.binary, &*id.name) < (scope.binary(), &*first));
         let inside = |id: &TestId| {
             id.binary == *scope.binary()
-                && if is_prefix { id.name.starts_with(&first) } else { *id.name == *first }
+                && if is_prefix {
+                    id.name.starts_with(&first)
+                } else {
+                    *id.name == *first
+                }
         };
         start..start + rows[start..].partition_point(|(id, _)| inside(id))
     }
 
     pub fn target_of(&self, binary: &BinaryId) -> Option<&Target> {
-        let at = self.binaries.binary_search_by(|(target, _)| target.id.cmp(binary)).ok()?;
+        let at = self
+            .binaries
+            .binary_search_by(|(target, _)| target.id.cmp(binary))
+            .ok()?;
         Some(&self.binaries[at].0)
     }
 
     /// The tests that carry `marker` on some platform and in some build.
     pub fn carrying(&self, marker: &str) -> TestSet {
-        self.members.get(marker).map_or_else(|| self.nothing(), |members| members.somewhere.clone())
+        self.members
+            .get(marker)
+            .map_or_else(|| self.nothing(), |members| members.somewhere.clone())
     }
 
     pub fn carrying_at(
@@ -146,7 +164,12 @@ impl<'a> Inventory<'a> {
         build: &BuildName,
     ) -> TestSet {
         let mut set = self.carrying(marker);
-        for &test in self.members.get(&**marker).into_iter().flat_map(|members| &members.partly) {
+        for &test in self
+            .members
+            .get(&**marker)
+            .into_iter()
+            .flat_map(|members| &members.partly)
+        {
             set.set(test, self.row(test).carries(marker, platform, build));
         }
         set
@@ -160,12 +183,17 @@ impl<'a> Inventory<'a> {
 
     /// Whether `tier` would run `test` on `platform` if it selected it.
     fn can_run(&self, test: usize, tier: &Tier, platform: &Platform) -> bool {
-        self.row(test).presence.at(platform, &tier.build_name).is_run_by(tier.run_ignored)
+        self.row(test)
+            .presence
+            .at(platform, &tier.build_name)
+            .is_run_by(tier.run_ignored)
     }
 
     /// The tests that `tier` would run on `platform`, but for the default filter of that platform.
     pub fn unfiltered_tier_on(&self, tier: &Tier, platform: &Platform) -> TestSet {
-        self.subset(&self.selected(tier, platform), |test| self.can_run(test, tier, platform))
+        self.subset(&self.selected(tier, platform), |test| {
+            self.can_run(test, tier, platform)
+        })
     }
 
     /// The tests that `tier` runs on `platform`.
@@ -201,7 +229,10 @@ impl<'a> Inventory<'a> {
     pub fn in_state_on(&self, platform: &Platform, keep: impl Fn(State) -> bool) -> TestSet {
         let builds = self.definitions.builds();
         let best = |test| {
-            builds.iter().map(|(build, _)| self.row(test).presence.at(platform, build)).min()
+            builds
+                .iter()
+                .map(|(build, _)| self.row(test).presence.at(platform, build))
+                .min()
         };
         self.set_of((0..self.len()).filter(|&test| best(test).is_some_and(&keep)))
     }

@@ -13,13 +13,18 @@ fn first_tier(definitions: &Definitions, workspace: &Workspace, ids: &[&str]) ->
     ledger.platforms = [LINUX.into(), WINDOWS.into()].into();
     let inventory = Inventory::new(definitions, workspace, ledger, &LINUX.into());
     [LINUX, WINDOWS].map(|platform| {
-        join(inventory.ids(&inventory.tier_on(&definitions.tiers[0], &platform.into())), ", ")
+        join(
+            inventory.ids(&inventory.tier_on(&definitions.tiers[0], &platform.into())),
+            ", ",
+        )
     })
 }
 
 fn filter_on_unix(definitions: &mut Definitions, filter: &str) {
-    let rule =
-        PlatformFilter { platform: "cfg(unix)".into(), filter: Filter::parse(filter).unwrap() };
+    let rule = PlatformFilter {
+        platform: "cfg(unix)".into(),
+        filter: Filter::parse(filter).unwrap(),
+    };
     definitions.default_filters.by_platform.push(rule);
 }
 
@@ -36,7 +41,11 @@ fn default_stands_for_the_filter_of_each_platform() {
     let mut definitions = fixture::definitions(&[("out", "not default()")], &[("full", "not out")]);
     definitions.default_filters.general = Filter::parse("not test(epoll)").ok();
     filter_on_unix(&mut definitions, "all()");
-    let tiers = first_tier(&definitions, &fixture::workspace(["a"]), &["a epoll", "a x"]);
+    let tiers = first_tier(
+        &definitions,
+        &fixture::workspace(["a"]),
+        &["a epoll", "a x"],
+    );
     assert_eq!(tiers, ["a epoll, a x", "a x"]);
 }
 
@@ -47,7 +56,10 @@ fn each_platform_is_judged_by_its_own_dependencies() {
     let mut graph = DependencyGraph::default();
     graph.add("app", "win", Some("cfg(windows)"));
     workspace.set_graph(graph);
-    assert_eq!(first_tier(&definitions, &workspace, &["app t", "win t"]), ["app t", ""]);
+    assert_eq!(
+        first_tier(&definitions, &workspace, &["app t", "win t"]),
+        ["app t", ""]
+    );
 }
 
 #[test]
@@ -67,7 +79,12 @@ fn every_selector_that_gave_a_marker_is_named() {
     inventory.ledger.tests[0].1.marks = ["m", "n"].map(|marker| Mark::new(marker, Some(""))).into();
     assert_eq!(
         inventory.selectors(&definitions.markers[0], 0),
-        ["`test(=io::t)`", "`kind(lib)`", "module `a io`: why, until 2030-01-01", "#[mark] on `a`"]
+        [
+            "`test(=io::t)`",
+            "`kind(lib)`",
+            "module `a io`: why, until 2030-01-01",
+            "#[mark] on `a`"
+        ]
     );
 }
 
@@ -80,8 +97,10 @@ fn a_mark_gives_its_own_marker_and_no_other() {
     let new = |ledger| Inventory::new(&definitions, &workspace, ledger, &"linux".into());
     let inventory = new(ledger);
     assert_eq!(inventory.row(0).markers, ["m".into()]);
-    let selectors =
-        definitions.markers.iter().map(|marker| inventory.selectors(marker, 0).concat());
+    let selectors = definitions
+        .markers
+        .iter()
+        .map(|marker| inventory.selectors(marker, 0).concat());
     assert_eq!(Vec::from_iter(selectors), ["#[mark] on `a t`", ""]);
     assert!(new(Ledger::default()).is_empty());
 }

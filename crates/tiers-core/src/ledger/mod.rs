@@ -32,7 +32,10 @@ impl Ledger {
     /// Whether the two agree in all that listings say. The rest follows from that.
     pub fn agrees_with(&self, other: &Self) -> bool {
         fn unmarked(ledger: &Ledger) -> impl Iterator<Item = (&TestId, &[Mark], &Presence)> {
-            ledger.tests.iter().map(|(id, row)| (id, &*row.marks, &row.presence))
+            ledger
+                .tests
+                .iter()
+                .map(|(id, row)| (id, &*row.marks, &row.presence))
         }
         (&self.platforms, &self.tiers) == (&other.platforms, &other.tiers)
             && unmarked(self).eq(unmarked(other))
@@ -40,13 +43,23 @@ impl Ledger {
 
     /// The recorded platform that speaks for `platform`: itself, or else one with the same OS.
     pub fn stand_in<'a>(&'a self, platform: &'a Platform) -> &'a Platform {
-        let same_os = || self.platforms.iter().find(|recorded| recorded.os() == platform.os());
-        self.platforms.get(platform).or_else(same_os).unwrap_or(platform)
+        let same_os = || {
+            self.platforms
+                .iter()
+                .find(|recorded| recorded.os() == platform.os())
+        };
+        self.platforms
+            .get(platform)
+            .or_else(same_os)
+            .unwrap_or(platform)
     }
 
     /// As [`Self::stand_in`], but any recorded platform is a better guess than none.
     pub fn nearest_platform<'a>(&'a self, platform: &'a Platform) -> &'a Platform {
-        self.platforms.get(self.stand_in(platform)).or(self.platforms.first()).unwrap_or(platform)
+        self.platforms
+            .get(self.stand_in(platform))
+            .or(self.platforms.first())
+            .unwrap_or(platform)
     }
 }
 
@@ -120,7 +133,11 @@ pub struct Mark {
 
 impl Mark {
     pub fn new(marker: &str, module: Option<&str>) -> Self {
-        Self { marker: marker.into(), module: module.map(str::to_owned), only_on: Sites::default() }
+        Self {
+            marker: marker.into(),
+            module: module.map(str::to_owned),
+            only_on: Sites::default(),
+        }
     }
 
     /// Whether the two stand for one attribute, wherever each was seen.
@@ -130,7 +147,10 @@ impl Mark {
 
     pub fn scope(&self, test: &TestId) -> Scope {
         match &self.module {
-            Some(path) => Scope::Module { binary: test.binary.clone(), path: path.as_str().into() },
+            Some(path) => Scope::Module {
+                binary: test.binary.clone(),
+                path: path.as_str().into(),
+            },
             None => Scope::Test(test.clone()),
         }
     }
@@ -143,8 +163,10 @@ mod tests {
 
     #[test]
     fn ledgers_agree_unless_more_than_markers_differs() {
-        let (definitions, workspace) =
-            (fixture::definitions(&[], &[("t", "all")]), fixture::workspace(["a"]));
+        let (definitions, workspace) = (
+            fixture::definitions(&[], &[("t", "all")]),
+            fixture::workspace(["a"]),
+        );
         let ledger = fixture::inventory(&definitions, &workspace, &["a t"]).ledger;
         let changes: [fn(&mut Ledger); 6] = [
             |own| own.tests[0].1.markers.push("m".into()),

@@ -83,7 +83,10 @@ impl From<String> for Site {
             .split_once("build:")
             .map_or((&*text, None), |(platform, build)| (platform, Some(build)));
         let platform = Some(platform.trim()).filter(|platform| !platform.is_empty());
-        Self { platform: platform.map(Platform::from), build: build.map(BuildName::from) }
+        Self {
+            platform: platform.map(Platform::from),
+            build: build.map(BuildName::from),
+        }
     }
 }
 
@@ -113,21 +116,40 @@ impl Presence {
         platforms: &[Platform],
         builds: &[BuildName],
     ) -> Option<Self> {
-        let usual =
-            states.iter().flatten().copied().min().filter(|&state| state != State::NotBuilt)?;
-        let mut presence = Self { usual, exceptions: Vec::new() };
+        let usual = states
+            .iter()
+            .flatten()
+            .copied()
+            .min()
+            .filter(|&state| state != State::NotBuilt)?;
+        let mut presence = Self {
+            usual,
+            exceptions: Vec::new(),
+        };
         let mut note = |platform: Option<&Platform>, build: Option<&BuildName>, state| {
-            presence
-                .exceptions
-                .push((Site { platform: platform.cloned(), build: build.cloned() }, state));
+            presence.exceptions.push((
+                Site {
+                    platform: platform.cloned(),
+                    build: build.cloned(),
+                },
+                state,
+            ));
         };
         let by_build: Vec<State> = (0..builds.len())
             .map(|b| states.iter().map(|row| row[b]).min().unwrap_or(usual))
             .collect();
-        for (build, &state) in builds.iter().zip(&by_build).filter(|(_, state)| **state != usual) {
+        for (build, &state) in builds
+            .iter()
+            .zip(&by_build)
+            .filter(|(_, state)| **state != usual)
+        {
             note(None, Some(build), state);
         }
-        for (platform, row) in platforms.iter().zip(states).filter(|(_, row)| **row != by_build) {
+        for (platform, row) in platforms
+            .iter()
+            .zip(states)
+            .filter(|(_, row)| **row != by_build)
+        {
             if row.iter().all(|&state| state == row[0]) {
                 note(Some(platform), None, row[0]);
                 continue;
@@ -162,10 +184,16 @@ mod tests {
         let all = [State::Runs, State::Ignored, State::NotBuilt];
         for case in 0..3_usize.pow(6) - 1 {
             let state = |cell: usize| all[case / 3_usize.pow(cell as u32) % 3];
-            let states: Vec<_> = (0..3).map(|p| vec![state(2 * p), state(2 * p + 1)]).collect();
+            let states: Vec<_> = (0..3)
+                .map(|p| vec![state(2 * p), state(2 * p + 1)])
+                .collect();
             let presence = Presence::describing(&states, &platforms, &builds).unwrap();
             for (p, b) in (0..6).map(|cell| (cell / 2, cell % 2)) {
-                assert_eq!(presence.at(&platforms[p], &builds[b]), states[p][b], "{presence}");
+                assert_eq!(
+                    presence.at(&platforms[p], &builds[b]),
+                    states[p][b],
+                    "{presence}"
+                );
             }
             assert!(
                 presence

@@ -35,7 +35,11 @@ impl Sites {
         for platform in platforms {
             for build in builds {
                 if presence.at(platform, build) != State::NotBuilt {
-                    sightings.push(Sighting { platform, build, holds: holds(platform, build) });
+                    sightings.push(Sighting {
+                        platform,
+                        build,
+                        holds: holds(platform, build),
+                    });
                 }
             }
         }
@@ -53,8 +57,10 @@ impl Sites {
         }
         let mut sites = Vec::new();
         for seen in sightings.iter().filter(|seen| seen.holds) {
-            let mut site =
-                Site { platform: Some(seen.platform.clone()), build: Some(seen.build.clone()) };
+            let mut site = Site {
+                platform: Some(seen.platform.clone()),
+                build: Some(seen.build.clone()),
+            };
             if misses.iter().all(|miss| miss.build != seen.build) {
                 site.platform = None;
             } else if misses.iter().all(|miss| miss.platform != seen.platform) {
@@ -87,7 +93,11 @@ impl fmt::Display for Sites {
         if self.is_everywhere() {
             return Ok(());
         }
-        write!(f, " only{}", join(self.0.iter().map(Site::in_words), " and"))
+        write!(
+            f,
+            " only{}",
+            join(self.0.iter().map(Site::in_words), " and")
+        )
     }
 }
 

@@ -72,7 +72,9 @@ impl NextestFlags {
     }
 
     pub fn values<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> {
-        self.iter().filter(move |flag| flag.name == name).filter_map(|flag| flag.value.as_deref())
+        self.iter()
+            .filter(move |flag| flag.name == name)
+            .filter_map(|flag| flag.value.as_deref())
     }
 
     pub fn value(&self, name: &str) -> Option<&str> {
@@ -102,17 +104,24 @@ impl NextestFlags {
     /// `base` with the flags of [`Role::Build`] added.
     pub fn added_to(&self, base: &Build) -> Build {
         let mut build = base.clone();
-        let features = self.values("--features").flat_map(|list| list.split([',', ' ']));
-        build.features.extend(features.filter(|name| !name.is_empty()).map(str::to_owned));
-        build.exclude.extend(self.values("--exclude").map(str::to_owned));
+        let features = self
+            .values("--features")
+            .flat_map(|list| list.split([',', ' ']));
+        build
+            .features
+            .extend(features.filter(|name| !name.is_empty()).map(str::to_owned));
+        build
+            .exclude
+            .extend(self.values("--exclude").map(str::to_owned));
         for list in [&mut build.features, &mut build.exclude] {
             list.sort();
             list.dedup();
         }
         build.all_features |= self.has("--all-features");
         build.no_default_features |= self.has("--no-default-features");
-        if let Some(profile) =
-            self.value("--cargo-profile").or(self.has("--release").then_some("release"))
+        if let Some(profile) = self
+            .value("--cargo-profile")
+            .or(self.has("--release").then_some("release"))
         {
             build.cargo_profile = Some(profile.to_owned());
         }
@@ -121,7 +130,11 @@ impl NextestFlags {
 
     /// What the flags say of ignored tests, if anything. The error is a value that nextest lacks.
     pub fn run_ignored(&self) -> Result<Option<RunIgnored>, &str> {
-        let Some(flag) = self.iter().filter(|flag| flag.role == Role::RunIgnored).last() else {
+        let Some(flag) = self
+            .iter()
+            .filter(|flag| flag.role == Role::RunIgnored)
+            .last()
+        else {
             return Ok(None);
         };
         match flag.value.as_deref().unwrap_or(&flag.name) {
@@ -136,19 +149,23 @@ impl NextestFlags {
     pub fn lacking_value(&self) -> Option<&Flag> {
         let takes_value =
             |flag: &Flag| find(&flag.name, &[]).is_some_and(|known| known.takes_value);
-        self.iter().find(|flag| flag.value.is_none() && takes_value(flag))
+        self.iter()
+            .find(|flag| flag.value.is_none() && takes_value(flag))
     }
 }
 
 fn find<'a>(spelling: &str, more: &'a [Known]) -> Option<&'a Known> {
-    more.iter().chain(table::NEXTEST).find(|known| known.spellings.contains(&spelling))
+    more.iter()
+        .chain(table::NEXTEST)
+        .find(|known| known.spellings.contains(&spelling))
 }
 
 /// The flags in one word, each with the value that is attached to it. `-vPfast` holds two.
 fn split_word<'w>(word: &'w str, more: &[Known]) -> Vec<(String, Option<&'w str>)> {
     if word.starts_with("--") {
-        let (name, value) =
-            word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+        let (name, value) = word
+            .split_once('=')
+            .map_or((word, None), |(name, value)| (name, Some(value)));
         return vec![(name.to_owned(), value)];
     }
     let whole = vec![(word.to_owned(), None)];
@@ -158,7 +175,9 @@ fn split_word<'w>(word: &'w str, more: &[Known]) -> Vec<(String, Option<&'w str>
     let mut flags = Vec::new();
     for (at, letter) in letters.char_indices() {
         let spelled = format!("-{letter}");
-        let Some(known) = find(&spelled, more) else { return whole };
+        let Some(known) = find(&spelled, more) else {
+            return whole;
+        };
         let rest = &letters[at + letter.len_utf8()..];
         if known.takes_value && !rest.is_empty() {
             flags.push((spelled, Some(rest.strip_prefix('=').unwrap_or(rest))));
@@ -171,7 +190,9 @@ fn split_word<'w>(word: &'w str, more: &[Known]) -> Vec<(String, Option<&'w str>
 
 /// Every spelling of the flags that have one of `roles`.
 pub fn spellings(roles: &[Role]) -> impl Iterator<Item = &'static str> {
-    let flags = table::NEXTEST.iter().filter(move |known| roles.contains(&known.role));
+    let flags = table::NEXTEST
+        .iter()
+        .filter(move |known| roles.contains(&known.role));
     flags.flat_map(|known| known.spellings.iter().copied())
 }
 
@@ -185,7 +206,15 @@ mod tests {
 
     #[test]
     fn every_spelling_of_a_flag_gives_its_value() {
-        for line in ["-p a", "-pa", "-p=a", "-vp a", "-vrpa", "--package a", "--package=a"] {
+        for line in [
+            "-p a",
+            "-pa",
+            "-p=a",
+            "-vp a",
+            "-vrpa",
+            "--package a",
+            "--package=a",
+        ] {
             assert_eq!(parse(line).value("--package"), Some("a"), "{line}");
         }
         assert!(!parse("-E -p").has("--package"), "a value is no flag");

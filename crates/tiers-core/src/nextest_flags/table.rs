@@ -41,11 +41,19 @@ pub struct Known {
 }
 
 const fn switch(spellings: &'static [&'static str], role: Role) -> Known {
-    Known { spellings, takes_value: false, role }
+    Known {
+        spellings,
+        takes_value: false,
+        role,
+    }
 }
 
 pub const fn option(spellings: &'static [&'static str], role: Role) -> Known {
-    Known { spellings, takes_value: true, role }
+    Known {
+        spellings,
+        takes_value: true,
+        role,
+    }
 }
 
 pub const NEXTEST: &[Known] = &[

@@ -69,7 +69,10 @@ pub enum Part {
 
 impl Reader {
     pub fn new(package: &str, part: Part) -> Self {
-        Self { package: package.to_owned(), part }
+        Self {
+            package: package.to_owned(),
+            part,
+        }
     }
 }
 

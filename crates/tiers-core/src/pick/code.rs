@@ -26,7 +26,9 @@ pub struct Code<'a> {
 pub fn all_code<'a>(change: &'a Change, workspace: &'a Workspace) -> Vec<Code<'a>> {
     let mut code = Vec::new();
     for (path, source) in &change.sources {
-        let Some(vocabulary) = &source.vocabulary else { continue };
+        let Some(vocabulary) = &source.vocabulary else {
+            continue;
+        };
         let mut readers = source.readers.clone();
         if readers.is_empty() {
             // A macro may bring it into any target of the package around it.
@@ -48,9 +50,17 @@ impl<'a> Code<'a> {
         vocabulary: &'a Vocabulary,
         readers: BTreeSet<Reader>,
     ) -> Self {
-        let around =
-            Surroundings { folder: package_folder(workspace, path), habits: vocabulary.habits() };
-        Self { path, vocabulary, readers, around, is_data: false }
+        let around = Surroundings {
+            folder: package_folder(workspace, path),
+            habits: vocabulary.habits(),
+        };
+        Self {
+            path,
+            vocabulary,
+            readers,
+            around,
+            is_data: false,
+        }
     }
 }
 
@@ -84,20 +94,32 @@ fn users_of(
     let name = file_name(path);
     // `make` and `just` find their files by themselves.
     let program = name.to_lowercase();
-    let program = program.strip_suffix("file").filter(|program| ["make", "just"].contains(program));
+    let program = program
+        .strip_suffix("file")
+        .filter(|program| ["make", "just"].contains(program));
     let mut readers = readers_of(code.iter().filter(|code| {
         code.vocabulary.has_file_name(name)
             || program.is_some_and(|name| code.vocabulary.runs(name))
     }));
     if !looks_like_docs(path) {
-        readers
-            .extend(change.sources.get(path).into_iter().flat_map(|source| source.readers.clone()));
+        readers.extend(
+            change
+                .sources
+                .get(path)
+                .into_iter()
+                .flat_map(|source| source.readers.clone()),
+        );
     }
     let owner = package_around(workspace, path);
     // cargo's `[env]` and nextest's set-up scripts reach every test.
     let is_config = path.contains(".cargo/") || name == "nextest.toml";
     if is_config || (is_among_sources(path) && owner.is_none()) {
-        readers.extend(workspace.packages.keys().map(|name| Reader::new(name, Part::Tests)));
+        readers.extend(
+            workspace
+                .packages
+                .keys()
+                .map(|name| Reader::new(name, Part::Tests)),
+        );
     } else if is_among_sources(path) {
         readers.extend(owner.map(|name| Reader::new(name, Part::Tests)));
     }
@@ -117,8 +139,11 @@ fn share_habits(code: &mut [Code<'_>], change: &Change, workspace: &Workspace) {
     let mut shared = by_package.clone();
     for (package, habits) in &mut shared {
         let alone = *habits;
-        for dependency in
-            change.graph.built_from(package).iter().filter_map(|name| by_package.get(name))
+        for dependency in change
+            .graph
+            .built_from(package)
+            .iter()
+            .filter_map(|name| by_package.get(name))
         {
             let leaves_package = alone.lists_folders && dependency.leaves_package;
             *habits = habits.with(Habits {
@@ -141,7 +166,9 @@ pub fn package_around<'a>(workspace: &'a Workspace, path: &str) -> Option<&'a st
         .packages
         .iter()
         .filter(|(_, package)| Path::new(path).starts_with(&package.folder));
-    around.max_by_key(|(_, package)| package.folder.len()).map(|(name, _)| name.as_str())
+    around
+        .max_by_key(|(_, package)| package.folder.len())
+        .map(|(name, _)| name.as_str())
 }
 
 pub fn package_folder<'a>(workspace: &'a Workspace, path: &str) -> &'a str {

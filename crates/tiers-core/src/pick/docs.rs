@@ -13,7 +13,9 @@ pub fn looks_like_docs(path: &str) -> bool {
 
 /// True for a file among sources or fixtures, which is likely to be input whatever it looks like.
 pub fn is_among_sources(path: &str) -> bool {
-    let input = ["src", "tests", "test", "testdata", "fixtures", "examples", "benches"];
+    let input = [
+        "src", "tests", "test", "testdata", "fixtures", "examples", "benches",
+    ];
     folders(path).any(|folder| input.contains(&folder))
 }
 
@@ -24,8 +26,10 @@ pub fn is_changelog(path: &str) -> bool {
 }
 
 pub fn is_script(path: &str) -> bool {
-    ["", "sh", "bash", "bat", "cmd", "js", "pl", "ps1", "py", "rb", "trycmd"]
-        .contains(&extension(file_name(path)))
+    [
+        "", "sh", "bash", "bat", "cmd", "js", "pl", "ps1", "py", "rb", "trycmd",
+    ]
+    .contains(&extension(file_name(path)))
 }
 
 pub fn file_name(path: &str) -> &str {

@@ -38,7 +38,10 @@ pub struct Analysis<'a> {
 impl<'a> Analysis<'a> {
     pub fn impact(&self, file: &'a ChangedFile, code: &[Code<'_>]) -> Impact<'a> {
         let path = file.path.as_str();
-        let subject = Subject { path, package_folder: package_folder(self.workspace, path) };
+        let subject = Subject {
+            path,
+            package_folder: package_folder(self.workspace, path),
+        };
         let pointing =
             || {
                 readers_of(code.iter().filter(|code| {
@@ -51,9 +54,17 @@ impl<'a> Analysis<'a> {
         if CONFIGURATION.contains(&file_name(path)) || path.contains(".cargo/") {
             return Impact::Everything("can affect every test".to_owned());
         }
-        let is_declared = self.definitions.settings.docs_only.iter().any(|glob| glob.covers(path));
-        if let Some(source) =
-            self.change.sources.get(path).filter(|source| !source.readers.is_empty())
+        let is_declared = self
+            .definitions
+            .settings
+            .docs_only
+            .iter()
+            .any(|glob| glob.covers(path));
+        if let Some(source) = self
+            .change
+            .sources
+            .get(path)
+            .filter(|source| !source.readers.is_empty())
         {
             let mut readers = &source.readers | &file.read_by_earlier_builds;
             if source.vocabulary.is_some() {

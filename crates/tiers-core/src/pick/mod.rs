@@ -44,7 +44,11 @@ pub fn pick(diff: &Diff, definitions: &Definitions, workspace: &Workspace) -> Ve
     match diff {
         Diff::Unknown(why) => reasons.fill(Some(why.clone())),
         Diff::Known(change) => {
-            let analysis = Analysis { change, definitions, workspace };
+            let analysis = Analysis {
+                change,
+                definitions,
+                workspace,
+            };
             let code = all_code(change, workspace);
             for file in &change.files {
                 if reasons.iter().all(Option::is_some) {
@@ -62,8 +66,11 @@ pub fn pick(diff: &Diff, definitions: &Definitions, workspace: &Workspace) -> Ve
     }
     let mut picks = Vec::new();
     for (tier, reason) in definitions.tiers.iter().zip(reasons) {
-        let otherwise =
-            if tier.paths.is_some() { "nothing in its `paths` changed" } else { "no code changed" };
+        let otherwise = if tier.paths.is_some() {
+            "nothing in its `paths` changed"
+        } else {
+            "no code changed"
+        };
         picks.push(Pick {
             tier: tier.name.clone(),
             picked: reason.is_some(),
@@ -86,7 +93,9 @@ fn why_picked(
         Impact::Everything(why) => Some(why.clone()),
         _ if tier.paths.is_none() => Some("changed".to_owned()),
         Impact::Generated(Generated { package, tiers }, _) => {
-            let folder = package.as_ref().map(|name| &analysis.workspace.packages[name].folder);
+            let folder = package
+                .as_ref()
+                .map(|name| &analysis.workspace.packages[name].folder);
             let is_of_its_package = folder.is_some_and(|folder| {
                 in_paths(format!("{folder}/Cargo.toml").trim_start_matches('/'))
             });
@@ -95,7 +104,9 @@ fn why_picked(
         // `paths` speaks of where files lie, which says nothing of one that is read from elsewhere.
         Impact::Code(readers) => {
             let owner = package_around(analysis.workspace, path);
-            let other = readers.iter().find(|reader| Some(reader.package.as_str()) != owner)?;
+            let other = readers
+                .iter()
+                .find(|reader| Some(reader.package.as_str()) != owner)?;
             Some(format!("may be read by `{}`", other.package))
         }
     }
@@ -111,7 +122,11 @@ pub fn affected_packages<'a>(
         Diff::Known(change) => change,
         Diff::Unknown(why) => return Err(why.clone()),
     };
-    let analysis = Analysis { change, definitions, workspace };
+    let analysis = Analysis {
+        change,
+        definitions,
+        workspace,
+    };
     let code = all_code(change, workspace);
     let mut changed = BTreeSet::new();
     for file in &change.files {
@@ -119,7 +134,10 @@ pub fn affected_packages<'a>(
             Impact::Nothing => {}
             Impact::Generated(generated, readers) => {
                 changed.extend(
-                    generated.package.as_deref().map(|package| Reader::new(package, Part::Tests)),
+                    generated
+                        .package
+                        .as_deref()
+                        .map(|package| Reader::new(package, Part::Tests)),
                 );
                 changed.extend(readers);
             }
@@ -130,12 +148,18 @@ pub fn affected_packages<'a>(
     // A test can run any program in the target folder, and have cargo build any library, without
     // depending on its package.
     let programs = changed_programs(change, workspace, &changed);
-    let has_changed_library = changed.iter().any(|reader| reader.part.reaches_dependents());
+    let has_changed_library = changed
+        .iter()
+        .any(|reader| reader.part.reaches_dependents());
     let starters = readers_of(code.iter().filter(|code| {
         (!programs.is_empty() && code.vocabulary.may_start(&programs))
             || (has_changed_library && code.vocabulary.may_run_cargo())
     }));
-    changed.extend(starters.into_iter().filter(|reader| reader.part != Part::BuildScript));
+    changed.extend(
+        starters
+            .into_iter()
+            .filter(|reader| reader.part != Part::BuildScript),
+    );
     Ok(with_dependents(change, workspace, &changed))
 }
 
@@ -145,8 +169,11 @@ fn changed_programs<'a>(
     workspace: &'a Workspace,
     changed: &BTreeSet<Reader>,
 ) -> BTreeSet<&'a str> {
-    let beyond_tests =
-        changed.iter().filter(|reader| reader.part != Part::Tests).cloned().collect();
+    let beyond_tests = changed
+        .iter()
+        .filter(|reader| reader.part != Part::Tests)
+        .cloned()
+        .collect();
     let packages = with_dependents(change, workspace, &beyond_tests);
     let programs = workspace
         .targets

@@ -18,7 +18,12 @@ pub struct SplitPath {
 impl SplitPath {
     pub fn new(subject: Subject<'_>) -> Self {
         Self {
-            components: subject.path.to_lowercase().split('/').map(str::to_owned).collect(),
+            components: subject
+                .path
+                .to_lowercase()
+                .split('/')
+                .map(str::to_owned)
+                .collect(),
             package_depth: subject.package_folder.split_terminator('/').count(),
         }
     }
@@ -43,10 +48,18 @@ pub struct PathPattern {
 
 impl PathPattern {
     pub fn new(text: &str) -> Self {
-        let mut pattern = Self { components: Vec::new(), climbs: false };
+        let mut pattern = Self {
+            components: Vec::new(),
+            climbs: false,
+        };
         for component in with_wildcards(&text.to_lowercase()).split(['/', '\\']) {
             match component {
-                ".." => pattern = Self { components: Vec::new(), climbs: true },
+                ".." => {
+                    pattern = Self {
+                        components: Vec::new(),
+                        climbs: true,
+                    }
+                }
                 "" | "." => {}
                 _ if pattern.components.is_empty()
                     && !pattern.climbs
@@ -76,10 +89,17 @@ impl PathPattern {
     /// Whether the last folder that it names is the last of `folders`. A package's folder is mostly
     /// called like the package, and that name is in many strings, so a bare word does not count.
     fn ends_at(&self, folders: &[String]) -> bool {
-        let Some(last) = self.components.iter().rposition(|component| is_a_name(component)) else {
+        let Some(last) = self
+            .components
+            .iter()
+            .rposition(|component| is_a_name(component))
+        else {
             return false;
         };
-        let mut pairs = self.components[..=last].iter().rev().zip(folders.iter().rev());
+        let mut pairs = self.components[..=last]
+            .iter()
+            .rev()
+            .zip(folders.iter().rev());
         (self.climbs || self.components.len() > 1)
             && pairs.all(|(component, folder)| matches_wildcards(component, folder))
     }
@@ -96,7 +116,9 @@ impl PathPattern {
     }
 
     pub fn ends_with_file_name(&self, path: &SplitPath) -> bool {
-        self.components.last().is_some_and(|last| last == path.file())
+        self.components
+            .last()
+            .is_some_and(|last| last == path.file())
     }
 
     /// True if it is the file's name, or a way into the file's package that leads towards it.
@@ -105,7 +127,10 @@ impl PathPattern {
             return self.ends_with_file_name(path);
         }
         let leads_from = |start: usize| {
-            let wanted = self.components.iter().take_while(|component| *component != "**");
+            let wanted = self
+                .components
+                .iter()
+                .take_while(|component| *component != "**");
             wanted
                 .zip(&path.components[start..])
                 .all(|(component, name)| matches_wildcards(component, name))
@@ -128,7 +153,12 @@ fn with_wildcards(text: &str) -> String {
     while let Some(c) = chars.next() {
         match c {
             '{' => while chars.next().is_some_and(|c| c != '}') {},
-            '$' => while chars.next_if(|c| c.is_alphanumeric() || *c == '_').is_some() {},
+            '$' => {
+                while chars
+                    .next_if(|c| c.is_alphanumeric() || *c == '_')
+                    .is_some()
+                {}
+            }
             '?' => {}
             _ => {
                 result.push(c);
@@ -154,13 +184,18 @@ fn is_a_name(component: &str) -> bool {
     if has_extension || !stem.contains('*') {
         return is_specific(stem);
     }
-    stem.split('*').any(|fixed| fixed.chars().filter(|c| c.is_alphanumeric()).count() >= 4)
+    stem.split('*')
+        .any(|fixed| fixed.chars().filter(|c| c.is_alphanumeric()).count() >= 4)
 }
 
 fn matches_wildcards(pattern: &str, name: &str) -> bool {
-    let Some((prefix, rest)) = pattern.split_once('*') else { return pattern == name };
+    let Some((prefix, rest)) = pattern.split_once('*') else {
+        return pattern == name;
+    };
     let (middle, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let Some(mut between) = name.strip_prefix(prefix).and_then(|name| name.strip_suffix(suffix))
+    let Some(mut between) = name
+        .strip_prefix(prefix)
+        .and_then(|name| name.strip_suffix(suffix))
     else {
         return false;
     };

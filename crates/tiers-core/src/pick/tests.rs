@@ -14,21 +14,49 @@ fn definitions() -> Definitions {
 }
 
 fn change_to(file: ChangedFile) -> Change {
-    let mut change = Change { files: vec![file], ..Change::default() };
+    let mut change = Change {
+        files: vec![file],
+        ..Change::default()
+    };
     change.graph.add("b", "a", None);
     for (path, readers, strings, identifier) in [
-        ("a/src/lib.rs", vec![Reader::new("a", Part::Library)], &[][..], ""),
-        ("a/tests/it.rs", vec![Reader::new("a", Part::Tests)], &[], ""),
+        (
+            "a/src/lib.rs",
+            vec![Reader::new("a", Part::Library)],
+            &[][..],
+            "",
+        ),
+        (
+            "a/tests/it.rs",
+            vec![Reader::new("a", Part::Tests)],
+            &[],
+            "",
+        ),
         (
             "a/tests/shared.rs",
             vec![Reader::new("a", Part::Tests), Reader::new("c", Part::Tests)],
             &[],
             "",
         ),
-        ("a/tests/linted.rs", vec![Reader::new("a", Part::Tests)], &[], ""),
+        (
+            "a/tests/linted.rs",
+            vec![Reader::new("a", Part::Tests)],
+            &[],
+            "",
+        ),
         ("a/tests/ui/case.rs", vec![], &[], ""),
-        ("b/src/main.rs", vec![Reader::new("b", Part::Program)], &[], ""),
-        ("c/build.rs", vec![Reader::new("c", Part::BuildScript)], &[], "Command"),
+        (
+            "b/src/main.rs",
+            vec![Reader::new("b", Part::Program)],
+            &[],
+            "",
+        ),
+        (
+            "c/build.rs",
+            vec![Reader::new("c", Part::BuildScript)],
+            &[],
+            "Command",
+        ),
         (
             "c/src/lib.rs",
             vec![Reader::new("c", Part::Library)],
@@ -47,20 +75,27 @@ fn change_to(file: ChangedFile) -> Change {
         for text in strings {
             vocabulary.add_string(text);
         }
-        let source =
-            SourceFile { readers: readers.into_iter().collect(), vocabulary: Some(vocabulary) };
+        let source = SourceFile {
+            readers: readers.into_iter().collect(),
+            vocabulary: Some(vocabulary),
+        };
         change.sources.insert(path.to_owned(), source);
     }
     for path in ["a/table.csv", "a/Cargo.toml"] {
-        let included =
-            SourceFile { readers: [Reader::new("a", Part::Tests)].into(), vocabulary: None };
+        let included = SourceFile {
+            readers: [Reader::new("a", Part::Tests)].into(),
+            vocabulary: None,
+        };
         change.sources.insert(path.to_owned(), included);
     }
     change
 }
 
 fn changed(path: &str) -> ChangedFile {
-    ChangedFile { path: path.to_owned(), ..ChangedFile::default() }
+    ChangedFile {
+        path: path.to_owned(),
+        ..ChangedFile::default()
+    }
 }
 
 /// The tiers that are picked, and the packages that are run.
@@ -71,10 +106,19 @@ fn verdict(file: ChangedFile) -> (String, String) {
 fn verdict_on(change: Change) -> (String, String) {
     let diff = Diff::Known(change);
     let picks = pick(&diff, &definitions(), &workspace());
-    let tiers = join(picks.iter().filter(|pick| pick.picked).map(|pick| &pick.tier), " ");
+    let tiers = join(
+        picks
+            .iter()
+            .filter(|pick| pick.picked)
+            .map(|pick| &pick.tier),
+        " ",
+    );
     let workspace = workspace();
     let packages = affected_packages(&diff, &definitions(), &workspace);
-    (tiers, packages.map_or("all".to_owned(), |packages| join(packages, " ")))
+    (
+        tiers,
+        packages.map_or("all".to_owned(), |packages| join(packages, " ")),
+    )
 }
 
 #[test]
@@ -101,7 +145,11 @@ fn each_kind_of_file_calls_for_what_can_read_it() {
         ("d/src/lib.rs", "fast", "d"),
         ("d/Cargo.toml", "fast gpu", "all"),
     ] {
-        assert_eq!(verdict(changed(path)), (tiers.to_owned(), packages.to_owned()), "{path}");
+        assert_eq!(
+            verdict(changed(path)),
+            (tiers.to_owned(), packages.to_owned()),
+            "{path}"
+        );
     }
 }
 
@@ -116,7 +164,13 @@ fn earlier_builds_and_scripts_add_readers() {
     for (texts, packages) in [
         (&[("ci/check.sh", "cat book/*.md")][..], "all"),
         (&[("tests/run", "wc -l book/intro.md")], "all"),
-        (&[("ci/check.sh", "sh ci/inner.sh"), ("ci/inner.sh", "cd book")], "all"),
+        (
+            &[
+                ("ci/check.sh", "sh ci/inner.sh"),
+                ("ci/inner.sh", "cd book"),
+            ],
+            "all",
+        ),
         (&[("a/table.csv", "1,book/intro.md")], "all"),
         (&[(".cargo/config.toml", "SPEC = 'book/intro.md'")], "all"),
         (&[("ci/release.sh", "cat book/intro.md")], ""),
@@ -125,7 +179,10 @@ fn earlier_builds_and_scripts_add_readers() {
     ] {
         let mut change = change_to(changed("book/intro.md"));
         for (path, text) in texts {
-            change.texts.insert((*path).to_owned(), Vocabulary::of_text(text, is_script(path)));
+            change.texts.insert(
+                (*path).to_owned(),
+                Vocabulary::of_text(text, is_script(path)),
+            );
         }
         assert_eq!(verdict_on(change).1, packages, "{texts:?}");
     }
@@ -138,7 +195,10 @@ fn one_file_may_find_the_workspace_and_another_list_it() {
         for (path, identifier) in [(finder, "workspace_root"), ("c/src/walk.rs", "read_dir")] {
             let mut vocabulary = Vocabulary::default();
             vocabulary.add_identifier(identifier);
-            let source = SourceFile { vocabulary: Some(vocabulary), ..SourceFile::default() };
+            let source = SourceFile {
+                vocabulary: Some(vocabulary),
+                ..SourceFile::default()
+            };
             change.sources.insert(path.to_owned(), source);
         }
         assert_eq!(verdict_on(change).1, packages, "{finder}");
@@ -157,7 +217,14 @@ fn our_own_files_count_for_what_they_describe() {
             package: package.map(str::to_owned),
             tiers: tier.map(TierName::from).into_iter().collect(),
         };
-        let file = ChangedFile { generated: Some(generated), ..changed("ledger/x.json") };
-        assert_eq!(verdict(file), (tiers.to_owned(), packages.to_owned()), "{package:?} {tier:?}");
+        let file = ChangedFile {
+            generated: Some(generated),
+            ..changed("ledger/x.json")
+        };
+        assert_eq!(
+            verdict(file),
+            (tiers.to_owned(), packages.to_owned()),
+            "{package:?} {tier:?}"
+        );
     }
 }

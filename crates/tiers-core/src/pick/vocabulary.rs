@@ -27,8 +27,12 @@ const LISTS_FOLDERS: [&str; 11] = [
 ];
 /// Words of a command line that goes through the folder in which it runs.
 const WALKS_OWN_FOLDER: [&str; 4] = ["ls-files", "ls-tree", "find .", "git grep"];
-const FINDS_WORKSPACE: [&str; 4] =
-    ["workspace_root", "CARGO_WORKSPACE_DIR", "locate-project", "--show-toplevel"];
+const FINDS_WORKSPACE: [&str; 4] = [
+    "workspace_root",
+    "CARGO_WORKSPACE_DIR",
+    "locate-project",
+    "--show-toplevel",
+];
 const GOES_UP: [&str; 3] = ["parent", "ancestors", "pop"];
 /// The standard library's ways to run or find a program, and the crates that wrap them.
 const STARTS_PROGRAMS: [&str; 12] = [
@@ -94,12 +98,18 @@ impl Surroundings<'_> {
 
 impl Vocabulary {
     pub fn unknown() -> Self {
-        Self { is_unknown: true, ..Self::default() }
+        Self {
+            is_unknown: true,
+            ..Self::default()
+        }
     }
 
     /// Any word of a script may be a path. Of other text, only those that look like one count.
     pub fn of_text(text: &str, is_script: bool) -> Self {
-        let mut vocabulary = Self { starts_programs: is_script, ..Self::default() };
+        let mut vocabulary = Self {
+            starts_programs: is_script,
+            ..Self::default()
+        };
         for line in text.lines().map(str::trim) {
             if !is_script {
                 vocabulary.add_paths(line);
@@ -124,7 +134,10 @@ impl Vocabulary {
 
     pub fn add_string(&mut self, text: &str) {
         let walks = WALKS_OWN_FOLDER.iter().any(|words| text.contains(words));
-        let last_component = text.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next();
+        let last_component = text
+            .trim_end_matches(['/', '\\'])
+            .rsplit(['/', '\\'])
+            .next();
         self.habits = self.habits.with(Habits {
             lists_folders: walks,
             knows_own_folder: walks
@@ -151,7 +164,11 @@ impl Vocabulary {
 
     /// Those of this file alone.
     pub fn habits(&self) -> Habits {
-        let Habits { lists_folders, knows_own_folder, leaves_package } = self.habits;
+        let Habits {
+            lists_folders,
+            knows_own_folder,
+            leaves_package,
+        } = self.habits;
         let leaves_package = leaves_package || (knows_own_folder && self.goes_up);
         Habits {
             lists_folders,
@@ -180,14 +197,19 @@ impl Vocabulary {
                 return Some(format!("has the string {text:?}"));
             }
         }
-        self.may_come_across(subject, around).filter(|_| heeds_weak_signs || self.is_unknown)
+        self.may_come_across(subject, around)
+            .filter(|_| heeds_weak_signs || self.is_unknown)
     }
 
     /// Whether this code points at `subject` from outside its package. This asks for more than
     /// [`Self::may_name`], since the stems and folders of Rust files are everyday words.
     pub fn points_at(&self, subject: Subject<'_>, around: Surroundings<'_>) -> bool {
         let path = SplitPath::new(subject);
-        let Habits { lists_folders, leaves_package, .. } = around.habits;
+        let Habits {
+            lists_folders,
+            leaves_package,
+            ..
+        } = around.habits;
         let by_extension = leaves_package || (lists_folders && around.can_reach(subject));
         let names_it = |text: &String| {
             let pattern = PathPattern::new(text);
@@ -199,27 +221,36 @@ impl Vocabulary {
     }
 
     pub fn has_file_name(&self, name: &str) -> bool {
-        self.strings.iter().any(|text| text.rsplit(['/', '\\']).next() == Some(name))
+        self.strings
+            .iter()
+            .any(|text| text.rsplit(['/', '\\']).next() == Some(name))
     }
 
     /// Whether one of its strings is `path`, as seen from the workspace root or from below it.
     pub fn leads_to(&self, path: &str) -> bool {
-        self.strings.iter().any(|text| text.trim_start_matches("../") == path && text.contains('/'))
+        self.strings
+            .iter()
+            .any(|text| text.trim_start_matches("../") == path && text.contains('/'))
     }
 
     /// Whether this code may start one of `programs`, or load it as a library.
     pub fn may_start(&self, programs: &BTreeSet<&str>) -> bool {
         let names_one = |text: &String| {
-            let Some((folder, file)) = text.rsplit_once('/') else { return false };
+            let Some((folder, file)) = text.rsplit_once('/') else {
+                return false;
+            };
             // Programs have everyday names, as in `/var/log`.
-            let is_in_build =
-                ["target", "debug", "release"].iter().any(|name| folder.contains(name));
+            let is_in_build = ["target", "debug", "release"]
+                .iter()
+                .any(|name| folder.contains(name));
             if folder.starts_with('/') && !is_in_build {
                 return false;
             }
             let stem = file.split('.').next().unwrap_or(file);
             programs.contains(stem)
-                || stem.strip_prefix("lib").is_some_and(|name| programs.contains(name))
+                || stem
+                    .strip_prefix("lib")
+                    .is_some_and(|name| programs.contains(name))
         };
         self.is_unknown || self.starts_programs || self.strings.iter().any(names_one)
     }
@@ -230,7 +261,11 @@ impl Vocabulary {
     }
 
     pub fn runs(&self, program: &str) -> bool {
-        self.starts_programs && self.strings.iter().any(|text| words(text).next() == Some(program))
+        self.starts_programs
+            && self
+                .strings
+                .iter()
+                .any(|text| words(text).next() == Some(program))
     }
 
     /// Why this code may reach `subject` without naming it.
@@ -239,7 +274,11 @@ impl Vocabulary {
             return Some("could not be read".to_owned());
         }
         let takes_part = self.habits.lists_folders || self.habits().knows_own_folder;
-        let Habits { lists_folders, knows_own_folder, .. } = around.habits;
+        let Habits {
+            lists_folders,
+            knows_own_folder,
+            ..
+        } = around.habits;
         (takes_part && lists_folders && knows_own_folder && around.can_reach(subject))
             .then(|| "may list a folder above it".to_owned())
     }
@@ -267,13 +306,20 @@ mod tests {
 
     /// For a package in `folder` that has no other code than `code`.
     fn alone_in<'a>(folder: &'a str, code: &Vocabulary) -> Surroundings<'a> {
-        Surroundings { folder, habits: code.habits() }
+        Surroundings {
+            folder,
+            habits: code.habits(),
+        }
     }
 
     fn in_a(path: &str) -> Subject<'_> {
         Subject {
             path,
-            package_folder: if path.starts_with("crates/a/") { "crates/a" } else { "" },
+            package_folder: if path.starts_with("crates/a/") {
+                "crates/a"
+            } else {
+                ""
+            },
         }
     }
 
@@ -308,7 +354,11 @@ mod tests {
             ("*.rs", false),
         ] {
             let code = vocabulary(&[text], &[]);
-            assert_eq!(code.may_name(guide, alone_in("b", &code)).is_some(), expected, "{text}");
+            assert_eq!(
+                code.may_name(guide, alone_in("b", &code)).is_some(),
+                expected,
+                "{text}"
+            );
         }
     }
 
@@ -326,18 +376,22 @@ mod tests {
         ] {
             let code = vocabulary(strings, identifiers);
             assert_eq!(
-                code.may_name(in_a("README.md"), alone_in("", &code)).is_some(),
+                code.may_name(in_a("README.md"), alone_in("", &code))
+                    .is_some(),
                 readme,
                 "{strings:?}"
             );
             assert_eq!(
-                code.may_name(in_a("CHANGELOG.md"), alone_in("", &code)).is_some(),
+                code.may_name(in_a("CHANGELOG.md"), alone_in("", &code))
+                    .is_some(),
                 changelog,
                 "{strings:?}"
             );
         }
         assert!(
-            Vocabulary::unknown().may_name(in_a("CHANGELOG.md"), Surroundings::default()).is_some()
+            Vocabulary::unknown()
+                .may_name(in_a("CHANGELOG.md"), Surroundings::default())
+                .is_some()
         );
     }
 
@@ -362,7 +416,11 @@ mod tests {
             (&["../a/tests"], &[], false),
         ] {
             let code = vocabulary(strings, identifiers);
-            assert_eq!(code.points_at(span, alone_in("crates/b", &code)), expected, "{strings:?}");
+            assert_eq!(
+                code.points_at(span, alone_in("crates/b", &code)),
+                expected,
+                "{strings:?}"
+            );
         }
     }
 

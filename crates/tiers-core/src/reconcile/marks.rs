@@ -32,8 +32,13 @@ impl Grid<'_> {
     ) -> Vec<Mark> {
         let recorded = old.map_or(&[][..], |row| &row.marks);
         let mut attributes = recorded.to_vec();
-        attributes
-            .extend(found.iter().flatten().flat_map(|test| test.marks.iter().flatten()).cloned());
+        attributes.extend(
+            found
+                .iter()
+                .flatten()
+                .flat_map(|test| test.marks.iter().flatten())
+                .cloned(),
+        );
         if attributes.is_empty() {
             return attributes;
         }
@@ -43,14 +48,20 @@ impl Grid<'_> {
         let readings = self.readings(found);
         let mut marks = Vec::new();
         for mark in attributes {
-            let history =
-                History { mark: &mark, ledger: self.recorded, recorded, readings: &readings };
+            let history = History {
+                mark: &mark,
+                ledger: self.recorded,
+                recorded,
+                readings: &readings,
+            };
             let has_unread = readings.len() < self.platforms.len() * self.builds.len();
             let spreads = has_unread && self.spreads(id, old.is_none(), &history);
-            let sites =
-                Sites::where_built(presence, &self.platforms, &self.builds, |platform, build| {
-                    history.holds(platform, build, spreads)
-                });
+            let sites = Sites::where_built(
+                presence,
+                &self.platforms,
+                &self.builds,
+                |platform, build| history.holds(platform, build, spreads),
+            );
             if let Some(only_on) = sites {
                 marks.push(Mark { only_on, ..mark });
             }
@@ -107,7 +118,11 @@ impl History<'_> {
     }
 
     fn holds(&self, platform: &Platform, build: &BuildName, spreads: bool) -> bool {
-        let of_build = || self.readings.iter().filter(|reading| reading.build == build);
+        let of_build = || {
+            self.readings
+                .iter()
+                .filter(|reading| reading.build == build)
+        };
         if let Some(reading) = of_build().find(|reading| reading.platform == platform) {
             return reading.has(self.mark);
         }

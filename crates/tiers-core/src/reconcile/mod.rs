@@ -27,7 +27,9 @@ pub struct Listing {
 
 impl Listing {
     pub fn has(&self, test: &TestId) -> bool {
-        self.tests.binary_search_by(|listed| listed.id.cmp(test)).is_ok()
+        self.tests
+            .binary_search_by(|listed| listed.id.cmp(test))
+            .is_ok()
     }
 
     /// The tests that `recorded` expects of this listing, and that it does not have.
@@ -65,22 +67,39 @@ pub fn reconcile(
         hints,
         workspace,
         platforms: platforms.iter().cloned().collect(),
-        builds: definitions.builds().into_iter().map(|(name, _)| name).collect(),
+        builds: definitions
+            .builds()
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect(),
     };
     let mut rows = Cursor::new(&recorded.tests, |(id, _)| id);
-    let mut listed =
-        Vec::from_iter(listings.iter().map(|own| Cursor::new(&own.tests, |test| &test.id)));
+    let mut listed = Vec::from_iter(
+        listings
+            .iter()
+            .map(|own| Cursor::new(&own.tests, |test| &test.id)),
+    );
     let (mut tests, mut found) = (Vec::with_capacity(recorded.tests.len()), Vec::new());
-    while let Some(id) = listed.iter().filter_map(Cursor::peek).chain(rows.peek()).min() {
+    while let Some(id) = listed
+        .iter()
+        .filter_map(Cursor::peek)
+        .chain(rows.peek())
+        .min()
+    {
         found.splice(.., listed.iter_mut().map(|listing| listing.take(id)));
         if let Some(mut row) = grid.row(id, rows.take(id).map(|(_, row)| row), &found) {
-            row.marks.retain(|mark| definitions.marker(&mark.marker).is_some());
+            row.marks
+                .retain(|mark| definitions.marker(&mark.marker).is_some());
             tests.push((id.clone(), row));
         }
     }
     Ledger {
         tests,
-        tiers: definitions.tiers.iter().map(|tier| (tier.name.clone(), tier.into())).collect(),
+        tiers: definitions
+            .tiers
+            .iter()
+            .map(|tier| (tier.name.clone(), tier.into()))
+            .collect(),
         platforms,
     }
 }
@@ -104,18 +123,27 @@ impl Grid<'_> {
         });
         let presence = self.presence(id, old.map(|row| &row.presence), &Vec::from_iter(seen))?;
         let marks = self.marks(id, old, found, &presence);
-        Some(Row { marks, presence, ..Row::default() })
+        Some(Row {
+            marks,
+            presence,
+            ..Row::default()
+        })
     }
 
     /// `seen` holds the test's state in each listing.
     fn presence(&self, id: &TestId, old: Option<&Presence>, seen: &[State]) -> Option<Presence> {
-        let assumed = Presence { usual: seen.iter().copied().min()?, exceptions: Vec::new() };
+        let assumed = Presence {
+            usual: seen.iter().copied().min()?,
+            exceptions: Vec::new(),
+        };
         if old.is_none_or(|old| *old == assumed) && seen.iter().all(|&state| state == assumed.usual)
         {
             return Some(assumed);
         }
-        let was =
-            |platform, build| old.unwrap_or(&assumed).at(self.recorded.stand_in(platform), build);
+        let was = |platform, build| {
+            old.unwrap_or(&assumed)
+                .at(self.recorded.stand_in(platform), build)
+        };
         let before: Vec<Vec<State>> = self
             .platforms
             .iter()
@@ -148,14 +176,23 @@ impl Grid<'_> {
 
     /// The indices of the listing's platform and build.
     fn cell_of(&self, listing: &Listing) -> Option<(usize, usize)> {
-        let platform = self.platforms.iter().position(|platform| *platform == listing.platform)?;
-        let build = self.builds.iter().position(|build| *build == listing.build)?;
+        let platform = self
+            .platforms
+            .iter()
+            .position(|platform| *platform == listing.platform)?;
+        let build = self
+            .builds
+            .iter()
+            .position(|build| *build == listing.build)?;
         Some((platform, build))
     }
 
     /// The index of the platform on which this very source was listed, if it was.
     fn local_platform(&self) -> Option<usize> {
-        let listing = self.listings.first().filter(|listing| listing.is_of_this_checkout)?;
+        let listing = self
+            .listings
+            .first()
+            .filter(|listing| listing.is_of_this_checkout)?;
         self.cell_of(listing).map(|(platform, _)| platform)
     }
 

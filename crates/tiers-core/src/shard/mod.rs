@@ -49,7 +49,8 @@ impl Plan {
     }
 
     fn range_of(&self, name: &str) -> usize {
-        self.boundaries.partition_point(|boundary| boundary.as_str() <= name)
+        self.boundaries
+            .partition_point(|boundary| boundary.as_str() <= name)
     }
 
     pub fn shard_of(&self, id: &TestId) -> usize {
@@ -63,7 +64,9 @@ impl Plan {
     /// The tests of each shard.
     pub fn split(&self, inventory: &Inventory<'_>, members: &TestSet) -> Vec<TestSet> {
         let mut shards = vec![inventory.nothing(); self.sharding.shards];
-        members.ones().for_each(|test| shards[self.shard_of(inventory.id(test))].insert(test));
+        members
+            .ones()
+            .for_each(|test| shards[self.shard_of(inventory.id(test))].insert(test));
         shards
     }
 
@@ -89,7 +92,10 @@ impl Plan {
         model: &Model<'_>,
     ) -> bool {
         let slowest = |plan: &Self| {
-            plan.walls(inventory, members, model).into_iter().max().unwrap_or_default()
+            plan.walls(inventory, members, model)
+                .into_iter()
+                .max()
+                .unwrap_or_default()
         };
         !old.measured || slowest(self) + crate::cost::COSTLY < slowest(old) * 93 / 100
     }
@@ -109,9 +115,9 @@ impl Plan {
                 .map(|(id, _)| Scope::Test(id.clone()));
             Expr::or([spell::names(names), speller.scopes(&ids.collect())])
         };
-        let from = shard
-            .checked_sub(1)
-            .map_or(Expr::Const(true), |previous| spell::names_from(&self.boundaries[previous]));
+        let from = shard.checked_sub(1).map_or(Expr::Const(true), |previous| {
+            spell::names_from(&self.boundaries[previous])
+        });
         let beyond = self
             .boundaries
             .get(shard)
@@ -147,7 +153,10 @@ impl Partition {
             };
             shards[(key % sharding.shards as u64) as usize].push(test);
         }
-        shards.into_iter().map(|tests| model.wall(tests, sharding.workers)).collect()
+        shards
+            .into_iter()
+            .map(|tests| model.wall(tests, sharding.workers))
+            .collect()
     }
 }
 
@@ -156,7 +165,10 @@ mod tests {
     use super::*;
     use crate::{fixture, priority::Priorities, schedule::Demands};
 
-    const TWO: Sharding = Sharding { shards: 2, workers: 1 };
+    const TWO: Sharding = Sharding {
+        shards: 2,
+        workers: 1,
+    };
 
     fn cut_at(boundary: &str, tier: &Tier) -> Plan {
         Plan {
@@ -171,7 +183,9 @@ mod tests {
 
     #[test]
     fn a_plan_that_could_lose_or_repeat_a_test_does_not_fit() {
-        let mut tier = fixture::definitions(&[], &[("full", "all")]).tiers.remove(0);
+        let mut tier = fixture::definitions(&[], &[("full", "all")])
+            .tiers
+            .remove(0);
         tier.shards = Some(TWO);
         let damages: [fn(&mut Plan); 6] = [
             |_| {},
@@ -182,7 +196,10 @@ mod tests {
             |plan| _ = plan.names.insert("t".into(), 0),
         ];
         let fits = damages.map(|damage| {
-            let mut plan = Plan { ids: [("a t".parse().unwrap(), 1)].into(), ..cut_at("m", &tier) };
+            let mut plan = Plan {
+                ids: [("a t".parse().unwrap(), 1)].into(),
+                ..cut_at("m", &tier)
+            };
             damage(&mut plan);
             plan.fits(&tier)
         });
@@ -191,20 +208,36 @@ mod tests {
 
     #[test]
     fn a_plan_gives_way_only_to_a_clearly_better_one() {
-        let tests = [("a a", 10_000), ("a b", 500), ("a c", 2_000), ("a d", 9_000)];
-        let (definitions, workspace) =
-            (fixture::definitions(&[], &[("full", "all")]), fixture::workspace(["a"]));
+        let tests = [
+            ("a a", 10_000),
+            ("a b", 500),
+            ("a c", 2_000),
+            ("a d", 9_000),
+        ];
+        let (definitions, workspace) = (
+            fixture::definitions(&[], &[("full", "all")]),
+            fixture::workspace(["a"]),
+        );
         let inventory = fixture::inventory(&definitions, &workspace, &tests.map(|(id, _)| id));
-        let (costs, all) = (fixture::costs(&tests).per_test(&inventory), inventory.built());
+        let (costs, all) = (
+            fixture::costs(&tests).per_test(&inventory),
+            inventory.built(),
+        );
         let model = Model::new(
             &inventory,
             &costs,
-            Demands { tests: vec![Default::default(); 4], ..Demands::default() },
+            Demands {
+                tests: vec![Default::default(); 4],
+                ..Demands::default()
+            },
             &Priorities::default(),
         );
         let [close, best, poor] =
             ["b", "c", "d"].map(|boundary| cut_at(boundary, &definitions.tiers[0]));
-        let unmeasured = Plan { measured: false, ..best.clone() };
+        let unmeasured = Plan {
+            measured: false,
+            ..best.clone()
+        };
         assert_eq!(
             [&close, &poor, &unmeasured]
                 .map(|old| best.is_clearly_better_than(old, &inventory, &all, &model)),
@@ -219,16 +252,24 @@ mod tests {
     #[test]
     fn a_gain_must_pass_a_quarter_second_and_a_pin_is_written_only_where_it_matters() {
         let tests = [("a a", 1_000), ("a b", 200), ("a c", 1_200)];
-        let (definitions, workspace) =
-            (fixture::definitions(&[], &[("full", "all")]), fixture::workspace(["a"]));
+        let (definitions, workspace) = (
+            fixture::definitions(&[], &[("full", "all")]),
+            fixture::workspace(["a"]),
+        );
         let inventory = fixture::inventory(&definitions, &workspace, &tests.map(|(id, _)| id));
         let costs = fixture::costs(&tests).per_test(&inventory);
-        let demands = Demands { tests: vec![Default::default(); 3], ..Demands::default() };
+        let demands = Demands {
+            tests: vec![Default::default(); 3],
+            ..Demands::default()
+        };
         let model = Model::new(&inventory, &costs, demands, &Priorities::default());
         let [old, new] = ["b", "c"].map(|boundary| cut_at(boundary, &definitions.tiers[0]));
         assert!(!new.is_clearly_better_than(&old, &inventory, &inventory.built(), &model));
 
-        let pinned = Plan { names: [("c".into(), 0)].into(), ..old };
+        let pinned = Plan {
+            names: [("c".into(), 0)].into(),
+            ..old
+        };
         let text = spell::text(&pinned.spelling(0, &Speller::new(&inventory)));
         assert_eq!(text.matches("test(=c)").count(), 1);
         let three = Plan {

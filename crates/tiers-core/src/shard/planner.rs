@@ -34,8 +34,11 @@ pub fn plan(inventory: &Inventory<'_>, tier: &Tier, sharding: Sharding, model: &
         names: Default::default(),
         ids: Default::default(),
     };
-    let mut holders: HashMap<&str, usize> =
-        pinned.iter().flatten().map(|&test| (&*inventory.id(test).name, 0)).collect();
+    let mut holders: HashMap<&str, usize> = pinned
+        .iter()
+        .flatten()
+        .map(|&test| (&*inventory.id(test).name, 0))
+        .collect();
     for (id, _) in &inventory.ledger.tests {
         holders.entry(&id.name).and_modify(|holders| *holders += 1);
     }
@@ -67,7 +70,10 @@ fn costliest(
         Some(_) => model.costs[test] * workers as u32,
         None => model.load(test, workers),
     };
-    let mut tests: Vec<usize> = members.ones().filter(|&test| weight(test) > worth_a_pin).collect();
+    let mut tests: Vec<usize> = members
+        .ones()
+        .filter(|&test| weight(test) > worth_a_pin)
+        .collect();
     tests.sort_by_key(|&test| Reverse(weight(test)));
     tests.truncate(MAX_PINS);
     tests
@@ -88,8 +94,9 @@ fn pack(
     };
     let mut packed = vec![Vec::new(); shards];
     for &test in tests {
-        if let Some(shard) =
-            packed.iter_mut().min_by_key(|own| strain(&[own, &[test][..]].concat()))
+        if let Some(shard) = packed
+            .iter_mut()
+            .min_by_key(|own| strain(&[own, &[test][..]].concat()))
         {
             shard.push(test);
         }
@@ -126,11 +133,15 @@ fn boundaries(
 ) -> Vec<String> {
     // Starting a process is never free, so without timings this splits by count.
     let load = |test: usize| model.load(test, workers).max(Duration::from_millis(1));
-    let mut named: Vec<(&str, Duration)> =
-        rest.ones().map(|test| (&*inventory.id(test).name, load(test))).collect();
+    let mut named: Vec<(&str, Duration)> = rest
+        .ones()
+        .map(|test| (&*inventory.id(test).name, load(test)))
+        .collect();
     named.sort_unstable();
-    let loads: Vec<Duration> =
-        pinned.iter().map(|tests| tests.iter().map(|&test| load(test)).sum()).collect();
+    let loads: Vec<Duration> = pinned
+        .iter()
+        .map(|tests| tests.iter().map(|&test| load(test)).sum())
+        .collect();
     let level = water_level(&loads, named.iter().map(|(_, load)| *load).sum());
     // Each place where a range can end: the load before it, and the boundary that ends it there.
     let mut taken = Duration::ZERO;
@@ -148,7 +159,9 @@ fn boundaries(
         wanted += level.saturating_sub(*own);
         let error =
             |(taken, _): &(Duration, &str)| taken.abs_diff(wanted).max(level / BOUNDARY_SLACK);
-        let best = cuts.iter().min_by_key(|cut| (error(cut), cut.1.len(), cut.0.abs_diff(wanted)));
+        let best = cuts
+            .iter()
+            .min_by_key(|cut| (error(cut), cut.1.len(), cut.0.abs_diff(wanted)));
         boundaries.extend(best.map(|(_, boundary)| (*boundary).to_owned()));
     }
     boundaries.sort();
@@ -166,8 +179,10 @@ fn water_level(loads: &[Duration], extra: Duration) -> Duration {
 
 /// The shortest start of `next` that sorts above `previous`, if there is a short one.
 fn between<'a>(previous: &str, next: &'a str) -> Option<&'a str> {
-    let mut starts =
-        next.char_indices().take(MAX_BOUNDARY_CHARS).map(|(at, c)| &next[..at + c.len_utf8()]);
+    let mut starts = next
+        .char_indices()
+        .take(MAX_BOUNDARY_CHARS)
+        .map(|(at, c)| &next[..at + c.len_utf8()]);
     starts.find(|start| *start > previous)
 }
 
@@ -198,7 +213,10 @@ mod tests {
         let inventory = fixture::inventory(&definitions, &workspace, &ids[..known]);
         let recorded = fixture::costs(&tests[..known]);
         let costs = recorded.per_test(&inventory);
-        let demands = Demands { tests: vec![demand; known], group_limits: vec![1] };
+        let demands = Demands {
+            tests: vec![demand; known],
+            group_limits: vec![1],
+        };
         let model = Model::new(
             &inventory,
             &costs,
@@ -210,35 +228,69 @@ mod tests {
 
         let later = fixture::inventory(&definitions, &workspace, &ids);
         let mut seen = vec![0; ids.len()];
-        for (shard, expected) in plan.split(&inventory, &inventory.built()).iter().enumerate() {
-            let filter =
-                Filter::parse(&spell::text(&plan.spelling(shard, &Speller::new(&inventory))))
-                    .unwrap();
+        for (shard, expected) in plan
+            .split(&inventory, &inventory.built())
+            .iter()
+            .enumerate()
+        {
+            let filter = Filter::parse(&spell::text(
+                &plan.spelling(shard, &Speller::new(&inventory)),
+            ))
+            .unwrap();
             assert_eq!(inventory.matching(&filter.expr), *expected);
-            later.matching(&filter.expr).ones().for_each(|test| seen[test] += 1);
+            later
+                .matching(&filter.expr)
+                .ones()
+                .for_each(|test| seen[test] += 1);
         }
         assert_eq!(seen, vec![1; ids.len()]);
-        plan.walls(&inventory, &inventory.built(), &model).iter().map(Duration::as_millis).collect()
+        plan.walls(&inventory, &inventory.built(), &model)
+            .iter()
+            .map(Duration::as_millis)
+            .collect()
     }
 
     fn numbered(costs: &[u64]) -> Vec<(String, u64)> {
-        costs.iter().enumerate().map(|(n, ms)| (format!("a t{n:02}"), *ms)).collect()
+        costs
+            .iter()
+            .enumerate()
+            .map(|(n, ms)| (format!("a t{n:02}"), *ms))
+            .collect()
     }
 
     #[test]
     fn long_tests_are_spread() {
         let tests = numbered(&[8_000, 7_000, 6_000, 1_000, 1_000, 1_000]);
         assert_eq!(
-            walls(&tests, 6, Sharding { shards: 3, workers: 1 }, Demand::default()),
+            walls(
+                &tests,
+                6,
+                Sharding {
+                    shards: 3,
+                    workers: 1
+                },
+                Demand::default()
+            ),
             [8_000; 3]
         );
     }
 
     #[test]
     fn a_serial_group_is_spread_though_workers_are_idle() {
-        let serial = Demand { group: Some(0), ..Demand::default() };
+        let serial = Demand {
+            group: Some(0),
+            ..Demand::default()
+        };
         assert_eq!(
-            walls(&numbered(&[2_000; 4]), 4, Sharding { shards: 2, workers: 4 }, serial),
+            walls(
+                &numbered(&[2_000; 4]),
+                4,
+                Sharding {
+                    shards: 2,
+                    workers: 4
+                },
+                serial
+            ),
             [4_000; 2]
         );
     }
@@ -247,7 +299,15 @@ mod tests {
     fn cheap_tests_fill_in_around_a_long_one() {
         let tests = numbered(&[&[4_000][..], &[50; 80]].concat());
         assert_eq!(
-            walls(&tests, 81, Sharding { shards: 2, workers: 1 }, Demand::default()),
+            walls(
+                &tests,
+                81,
+                Sharding {
+                    shards: 2,
+                    workers: 1
+                },
+                Demand::default()
+            ),
             [4_000; 2]
         );
     }
@@ -261,15 +321,22 @@ mod tests {
                     .map(|_| ["a", "b", "::", "é", " ", "("][rng.usize(..6)])
                     .collect::<String>()
             };
-            let ids: std::collections::BTreeSet<_> =
-                (0..30).map(|n| format!("{} {}", BINARIES[n % 3], name())).collect();
+            let ids: std::collections::BTreeSet<_> = (0..30)
+                .map(|n| format!("{} {}", BINARIES[n % 3], name()))
+                .collect();
             let scale = [0, 5, 3_000][rng.usize(..3)];
-            let mut tests: Vec<_> = ids.into_iter().map(|id| (id, scale * rng.u64(..4))).collect();
+            let mut tests: Vec<_> = ids
+                .into_iter()
+                .map(|id| (id, scale * rng.u64(..4)))
+                .collect();
             rng.shuffle(&mut tests);
             walls(
                 &tests,
                 rng.usize(..=tests.len()),
-                Sharding { shards: rng.usize(1..6), workers: rng.usize(1..4) },
+                Sharding {
+                    shards: rng.usize(1..6),
+                    workers: rng.usize(1..4),
+                },
                 Demand::default(),
             );
         }
@@ -279,7 +346,15 @@ mod tests {
     fn trading_mends_what_longest_first_gets_wrong() {
         let tests = numbered(&[3_000, 3_000, 2_000, 2_000, 2_000]);
         assert_eq!(
-            walls(&tests, 5, Sharding { shards: 2, workers: 1 }, Demand::default()),
+            walls(
+                &tests,
+                5,
+                Sharding {
+                    shards: 2,
+                    workers: 1
+                },
+                Demand::default()
+            ),
             [6_000; 2]
         );
     }
@@ -289,23 +364,44 @@ mod tests {
         let tests =
             Vec::from_iter((0..300).map(|n| (format!("a {}{n:03}", "cases/".repeat(30)), 10)));
         assert_eq!(
-            walls(&tests, 300, Sharding { shards: 3, workers: 1 }, Demand::default()),
+            walls(
+                &tests,
+                300,
+                Sharding {
+                    shards: 3,
+                    workers: 1
+                },
+                Demand::default()
+            ),
             [1_000; 3]
         );
     }
 
     fn planned(tests: &[(&str, u64)]) -> Plan {
-        let (definitions, workspace) =
-            (fixture::definitions(&[], &[("full", "all")]), fixture::workspace(BINARIES));
+        let (definitions, workspace) = (
+            fixture::definitions(&[], &[("full", "all")]),
+            fixture::workspace(BINARIES),
+        );
         let inventory = fixture::inventory(
             &definitions,
             &workspace,
             &Vec::from_iter(tests.iter().map(|(id, _)| id)),
         );
         let costs = fixture::costs(tests).per_test(&inventory);
-        let demands = Demands { tests: vec![Demand::default(); tests.len()], ..Demands::default() };
+        let demands = Demands {
+            tests: vec![Demand::default(); tests.len()],
+            ..Demands::default()
+        };
         let model = Model::new(&inventory, &costs, demands, &Priorities::default());
-        plan(&inventory, &definitions.tiers[0], Sharding { shards: 2, workers: 1 }, &model)
+        plan(
+            &inventory,
+            &definitions.tiers[0],
+            Sharding {
+                shards: 2,
+                workers: 1,
+            },
+            &model,
+        )
     }
 
     #[test]
@@ -320,24 +416,50 @@ mod tests {
     fn a_test_is_worth_a_pin_above_a_fortieth_of_a_workers_share() {
         // 24 s over six workers: a share of 4 s, and so a line at 100 ms. One in a group counts
         // threefold.
-        let tests = [("a at", 100), ("a grouped", 34), ("a long", 23_765), ("a over", 101)];
-        let (definitions, workspace) =
-            (fixture::definitions(&[], &[("full", "all")]), fixture::workspace(["a"]));
+        let tests = [
+            ("a at", 100),
+            ("a grouped", 34),
+            ("a long", 23_765),
+            ("a over", 101),
+        ];
+        let (definitions, workspace) = (
+            fixture::definitions(&[], &[("full", "all")]),
+            fixture::workspace(["a"]),
+        );
         let inventory = fixture::inventory(&definitions, &workspace, &tests.map(|(id, _)| id));
         let costs = fixture::costs(&tests).per_test(&inventory);
-        let mut demands = Demands { tests: vec![Demand::default(); 4], group_limits: vec![1] };
+        let mut demands = Demands {
+            tests: vec![Demand::default(); 4],
+            group_limits: vec![1],
+        };
         demands.tests[1].group = Some(0);
         let model = Model::new(&inventory, &costs, demands, &Priorities::default());
         assert_eq!(
-            costliest(&inventory.built(), &model, Sharding { shards: 2, workers: 3 }),
+            costliest(
+                &inventory.built(),
+                &model,
+                Sharding {
+                    shards: 2,
+                    workers: 3
+                }
+            ),
             [2, 1, 3]
         );
     }
 
     #[test]
     fn a_range_may_end_beyond_the_last_name_but_never_within_one() {
-        let tests = [("a x", 200), ("a y", 200), ("b p", 9_000), ("b q", 6_000), ("b r", 6_000)];
+        let tests = [
+            ("a x", 200),
+            ("a y", 200),
+            ("b p", 9_000),
+            ("b q", 6_000),
+            ("b r", 6_000),
+        ];
         assert_eq!(planned(&tests).boundaries, [BEYOND_ASCII]);
-        assert_eq!([between("ab", "abc"), between("ab", "ab")], [Some("abc"), None]);
+        assert_eq!(
+            [between("ab", "abc"), between("ab", "ab")],
+            [Some("abc"), None]
+        );
     }
 }

@@ -61,7 +61,10 @@ pub fn names<'a>(names: impl IntoIterator<Item = &'a str>) -> Spelling {
     }
     let mut regexes = vec![String::new()];
     for name in names {
-        if regexes.last().is_some_and(|regex| regex.len() > MAX_REGEX_BYTES) {
+        if regexes
+            .last()
+            .is_some_and(|regex| regex.len() > MAX_REGEX_BYTES)
+        {
             regexes.push(String::new());
         }
         if let Some(regex) = regexes.last_mut() {
@@ -74,7 +77,11 @@ pub fn names<'a>(names: impl IntoIterator<Item = &'a str>) -> Spelling {
             );
         }
     }
-    Expr::or(regexes.into_iter().map(|lines| Expr::Leaf(format!("test(/(?x)^(?:{lines}\n)$/)"))))
+    Expr::or(
+        regexes
+            .into_iter()
+            .map(|lines| Expr::Leaf(format!("test(/(?x)^(?:{lines}\n)$/)"))),
+    )
 }
 
 /// The tests whose names sort at or after `bound`.
@@ -82,22 +89,28 @@ pub fn names_from(bound: &str) -> Spelling {
     if bound.is_empty() {
         return Expr::Const(true);
     }
-    Expr::Leaf(format!("test(/^{}/)", ladder(bound, |literal| format!("[^\\x00-{literal}]"), "")))
+    Expr::Leaf(format!(
+        "test(/^{}/)",
+        ladder(bound, |literal| format!("[^\\x00-{literal}]"), "")
+    ))
 }
 
 /// A regex that follows `text` and may leave it at any character, through what `exit` makes of
 /// that character. After the whole text comes `end`.
 pub fn ladder(text: &str, exit: impl Fn(&str) -> String, end: &str) -> String {
-    let literals: Vec<String> = text.chars().map(|c| escape(&c.to_string(), 'x', "")).collect();
-    literals.chunks(literals.len().div_ceil(MAX_REGEX_NESTING).max(1)).rev().fold(
-        end.to_owned(),
-        |rest, step| {
+    let literals: Vec<String> = text
+        .chars()
+        .map(|c| escape(&c.to_string(), 'x', ""))
+        .collect();
+    literals
+        .chunks(literals.len().div_ceil(MAX_REGEX_NESTING).max(1))
+        .rev()
+        .fold(end.to_owned(), |rest, step| {
             let exits: String = (0..step.len())
                 .map(|at| format!("{}{}|", step[..at].concat(), exit(&step[at])))
                 .collect();
             format!("(?:{exits}{}{rest})", step.concat())
-        },
-    )
+        })
 }
 
 #[cfg(test)]
@@ -132,7 +145,9 @@ mod tests {
 
     #[test]
     fn more_names_than_one_regex_holds_still_load() {
-        let all: Vec<String> = (0..3_000).map(|n| format!("a_name_of_about_twenty_{n}")).collect();
+        let all: Vec<String> = (0..3_000)
+            .map(|n| format!("a_name_of_about_twenty_{n}"))
+            .collect();
         assert_eq!(
             Filter::parse(&text(&names(all.iter().map(String::as_str))))
                 .unwrap()

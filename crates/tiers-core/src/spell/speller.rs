@@ -48,15 +48,23 @@ impl PlatformSpellings {
     /// Only those of the tests that `other` matches too.
     pub fn and(&self, other: &Spelling) -> Self {
         let both = |spelling: &Spelling| Expr::and([spelling.clone(), other.clone()]);
-        let by_platform =
-            self.by_platform.iter().map(|(platform, spelling)| (platform.clone(), both(spelling)));
-        Self { general: both(&self.general), by_platform: by_platform.collect() }
+        let by_platform = self
+            .by_platform
+            .iter()
+            .map(|(platform, spelling)| (platform.clone(), both(spelling)));
+        Self {
+            general: both(&self.general),
+            by_platform: by_platform.collect(),
+        }
     }
 }
 
 impl<'a> Speller<'a> {
     pub fn new(inventory: &'a Inventory<'a>) -> Self {
-        Self { inventory, named: RefCell::default() }
+        Self {
+            inventory,
+            named: RefCell::default(),
+        }
     }
 
     /// The filter of a tier. A per-platform default filter of the user's would replace it, so each
@@ -69,32 +77,54 @@ impl<'a> Speller<'a> {
         };
         let narrowed = |place: Place<'_>, filter: Option<&Filter>| match filter {
             Some(filter) => {
-                let place = Place { default_filter: Some(filter), ..place };
+                let place = Place {
+                    default_filter: Some(filter),
+                    ..place
+                };
                 Expr::and([self.select(tier, place), verbatim(&filter.text)])
             }
             None => self.select(tier, place),
         };
         let mut by_platform = Vec::new();
         for (condition, platform) in self.platforms_with_marks(&tier.select.expr.leaves()) {
-            let place = Place { platform: Some(platform), ..general };
-            by_platform.push((condition.into(), narrowed(place, filters.narrowing_on(platform))));
+            let place = Place {
+                platform: Some(platform),
+                ..general
+            };
+            by_platform.push((
+                condition.into(),
+                narrowed(place, filters.narrowing_on(platform)),
+            ));
         }
         for rule in &filters.by_platform {
             by_platform.push((rule.platform.clone(), narrowed(general, Some(&rule.filter))));
         }
-        PlatformSpellings { general: self.select(tier, general), by_platform }
+        PlatformSpellings {
+            general: self.select(tier, general),
+            by_platform,
+        }
     }
 
     /// The tests that carry `marker` in `build`. A platform only ever adds to the general ones.
     pub fn marker(&self, marker: &Marker, build: &BuildName) -> PlatformSpellings {
         let default_filter = self.inventory.definitions.default_filters.general.as_ref();
-        let general = Place { build, platform: None, default_filter };
+        let general = Place {
+            build,
+            platform: None,
+            default_filter,
+        };
         let mut by_platform = Vec::new();
         for (condition, platform) in self.platforms_with_marks(&[&marker.name]) {
-            let place = Place { platform: Some(platform), ..general };
+            let place = Place {
+                platform: Some(platform),
+                ..general
+            };
             by_platform.push((condition.into(), self.marker_at(marker, place)));
         }
-        PlatformSpellings { general: self.marker_at(marker, general), by_platform }
+        PlatformSpellings {
+            general: self.marker_at(marker, general),
+            by_platform,
+        }
     }
 
     /// The platforms on which some test has a `#[mark]` for one of `markers` that others lack, each
@@ -104,14 +134,24 @@ impl<'a> Speller<'a> {
         let ledger = &self.inventory.ledger;
         let marks = ledger.tests.iter().flat_map(|(_, row)| &row.marks);
         let relevant = marks.filter(|mark| markers.contains(&&mark.marker));
-        let systems: BTreeSet<&str> =
-            relevant.flat_map(|mark| mark.only_on.named_platforms()).map(Platform::os).collect();
+        let systems: BTreeSet<&str> = relevant
+            .flat_map(|mark| mark.only_on.named_platforms())
+            .map(Platform::os)
+            .collect();
         let mut platforms = Vec::new();
         for os in systems {
-            let mut recorded = ledger.platforms.iter().filter(|platform| platform.os() == os);
-            let Some(stand_in) = recorded.next() else { continue };
+            let mut recorded = ledger
+                .platforms
+                .iter()
+                .filter(|platform| platform.os() == os);
+            let Some(stand_in) = recorded.next() else {
+                continue;
+            };
             platforms.extend(recorded.map(|platform| (platform.to_string(), platform)));
-            platforms.push((stand_in.os_condition().unwrap_or(stand_in.to_string()), stand_in));
+            platforms.push((
+                stand_in.os_condition().unwrap_or(stand_in.to_string()),
+                stand_in,
+            ));
         }
         platforms
     }
@@ -124,20 +164,30 @@ impl<'a> Speller<'a> {
                 .marker(name)
                 .map_or(Expr::Const(false), |marker| self.marker_at(marker, place))
         });
-        let unlisted = definitions.settings.unlisted.iter().map(|binary| Scope::module(binary));
+        let unlisted = definitions
+            .settings
+            .unlisted
+            .iter()
+            .map(|binary| Scope::module(binary));
         Expr::and([selected, !self.scopes(&unlisted.collect())])
     }
 
     fn marker_at(&self, marker: &Marker, place: Place<'_>) -> Spelling {
         let filter = marker.filter.iter().map(|placed| {
-            let text = placed.filter.loadable_text(self.inventory.workspace, place.default_filter);
+            let text = placed
+                .filter
+                .loadable_text(self.inventory.workspace, place.default_filter);
             if matches!(placed.filter.expr, Expr::Leaf(_)) {
                 Expr::Leaf(text)
             } else {
                 verbatim(&text)
             }
         });
-        let key = (marker.name.clone(), place.build.clone(), place.platform.cloned());
+        let key = (
+            marker.name.clone(),
+            place.build.clone(),
+            place.platform.cloned(),
+        );
         let mut cache = self.named.borrow_mut();
         let named = cache.entry(key).or_insert_with(|| {
             let mut scopes = self.marked_scopes(&marker.name, place);
@@ -160,9 +210,15 @@ impl<'a> Speller<'a> {
                 let scope = mark.scope(id);
                 let is_whole = *is_whole.entry(scope.clone()).or_insert_with(|| {
                     let inside = &rows[self.inventory.range_of(&scope)];
-                    inside.iter().all(|(_, row)| row.has_mark(marker, place.platform, place.build))
+                    inside
+                        .iter()
+                        .all(|(_, row)| row.has_mark(marker, place.platform, place.build))
                 });
-                scopes.insert(if is_whole { scope } else { Scope::Test(id.clone()) });
+                scopes.insert(if is_whole {
+                    scope
+                } else {
+                    Scope::Test(id.clone())
+                });
             }
         }
         scopes
@@ -185,10 +241,15 @@ impl<'a> Speller<'a> {
         // nextest tries every term on every test, so binaries of one kind share their `kind()`.
         let mut by_kind: BTreeMap<Option<Kind>, Vec<Spelling>> = BTreeMap::new();
         for (binary, (tests, modules)) in by_binary {
-            let Some(target) = self.inventory.workspace.targets.get(binary) else { continue };
+            let Some(target) = self.inventory.workspace.targets.get(binary) else {
+                continue;
+            };
             let (kind, own) = self.only(target);
             let within = Expr::or([names(tests)].into_iter().chain(modules));
-            by_kind.entry(kind).or_default().push(Expr::and([own, within]));
+            by_kind
+                .entry(kind)
+                .or_default()
+                .push(Expr::and([own, within]));
         }
         Expr::or(by_kind.into_iter().map(|(kind, binaries)| {
             let kind = kind.map(|kind| Expr::Leaf(format!("kind({})", kind.as_str())));
@@ -240,15 +301,25 @@ mod tests {
 
     #[test]
     fn any_set_of_ids_is_spelled_exactly_and_survives_a_deleted_binary() {
-        check_spellings(&["a", "a-b", "a::x", "a::xy", "a::bin/x", "a::bin/y", "a-b::bin/x"]);
+        check_spellings(&[
+            "a",
+            "a-b",
+            "a::x",
+            "a::xy",
+            "a::bin/x",
+            "a::bin/y",
+            "a-b::bin/x",
+        ]);
         check_spellings(&["a", "ab", "b"]);
         check_spellings(&["a::bin/x", "a::bin/xy", "a::x"]);
         check_spellings(&["a::x", "a::xy", "a::y"]);
     }
 
     fn check_spellings(binaries: &[&str]) {
-        let ids: Vec<_> =
-            binaries.iter().flat_map(|binary| ODD.map(|name| format!("{binary} {name}"))).collect();
+        let ids: Vec<_> = binaries
+            .iter()
+            .flat_map(|binary| ODD.map(|name| format!("{binary} {name}")))
+            .collect();
         let definitions = fixture::definitions(&[], &[]);
         let workspace = fixture::workspace(binaries.iter().copied());
         let inventory = fixture::inventory(&definitions, &workspace, &ids);
@@ -270,8 +341,10 @@ mod tests {
 
     #[test]
     fn a_namesake_that_is_added_later_is_not_taken() {
-        let (definitions, workspace) =
-            (fixture::definitions(&[], &[]), fixture::workspace(["a", "a::x", "a::y"]));
+        let (definitions, workspace) = (
+            fixture::definitions(&[], &[]),
+            fixture::workspace(["a", "a::x", "a::y"]),
+        );
         let earlier = fixture::inventory(&definitions, &workspace, &["a m::t", "a::x t"]);
         let spelling = Speller::new(&earlier)
             .scopes(&[Scope::module("a m"), Scope::Test("a::x t".parse().unwrap())].into());
@@ -300,16 +373,24 @@ mod tests {
         let spelling = Speller::new(&inventory)
             .marker(&definitions.markers[0], &BuildName::default_build())
             .general;
-        assert_eq!(crate::text::join(selected(&inventory, &spelling), ", "), "a::x t, a::x u");
+        assert_eq!(
+            crate::text::join(selected(&inventory, &spelling), ", "),
+            "a::x t, a::x u"
+        );
     }
 
     #[test]
     fn a_term_leans_on_another_package_where_it_can_so_that_it_outlives_its_own() {
         let leans = |binaries: &[&str]| {
-            let (definitions, workspace) =
-                (fixture::definitions(&[], &[]), fixture::workspace(binaries.iter().copied()));
+            let (definitions, workspace) = (
+                fixture::definitions(&[], &[]),
+                fixture::workspace(binaries.iter().copied()),
+            );
             let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
-            Speller::new(&inventory).only(&workspace.targets[binaries[0]]).0.is_some()
+            Speller::new(&inventory)
+                .only(&workspace.targets[binaries[0]])
+                .0
+                .is_some()
         };
         assert!(leans(&["a", "b", "b::x"]) && !leans(&["a", "b", "a::x"]));
         assert!(leans(&["a::bin/x", "a::bin/y", "b"]) && !leans(&["a::bin/x", "b::bin/y", "a"]));
@@ -324,7 +405,10 @@ mod tests {
         let spelling = Speller::new(&inventory)
             .tier(&definitions.tiers[0], &definitions.default_filters)
             .general;
-        assert_eq!(crate::text::join(selected(&inventory, &spelling), ", "), "a t");
+        assert_eq!(
+            crate::text::join(selected(&inventory, &spelling), ", "),
+            "a t"
+        );
     }
 
     #[test]
@@ -332,9 +416,15 @@ mod tests {
         let definitions = fixture::definitions(&[("m", "")], &[]);
         let workspace = fixture::workspace(["a"]);
         let mut inventory = fixture::inventory(&definitions, &workspace, &["a io::t", "a io::u"]);
-        inventory.ledger.tests[0].1.marks.push(Mark::new("m", Some("io")));
+        inventory.ledger.tests[0]
+            .1
+            .marks
+            .push(Mark::new("m", Some("io")));
         let spelling =
             Speller::new(&inventory).marker(&definitions.markers[0], &BuildName::default_build());
-        assert_eq!(crate::text::join(selected(&inventory, &spelling.general), ", "), "a io::t");
+        assert_eq!(
+            crate::text::join(selected(&inventory, &spelling.general), ", "),
+            "a io::t"
+        );
     }
 }

@@ -54,14 +54,27 @@ impl<'a> Budget<'a> {
         let modelled = model.wall(members.ones(), workers);
         let correction = measured
             .filter(|measured| measured.tests == members.count_ones(..) && !modelled.is_zero())
-            .map_or(1.0, |measured| measured.run.div_duration_f64(modelled).min(MAX_CORRECTION));
+            .map_or(1.0, |measured| {
+                measured.run.div_duration_f64(modelled).min(MAX_CORRECTION)
+            });
         let was_met = measured.is_some_and(|measured| measured.run <= allowed);
         let recorded = &timings.costs;
-        Some(Self { tier, allowed, inventory, recorded, model, workers, correction, was_met })
+        Some(Self {
+            tier,
+            allowed,
+            inventory,
+            recorded,
+            model,
+            workers,
+            correction,
+            was_met,
+        })
     }
 
     fn predict(&self, tests: &TestSet) -> Duration {
-        self.model.wall(tests.ones(), self.workers).mul_f64(self.correction)
+        self.model
+            .wall(tests.ones(), self.workers)
+            .mul_f64(self.correction)
     }
 
     fn fits(&self, tests: &TestSet, share: f64) -> bool {
@@ -69,7 +82,10 @@ impl<'a> Budget<'a> {
     }
 
     pub fn is_met(&self, draft: &Draft<'_>) -> bool {
-        self.fits(&draft.members(self.tier), if self.was_met { 1.0 } else { FILL })
+        self.fits(
+            &draft.members(self.tier),
+            if self.was_met { 1.0 } else { FILL },
+        )
     }
 
     /// The marker that takes a test out of the tier and claims nothing about it but its cost.
@@ -96,12 +112,18 @@ impl<'a> Budget<'a> {
     }
 
     fn own_cost(&self, test: usize) -> Duration {
-        self.recorded.tests.get(self.inventory.id(test)).copied().unwrap_or_default()
+        self.recorded
+            .tests
+            .get(self.inventory.id(test))
+            .copied()
+            .unwrap_or_default()
     }
 
     fn leaving(&self, members: &TestSet) -> Result<Vec<usize>, String> {
-        let mut costly: Vec<(usize, Duration)> =
-            members.ones().map(|test| (test, self.own_cost(test))).collect();
+        let mut costly: Vec<(usize, Duration)> = members
+            .ones()
+            .map(|test| (test, self.own_cost(test)))
+            .collect();
         costly.retain(|(_, cost)| *cost >= COSTLY);
         costly.sort_by_key(|(_, cost)| Reverse(*cost));
         let costliest = |gone: usize| costly[..gone].iter().map(|(test, _)| *test);
@@ -110,15 +132,24 @@ impl<'a> Budget<'a> {
             costliest(gone).for_each(|test| staying.remove(test));
             staying
         };
-        let mut cuts: Vec<usize> =
-            limits().map(|limit| costly.partition_point(|(_, cost)| *cost >= limit)).collect();
+        let mut cuts: Vec<usize> = limits()
+            .map(|limit| costly.partition_point(|(_, cost)| *cost >= limit))
+            .collect();
         cuts.dedup();
         let cheap = staying(costly.len());
-        let gone = cuts.into_iter().find(|&gone| self.fits(&staying(gone), FILL));
-        let gone = gone.or(self.fits(&cheap, 1.0).then_some(costly.len())).ok_or_else(|| {
-            let (tests, floor) = (count(cheap.count_ones(..), "test"), self.predict(&cheap));
-            format!("its {tests} under {} alone take about {}", time(COSTLY), time(floor))
-        })?;
+        let gone = cuts
+            .into_iter()
+            .find(|&gone| self.fits(&staying(gone), FILL));
+        let gone = gone
+            .or(self.fits(&cheap, 1.0).then_some(costly.len()))
+            .ok_or_else(|| {
+                let (tests, floor) = (count(cheap.count_ones(..), "test"), self.predict(&cheap));
+                format!(
+                    "its {tests} under {} alone take about {}",
+                    time(COSTLY),
+                    time(floor)
+                )
+            })?;
         if !staying(gone).is_clear() {
             return Ok(costliest(gone).collect());
         }
@@ -131,7 +162,9 @@ impl<'a> Budget<'a> {
 
     /// Listed tests that the tier has room for, but not those whose entry gives a reason.
     pub fn could_return(&self, draft: &Draft<'_>) -> Vec<TestId> {
-        let Some(marker) = self.exit_marker() else { return Vec::new() };
+        let Some(marker) = self.exit_marker() else {
+            return Vec::new();
+        };
         let (inventory, costs) = (self.inventory, &draft.costs);
         let would_return = |&test: &usize| {
             let mut others = inventory.row(test).markers.clone();
@@ -148,8 +181,12 @@ impl<'a> Budget<'a> {
             .collect();
         choices.dedup();
         let members = draft.members(self.tier);
-        let returning = choices.iter().find(|&tests| self.fits(&(tests | &members), RETURN_FILL));
-        returning.map(|tests| inventory.ids(tests)).unwrap_or_default()
+        let returning = choices
+            .iter()
+            .find(|&tests| self.fits(&(tests | &members), RETURN_FILL));
+        returning
+            .map(|tests| inventory.ids(tests))
+            .unwrap_or_default()
     }
 
     pub fn projection(&self, draft: &Draft<'_>) -> Projection {

@@ -43,13 +43,19 @@ impl<'a> Draft<'a> {
     }
 
     fn gainers(&mut self, marker: &'a MarkerName) -> &mut TestSet {
-        self.gained.entry(marker).or_insert_with(|| self.inventory.nothing())
+        self.gained
+            .entry(marker)
+            .or_insert_with(|| self.inventory.nothing())
     }
 
     pub fn add(&mut self, marker: &'a MarkerName, scope: Scope, evidence: String) {
         let tests = self.inventory.range_of(&scope);
         self.gainers(marker).insert_range(tests);
-        self.additions.push(Addition { marker: marker.clone(), scope, evidence });
+        self.additions.push(Addition {
+            marker: marker.clone(),
+            scope,
+            evidence,
+        });
     }
 
     pub fn mark_slow(
@@ -62,7 +68,10 @@ impl<'a> Draft<'a> {
             let had_it = self.inventory.row(test).markers.contains(&marker.name)
                 || self.gainers(&marker.name).put(test);
             if !had_it {
-                self.slow.entry(&marker.name).or_default().insert(test, reason.to_owned());
+                self.slow
+                    .entry(&marker.name)
+                    .or_default()
+                    .insert(test, reason.to_owned());
             }
         }
     }
@@ -71,8 +80,12 @@ impl<'a> Draft<'a> {
     pub fn members(&self, tier: &Tier) -> TestSet {
         let mut members = tier.select.expr.members(self.inventory.len(), &|marker| {
             let mut carrying =
-                self.inventory.carrying_at(marker, &self.inventory.platform, &tier.build_name);
-            self.gained.get(marker).into_iter().for_each(|gained| carrying.union_with(gained));
+                self.inventory
+                    .carrying_at(marker, &self.inventory.platform, &tier.build_name);
+            self.gained
+                .get(marker)
+                .into_iter()
+                .for_each(|gained| carrying.union_with(gained));
             carrying
         });
         members.intersect_with(&self.inventory.runnable_in(tier));
@@ -90,7 +103,9 @@ impl<'a> Draft<'a> {
                     .find(|own| weighed.insert(own.clone()) && self.is_nearly_all_slow(own, &slow));
                 let scope = module.unwrap_or_else(|| Scope::Test(id.clone()));
                 let evidence = format!("{}; {reason}", self.cost_in_words(&scope, &slow));
-                self.inventory.range_of(&scope).for_each(|test| _ = slow.remove(&test));
+                self.inventory
+                    .range_of(&scope)
+                    .for_each(|test| _ = slow.remove(&test));
                 self.add(marker, scope, evidence);
             }
         }
@@ -111,8 +126,10 @@ impl<'a> Draft<'a> {
 
     fn is_nearly_all_slow(&self, module: &Scope, slow: &Slow) -> bool {
         let tests = self.inventory.range_of(module);
-        let own: Vec<Duration> =
-            slow.range(tests.clone()).map(|(test, _)| self.costs[*test]).collect();
+        let own: Vec<Duration> = slow
+            .range(tests.clone())
+            .map(|(test, _)| self.costs[*test])
+            .collect();
         let total = || self.costs[tests.clone()].iter().sum::<Duration>();
         let keeps_something = tests.len() < self.inventory.len();
         own.len() >= MIN_MODULE_TESTS

@@ -64,10 +64,21 @@ pub fn suggest<'a>(
 ) -> Suggestion {
     let (definitions, mut draft) = (inventory.definitions, Draft::new(inventory, &timings.costs));
     let mut suggestion = Suggestion::default();
-    for (marker, test, evidence) in audit.into_iter().flat_map(|audit| audit.unmarked(inventory)) {
-        draft.add(&marker.name, Scope::Test(inventory.id(test).clone()), evidence);
+    for (marker, test, evidence) in audit
+        .into_iter()
+        .flat_map(|audit| audit.unmarked(inventory))
+    {
+        draft.add(
+            &marker.name,
+            Scope::Test(inventory.id(test).clone()),
+            evidence,
+        );
     }
-    for (marker, over) in definitions.markers.iter().filter_map(|own| Some((own, own.over?))) {
+    for (marker, over) in definitions
+        .markers
+        .iter()
+        .filter_map(|own| Some((own, own.over?)))
+    {
         let slow = timings.costs.tests.iter().filter(|(_, cost)| **cost > over);
         let slow = slow.filter_map(|(id, _)| inventory.index_of(id));
         draft.mark_slow(marker, slow, &format!("over {}", time(over)));
@@ -85,6 +96,12 @@ pub fn suggest<'a>(
         }
     }
     draft.gather_slow();
-    suggestion.projections = budgets.iter().map(|budget| budget.projection(&draft)).collect();
-    Suggestion { additions: draft.additions, ..suggestion }
+    suggestion.projections = budgets
+        .iter()
+        .map(|budget| budget.projection(&draft))
+        .collect();
+    Suggestion {
+        additions: draft.additions,
+        ..suggestion
+    }
 }

@@ -14,9 +14,14 @@ fn suggestion(
         &tests.iter().map(|(id, _)| id).collect::<Vec<_>>(),
     );
     let mut timings = fixture::timings(tier, run_ms, inventory.tier(tier).count_ones(..));
-    timings.costs.absorb(&fixture::costs(tests).tests, &inventory);
+    timings
+        .costs
+        .absorb(&fixture::costs(tests).tests, &inventory);
     let costs = timings.costs.per_test(&inventory);
-    let demands = Demands { tests: vec![Default::default(); tests.len()], ..Demands::default() };
+    let demands = Demands {
+        tests: vec![Default::default(); tests.len()],
+        ..Demands::default()
+    };
     suggest(
         &inventory,
         &timings,
@@ -30,14 +35,23 @@ fn suggested(tests: &[(&str, u64)], budget_ms: u64) -> (Vec<String>, Vec<String>
     definitions.tiers[0].budget = Some(Duration::from_millis(budget_ms));
     let suggestion = suggestion(&definitions, tests, tests.iter().map(|(_, ms)| ms).sum());
     (
-        suggestion.additions.iter().map(|addition| addition.scope.to_string()).collect(),
+        suggestion
+            .additions
+            .iter()
+            .map(|addition| addition.scope.to_string())
+            .collect(),
         suggestion.unmet,
     )
 }
 
 #[test]
 fn only_as_much_leaves_as_the_budget_needs() {
-    let tests = [("a long", 9_000), ("a mid", 1_500), ("a quick", 10), ("b quick", 10)];
+    let tests = [
+        ("a long", 9_000),
+        ("a mid", 1_500),
+        ("a quick", 10),
+        ("b quick", 10),
+    ];
     assert!(suggested(&tests, 11_000).0.is_empty());
     assert_eq!(suggested(&tests, 5_000).0, ["a long"]);
     assert_eq!(suggested(&tests, 1_000).0, ["a long", "a mid"]);
@@ -45,15 +59,38 @@ fn only_as_much_leaves_as_the_budget_needs() {
 
 #[test]
 fn a_module_goes_whole_only_where_nearly_all_of_it_is_slow() {
-    let soak = [("a soak::a", 3_000), ("a soak::b", 3_000), ("a soak::c", 3_000), ("a soak::d", 5)];
-    let quick = [("a p", 5), ("a q", 5), ("a r", 5), ("b lone::long", 3_000), ("b lone::quick", 5)];
-    assert_eq!(suggested(&[&soak[..], &quick].concat(), 1_000).0, ["a soak", "b lone::long"]);
+    let soak = [
+        ("a soak::a", 3_000),
+        ("a soak::b", 3_000),
+        ("a soak::c", 3_000),
+        ("a soak::d", 5),
+    ];
+    let quick = [
+        ("a p", 5),
+        ("a q", 5),
+        ("a r", 5),
+        ("b lone::long", 3_000),
+        ("b lone::quick", 5),
+    ];
+    assert_eq!(
+        suggested(&[&soak[..], &quick].concat(), 1_000).0,
+        ["a soak", "b lone::long"]
+    );
 }
 
 #[test]
 fn a_tier_of_equal_tests_keeps_what_fits() {
     assert_eq!(
-        suggested(&[("a w", 1_000), ("a x", 1_000), ("b y", 1_000), ("b z", 1_000)], 2_500).0,
+        suggested(
+            &[
+                ("a w", 1_000),
+                ("a x", 1_000),
+                ("b y", 1_000),
+                ("b z", 1_000)
+            ],
+            2_500
+        )
+        .0,
         ["a w", "a x"]
     );
 }
@@ -86,28 +123,41 @@ fn listed_tests_are_offered_back_while_there_is_room_and_they_are_well_under_the
             ..fixture::entry(id)
         };
         definitions.markers[0].entries = tests[1..].iter().map(|(id, _)| entry(id)).collect();
-        (definitions.markers[0].over, definitions.tiers[0].budget) =
-            (Some(Duration::from_secs(5)), Some(Duration::from_millis(budget_ms)));
+        (definitions.markers[0].over, definitions.tiers[0].budget) = (
+            Some(Duration::from_secs(5)),
+            Some(Duration::from_millis(budget_ms)),
+        );
         let suggestion = suggestion(&definitions, &tests, 1_000);
         assert_eq!(
-            (suggestion.projections[0].tests, suggestion.projections[0].seconds.as_millis()),
+            (
+                suggestion.projections[0].tests,
+                suggestion.projections[0].seconds.as_millis()
+            ),
             (1, 1_000)
         );
         crate::text::join(suggestion.could_return, ", ")
     };
-    assert_eq!([2_000, 3_000, 60_000].map(offered), ["", "a back", "a back, a too_much"]);
+    assert_eq!(
+        [2_000, 3_000, 60_000].map(offered),
+        ["", "a back", "a back, a too_much"]
+    );
 }
 
 #[test]
 fn a_test_above_a_markers_threshold_gets_it_whatever_the_budget() {
     let mut definitions = fixture::definitions(&[("long", "test(has)")], &[("fast", "all")]);
     definitions.markers[0].over = Some(Duration::from_secs(1));
-    let additions =
-        suggestion(&definitions, &[("a at", 1_000), ("a has", 2_000), ("a over", 1_100)], 4_100)
-            .additions;
+    let additions = suggestion(
+        &definitions,
+        &[("a at", 1_000), ("a has", 2_000), ("a over", 1_100)],
+        4_100,
+    )
+    .additions;
     assert_eq!(
         Vec::from_iter(
-            additions.iter().map(|own| format!("{} {}: {}", own.marker, own.scope, own.evidence))
+            additions
+                .iter()
+                .map(|own| format!("{} {}: {}", own.marker, own.scope, own.evidence))
         ),
         ["long a over: 1.1s; over 1s"]
     );
@@ -145,11 +195,18 @@ fn slow_tests_get_a_marker_that_stands_for_cost() {
 fn a_projection_is_corrected_by_a_run_of_the_same_tests_and_counts_those_that_join() {
     let mut definitions =
         fixture::definitions(&[("slow", "")], &[("fast", "not slow"), ("slow", "slow")]);
-    definitions.tiers.iter_mut().for_each(|tier| tier.budget = Some(Duration::from_secs(5)));
+    definitions
+        .tiers
+        .iter_mut()
+        .for_each(|tier| tier.budget = Some(Duration::from_secs(5)));
     let projected = |run_ms| {
         let projections =
             suggestion(&definitions, &[("a long", 9_000), ("a mid", 1_000)], run_ms).projections;
-        Vec::from_iter(projections.iter().map(|own| (own.tests, own.seconds.as_millis())))
+        Vec::from_iter(
+            projections
+                .iter()
+                .map(|own| (own.tests, own.seconds.as_millis())),
+        )
     };
     assert_eq!(projected(8_000), [(1, 800), (1, 9_000)]);
     assert_eq!(projected(20_000), [(1, 1_050), (1, 9_000)]);
@@ -166,11 +223,23 @@ fn a_module_goes_whole_from_half_of_its_tests_but_the_suite_never_does() {
     let with_cheap = |cheap: usize, others: &[(&str, u64)]| {
         let names = Vec::from_iter((0..4 + cheap).map(|n| format!("a t{n}")));
         let cost = |n| if n < 4 { 3_000 } else { 5 };
-        let own = names.iter().enumerate().map(|(n, id)| (id.as_str(), cost(n)));
-        suggested(&Vec::from_iter(own.chain(others.iter().copied())), 1_000).0.len()
+        let own = names
+            .iter()
+            .enumerate()
+            .map(|(n, id)| (id.as_str(), cost(n)));
+        suggested(&Vec::from_iter(own.chain(others.iter().copied())), 1_000)
+            .0
+            .len()
     };
     let other = [("b t", 5)];
-    assert_eq!([with_cheap(4, &other), with_cheap(5, &other), with_cheap(4, &[])], [1, 4, 4]);
+    assert_eq!(
+        [
+            with_cheap(4, &other),
+            with_cheap(5, &other),
+            with_cheap(4, &[])
+        ],
+        [1, 4, 4]
+    );
 }
 
 #[test]
@@ -179,10 +248,18 @@ fn a_run_of_other_tests_corrects_nothing() {
     definitions.tiers[0].budget = Some(Duration::from_secs(5));
     let workspace = fixture::workspace(["a"]);
     let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
-    let (timings, costs) =
-        (fixture::timings(&definitions.tiers[0], 500, 2), [Duration::from_secs(1)]);
-    let demands = Demands { tests: vec![Default::default()], ..Demands::default() };
+    let (timings, costs) = (
+        fixture::timings(&definitions.tiers[0], 500, 2),
+        [Duration::from_secs(1)],
+    );
+    let demands = Demands {
+        tests: vec![Default::default()],
+        ..Demands::default()
+    };
     let model_of =
         |_: &Tier| Model::new(&inventory, &costs, demands.clone(), &Priorities::default());
-    assert_eq!(suggest(&inventory, &timings, &model_of, None).projections[0].seconds, costs[0]);
+    assert_eq!(
+        suggest(&inventory, &timings, &model_of, None).projections[0].seconds,
+        costs[0]
+    );
 }

@@ -4,8 +4,11 @@ use libc::{c_long, sock_filter};
 
 use crate::Options;
 
-pub const NATIVE_ARCHITECTURE: u32 =
-    if cfg!(target_arch = "x86_64") { 0xc000_003e } else { 0xc000_00b7 };
+pub const NATIVE_ARCHITECTURE: u32 = if cfg!(target_arch = "x86_64") {
+    0xc000_003e
+} else {
+    0xc000_00b7
+};
 pub const WRITING: u32 = (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) as u32;
 
 /// A path argument: its index, and whether the argument before it is the folder it starts from.
@@ -49,7 +52,10 @@ const PORTABLE: &[(c_long, Call)] = &[
     (libc::SYS_symlinkat, Call::Create(PathAt(2, true))),
     (libc::SYS_linkat, Call::Create(PathAt(3, true))),
     (libc::SYS_unlinkat, Call::Remove(PathAt(1, true))),
-    (libc::SYS_renameat2, Call::Rename(PathAt(1, true), PathAt(3, true))),
+    (
+        libc::SYS_renameat2,
+        Call::Rename(PathAt(1, true), PathAt(3, true)),
+    ),
     (libc::SYS_io_uring_setup, Call::IoUring),
 ];
 
@@ -62,8 +68,14 @@ const OWN: &[(c_long, Call)] = &[
     (libc::SYS_link, Call::Create(PathAt(1, false))),
     (libc::SYS_unlink, Call::Remove(PathAt(0, false))),
     (libc::SYS_rmdir, Call::Remove(PathAt(0, false))),
-    (libc::SYS_rename, Call::Rename(PathAt(0, false), PathAt(1, false))),
-    (libc::SYS_renameat, Call::Rename(PathAt(1, true), PathAt(3, true))),
+    (
+        libc::SYS_rename,
+        Call::Rename(PathAt(0, false), PathAt(1, false)),
+    ),
+    (
+        libc::SYS_renameat,
+        Call::Rename(PathAt(1, true), PathAt(3, true)),
+    ),
 ];
 
 /// `renameat`, which the libc crate does not name for every AArch64 target.
@@ -71,13 +83,27 @@ const OWN: &[(c_long, Call)] = &[
 const OWN: &[(c_long, Call)] = &[(38, Call::Rename(PathAt(1, true), PathAt(3, true)))];
 
 pub fn by_number(number: i32) -> Option<Call> {
-    PORTABLE.iter().chain(OWN).find(|(own, _)| *own == c_long::from(number)).map(|(_, call)| *call)
+    PORTABLE
+        .iter()
+        .chain(OWN)
+        .find(|(own, _)| *own == c_long::from(number))
+        .map(|(_, call)| *call)
 }
 
 pub fn filter(options: Options) -> Vec<sock_filter> {
-    let instruction = |code: u32, k, jt, jf| sock_filter { code: code as u16, jt, jf, k };
+    let instruction = |code: u32, k, jt, jf| sock_filter {
+        code: code as u16,
+        jt,
+        jf,
+        k,
+    };
     let load = |offset: usize| {
-        instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, offset as u32, 0, 0)
+        instruction(
+            libc::BPF_LD | libc::BPF_W | libc::BPF_ABS,
+            offset as u32,
+            0,
+            0,
+        )
     };
     let skip_unless =
         |test: u32, value, count| instruction(libc::BPF_JMP | test | libc::BPF_K, value, 0, count);
@@ -86,13 +112,26 @@ pub fn filter(options: Options) -> Vec<sock_filter> {
     let argument = |index: usize| load(std::mem::offset_of!(libc::seccomp_data, args) + 8 * index);
 
     // A 32-bit program numbers its calls differently. All of them are paused, as a blind spot.
-    let is_native =
-        instruction(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, NATIVE_ARCHITECTURE, 1, 0);
-    let mut program =
-        vec![load(std::mem::offset_of!(libc::seccomp_data, arch)), is_native, notify, load(0)];
+    let is_native = instruction(
+        libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K,
+        NATIVE_ARCHITECTURE,
+        1,
+        0,
+    );
+    let mut program = vec![
+        load(std::mem::offset_of!(libc::seccomp_data, arch)),
+        is_native,
+        notify,
+        load(0),
+    ];
     for &(number, call) in PORTABLE.iter().chain(OWN) {
         let only_if = |index, any_of| {
-            vec![argument(index), skip_unless(libc::BPF_JSET, any_of, 1), notify, allow]
+            vec![
+                argument(index),
+                skip_unless(libc::BPF_JSET, any_of, 1),
+                notify,
+                allow,
+            ]
         };
         let body = match call {
             // A plain `send` has no address, and is the hot path of every network test.

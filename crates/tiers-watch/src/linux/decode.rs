@@ -24,12 +24,20 @@ pub fn events(call: &libc::seccomp_notif, options: Options) -> Vec<Event> {
     if call.data.arch != calls::NATIVE_ARCHITECTURE {
         return vec![Event::BlindSpot("it ran a program of another architecture")];
     }
-    match (Caller { pid: call.pid, arguments: call.data.args }).events(call.data.nr, options) {
+    match (Caller {
+        pid: call.pid,
+        arguments: call.data.args,
+    })
+    .events(call.data.nr, options)
+    {
         Ok(events) => events,
         // A bad pointer or descriptor, or a caller that has died: the call comes to nothing as
         // well.
         Err(error)
-            if matches!(error.raw_os_error(), Some(libc::EFAULT | libc::ENOENT | libc::ESRCH)) =>
+            if matches!(
+                error.raw_os_error(),
+                Some(libc::EFAULT | libc::ENOENT | libc::ESRCH)
+            ) =>
         {
             Vec::new()
         }
@@ -44,7 +52,9 @@ struct Caller {
 
 impl Caller {
     fn events(&self, number: i32, options: Options) -> io::Result<Vec<Event>> {
-        let Some(call) = calls::by_number(number) else { return Ok(Vec::new()) };
+        let Some(call) = calls::by_number(number) else {
+            return Ok(Vec::new());
+        };
         let arguments = self.arguments;
         let exists = |path: &Path| path.symlink_metadata().is_ok();
         let when = |path: PathBuf, happens: &dyn Fn(&Path) -> bool, event: fn(PathBuf) -> Event| {
@@ -58,7 +68,10 @@ impl Caller {
             Call::SendMessages => {
                 let headers = (0..arguments[2].min(1024))
                     .map(|n| arguments[1].wrapping_add(n * size_of::<libc::mmsghdr>() as u64));
-                headers.map(|header| self.message(header)).collect::<io::Result<Vec<_>>>()?.concat()
+                headers
+                    .map(|header| self.message(header))
+                    .collect::<io::Result<Vec<_>>>()?
+                    .concat()
             }
             // A search of PATH tries many names that do not exist.
             Call::Exec(at) => when(
@@ -71,7 +84,11 @@ impl Caller {
                 Event::Exec,
             ),
             Call::Open(at, flags) => opened(self.path(at)?, arguments[flags], options),
-            Call::OpenHow => opened(self.path(PathAt(1, true))?, self.word(arguments[2])?, options),
+            Call::OpenHow => opened(
+                self.path(PathAt(1, true))?,
+                self.word(arguments[2])?,
+                options,
+            ),
             Call::Write(at) => vec![Event::Write(self.path(at)?)],
             Call::Create(at) => when(self.path(at)?, &|path| !exists(path), Event::Alter),
             Call::Remove(at) => when(self.path(at)?, &exists, Event::Alter),
@@ -84,7 +101,9 @@ impl Caller {
 
     fn word(&self, address: u64) -> io::Result<u64> {
         let bytes = sys::read_memory(self.pid, address, 8)?;
-        Ok(u64::from_ne_bytes(bytes.try_into().map_err(|_| io::ErrorKind::UnexpectedEof)?))
+        Ok(u64::from_ne_bytes(
+            bytes.try_into().map_err(|_| io::ErrorKind::UnexpectedEof)?,
+        ))
     }
 
     /// A `msghdr` starts with the address and its length.
@@ -115,9 +134,14 @@ impl Caller {
                 (PAGE - address % PAGE).min(256) as usize,
             )?);
         }
-        let written =
-            Path::new(OsStr::from_bytes(bytes.split(|&byte| byte == 0).next().unwrap_or_default()));
-        let folder = if has_folder { self.arguments[index - 1] as i32 } else { libc::AT_FDCWD };
+        let written = Path::new(OsStr::from_bytes(
+            bytes.split(|&byte| byte == 0).next().unwrap_or_default(),
+        ));
+        let folder = if has_folder {
+            self.arguments[index - 1] as i32
+        } else {
+            libc::AT_FDCWD
+        };
         let path = match folder {
             _ if written.is_absolute() => written.to_owned(),
             libc::AT_FDCWD => fs::read_link(format!("/proc/{}/cwd", self.pid))?.join(written),
@@ -137,11 +161,16 @@ impl Caller {
 fn opened(path: PathBuf, flags: u64, options: Options) -> Vec<Event> {
     // `O_TMPFILE` names a folder, and leaves nothing in it.
     let writes = flags as u32 & calls::WRITING != 0 && flags as i32 & libc::O_DIRECTORY == 0;
-    let is_system = ["/dev", "/proc", "/sys"].iter().any(|folder| path.starts_with(folder))
+    let is_system = ["/dev", "/proc", "/sys"]
+        .iter()
+        .any(|folder| path.starts_with(folder))
         && !path.starts_with("/dev/shm");
     let written = (writes && !is_system)
         .then(|| Event::Write(path.canonicalize().unwrap_or_else(|_| path.clone())));
-    written.into_iter().chain(options.opens.then_some(Event::Open(path))).collect()
+    written
+        .into_iter()
+        .chain(options.opens.then_some(Event::Open(path)))
+        .collect()
 }
 
 fn socket_event(bytes: &[u8], is_bind: bool) -> Option<Event> {
@@ -166,9 +195,11 @@ fn socket_event(bytes: &[u8], is_bind: bool) -> Option<Event> {
 
 fn unix_event(name: &[u8]) -> Option<Event> {
     let is_abstract = name.first() == Some(&0);
-    let name =
-        String::from_utf8_lossy(name.split(|&byte| byte == 0).find(|part| !part.is_empty())?)
-            .into_owned();
+    let name = String::from_utf8_lossy(
+        name.split(|&byte| byte == 0)
+            .find(|part| !part.is_empty())?,
+    )
+    .into_owned();
     match &name {
         _ if is_abstract => Some(Event::LocalSocket(format!("@{name}"))),
         // glibc tries nscd's socket on every user look-up, whether or not it is there.
@@ -191,7 +222,12 @@ mod tests {
             IpAddr::V6(ip) => (libc::AF_INET6, [&[0; 4][..], &ip.octets()].concat()),
         };
         socket_event(
-            &[&(family as u16).to_ne_bytes()[..], &address.port().to_be_bytes(), &rest].concat(),
+            &[
+                &(family as u16).to_ne_bytes()[..],
+                &address.port().to_be_bytes(),
+                &rest,
+            ]
+            .concat(),
             is_bind,
         )
     }

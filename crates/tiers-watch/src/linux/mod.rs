@@ -24,10 +24,15 @@ pub fn probe() -> io::Result<()> {
         if Listener::install(&calls::filter(Options::default()))?.can_continue_calls() {
             Ok(())
         } else {
-            Err(io::Error::new(io::ErrorKind::Unsupported, "it needs Linux 5.5 or newer"))
+            Err(io::Error::new(
+                io::ErrorKind::Unsupported,
+                "it needs Linux 5.5 or newer",
+            ))
         }
     });
-    install.join().unwrap_or_else(|_| Err(io::ErrorKind::Other.into()))
+    install
+        .join()
+        .unwrap_or_else(|_| Err(io::ErrorKind::Other.into()))
 }
 
 /// Runs `command`, reports each event as it happens, and ends this process as the command ended,
@@ -39,9 +44,16 @@ pub fn observe(
 ) -> io::Result<Infallible> {
     sys::adopt_orphans()?;
     // nextest signals the whole process group, so there is nothing to forward.
-    [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2]
-        .into_iter()
-        .for_each(sys::survive);
+    [
+        libc::SIGHUP,
+        libc::SIGINT,
+        libc::SIGQUIT,
+        libc::SIGTERM,
+        libc::SIGUSR1,
+        libc::SIGUSR2,
+    ]
+    .into_iter()
+    .for_each(sys::survive);
     let (ended, running) = io::pipe()?;
     let (sender, receiver) = mpsc::channel();
     let (listener, (status, usage)) = thread::scope(|scope| {
@@ -53,7 +65,9 @@ pub fn observe(
             wait_for(command.spawn()?.id())
         });
         let listener = receiver.recv().ok();
-        listener.iter().for_each(|listener| serve(listener, Some(&ended), options, report));
+        listener
+            .iter()
+            .for_each(|listener| serve(listener, Some(&ended), options, report));
         parent
             .join()
             .unwrap_or_else(|_| Err(io::ErrorKind::Other.into()))
@@ -79,10 +93,14 @@ fn serve(
     report: &mut dyn FnMut(Event),
 ) {
     while listener.has_call(until) {
-        let Some(call) = listener.receive() else { continue };
+        let Some(call) = listener.receive() else {
+            continue;
+        };
         let events = decode::events(&call, options);
-        let is_denied =
-            options.deny_network && events.iter().any(|event| matches!(event, Event::Network(_)));
+        let is_denied = options.deny_network
+            && events
+                .iter()
+                .any(|event| matches!(event, Event::Network(_)));
         // Reported first: once the call goes on, the whole group may be killed.
         events.into_iter().for_each(&mut *report);
         listener.answer(call.id, !is_denied);
@@ -99,7 +117,13 @@ fn wait_for(child: u32) -> io::Result<(i32, Event)> {
             .sum();
         peak_memory_kib = peak_memory_kib.max(usage.ru_maxrss as u64);
         if pid == child {
-            return Ok((status, Event::Usage { cpu, peak_memory_kib }));
+            return Ok((
+                status,
+                Event::Usage {
+                    cpu,
+                    peak_memory_kib,
+                },
+            ));
         }
     }
     Err(io::Error::other("the program was reaped by somebody else"))

@@ -17,8 +17,16 @@ fn checked(result: impl Into<c_long>) -> io::Result<c_long> {
 
 fn switch_on(option: c_int) -> io::Result<()> {
     // SAFETY: the options that callers pass take only integers.
-    checked(unsafe { libc::prctl(option, 1 as c_ulong, 0 as c_ulong, 0 as c_ulong, 0 as c_ulong) })
-        .map(drop)
+    checked(unsafe {
+        libc::prctl(
+            option,
+            1 as c_ulong,
+            0 as c_ulong,
+            0 as c_ulong,
+            0 as c_ulong,
+        )
+    })
+    .map(drop)
 }
 
 /// Orphaned descendants become our children, so that Yama still lets us read them.
@@ -35,8 +43,10 @@ impl Listener {
         const SET_FLAGS: u32 = 0x4008_2104;
         const SYNC_WAKE_UP: c_ulong = 1;
         switch_on(libc::PR_SET_NO_NEW_PRIVS)?;
-        let program =
-            libc::sock_fprog { len: program.len() as u16, filter: program.as_ptr().cast_mut() };
+        let program = libc::sock_fprog {
+            len: program.len() as u16,
+            filter: program.as_ptr().cast_mut(),
+        };
         // Without SPEC_ALLOW, some kernels slow every filtered process down with a speculation
         // barrier.
         let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
@@ -60,9 +70,16 @@ impl Listener {
     /// Waits for a paused call. False once `stop` is closed, or no process is left under the
     /// filter.
     pub fn has_call(&self, stop: Option<&impl AsFd>) -> bool {
-        let watched = [self.0.as_raw_fd(), stop.map_or(-1, |stop| stop.as_fd().as_raw_fd())];
+        let watched = [
+            self.0.as_raw_fd(),
+            stop.map_or(-1, |stop| stop.as_fd().as_raw_fd()),
+        ];
         loop {
-            let mut fds = watched.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
+            let mut fds = watched.map(|fd| libc::pollfd {
+                fd,
+                events: libc::POLLIN,
+                revents: 0,
+            });
             // SAFETY: `fds` is an array of exactly two entries; poll skips a negative descriptor.
             match checked(unsafe { libc::poll(fds.as_mut_ptr(), 2, -1) }) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
@@ -81,7 +98,11 @@ impl Listener {
         let mut call: libc::seccomp_notif = unsafe { zeroed() };
         // SAFETY: this request writes one `seccomp_notif`, and is given room for one.
         checked(unsafe {
-            libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call)
+            libc::ioctl(
+                self.0.as_raw_fd(),
+                libc::SECCOMP_IOCTL_NOTIF_RECV,
+                &raw mut call,
+            )
         })
         .ok()
         .map(|_| call)
@@ -97,7 +118,9 @@ impl Listener {
     /// the flag before it looks for the call, so an answer to no call tells: a kernel that knows
     /// the flag says "no such call", and an older one "invalid argument".
     pub fn can_continue_calls(&self) -> bool {
-        !self.send(0, true).is_err_and(|error| error.raw_os_error() == Some(libc::EINVAL))
+        !self
+            .send(0, true)
+            .is_err_and(|error| error.raw_os_error() == Some(libc::EINVAL))
     }
 
     fn send(&self, id: u64, allow: bool) -> io::Result<c_long> {
@@ -106,10 +129,19 @@ impl Listener {
         } else {
             (-libc::EACCES, 0)
         };
-        let response = libc::seccomp_notif_resp { id, val: 0, error, flags };
+        let response = libc::seccomp_notif_resp {
+            id,
+            val: 0,
+            error,
+            flags,
+        };
         // SAFETY: this request reads one `seccomp_notif_resp`.
         checked(unsafe {
-            libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw const response)
+            libc::ioctl(
+                self.0.as_raw_fd(),
+                libc::SECCOMP_IOCTL_NOTIF_SEND,
+                &raw const response,
+            )
         })
     }
 }
@@ -117,7 +149,10 @@ impl Listener {
 /// Up to `length` bytes of another process's memory.
 pub fn read_memory(pid: u32, address: u64, length: usize) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0_u8; length];
-    let local = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: length };
+    let local = libc::iovec {
+        iov_base: bytes.as_mut_ptr().cast(),
+        iov_len: length,
+    };
     let remote = libc::iovec {
         iov_base: std::ptr::without_provenance_mut(address as usize),
         iov_len: length,
@@ -125,8 +160,10 @@ pub fn read_memory(pid: u32, address: u64, length: usize) -> io::Result<Vec<u8>>
     // SAFETY: `local` covers exactly `bytes`. The kernel checks `remote`, which we never
     // dereference.
     let read =
-        checked(unsafe { libc::process_vm_readv(pid as libc::pid_t, &local, 1, &remote, 1, 0) }
-            as c_long)?;
+        checked(
+            unsafe { libc::process_vm_readv(pid as libc::pid_t, &local, 1, &remote, 1, 0) }
+                as c_long,
+        )?;
     bytes.truncate(read as usize);
     Ok(bytes)
 }
@@ -139,7 +176,12 @@ pub fn reap(block: bool) -> Option<(u32, c_int, libc::rusage)> {
     loop {
         // SAFETY: both pointers are to live values of the types that wait4 writes.
         match checked(unsafe {
-            libc::wait4(-1, &mut status, if block { 0 } else { libc::WNOHANG }, &mut usage)
+            libc::wait4(
+                -1,
+                &mut status,
+                if block { 0 } else { libc::WNOHANG },
+                &mut usage,
+            )
         }) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             result => return result.ok().map(|pid| (pid as u32, status, usage)),
@@ -151,14 +193,25 @@ pub fn reap(block: bool) -> Option<(u32, c_int, libc::rusage)> {
 pub fn survive(signal: c_int) {
     extern "C" fn do_nothing(_: c_int) {}
     // SAFETY: a handler that does nothing is async-signal-safe.
-    unsafe { libc::signal(signal, do_nothing as extern "C" fn(c_int) as libc::sighandler_t) };
+    unsafe {
+        libc::signal(
+            signal,
+            do_nothing as extern "C" fn(c_int) as libc::sighandler_t,
+        )
+    };
 }
 
 /// Dies of `signal`, without a core dump that could replace the real one.
 pub fn die_of(signal: c_int) -> ! {
     // SAFETY: the limit is a live value, and the other two calls take only integers.
     unsafe {
-        libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+        libc::setrlimit(
+            libc::RLIMIT_CORE,
+            &libc::rlimit {
+                rlim_cur: 0,
+                rlim_max: 0,
+            },
+        );
         libc::signal(signal, libc::SIG_DFL);
         libc::raise(signal);
     }

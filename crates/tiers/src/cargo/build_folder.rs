@@ -18,14 +18,22 @@ pub fn profile_folders(build_folder: &Path) -> Vec<PathBuf> {
         if is_profile(&folder) {
             folders.push(folder);
         } else {
-            folders.extend(subfolders(&folder).into_iter().filter(|inner| is_profile(inner)));
+            folders.extend(
+                subfolders(&folder)
+                    .into_iter()
+                    .filter(|inner| is_profile(inner)),
+            );
         }
     }
     folders
 }
 
 fn subfolders(folder: &Path) -> Vec<PathBuf> {
-    names_in(folder).unwrap_or_default().into_iter().map(|name| folder.join(name)).collect()
+    names_in(folder)
+        .unwrap_or_default()
+        .into_iter()
+        .map(|name| folder.join(name))
+        .collect()
 }
 
 /// For each path that a build of `roots` has read, the code that read it. A build script may name a
@@ -46,7 +54,10 @@ pub fn inputs(
     }
     let mut canonical: HashMap<PathBuf, BTreeSet<Reader>> = HashMap::new();
     for (path, readers) in inputs {
-        canonical.entry(path.canonicalize().unwrap_or(path)).or_default().extend(readers);
+        canonical
+            .entry(path.canonicalize().unwrap_or(path))
+            .or_default()
+            .extend(readers);
     }
     canonical
 }
@@ -57,8 +68,10 @@ fn compiler_inputs<'a>(
     profile: &Path,
     roots: &'a [CrateRoot],
 ) -> Vec<(PathBuf, &'a Reader)> {
-    let crate_names: BTreeSet<String> =
-        roots.iter().map(|root| root.name.replace('-', "_")).collect();
+    let crate_names: BTreeSet<String> = roots
+        .iter()
+        .map(|root| root.name.replace('-', "_"))
+        .collect();
     let mut inputs = Vec::new();
     for folder in [profile.join("deps"), profile.join("examples")] {
         for name in names_in(&folder).unwrap_or_default() {
@@ -70,10 +83,14 @@ fn compiler_inputs<'a>(
                 .ok()
                 .flatten()
                 .unwrap_or_default();
-            let paths: Vec<PathBuf> =
-                dependencies_in(&text).map(|path| workspace_root.join(path)).collect();
+            let paths: Vec<PathBuf> = dependencies_in(&text)
+                .map(|path| workspace_root.join(path))
+                .collect();
             // The crate root comes first, and tells this crate from others of its name.
-            for root in roots.iter().filter(|root| Some(&root.path) == paths.first()) {
+            for root in roots
+                .iter()
+                .filter(|root| Some(&root.path) == paths.first())
+            {
                 inputs.extend(paths.iter().map(|path| (path.clone(), &root.reader)));
             }
         }
@@ -84,7 +101,9 @@ fn compiler_inputs<'a>(
 /// rustc gives each input a rule of its own, `PATH:`, with its spaces escaped.
 fn dependencies_in(dep_info: &str) -> impl Iterator<Item = String> {
     let rules = dep_info.lines().filter(|line| !line.starts_with('#'));
-    rules.filter_map(|line| line.strip_suffix(':')).map(|path| path.replace("\\ ", " "))
+    rules
+        .filter_map(|line| line.strip_suffix(':'))
+        .map(|path| path.replace("\\ ", " "))
 }
 
 /// From what build scripts have printed, in `build/PACKAGE-HASH/output`.
@@ -95,14 +114,18 @@ fn script_inputs<'a>(profile: &Path, roots: &'a [CrateRoot]) -> Vec<(PathBuf, &'
         let is_its_script = |root: &&CrateRoot| {
             root.reader.part == Part::BuildScript && Some(root.name.as_str()) == without_hash(&name)
         };
-        let Some(root) = roots.iter().find(is_its_script) else { continue };
+        let Some(root) = roots.iter().find(is_its_script) else {
+            continue;
+        };
         let output = files::read(&folder.join(&name).join("output"), WRITTEN_BY_TOOLS)
             .ok()
             .flatten()
             .unwrap_or_default();
         for line in output.lines() {
-            let instruction =
-                line.strip_prefix("cargo:").unwrap_or_default().trim_start_matches(':');
+            let instruction = line
+                .strip_prefix("cargo:")
+                .unwrap_or_default()
+                .trim_start_matches(':');
             if let Some(path) = instruction.strip_prefix("rerun-if-changed=") {
                 inputs.push((root.package_folder.join(path), &root.reader));
             }

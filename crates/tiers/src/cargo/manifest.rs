@@ -15,7 +15,8 @@ use crate::{
 pub fn read(folder: &Path) -> Result<DocumentMut> {
     let path = folder.join("Cargo.toml");
     let text = files::read(&path, WRITTEN_BY_HAND)?.unwrap_or_default();
-    text.parse().context(format_args!("cannot read {}", path.display()))
+    text.parse()
+        .context(format_args!("cannot read {}", path.display()))
 }
 
 /// Whether a workspace whose root package has this `edition` uses resolver 1.
@@ -38,7 +39,11 @@ pub fn aborting_profiles(manifest: &DocumentMut) -> BTreeSet<String> {
         other => key(other, "inherits"),
     };
     let mut aborting = BTreeSet::new();
-    for name in profiles.iter().map(|(name, _)| name).chain(["test", "bench"]) {
+    for name in profiles
+        .iter()
+        .map(|(name, _)| name)
+        .chain(["test", "bench"])
+    {
         // The bound ends a cycle, which cargo refuses only when the profile is used.
         let mut lineage = std::iter::successors(Some(name), parent).take(profiles.len() + 2);
         if lineage.find_map(|profile| key(profile, "panic")) == Some("abort") {
@@ -56,8 +61,11 @@ pub fn may_be_patched(root: &Path, workspace: &Workspace) -> Result<bool> {
         return Ok(true);
     }
     let lockfile = read_lockfile(root)?;
-    let local: Vec<&LockedPackage> =
-        lockfile.package.iter().filter(|package| package.source.is_none()).collect();
+    let local: Vec<&LockedPackage> = lockfile
+        .package
+        .iter()
+        .filter(|package| package.source.is_none())
+        .collect();
     // An entry has a version, and then a source, only where the name alone would not do.
     let is_local = |entry: &String| {
         local.iter().any(|package| {
@@ -141,7 +149,11 @@ mod tests {
                  {{ name = 'net', version = '1.0.0', source = 'index', dependencies = ['{entry}'] }}]"
             );
             std::fs::write(root.path().join("Cargo.lock"), lockfile).unwrap();
-            assert_eq!(may_be_patched(root.path(), &workspace).unwrap(), expected, "{entry}");
+            assert_eq!(
+                may_be_patched(root.path(), &workspace).unwrap(),
+                expected,
+                "{entry}"
+            );
         }
     }
 }

@@ -119,15 +119,24 @@ impl Members {
         let metadata = Metadata::parse(&json)?;
         let graph = metadata.graph();
         let behind_a_platform = graph.behind_a_platform();
-        let Metadata { packages, workspace_root: root, target_directory, build_directory, .. } =
-            metadata;
+        let Metadata {
+            packages,
+            workspace_root: root,
+            target_directory,
+            build_directory,
+            ..
+        } = metadata;
         let root_manifest = manifest::read(&root)?;
         let mut workspace = Workspace::default();
         workspace.aborting_profiles = manifest::aborting_profiles(&root_manifest);
         for raw in packages {
-            let targets =
-                raw.targets.into_iter().filter_map(|target| convert_target(&raw.name, target));
-            workspace.targets.extend(targets.map(|target| (target.id.clone(), target)));
+            let targets = raw
+                .targets
+                .into_iter()
+                .filter_map(|target| convert_target(&raw.name, target));
+            workspace
+                .targets
+                .extend(targets.map(|target| (target.id.clone(), target)));
             let package = Package {
                 folder: relative(raw.manifest_path.parent().unwrap_or(Path::new("")), &root),
                 has_platform_features: behind_a_platform.contains(raw.name.as_str()),
@@ -142,7 +151,13 @@ impl Members {
             workspace.packages.insert(raw.name, package);
         }
         let build_folder = build_directory.unwrap_or_else(|| target_directory.clone());
-        Ok(Self { root, target_folder: target_directory, build_folder, workspace, json })
+        Ok(Self {
+            root,
+            target_folder: target_directory,
+            build_folder,
+            workspace,
+            json,
+        })
     }
 }
 
@@ -154,12 +169,20 @@ impl Metadata {
     /// The path dependencies between members, and whatever else the resolve has, if there is one.
     pub fn graph(&self) -> DependencyGraph {
         let mut graph = self.resolved_graph();
-        let member_folders: BTreeSet<&Path> =
-            self.members().filter_map(|member| member.manifest_path.parent()).collect();
+        let member_folders: BTreeSet<&Path> = self
+            .members()
+            .filter_map(|member| member.manifest_path.parent())
+            .collect();
         for member in self.members() {
             for dependency in &member.dependencies {
-                if dependency.path.as_deref().is_some_and(|path| member_folders.contains(path)) {
-                    dependency.how.add_to(&mut graph, &member.name, &dependency.name);
+                if dependency
+                    .path
+                    .as_deref()
+                    .is_some_and(|path| member_folders.contains(path))
+                {
+                    dependency
+                        .how
+                        .add_to(&mut graph, &member.name, &dependency.name);
                 }
             }
         }
@@ -183,7 +206,11 @@ impl Metadata {
     /// Every target of the members, and what is built of the other packages on this disk.
     pub fn crate_roots(&self) -> Vec<CrateRoot> {
         let mut roots = Vec::new();
-        for package in self.packages.iter().filter(|package| package.source.is_none()) {
+        for package in self
+            .packages
+            .iter()
+            .filter(|package| package.source.is_none())
+        {
             let is_member = self.workspace_members.contains(&package.id);
             for target in &package.targets {
                 let part = match target.kind.first().map(String::as_str) {
@@ -193,11 +220,19 @@ impl Metadata {
                     _ => Part::Library,
                 };
                 if is_member || part.reaches_dependents() {
-                    let key = if is_member { &package.name } else { &package.id };
+                    let key = if is_member {
+                        &package.name
+                    } else {
+                        &package.id
+                    };
                     roots.push(CrateRoot {
                         reader: Reader::new(key, part),
-                        name: if part == Part::BuildScript { &package.name } else { &target.name }
-                            .clone(),
+                        name: if part == Part::BuildScript {
+                            &package.name
+                        } else {
+                            &target.name
+                        }
+                        .clone(),
                         path: PathBuf::from(&target.src_path),
                         package_folder: package.manifest_path.with_file_name(""),
                     });
@@ -209,9 +244,15 @@ impl Metadata {
 
     /// Whether some package has a path dependency that is not among these packages.
     pub fn lacks_a_path_dependency(&self) -> bool {
-        let folders: BTreeSet<&Path> =
-            self.packages.iter().filter_map(|package| package.manifest_path.parent()).collect();
-        let dependencies = self.packages.iter().flat_map(|package| &package.dependencies);
+        let folders: BTreeSet<&Path> = self
+            .packages
+            .iter()
+            .filter_map(|package| package.manifest_path.parent())
+            .collect();
+        let dependencies = self
+            .packages
+            .iter()
+            .flat_map(|package| &package.dependencies);
         dependencies
             .filter_map(|dependency| dependency.path.as_deref())
             .any(|path| !folders.contains(path))
@@ -225,11 +266,15 @@ impl Metadata {
     }
 
     fn members(&self) -> impl Iterator<Item = &RawPackage> {
-        self.packages.iter().filter(|package| self.workspace_members.contains(&package.id))
+        self.packages
+            .iter()
+            .filter(|package| self.workspace_members.contains(&package.id))
     }
 
     fn member_names(&self) -> HashMap<&str, &str> {
-        self.members().map(|package| (&*package.id, &*package.name)).collect()
+        self.members()
+            .map(|package| (&*package.id, &*package.name))
+            .collect()
     }
 
     fn nodes(&self) -> &[Node] {
@@ -241,7 +286,10 @@ fn convert_target(package: &str, raw: RawTarget) -> Option<Target> {
     let kind = match raw.kind.first()?.as_str() {
         "custom-build" => return None,
         // Every crate type of a library is a kind of its own here.
-        name => Kind::ALL.into_iter().find(|kind| kind.as_str() == name).unwrap_or(Kind::Lib),
+        name => Kind::ALL
+            .into_iter()
+            .find(|kind| kind.as_str() == name)
+            .unwrap_or(Kind::Lib),
     };
     let target = Target::new(package, kind, &raw.name);
     Some(Target {

@@ -29,8 +29,10 @@ pub struct Cargo {
 
 /// The platform that this program was built for.
 pub fn host() -> Platform {
-    target_spec::Platform::build_target()
-        .map_or_else(|_| std::env::consts::OS.into(), |platform| platform.triple_str().into())
+    target_spec::Platform::build_target().map_or_else(
+        |_| std::env::consts::OS.into(),
+        |platform| platform.triple_str().into(),
+    )
 }
 
 impl Cargo {
@@ -39,7 +41,9 @@ impl Cargo {
         arguments: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>,
     ) -> Command {
         let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-        scrub_environment(&mut command).current_dir(&self.folder).args(arguments);
+        scrub_environment(&mut command)
+            .current_dir(&self.folder)
+            .args(arguments);
         command
     }
 

@@ -25,7 +25,9 @@ pub fn changed_parts(
     if store::is_ledger_file(project, path) {
         let mut targets = project.workspace.targets.values();
         let target = targets.find(|target| store::rows_path(project, &target.id) == path);
-        let tiers = tiers_where(project, |tier| store::plan_path(project, &tier.name) == path);
+        let tiers = tiers_where(project, |tier| {
+            store::plan_path(project, &tier.name) == path
+        });
         return Ok(vec![Some(Generated {
             package: target.map(|target| target.package.clone()),
             tiers,
@@ -38,7 +40,8 @@ pub fn changed_parts(
         _ => return Ok(vec![None]),
     };
     let before = files::normalized(
-        tree.text_at_base(&files::relative(file, &tree.top))?.unwrap_or_default(),
+        tree.text_at_base(&files::relative(file, &tree.top))?
+            .unwrap_or_default(),
     );
     let after = files::read(file, WRITTEN_BY_HAND)?.unwrap_or_default();
     let mut parts = Vec::new();
@@ -55,7 +58,10 @@ pub fn changed_parts(
     } else {
         BTreeSet::new()
     };
-    parts.push(Some(Generated { package: None, tiers }));
+    parts.push(Some(Generated {
+        package: None,
+        tiers,
+    }));
     Ok(parts)
 }
 
@@ -63,7 +69,9 @@ fn tiers_with_changed_profiles(project: &Project, before: &str, after: &str) -> 
     let before: Value = toml_edit::de::from_str(before).unwrap_or_default();
     let after: Value = toml_edit::de::from_str(after).unwrap_or_default();
     tiers_where(project, |tier| {
-        tier.profiles(true).iter().any(|name| before["profile"][name] != after["profile"][name])
+        tier.profiles(true)
+            .iter()
+            .any(|name| before["profile"][name] != after["profile"][name])
     })
 }
 

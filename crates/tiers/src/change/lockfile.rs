@@ -25,13 +25,18 @@ pub fn remember(project: &Project, passed: Option<&Tier>) -> Result<()> {
         return Ok(());
     }
     let now = manifest::hash_of_dependencies(&project.root)?;
-    let mut known = known.unwrap_or(Dependencies { first_seen: now, passed: BTreeMap::new() });
+    let mut known = known.unwrap_or(Dependencies {
+        first_seen: now,
+        passed: BTreeMap::new(),
+    });
     known.passed.extend(passed.map(|tier| (key(tier), now)));
     recent::save(project, FILE, &known)
 }
 
 pub fn has_changed_unseen(project: &Project, tier: &Tier) -> Result<bool> {
-    let Some(known) = recent::load::<Dependencies>(project, FILE) else { return Ok(false) };
+    let Some(known) = recent::load::<Dependencies>(project, FILE) else {
+        return Ok(false);
+    };
     let then = known.passed.get(&key(tier)).unwrap_or(&known.first_seen);
     Ok(*then != manifest::hash_of_dependencies(&project.root)?
         && git::ignores(project, "Cargo.lock")?)

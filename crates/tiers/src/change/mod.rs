@@ -36,19 +36,27 @@ pub fn since(project: &Project, base: Option<&str>) -> Result<Diff> {
 }
 
 fn gather(project: &Project, base: Option<&str>) -> Result<Change> {
-    let (tree, code) =
-        process::together(|| WorkTree::compare(project, base), || LocalCode::find(project));
+    let (tree, code) = process::together(
+        || WorkTree::compare(project, base),
+        || LocalCode::find(project),
+    );
     let tree = tree?;
     let code = code?;
-    if let Some(path) = tree.changed.iter().find(|path| path.contains(char::REPLACEMENT_CHARACTER))
+    if let Some(path) = tree
+        .changed
+        .iter()
+        .find(|path| path.contains(char::REPLACEMENT_CHARACTER))
     {
         return Err(Error::new(format!("the name of {path} is not UTF-8")));
     }
     let places = Places::new(project, &tree);
     let sources = code.read_sources(project, &tree, &places);
 
-    let mut changed: BTreeSet<PathBuf> =
-        tree.changed.iter().map(|path| tree.top.join(path)).collect();
+    let mut changed: BTreeSet<PathBuf> = tree
+        .changed
+        .iter()
+        .map(|path| tree.top.join(path))
+        .collect();
     changed.extend(links_to_documents(&tree));
     changed.retain(|path| !places.is_build_output(path));
     let unwatched: Vec<&PathBuf> = sources
@@ -69,7 +77,10 @@ fn gather(project: &Project, base: Option<&str>) -> Result<Change> {
 
     Ok(Change {
         files: describe(project, &tree, &places, &code, &changed)?,
-        sources: sources.into_iter().map(|(path, source)| (places.shown(&path), source)).collect(),
+        sources: sources
+            .into_iter()
+            .map(|(path, source)| (places.shown(&path), source))
+            .collect(),
         texts: if changed.is_empty() {
             BTreeMap::new()
         } else {
@@ -93,7 +104,10 @@ fn describe(
     let mut files = Vec::new();
     for file in changed {
         let path = places.shown(file);
-        let readers = file.ancestors().filter_map(|input| inputs.get(input)).flatten();
+        let readers = file
+            .ancestors()
+            .filter_map(|input| inputs.get(input))
+            .flatten();
         for generated in generated::changed_parts(project, tree, &path, file)? {
             files.push(ChangedFile {
                 path: path.clone(),
@@ -112,7 +126,11 @@ fn links_to_documents(tree: &WorkTree) -> Vec<PathBuf> {
         let link = tree.top.join(link);
         let Ok(target) = link.canonicalize() else {
             // What it led to may be among the deleted files.
-            if tree.changed.iter().any(|path| !tree.top.join(path).exists()) {
+            if tree
+                .changed
+                .iter()
+                .any(|path| !tree.top.join(path).exists())
+            {
                 paths.push(link);
             }
             continue;
@@ -136,15 +154,25 @@ impl Places {
     fn new(project: &Project, tree: &WorkTree) -> Self {
         let store = project.root.join(project.nextest.store_folder());
         let folders = [&project.target_folder, &project.build_folder, &store];
-        let root = project.root.canonicalize().unwrap_or_else(|_| tree.top.clone());
-        let mut build_folders: Vec<PathBuf> =
-            folders.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
+        let root = project
+            .root
+            .canonicalize()
+            .unwrap_or_else(|_| tree.top.clone());
+        let mut build_folders: Vec<PathBuf> = folders
+            .iter()
+            .filter_map(|folder| folder.canonicalize().ok())
+            .collect();
         build_folders.retain(|folder| !root.starts_with(folder));
-        Self { root, build_folders }
+        Self {
+            root,
+            build_folders,
+        }
     }
 
     fn is_build_output(&self, path: &Path) -> bool {
-        self.build_folders.iter().any(|folder| path.starts_with(folder))
+        self.build_folders
+            .iter()
+            .any(|folder| path.starts_with(folder))
     }
 
     /// `path` as seen from the workspace root.

@@ -30,7 +30,11 @@ impl LocalCode {
             Some(&cargo::host()),
         )?;
         let index = SourceIndex::with_cache(recent::load(project, CACHE).unwrap_or_default());
-        Ok(Self { roots: metadata.crate_roots(), graph: metadata.graph(), index })
+        Ok(Self {
+            roots: metadata.crate_roots(),
+            graph: metadata.graph(),
+            index,
+        })
     }
 
     /// Every file of Rust source and every included file, by its canonical path.
@@ -40,10 +44,14 @@ impl LocalCode {
         tree: &WorkTree,
         places: &Places,
     ) -> BTreeMap<PathBuf, SourceFile> {
-        let in_repository =
-            tree.files.iter().filter(|path| path.ends_with(".rs")).map(|path| tree.top.join(path));
-        let in_repository: Vec<PathBuf> =
-            in_repository.filter(|path| !places.is_build_output(path)).collect();
+        let in_repository = tree
+            .files
+            .iter()
+            .filter(|path| path.ends_with(".rs"))
+            .map(|path| tree.top.join(path));
+        let in_repository: Vec<PathBuf> = in_repository
+            .filter(|path| !places.is_build_output(path))
+            .collect();
         self.index.load(&in_repository);
 
         let mut sources: BTreeMap<PathBuf, SourceFile> = BTreeMap::new();
@@ -51,7 +59,11 @@ impl LocalCode {
         for root in &self.roots {
             let files = CrateFiles::of(&self.index, &root.path);
             for path in files.source.iter().chain(&files.included) {
-                sources.entry(path.clone()).or_default().readers.insert(root.reader.clone());
+                sources
+                    .entry(path.clone())
+                    .or_default()
+                    .readers
+                    .insert(root.reader.clone());
             }
             rust_files.extend(files.source);
         }

@@ -19,7 +19,11 @@ pub fn read(
     let mut words = BTreeSet::new();
     for document in tree.changed.iter().filter(|path| looks_like_docs(path)) {
         words.extend(document.split('/').map(str::to_owned));
-        words.extend(document.rsplit_once('.').map(|(_, extension)| format!("*.{extension}")));
+        words.extend(
+            document
+                .rsplit_once('.')
+                .map(|(_, extension)| format!("*.{extension}")),
+        );
     }
     let mut paths = if words.is_empty() {
         Vec::new()
@@ -28,7 +32,10 @@ pub fn read(
     };
     // A file without an extension may be a script too, but is more often one of thousands of inputs.
     paths.extend(
-        tree.files.iter().filter(|path| is_script(path) && file_name(path).contains('.')).cloned(),
+        tree.files
+            .iter()
+            .filter(|path| is_script(path) && file_name(path).contains('.'))
+            .cloned(),
     );
 
     let mut texts = BTreeMap::new();

@@ -36,8 +36,10 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let tier = project.tier_or_expression(&args.selection)?;
     let (_, inventory) = args.source.read(&project)?;
     let members = if project.definitions.tier(&args.selection).is_some() {
-        let (members, whole) =
-            (inventory.tier(&tier), inventory.unfiltered_tier_on(&tier, &inventory.platform));
+        let (members, whole) = (
+            inventory.tier(&tier),
+            inventory.unfiltered_tier_on(&tier, &inventory.platform),
+        );
         if members != whole {
             progress(
                 "Note",

@@ -31,7 +31,12 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         .definitions
         .markers
         .iter()
-        .map(|marker| (marker, inventory.carrying(&marker.name).intersection_count(&built)))
+        .map(|marker| {
+            (
+                marker,
+                inventory.carrying(&marker.name).intersection_count(&built),
+            )
+        })
         .collect();
     let tiers: Vec<(&Tier, usize)> = project
         .definitions
@@ -43,17 +48,34 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
 
     let mut document = Document::default();
     let marker_row = |(marker, tests): &(&Marker, usize)| {
-        [marker.name.to_string(), tests.to_string(), marker.description.clone()]
+        [
+            marker.name.to_string(),
+            tests.to_string(),
+            marker.description.clone(),
+        ]
     };
     document.heading("Markers").table(
         [Name("Marker"), Number("Tests"), Text("Description")],
         markers.iter().map(marker_row),
     );
     let tier_row = |&(tier, tests): &(&Tier, usize)| {
-        let Tier { name, select, budget, description, .. } = tier;
+        let Tier {
+            name,
+            select,
+            budget,
+            description,
+            ..
+        } = tier;
         let [budget, took] = [*budget, measured(tier).map(|measured| measured.run)]
             .map(|figure| figure.map_or("-".to_owned(), time));
-        [name.to_string(), tests.to_string(), budget, took, select.to_string(), description.clone()]
+        [
+            name.to_string(),
+            tests.to_string(),
+            budget,
+            took,
+            select.to_string(),
+            description.clone(),
+        ]
     };
     let columns = [
         Name("Tier"),
@@ -63,8 +85,13 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         Name("Selection"),
         Text("Description"),
     ];
-    document.heading("Tiers").table(columns, tiers.iter().map(tier_row));
-    let unrunnable = built.ones().filter(|&test| !inventory.is_runnable(test)).count();
+    document
+        .heading("Tiers")
+        .table(columns, tiers.iter().map(tier_row));
+    let unrunnable = built
+        .ones()
+        .filter(|&test| !inventory.is_runnable(test))
+        .count();
     if unrunnable > 0 {
         document.line(format!(
             "Your default filter for this platform keeps {} out of every tier.",
@@ -73,8 +100,14 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     }
 
     let markers: Vec<Value> = markers.iter().map(marker_data).collect();
-    let tiers: Vec<Value> = tiers.iter().map(|own| tier_data(own, measured(own.0))).collect();
-    Ok(Outcome::new(document, json!({ "markers": markers, "tiers": tiers })))
+    let tiers: Vec<Value> = tiers
+        .iter()
+        .map(|own| tier_data(own, measured(own.0)))
+        .collect();
+    Ok(Outcome::new(
+        document,
+        json!({ "markers": markers, "tiers": tiers }),
+    ))
 }
 
 fn marker_data((marker, tests): &(&Marker, usize)) -> Value {

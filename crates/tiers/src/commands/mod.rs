@@ -89,8 +89,11 @@ pub struct LevelArgs {
 impl LevelArgs {
     /// Of two flags for one code, the stricter wins.
     fn levels(&self) -> BTreeMap<Code, Level> {
-        let flags =
-            [(&self.allow, Level::Allow), (&self.warn, Level::Warn), (&self.deny, Level::Deny)];
+        let flags = [
+            (&self.allow, Level::Allow),
+            (&self.warn, Level::Warn),
+            (&self.deny, Level::Deny),
+        ];
         flags
             .into_iter()
             .flat_map(|(codes, level)| codes.iter().map(move |code| (*code, level)))
@@ -108,7 +111,11 @@ fn say_written(document: &mut Document, project: &Project, edits: &[Edit], verb:
     let (of_rows, others): (Vec<&Edit>, Vec<&Edit>) =
         edits.iter().partition(|edit| edit.path.starts_with(&rows));
     let name = |edit: &&Edit| {
-        if edit.after.is_some() { edit.path.clone() } else { format!("{} (deleted)", edit.path) }
+        if edit.after.is_some() {
+            edit.path.clone()
+        } else {
+            format!("{} (deleted)", edit.path)
+        }
     };
     let mut named: Vec<String> = others.iter().map(name).collect();
     named.extend(if of_rows.len() > 2 {

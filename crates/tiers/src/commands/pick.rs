@@ -28,10 +28,22 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
         &project.definitions,
         &project.workspace,
     );
-    let picked: Vec<_> = picks.iter().filter(|pick| pick.picked).map(|pick| &pick.tier).collect();
+    let picked: Vec<_> = picks
+        .iter()
+        .filter(|pick| pick.picked)
+        .map(|pick| &pick.tier)
+        .collect();
     let mut document = Document::default();
-    for Pick { tier, picked, reason } in &picks {
-        progress(if *picked { "Picked" } else { "Skipped" }, format!("{tier}: {reason}"));
+    for Pick {
+        tier,
+        picked,
+        reason,
+    } in &picks
+    {
+        progress(
+            if *picked { "Picked" } else { "Skipped" },
+            format!("{tier}: {reason}"),
+        );
         if *picked {
             document.line(tier);
         }
@@ -40,9 +52,14 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
     if format == Some(Format::Github) {
         // Only tier names go into these, and those are plain words.
         let tiers = project.definitions.tiers.iter().zip(&picks);
-        let each: String =
-            tiers.map(|(tier, pick)| format!("{}={}\n", tier.step_output(), pick.picked)).collect();
-        let outputs = format!("{each}any={}\ntiers={}\n", !picked.is_empty(), json!(picked));
+        let each: String = tiers
+            .map(|(tier, pick)| format!("{}={}\n", tier.step_output(), pick.picked))
+            .collect();
+        let outputs = format!(
+            "{each}any={}\ntiers={}\n",
+            !picked.is_empty(),
+            json!(picked)
+        );
         if let Some(path) = std::env::var_os("GITHUB_OUTPUT") {
             let file = OpenOptions::new().append(true).create(true).open(path);
             file.and_then(|mut file| file.write_all(outputs.as_bytes()))

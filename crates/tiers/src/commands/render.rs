@@ -28,7 +28,10 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let mut document = Document::default();
     if args.check && !edits.is_empty() {
         writing::check_config(&project, &edits)?;
-        let stale = edits.iter().map(|edit| stale(&project, edit, "render")).collect();
+        let stale = edits
+            .iter()
+            .map(|edit| stale(&project, edit, "render"))
+            .collect();
         let denied = [(Code::StaleRender, Level::Deny)].into();
         return Ok(Outcome::new(document, json!({ "written": [] }))
             .with_findings(&project, stale, &denied)
@@ -38,13 +41,20 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         writing::write(&project, &edits)?;
     }
     super::say_written(&mut document, &project, &edits, "Wrote");
-    Ok(Outcome::new(document, json!({ "written": super::paths(&edits), "findings": [] })))
+    Ok(Outcome::new(
+        document,
+        json!({ "written": super::paths(&edits), "findings": [] }),
+    ))
 }
 
 /// The finding for an edit that `verb` would make.
 pub fn stale(project: &Project, edit: &Edit, verb: &str) -> Finding {
     let message = format!("{} is not what the definitions give", edit.path);
-    Finding::new(Code::StaleRender, message, format!("run `{} {verb}`", project.program))
-        .in_file(&edit.path)
-        .with_details(edit.diff())
+    Finding::new(
+        Code::StaleRender,
+        message,
+        format!("run `{} {verb}`", project.program),
+    )
+    .in_file(&edit.path)
+    .with_details(edit.diff())
 }

@@ -37,8 +37,10 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let stored = Stored::read(&project)?;
     let (timings, audit) = (stored.default_timings(), recent::audit(&project));
     if timings.tiers.is_empty() && audit.is_none() {
-        return Err(Error::new("there is no evidence to go by")
-            .help(format!("run `{0} measure` or `{0} audit` first", project.program)));
+        return Err(Error::new("there is no evidence to go by").help(format!(
+            "run `{0} measure` or `{0} audit` first",
+            project.program
+        )));
     }
     let listed = Listed::here_to_record(&project, &stored.ledger)?;
     let inventory = listed.inventory(&project, &stored.ledger);
@@ -53,16 +55,25 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         return Ok(Outcome::new(document, suggestion));
     }
     if !args.apply {
-        document
-            .heading(format!("To make this change, run `{} suggest --apply`.", project.program));
+        document.heading(format!(
+            "To make this change, run `{} suggest --apply`.",
+            project.program
+        ));
         return Ok(Outcome::new(document, suggestion));
     }
     let update = apply(&mut project, &stored, &listed, &suggestion)?;
     document.heading("Applied");
     super::say_written(&mut document, &project, &update.edits, "Wrote");
     let needs_timing = [Code::Unmeasured, Code::StaleMeasurement, Code::OverBudget];
-    if update.changes.moved.iter().any(|change| change.crosses_tiers)
-        || update.findings.iter().any(|finding| needs_timing.contains(&finding.code))
+    if update
+        .changes
+        .moved
+        .iter()
+        .any(|change| change.crosses_tiers)
+        || update
+            .findings
+            .iter()
+            .any(|finding| needs_timing.contains(&finding.code))
     {
         document.line(format!("Next, run `{} measure`.", project.program));
     }
@@ -79,7 +90,10 @@ fn advise(document: &mut Document, suggestion: &Suggestion, timings: &Timings, p
         if timings.tiers.values().any(|measured| measured.was_loaded()) {
             document.line("This was measured under load, which makes every test slower.");
         }
-        let mut values = timings.tiers.values().flat_map(|own| &own.conditions.rust_backtrace);
+        let mut values = timings
+            .tiers
+            .values()
+            .flat_map(|own| &own.conditions.rust_backtrace);
         if values.any(|value| value != "0" && value != "unset") {
             document.line(
                 "RUST_BACKTRACE was set when this was measured, \
@@ -87,8 +101,17 @@ fn advise(document: &mut Document, suggestion: &Suggestion, timings: &Timings, p
             );
         }
     }
-    for Projection { tier, seconds, budget, .. } in &suggestion.projections {
-        let was_over = timings.tiers.get(tier).is_some_and(|measured| measured.run > *budget);
+    for Projection {
+        tier,
+        seconds,
+        budget,
+        ..
+    } in &suggestion.projections
+    {
+        let was_over = timings
+            .tiers
+            .get(tier)
+            .is_some_and(|measured| measured.run > *budget);
         if was_over && seconds <= budget && suggestion.additions.is_empty() {
             document.line(format!(
                 "The last run of `{tier}` was over its budget, but the next should fit: \
@@ -137,15 +160,31 @@ fn describe(suggestion: &Suggestion) -> Document {
         });
     } else {
         let rows = suggestion.additions.iter().map(|addition| {
-            [addition.marker.to_string(), addition.scope.to_string(), addition.evidence.clone()]
+            [
+                addition.marker.to_string(),
+                addition.scope.to_string(),
+                addition.evidence.clone(),
+            ]
         });
         document
-            .heading(format!("Add {}", count(suggestion.additions.len(), "entry")))
-            .table([Name("Marker"), Name("Test, module or binary"), Text("Evidence")], rows);
+            .heading(format!(
+                "Add {}",
+                count(suggestion.additions.len(), "entry")
+            ))
+            .table(
+                [
+                    Name("Marker"),
+                    Name("Test, module or binary"),
+                    Text("Evidence"),
+                ],
+                rows,
+            );
     }
     for projection in &suggestion.projections {
-        let (tests, workers) =
-            (count(projection.tests, "test"), count(projection.workers, "worker"));
+        let (tests, workers) = (
+            count(projection.tests, "test"),
+            count(projection.workers, "worker"),
+        );
         document.line(format!(
             "Tier `{}`: {tests}, about {} on {workers}, against a budget of {}.",
             projection.tier,

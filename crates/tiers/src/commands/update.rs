@@ -64,7 +64,11 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         writing::write(&project, &update.edits)?;
     }
     let mut document = Document::default();
-    describe(&mut document, &update.changes, &stored.default_timings().costs);
+    describe(
+        &mut document,
+        &update.changes,
+        &stored.default_timings().costs,
+    );
     if !stored.conflicts.is_empty() {
         document
             .heading("Merged both sides of the conflicts in:")
@@ -87,32 +91,51 @@ pub fn plan(project: &Project, stored: &Stored, listed: &Listed) -> Result<Updat
     // The index goes last, so that it is never ahead of the rows.
     let mut edits = store::row_edits(project, &inventory.ledger)?;
     edits.extend(render::edits(project, &inventory, stored)?);
-    for (label, timings) in stored
-        .timings
-        .iter()
-        .filter(|(label, _)| stored.conflicts.contains(&store::timings_path(project, label)))
-    {
+    for (label, timings) in stored.timings.iter().filter(|(label, _)| {
+        stored
+            .conflicts
+            .contains(&store::timings_path(project, label))
+    }) {
         edits.extend(store::timings_edit(project, label, timings)?);
     }
     edits.extend(store::index_edit(project, &inventory.ledger)?);
     let findings = standing::findings(project, &inventory, &listed.listings, &stored.timings)?;
-    Ok(Update { changes, tests: inventory.len(), edits, findings })
+    Ok(Update {
+        changes,
+        tests: inventory.len(),
+        edits,
+        findings,
+    })
 }
 
 /// What changed tier comes last, where it is read first.
 fn describe(document: &mut Document, changes: &Changes, costs: &Costs) {
-    let Changes { added, removed, moved, .. } = changes.clone().with_renames_as_moves();
+    let Changes {
+        added,
+        removed,
+        moved,
+        ..
+    } = changes.clone().with_renames_as_moves();
     let (moved, stayed): (Vec<_>, Vec<_>) = moved.into_iter().partition(|own| own.crosses_tiers);
-    let (renamed, changed) = stayed.into_iter().partition(|own| own.paired_with.is_some());
+    let (renamed, changed) = stayed
+        .into_iter()
+        .partition(|own| own.paired_with.is_some());
     let line = |change: &Change| {
         let cost = change.cost(costs).filter(|_| change.crosses_tiers);
-        let cost = cost.map(|cost| format!("; takes {}", time(cost))).unwrap_or_default();
+        let cost = cost
+            .map(|cost| format!("; takes {}", time(cost)))
+            .unwrap_or_default();
         format!("{}: {}{cost}", change.title(), change.detail)
     };
     for (verb, how, changes, most) in [
         ("Added", "", added, SHOWN_OF_HARMLESS),
         ("Renamed", ", it seems", renamed, SHOWN_OF_OTHERS),
-        ("Changed", " within the same tiers", changed, SHOWN_OF_HARMLESS),
+        (
+            "Changed",
+            " within the same tiers",
+            changed,
+            SHOWN_OF_HARMLESS,
+        ),
         ("Removed", "", removed, SHOWN_OF_OTHERS),
         ("Moved", " between tiers", moved, SHOWN_OF_OTHERS),
     ] {

@@ -20,13 +20,20 @@ pub fn add_entries(
 ) -> Result<String> {
     let mut document: DocumentMut = text.parse().context("cannot edit the definitions")?;
     for addition in additions {
-        let key = if matches!(addition.scope, Scope::Test(_)) { "tests" } else { "modules" };
+        let key = if matches!(addition.scope, Scope::Test(_)) {
+            "tests"
+        } else {
+            "modules"
+        };
         let list =
             document["markers"][&*addition.marker][key].or_insert(toml_edit::value(Array::new()));
         // `[[markers.x.tests]]` tables become the inline list that they stand for.
         list.make_value();
         let list = list.as_array_mut().ok_or_else(|| {
-            Error::new(format!("`{key}` of marker `{}` is not a list", addition.marker))
+            Error::new(format!(
+                "`{key}` of marker `{}` is not a list",
+                addition.marker
+            ))
         })?;
         push_line(list, addition.scope.to_string().into(), &addition.evidence);
     }
@@ -52,7 +59,10 @@ fn push_line(list: &mut Array, mut value: Value, comment: &str) {
     {
         before.insert_str(
             0,
-            last.decor().suffix().and_then(|suffix| suffix.as_str()).unwrap_or_default(),
+            last.decor()
+                .suffix()
+                .and_then(|suffix| suffix.as_str())
+                .unwrap_or_default(),
         );
         last.decor_mut().set_suffix("");
     }
@@ -67,11 +77,15 @@ fn push_line(list: &mut Array, mut value: Value, comment: &str) {
 }
 
 fn add_slow_tier(document: &mut DocumentMut, definitions: &Definitions, taken_profiles: &[&str]) {
-    let excused = definitions.unexcused().filter(|operand| operand != "not slow");
+    let excused = definitions
+        .unexcused()
+        .filter(|operand| operand != "not slow");
     let mut tier = Table::new();
     tier["description"] = toml_edit::value("What is too slow for the edit loop");
-    tier["select"] =
-        toml_edit::value(join(std::iter::once("slow".to_owned()).chain(excused), " and "));
+    tier["select"] = toml_edit::value(join(
+        std::iter::once("slow".to_owned()).chain(excused),
+        " and ",
+    ));
     if taken_profiles.contains(&"slow") {
         tier["profile"] = toml_edit::value("tier-slow");
     }
@@ -85,6 +99,11 @@ fn add_slow_tier(document: &mut DocumentMut, definitions: &Definitions, taken_pr
 /// One item for a `tests` list, ready to paste.
 pub fn quarantine_entry(id: &str, reason: &str, until: chrono::NaiveDate) -> String {
     let mut entry = InlineTable::from_iter([("id", id), ("reason", reason)]);
-    entry.extend(until.to_string().parse::<toml_edit::Datetime>().map(|date| ("until", date)));
+    entry.extend(
+        until
+            .to_string()
+            .parse::<toml_edit::Datetime>()
+            .map(|date| ("until", date)),
+    );
     format!("{entry},")
 }

@@ -34,7 +34,12 @@ pub const DEFAULT_LEDGER: &str = "ledger";
 #[cfg(feature = "schema")]
 pub fn schema() -> String {
     let generator = schemars::generate::SchemaSettings::draft07().into_generator();
-    format!("{:#}\n", generator.into_root_schema_for::<raw::Definitions>().to_value())
+    format!(
+        "{:#}\n",
+        generator
+            .into_root_schema_for::<raw::Definitions>()
+            .to_value()
+    )
 }
 
 /// The workspace's definitions file, if it has one.
@@ -68,8 +73,10 @@ pub fn parse(
 }
 
 fn default_filters(definitions: &Definitions, nextest: &UserConfig) -> Result<DefaultFilters> {
-    let mut filters =
-        DefaultFilters { by_platform: nextest.platform_filters("default")?, ..Default::default() };
+    let mut filters = DefaultFilters {
+        by_platform: nextest.platform_filters("default")?,
+        ..Default::default()
+    };
     if definitions.markers.iter().any(Marker::uses_default) {
         filters.general = nextest.default_filter()?;
     }
@@ -84,7 +91,10 @@ fn check_profiles(source: &SourceFile, definitions: &Definitions, taken: &[&str]
     let ci_profile = definitions.settings.ci_profile.as_ref();
     if let Some((name, span)) = ci_profile.filter(|(name, _)| !taken.contains(&name.as_str())) {
         return Err(source
-            .error(span.clone(), format!("your nextest config has no profile `{name}`"))
+            .error(
+                span.clone(),
+                format!("your nextest config has no profile `{name}`"),
+            )
             .help(did_you_mean(name, taken.iter().copied())));
     }
     let mut owners = HashMap::new();
@@ -113,7 +123,10 @@ fn check_profiles(source: &SourceFile, definitions: &Definitions, taken: &[&str]
 pub fn toml_error(source: &SourceFile, span: Option<Span>, message: &str) -> Error {
     if let Some(at) = source.text.find("\n<<<<<<<") {
         return source
-            .error(at + 1..at + 8, format!("{} holds a merge conflict", source.path))
+            .error(
+                at + 1..at + 8,
+                format!("{} holds a merge conflict", source.path),
+            )
             .help("resolve it by hand; then `ledger-update` repairs the rest".to_owned());
     }
     // serde quotes the unknown name first, and then the known ones.

@@ -16,11 +16,17 @@ use crate::error::{Error, Result, SourceFile};
 type Keys = &'static [(&'static str, &'static [&'static str])];
 
 const SHARED: Keys = &[
-    ("retries", &["backoff", "count", "delay", "jitter", "max-delay"]),
+    (
+        "retries",
+        &["backoff", "count", "delay", "jitter", "max-delay"],
+    ),
     ("flaky-result", &[]),
     ("threads-required", &[]),
     ("run-extra-args", &[]),
-    ("slow-timeout", &["period", "terminate-after", "grace-period", "on-timeout"]),
+    (
+        "slow-timeout",
+        &["period", "terminate-after", "grace-period", "on-timeout"],
+    ),
     ("leak-timeout", &["period", "result"]),
     ("success-output", &[]),
     ("failure-output", &[]),
@@ -30,7 +36,12 @@ const OF_MARKERS: Keys = &[
     ("test-group", &[]),
     (
         "junit",
-        &["store-success-output", "store-failure-output", "report-skipped", "flaky-fail-status"],
+        &[
+            "store-success-output",
+            "store-failure-output",
+            "report-skipped",
+            "flaky-fail-status",
+        ],
     ),
     ("bench", &["slow-timeout"]),
 ];
@@ -56,8 +67,14 @@ const OF_TIERS: Keys = &[
 ];
 
 /// nextest takes these, but they would change which tests a profile or an override is for.
-const RESERVED: [&str; 6] =
-    ["default-filter", "filter", "inherits", "overrides", "platform", "scripts"];
+const RESERVED: [&str; 6] = [
+    "default-filter",
+    "filter",
+    "inherits",
+    "overrides",
+    "platform",
+    "scripts",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Section {
@@ -92,17 +109,30 @@ pub fn settings(definitions: &Definitions) -> Vec<Setting<'_>> {
     }
     let mut settings = Vec::new();
     for (section, owner, table) in tables {
-        settings.extend(table.iter().map(|(key, value)| Setting { section, owner, key, value }));
+        settings.extend(table.iter().map(|(key, value)| Setting {
+            section,
+            owner,
+            key,
+            value,
+        }));
     }
     settings
 }
 
 pub fn refuse_reserved(definitions: &Definitions, source: &SourceFile) -> Result<()> {
-    match settings(definitions).iter().find(|setting| RESERVED.contains(&setting.key)) {
+    match settings(definitions)
+        .iter()
+        .find(|setting| RESERVED.contains(&setting.key))
+    {
         Some(setting) => {
-            let message = format!("`{}` is not a nextest setting that can go here", setting.key);
+            let message = format!(
+                "`{}` is not a nextest setting that can go here",
+                setting.key
+            );
             let help = "a marker's `filter` and a tier's `select` say which tests they are for";
-            Err(source.error(setting.span(source, None), message).help(help.to_owned()))
+            Err(source
+                .error(setting.span(source, None), message)
+                .help(help.to_owned()))
         }
         None => Ok(()),
     }
@@ -110,16 +140,35 @@ pub fn refuse_reserved(definitions: &Definitions, source: &SourceFile) -> Result
 
 impl Setting<'_> {
     pub fn unknown_keys(&self) -> Vec<UnknownKey<'_>> {
-        let keys =
-            [SHARED, if self.section == Section::Markers { OF_MARKERS } else { OF_TIERS }].concat();
+        let keys = [
+            SHARED,
+            if self.section == Section::Markers {
+                OF_MARKERS
+            } else {
+                OF_TIERS
+            },
+        ]
+        .concat();
         let Some((_, inner_keys)) = keys.iter().find(|(key, _)| *key == self.key) else {
             let known = keys.iter().map(|(key, _)| *key).collect();
-            return vec![UnknownKey { setting: self, inner: None, known }];
+            return vec![UnknownKey {
+                setting: self,
+                inner: None,
+                known,
+            }];
         };
-        let written = self.value.as_object().into_iter().flat_map(NextestTable::keys);
+        let written = self
+            .value
+            .as_object()
+            .into_iter()
+            .flat_map(NextestTable::keys);
         written
             .filter(|key| !inner_keys.is_empty() && !inner_keys.contains(&key.as_str()))
-            .map(|key| UnknownKey { setting: self, inner: Some(key), known: inner_keys.to_vec() })
+            .map(|key| UnknownKey {
+                setting: self,
+                inner: Some(key),
+                known: inner_keys.to_vec(),
+            })
             .collect()
     }
 
@@ -130,7 +179,11 @@ impl Setting<'_> {
 
     fn find_span(&self, source: &SourceFile, inner: Option<&str>) -> Option<Span> {
         let document = toml_edit::Document::parse(&*source.text).ok()?;
-        let section = if self.section == Section::Markers { "markers" } else { "tiers" };
+        let section = if self.section == Section::Markers {
+            "markers"
+        } else {
+            "tiers"
+        };
         let table = document.get(section)?.get(self.owner)?.get("nextest")?;
         match inner {
             Some(inner) => table.get(self.key)?.as_table_like()?.key(inner)?.span(),
@@ -149,7 +202,10 @@ impl UnknownKey<'_> {
     }
 
     pub fn error(&self, source: &SourceFile) -> Error {
-        let message = format!("`{}` is not a nextest setting that can go here", self.name());
+        let message = format!(
+            "`{}` is not a nextest setting that can go here",
+            self.name()
+        );
         source
             .error(self.setting.span(source, self.inner), message)
             .help(did_you_mean(self.name(), self.known.iter().copied()))

@@ -197,17 +197,23 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for TextOrTable<T> {
 
 impl<'de> Deserialize<'de> for Entry {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let visitor =
-            TextOrTable("an id, or a table with `id`, `reason` and `until`", Default::default());
-        Ok(deserializer.deserialize_any(visitor)?.map_or_else(Self::Bare, Self::Detailed))
+        let visitor = TextOrTable(
+            "an id, or a table with `id`, `reason` and `until`",
+            Default::default(),
+        );
+        Ok(deserializer
+            .deserialize_any(visitor)?
+            .map_or_else(Self::Bare, Self::Detailed))
     }
 }
 
 impl<'de> Deserialize<'de> for Date {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         const EXPECTED: &str = "a date such as 2030-03-01";
-        let written = deserializer
-            .deserialize_any(TextOrTable::<toml_edit::Datetime>(EXPECTED, Default::default()))?;
+        let written = deserializer.deserialize_any(TextOrTable::<toml_edit::Datetime>(
+            EXPECTED,
+            Default::default(),
+        ))?;
         let text = written.map_or_else(|text| text, |date| date.to_string());
         // chrono would also take `1-3-30`, as the year 1.
         let date = text.parse().ok().filter(|_| text.len() == 10);

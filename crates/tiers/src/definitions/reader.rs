@@ -40,7 +40,9 @@ impl Reader<'_> {
             (raw.tiers.keys().nth(MAX_TIERS), "tiers", MAX_TIERS),
         ] {
             key.map_or(Ok(()), |key| {
-                Err(self.source.error(key.span(), format!("there may be at most {most} {what}")))
+                Err(self
+                    .source
+                    .error(key.span(), format!("there may be at most {most} {what}")))
             })?;
         }
         if raw.tiers.is_empty() {
@@ -61,7 +63,9 @@ impl Reader<'_> {
             ..Definitions::default()
         };
         for (name, tier) in raw.tiers {
-            definitions.tiers.push(self.tier(&name, tier, &definitions)?);
+            definitions
+                .tiers
+                .push(self.tier(&name, tier, &definitions)?);
         }
         Ok(definitions)
     }
@@ -87,16 +91,24 @@ impl Reader<'_> {
 
     fn binary(&self, raw: &At<String>) -> Result<BinaryId> {
         let targets = &self.workspace.targets;
-        targets.get(raw.as_str()).map(|target| target.id.clone()).ok_or_else(|| {
-            let near = nearest(raw, targets.keys().map(|id| &**id)).map(offer);
-            self.source
-                .error(raw.span(), format!("the workspace has no binary `{}`", **raw))
-                .help(near)
-        })
+        targets
+            .get(raw.as_str())
+            .map(|target| target.id.clone())
+            .ok_or_else(|| {
+                let near = nearest(raw, targets.keys().map(|id| &**id)).map(offer);
+                self.source
+                    .error(
+                        raw.span(),
+                        format!("the workspace has no binary `{}`", **raw),
+                    )
+                    .help(near)
+            })
     }
 
     fn build(&self, raw: Option<&raw::Build>, base: &Build) -> Result<Build> {
-        let Some(raw) = raw else { return Ok(base.clone()) };
+        let Some(raw) = raw else {
+            return Ok(base.clone());
+        };
         let words = |raw: &Option<Vec<At<String>>>, base: &[String]| -> Result<Vec<String>> {
             let mut words = raw.as_ref().map_or(Ok(base.to_vec()), |list| {
                 list.iter().map(|word| self.word(word)).collect()
@@ -114,7 +126,10 @@ impl Reader<'_> {
             let near = nearest(unknown, self.workspace.packages.keys()).map(offer);
             return Err(self
                 .source
-                .error(unknown.span(), format!("`{}` is not a member of the workspace", **unknown))
+                .error(
+                    unknown.span(),
+                    format!("`{}` is not a member of the workspace", **unknown),
+                )
                 .help(near));
         }
         Ok(Build {
@@ -140,10 +155,17 @@ impl Reader<'_> {
             })
         });
         let tests = raw.tests.iter().flatten().map(|entry| {
-            self.entry(entry, |id| id.parse().map(Scope::Test).map_err(|error| error.to_string()))
+            self.entry(entry, |id| {
+                id.parse()
+                    .map(Scope::Test)
+                    .map_err(|error| error.to_string())
+            })
         });
-        let modules =
-            raw.modules.iter().flatten().map(|entry| self.entry(entry, |id| Ok(Scope::module(id))));
+        let modules = raw
+            .modules
+            .iter()
+            .flatten()
+            .map(|entry| self.entry(entry, |id| Ok(Scope::module(id))));
         let marker = Marker {
             name: self.name(name.get_ref(), name.span())?.into(),
             span: name.span(),
@@ -161,7 +183,10 @@ impl Reader<'_> {
         if marker.uses_default() && !marker.nextest.is_empty() {
             let message = "a marker whose filter uses `default()` cannot have nextest settings";
             let help = "give them in an override of your own nextest config";
-            return Err(self.source.error(name.span(), message).help(help.to_owned()));
+            return Err(self
+                .source
+                .error(name.span(), message)
+                .help(help.to_owned()));
         }
         Ok(marker)
     }
@@ -173,9 +198,11 @@ impl Reader<'_> {
     ) -> Result<Entry> {
         let (id, reason, until) = match &**raw {
             raw::Entry::Bare(id) => (id, None, None),
-            raw::Entry::Detailed(entry) => {
-                (&entry.id, entry.reason.clone(), entry.until.as_ref().map(|date| date.0))
-            }
+            raw::Entry::Detailed(entry) => (
+                &entry.id,
+                entry.reason.clone(),
+                entry.until.as_ref().map(|date| date.0),
+            ),
         };
         Ok(Entry {
             scope: scope(id).map_err(|message| self.source.error(raw.span(), message))?,
@@ -187,15 +214,24 @@ impl Reader<'_> {
 
     fn tier(&self, key: &Spanned<String>, raw: raw::Tier, earlier: &Definitions) -> Result<Tier> {
         let name = self.name(key.get_ref(), key.span())?;
-        let (profile, profile_span) =
-            raw.profile.as_ref().map_or((name, key.span()), |profile| (profile, profile.span()));
-        if [name, profile].iter().any(|name| *name == "default" || name.starts_with("default-")) {
-            return Err(self
-                .source
-                .error(profile_span, "nextest keeps `default` and `default-…` for itself"));
+        let (profile, profile_span) = raw
+            .profile
+            .as_ref()
+            .map_or((name, key.span()), |profile| (profile, profile.span()));
+        if [name, profile]
+            .iter()
+            .any(|name| *name == "default" || name.starts_with("default-"))
+        {
+            return Err(self.source.error(
+                profile_span,
+                "nextest keeps `default` and `default-…` for itself",
+            ));
         }
         let build = self.build(raw.build.as_ref(), &earlier.build)?;
-        let same_build = earlier.builds().into_iter().find(|(_, other)| **other == build);
+        let same_build = earlier
+            .builds()
+            .into_iter()
+            .find(|(_, other)| **other == build);
         let workers = raw
             .shard_workers
             .map(|workers| self.within(&workers, MAX_WORKERS))
@@ -212,8 +248,9 @@ impl Reader<'_> {
             name: name.into(),
             span: key.span(),
             description: raw.description,
-            select: self
-                .expression(&raw.select, |text| Select::parse(text, &earlier.marker_names()))?,
+            select: self.expression(&raw.select, |text| {
+                Select::parse(text, &earlier.marker_names())
+            })?,
             profile: self.name(profile, profile_span)?.to_owned(),
             build_name: same_build.map_or_else(|| BuildName::from(name), |(name, _)| name),
             build,
@@ -226,7 +263,10 @@ impl Reader<'_> {
                 .transpose()?
                 .map(|shards| Sharding { shards, workers }),
             doctests: raw.doctests,
-            paths: raw.paths.map(|paths| self.each(Some(paths), pick::path_glob)).transpose()?,
+            paths: raw
+                .paths
+                .map(|paths| self.each(Some(paths), pick::path_glob))
+                .transpose()?,
             ci: ci.transpose()?,
             nextest: raw.nextest,
         })

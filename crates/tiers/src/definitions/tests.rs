@@ -6,14 +6,21 @@ const TIER: &str = "[tiers.full]\nselect = 'all'\n";
 
 fn read(text: &str) -> Result<Definitions> {
     let nextest = UserConfig::parse(None)?;
-    parse(&SourceFile::new("tiers.toml", text), &Workspace::default(), &nextest)
+    parse(
+        &SourceFile::new("tiers.toml", text),
+        &Workspace::default(),
+        &nextest,
+    )
 }
 
 /// The text that the error points at, and its message and help.
 fn fault(text: &str) -> (String, String) {
     let error = read(text).unwrap_err();
     let (source, span) = *error.place.unwrap();
-    (source.text[span].to_owned(), format!("{}; {}", error.message, error.help.unwrap_or_default()))
+    (
+        source.text[span].to_owned(),
+        format!("{}; {}", error.message, error.help.unwrap_or_default()),
+    )
 }
 
 #[test]
@@ -28,30 +35,69 @@ fn each_fault_is_pointed_at() {
         ("profile = '../x'", "'../x'", "cannot be a name"),
         ("build.features = ['a; rm']", "'a; rm'", "no name like this"),
         ("build.exclude = ['gone']", "'gone'", "not a member"),
-        ("nextest.default-filter = 'all()'", "default-filter", "not a nextest setting"),
-        ("[guard]\nnew-tests = 'warn'", "new-tests", "did you mean `new-test`?"),
+        (
+            "nextest.default-filter = 'all()'",
+            "default-filter",
+            "not a nextest setting",
+        ),
+        (
+            "[guard]\nnew-tests = 'warn'",
+            "new-tests",
+            "did you mean `new-test`?",
+        ),
         ("[settings]\ndocs = '/etc/motd'", "'/etc/motd'", "relative"),
         ("[markers.not]", "not", "word of `select`"),
-        ("[markers.m]\nfilter = 'test(a) && test(b)'", "&&", "invalid filterset"),
-        ("[markers.m]\nfilter = '''\ntest(a)\n| group(db)'''", "db", "does not allow"),
+        (
+            "[markers.m]\nfilter = 'test(a) && test(b)'",
+            "&&",
+            "invalid filterset",
+        ),
+        (
+            "[markers.m]\nfilter = '''\ntest(a)\n| group(db)'''",
+            "db",
+            "does not allow",
+        ),
         (
             "[markers.m]\nfilter = 'default()'\nnextest.retries = 1",
             "m",
             "cannot have nextest settings",
         ),
-        ("[markers.m]\ntests = ['lonely']", "'lonely'", "not a test id"),
+        (
+            "[markers.m]\ntests = ['lonely']",
+            "'lonely'",
+            "not a test id",
+        ),
         (
             "[markers.m]\ntests = [{ id = 'a b', untl = 2030-01-01 }]",
             "untl",
             "did you mean `until`?",
         ),
-        ("[markers.m]\ntests = [{ id = 'a b', until = '1-3-30' }]", "'1-3-30'", "a date such as"),
-        ("[markers.m]\neffects = ['netwrk']", "'netwrk'", "did you mean `network`?"),
-        ("[markers.slow]\n[tiers.fast]\nselect = 'not slwo'", "slwo", "did you mean `slow`?"),
-        ("shards = 2\n[tiers.full-1-of-2]\nselect = 'all'", "full-1-of-2", "both render"),
+        (
+            "[markers.m]\ntests = [{ id = 'a b', until = '1-3-30' }]",
+            "'1-3-30'",
+            "a date such as",
+        ),
+        (
+            "[markers.m]\neffects = ['netwrk']",
+            "'netwrk'",
+            "did you mean `network`?",
+        ),
+        (
+            "[markers.slow]\n[tiers.fast]\nselect = 'not slwo'",
+            "slwo",
+            "did you mean `slow`?",
+        ),
+        (
+            "shards = 2\n[tiers.full-1-of-2]\nselect = 'all'",
+            "full-1-of-2",
+            "both render",
+        ),
     ] {
         let (span, message) = fault(&format!("{TIER}{text}"));
-        assert!(span == pointed_at && message.contains(said), "{text}: {span:?}, {message}");
+        assert!(
+            span == pointed_at && message.contains(said),
+            "{text}: {span:?}, {message}"
+        );
     }
 }
 
@@ -67,8 +113,12 @@ fn equal_builds_share_a_name() {
         tier("z", "'c', 'b'"),
     ]
     .concat();
-    let names: Vec<_> =
-        read(&text).unwrap().tiers.iter().map(|tier| tier.build_name.to_string()).collect();
+    let names: Vec<_> = read(&text)
+        .unwrap()
+        .tiers
+        .iter()
+        .map(|tier| tier.build_name.to_string())
+        .collect();
     assert_eq!(names, ["default", "y", "y"]);
 }
 
@@ -90,9 +140,15 @@ fn entries_are_added_in_any_layout_and_comments_stay() {
         let text = format!("{layout}{TIER}");
         let edited = amend::add_entries(&text, &read(&text).unwrap(), &additions, &[]).unwrap();
         let definitions = read(&edited).unwrap();
-        let ids: Vec<_> =
-            definitions.markers[0].entries.iter().map(|entry| entry.scope.to_string()).collect();
+        let ids: Vec<_> = definitions.markers[0]
+            .entries
+            .iter()
+            .map(|entry| entry.scope.to_string())
+            .collect();
         assert_eq!(ids, ["app a", "app it's \"odd\"", "app b"], "{edited}");
-        assert!(edited.contains("# keep") && definitions.tier("slow").is_some(), "{edited}");
+        assert!(
+            edited.contains("# keep") && definitions.tier("slow").is_some(),
+            "{edited}"
+        );
     }
 }

@@ -25,9 +25,10 @@ pub fn is_plain_name(name: &str) -> bool {
 impl Reader<'_> {
     pub(super) fn name<'n>(&self, name: &'n str, span: Span) -> Result<&'n str> {
         match name {
-            _ if KEYWORDS.contains(&name) => Err(self
-                .source
-                .error(span, format!("`{name}` is a word of `select`, and cannot be a name"))),
+            _ if KEYWORDS.contains(&name) => Err(self.source.error(
+                span,
+                format!("`{name}` is a word of `select`, and cannot be a name"),
+            )),
             _ if !is_plain_name(name) => Err(self
                 .source
                 .error(span, format!("`{name}` cannot be a name"))
@@ -50,19 +51,25 @@ impl Reader<'_> {
 
     /// A path that may lead up to the repository's root, but is the same on every machine.
     pub(super) fn path(&self, raw: &At<String>) -> Result<String> {
-        let path = raw.replace('\\', "/").trim_start_matches("./").trim_end_matches('/').to_owned();
+        let path = raw
+            .replace('\\', "/")
+            .trim_start_matches("./")
+            .trim_end_matches('/')
+            .to_owned();
         match std::path::Path::new(&path).components().next() {
             Some(Component::Normal(_) | Component::ParentDir) => Ok(path),
-            _ => {
-                Err(self.source.error(raw.span(), "expected a path relative to the workspace root"))
-            }
+            _ => Err(self
+                .source
+                .error(raw.span(), "expected a path relative to the workspace root")),
         }
     }
 
     pub(super) fn duration(&self, raw: Option<At<String>>) -> Result<Option<Duration>> {
         let parse = |text: At<String>| match humantime::parse_duration(&text) {
             Ok(time) if time <= MAX_TIME => Ok(time),
-            Ok(_) => Err(self.source.error(text.span(), "a time may be at most 100 years")),
+            Ok(_) => Err(self
+                .source
+                .error(text.span(), "a time may be at most 100 years")),
             Err(error) => Err(self
                 .source
                 .error(text.span(), format!("not a time: {error}"))
@@ -75,7 +82,9 @@ impl Reader<'_> {
         if (1..=most).contains(&**raw) {
             Ok(**raw)
         } else {
-            Err(self.source.error(raw.span(), format!("expected a number from 1 to {most}")))
+            Err(self
+                .source
+                .error(raw.span(), format!("expected a number from 1 to {most}")))
         }
     }
 
@@ -96,14 +105,17 @@ impl Reader<'_> {
         parse: impl Fn(&str) -> std::result::Result<T, SyntaxError>,
     ) -> Result<T> {
         parse(text).map_err(|error| {
-            self.source.error(self.place(text).of(&error.span), error.message).help(error.help)
+            self.source
+                .error(self.place(text).of(&error.span), error.message)
+                .help(error.help)
         })
     }
 
     pub(super) fn place(&self, text: &At<String>) -> StringPlace {
         let whole = text.span();
-        let text_at =
-            self.source.text[whole.clone()].find(text.as_str()).map(|at| whole.start + at);
+        let text_at = self.source.text[whole.clone()]
+            .find(text.as_str())
+            .map(|at| whole.start + at);
         StringPlace { whole, text_at }
     }
 }

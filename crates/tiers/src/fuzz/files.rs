@@ -48,13 +48,22 @@ impl Harness {
     ///
     /// If it shows a fault of ours.
     pub fn accepts(&self, input: &str) -> bool {
-        let Some((path, _)) = input.split_once('\n') else { return false };
+        let Some((path, _)) = input.split_once('\n') else {
+            return false;
+        };
         let _ = std::fs::remove_dir_all(&self.0);
         for (own, text) in SEEDS.iter().filter_map(|seed| seed.split_once('\n')) {
-            let text = if own == path { &input[path.len() + 1..] } else { text };
-            self.write(own, Some(text)).expect("the folder can be written");
+            let text = if own == path {
+                &input[path.len() + 1..]
+            } else {
+                text
+            };
+            self.write(own, Some(text))
+                .expect("the folder can be written");
         }
-        let Ok((project, update)) = self.update() else { return false };
+        let Ok((project, update)) = self.update() else {
+            return false;
+        };
         // The definitions may name a file outside of the folder, which is not ours to touch.
         if update.edits.iter().any(|edit| edit.path.contains("..")) {
             return true;
@@ -64,11 +73,18 @@ impl Harness {
                 return false;
             }
         }
-        for format in [Format::Human, Format::Json, Format::Github, Format::Markdown] {
+        for format in [
+            Format::Human,
+            Format::Json,
+            Format::Github,
+            Format::Markdown,
+        ] {
             let outcome = Outcome::new(Document::default(), json!({}));
             let outcome =
                 outcome.with_findings(&project, update.findings.clone(), &Default::default());
-            outcome.into_text(format, false, true).expect("findings can be printed");
+            outcome
+                .into_text(format, false, true)
+                .expect("findings can be printed");
         }
         let (project, again) = self.update().expect("we can read what we wrote");
         assert!(again.edits.is_empty(), "a rerun changes {:?}", again.edits);
@@ -79,15 +95,25 @@ impl Harness {
     fn write(&self, path: &str, text: Option<&str>) -> std::io::Result<()> {
         let path = self.0.join(path);
         let _ = path.parent().map(std::fs::create_dir_all);
-        text.map_or_else(|| std::fs::remove_file(&path), |text| std::fs::write(&path, text))
+        text.map_or_else(
+            || std::fs::remove_file(&path),
+            |text| std::fs::write(&path, text),
+        )
     }
 
     fn update(&self) -> Result<(Project, update::Update)> {
         let root = json!(self.0).to_string();
         let members =
             Members::parse(include_str!("metadata.json").replace("ROOT", root.trim_matches('"')))?;
-        let cargo = Cargo { folder: self.0.clone(), flags: Vec::new() };
-        let call = Invocation { cargo, program: "cargo tiers".into(), expects_nextest: false };
+        let cargo = Cargo {
+            folder: self.0.clone(),
+            flags: Vec::new(),
+        };
+        let call = Invocation {
+            cargo,
+            program: "cargo tiers".into(),
+            expects_nextest: false,
+        };
         let project = call.open(members)?;
         let listed = Listed::saved(&project, &[self.0.join("listing.json")], None)?;
         let update = update::plan(&project, &Stored::read_merging(&project)?, &listed)?;
@@ -96,26 +122,48 @@ impl Harness {
 
     fn weigh(&self, project: &Project) -> Result<()> {
         let stored = Stored::read(project)?;
-        let (inventory, mut timings) =
-            (project.recorded(&stored.ledger), stored.default_timings().clone());
+        let (inventory, mut timings) = (
+            project.recorded(&stored.ledger),
+            stored.default_timings().clone(),
+        );
         let run = Run::read(&self.0.join("junit.xml"), &inventory)?;
         assert!(run.peak_concurrency() > 0);
-        timings
-            .costs
-            .absorb(&run.cases.into_iter().map(|case| (case.id, case.time)).collect(), &inventory);
+        timings.costs.absorb(
+            &run.cases
+                .into_iter()
+                .map(|case| (case.id, case.time))
+                .collect(),
+            &inventory,
+        );
         let costs = timings.costs.per_test(&inventory);
         let model_of = |tier: &_| render::model(project, &inventory, tier, &timings.costs, &costs);
         suggest(&inventory, &timings, &model_of, None);
         let (html, label) = (Some(self.0.join("page.html")), DEFAULT_LABEL.to_owned());
-        report::of(project, &report::Args { select: Vec::new(), base: None, html, label }).map(drop)
+        report::of(
+            project,
+            &report::Args {
+                select: Vec::new(),
+                base: None,
+                html,
+                label,
+            },
+        )
+        .map(drop)
     }
 }
 
 fn check_filters(project: &Project) -> Result<()> {
     let text = files::read_required(&project.root.join(crate::nextest::config::PATH))?;
     let config: toml_edit::DocumentMut = text.parse().context("the config")?;
-    for profile in project.definitions.tiers.iter().flat_map(|tier| tier.profiles(false)) {
-        let filter = config["profile"][&profile]["default-filter"].as_str().unwrap_or_default();
+    for profile in project
+        .definitions
+        .tiers
+        .iter()
+        .flat_map(|tier| tier.profiles(false))
+    {
+        let filter = config["profile"][&profile]["default-filter"]
+            .as_str()
+            .unwrap_or_default();
         // Our own limits are for what people write.
         match Filter::parse(filter) {
             Err(error) if !error.message.contains("at most") => return Err(Error::new(error)),

@@ -45,7 +45,10 @@ fn damaged_texts_are_refused_or_give_a_sound_result() {
     let mut seeds = Vec::from_iter(seeds.unwrap().map(|entry| entry.unwrap().path()));
     seeds.sort();
     assert!(seeds.len() >= 9);
-    for seed in seeds.iter().map(|path| std::fs::read_to_string(path).unwrap()) {
+    for seed in seeds
+        .iter()
+        .map(|path| std::fs::read_to_string(path).unwrap())
+    {
         check_text(&seed);
         (0..60).for_each(|_| check_text(&damaged(&mut rng, &seed, 1)));
     }

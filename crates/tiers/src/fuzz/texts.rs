@@ -40,13 +40,18 @@ pub fn check_text(input: &str) {
         |text| drop(marks::parse(text.as_bytes())),
     ];
     let mut chars = input.chars();
-    let choice = chars.next().and_then(|digit| checks.get(digit.to_digit(10)? as usize));
+    let choice = chars
+        .next()
+        .and_then(|digit| checks.get(digit.to_digit(10)? as usize));
     choice.iter().for_each(|check| check(chars.as_str()));
 }
 
 fn select(text: &str) {
     match Select::parse_recorded(text) {
-        Ok(select) => assert_eq!(Select::parse_recorded(&select.to_string()).ok(), Some(select)),
+        Ok(select) => assert_eq!(
+            Select::parse_recorded(&select.to_string()).ok(),
+            Some(select)
+        ),
         Err(error) => assert!(text.get(error.span).is_some()),
     }
 }
@@ -56,7 +61,12 @@ fn filter(text: &str) {
         Ok(filter) => {
             let spelled = spell::verbatim(&filter.loadable_text(&Workspace::default(), None));
             let error = Filter::parse(&spell::text(&spelled)).err();
-            assert!(error.as_ref().is_none_or(|own| own.message.contains("at most")), "{error:?}");
+            assert!(
+                error
+                    .as_ref()
+                    .is_none_or(|own| own.message.contains("at most")),
+                "{error:?}"
+            );
         }
         Err(error) => assert!(text.get(error.span).is_some()),
     }
@@ -66,8 +76,13 @@ fn filter(text: &str) {
 fn names(text: &str) {
     let names: BTreeSet<&str> = text.split('\n').filter(|name| name.len() < 500).collect();
     let (definitions, workspace) = (Definitions::default(), Workspace::default());
-    let tests = names.iter().map(|name| (TestId::new(&"a".into(), name), Row::default()));
-    let ledger = Ledger { tests: tests.collect(), ..Ledger::default() };
+    let tests = names
+        .iter()
+        .map(|name| (TestId::new(&"a".into(), name), Row::default()));
+    let ledger = Ledger {
+        tests: tests.collect(),
+        ..Ledger::default()
+    };
     let inventory = Inventory::new(&definitions, &workspace, ledger, &"any".into());
     let selected = |spelling| {
         let filter = Filter::parse(&spell::text(&spelling)).expect("we can read what we spell");
@@ -75,7 +90,10 @@ fn names(text: &str) {
     };
     let listed = selected(spell::names(names.iter().copied().step_by(2)));
     assert!(listed.into_iter().eq((0..names.len()).step_by(2)));
-    if let Some(at) = names.iter().position(|name| text.split('\n').next() == Some(name)) {
+    if let Some(at) = names
+        .iter()
+        .position(|name| text.split('\n').next() == Some(name))
+    {
         let range = selected(spell::names_from(&inventory.id(at).name));
         assert!(range.into_iter().eq(at..names.len()));
     }
@@ -85,10 +103,27 @@ fn script(text: &str) {
     let (definitions, workspace) = (Definitions::default(), Workspace::default());
     let tier = definitions.tier_for("full", Select::parse("all", &[]).expect("it is a constant"));
     let inventory = Inventory::new(&definitions, &workspace, Ledger::default(), &"any".into());
-    let step = Step { script: text.to_owned(), ..Step::default() };
-    let job = Job { matrix: vec![Variables::new()], steps: vec![step], ..Job::default() };
-    let claim = CiJob { workflow: "ci.yml".into(), job: "full".into(), span: 0..0 };
-    ci::drift(&inventory, &tier, &claim, &job, &["test-full".to_owned()].into());
+    let step = Step {
+        script: text.to_owned(),
+        ..Step::default()
+    };
+    let job = Job {
+        matrix: vec![Variables::new()],
+        steps: vec![step],
+        ..Job::default()
+    };
+    let claim = CiJob {
+        workflow: "ci.yml".into(),
+        job: "full".into(),
+        span: 0..0,
+    };
+    ci::drift(
+        &inventory,
+        &tier,
+        &claim,
+        &job,
+        &["test-full".to_owned()].into(),
+    );
 }
 
 fn fences(text: &str) {

@@ -68,7 +68,11 @@ impl UserConfig {
             .collect();
         let table = toml_edit::de::from_document(document)
             .map_err(|error| toml_error(&source, error.span(), error.message()))?;
-        Ok(Self { file, table, setup_order })
+        Ok(Self {
+            file,
+            table,
+            setup_order,
+        })
     }
 
     fn section(&self, name: &str) -> Option<&NextestTable> {
@@ -88,7 +92,10 @@ impl UserConfig {
         let groups = self.section("test-groups").into_iter().flatten();
         groups
             .map(|(name, group)| {
-                (name.as_str(), group["max-threads"].as_u64().map(|limit| limit as usize))
+                (
+                    name.as_str(),
+                    group["max-threads"].as_u64().map(|limit| limit as usize),
+                )
             })
             .collect()
     }
@@ -98,8 +105,9 @@ impl UserConfig {
     pub fn profile(&self, name: &str) -> UserProfile {
         let mut profile = UserProfile::default();
         let mut chain = vec![name];
-        while let Some(own) =
-            chain.last().and_then(|name| self.section("profile")?.get(*name)?.as_object())
+        while let Some(own) = chain
+            .last()
+            .and_then(|name| self.section("profile")?.get(*name)?.as_object())
         {
             profile.overrides.extend(tables(own.get("overrides")));
             profile.scripts.extend(tables(own.get("scripts")));
@@ -124,8 +132,10 @@ impl UserConfig {
             if let Some(Value::String(text)) = rule.remove("default-filter")
                 && let Some(platform) = rule.remove("platform")
             {
-                filters
-                    .push(PlatformFilter { platform, filter: self.parse_default_filter(&text)? });
+                filters.push(PlatformFilter {
+                    platform,
+                    filter: self.parse_default_filter(&text)?,
+                });
             }
         }
         Ok(filters)
@@ -133,7 +143,12 @@ impl UserConfig {
 
     /// What `profile.default` selects, unless that is everything.
     pub fn default_filter(&self) -> Result<Option<Filter>> {
-        match self.profile("default").settings.get("default-filter").and_then(Value::as_str) {
+        match self
+            .profile("default")
+            .settings
+            .get("default-filter")
+            .and_then(Value::as_str)
+        {
             Some(text) if text.trim() != "all()" => self.parse_default_filter(text).map(Some),
             _ => Ok(None),
         }
@@ -146,7 +161,10 @@ impl UserConfig {
             Err(error) => (error.message, error.help),
         };
         let source = self.file.outside();
-        let place = source.text.find(text).map_or(0..0, |at| at..at + text.len());
+        let place = source
+            .text
+            .find(text)
+            .map_or(0..0, |at| at..at + text.len());
         Err(source.error(place, message).help(help))
     }
 
@@ -188,7 +206,11 @@ pub fn object(value: Value) -> NextestTable {
 }
 
 fn tables(list: Option<&Value>) -> impl Iterator<Item = NextestTable> {
-    list.and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_object).cloned()
+    list.and_then(Value::as_array)
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_object)
+        .cloned()
 }
 
 /// Adds the settings of `parent` that `child` lacks, as nextest's inheritance does.
@@ -208,13 +230,16 @@ pub fn fill_in(child: &mut NextestTable, parent: &NextestTable) {
 
 /// Whether an override's `platform` holds where `platform` is both host and target.
 pub fn applies_on(rule: &NextestTable, platform: &Platform) -> bool {
-    rule.get("platform").is_none_or(|spec| platform.may_be(spec))
+    rule.get("platform")
+        .is_none_or(|spec| platform.may_be(spec))
 }
 
 /// When these settings stop a test and call it a pass, which a report does not tell from a real
 /// one.
 pub fn passing_timeout(settings: &NextestTable) -> Option<Duration> {
-    let timeout = settings.get("slow-timeout").filter(|timeout| timeout["on-timeout"] == "pass")?;
+    let timeout = settings
+        .get("slow-timeout")
+        .filter(|timeout| timeout["on-timeout"] == "pass")?;
     humantime::parse_duration(timeout["period"].as_str()?)
         .ok()?
         .checked_mul(timeout["terminate-after"].as_u64()?.try_into().ok()?)

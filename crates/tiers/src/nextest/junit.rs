@@ -38,14 +38,19 @@ impl Run {
         let not_a_report = format!("{} is not a JUnit report of nextest's", path.display());
         let report =
             Report::deserialize_from_str(&files::read_required(path)?).context(&not_a_report)?;
-        let (Some(started), Some(wall)) =
-            (report.timestamp, report.time.filter(|wall| *wall < MAX_TIME))
-        else {
+        let (Some(started), Some(wall)) = (
+            report.timestamp,
+            report.time.filter(|wall| *wall < MAX_TIME),
+        ) else {
             return Err(Error::new(format!(
                 "{not_a_report}: it lacks the run's timestamp or time"
             )));
         };
-        let name = report.name.as_ref().map(|name| name.as_str().to_owned()).unwrap_or_default();
+        let name = report
+            .name
+            .as_ref()
+            .map(|name| name.as_str().to_owned())
+            .unwrap_or_default();
         let mut run = Self {
             name,
             started: started.to_utc(),
@@ -54,17 +59,27 @@ impl Run {
             failed_scripts: Vec::new(),
         };
         let unprintable = unprintable_names(inventory);
-        for case in report.test_suites.iter().flat_map(|suite| &suite.test_cases) {
+        for case in report
+            .test_suites
+            .iter()
+            .flat_map(|suite| &suite.test_cases)
+        {
             let binary = case.classname.as_ref().map_or("", XmlString::as_str);
             let (failure, flaky) = match &case.status {
                 TestCaseStatus::Skipped { .. } => continue,
                 TestCaseStatus::Success { flaky_runs } => (None, !flaky_runs.is_empty()),
-                TestCaseStatus::NonSuccess { ty, .. } => {
-                    (Some(ty.as_ref().map_or("test failure", XmlString::as_str).to_owned()), false)
-                }
+                TestCaseStatus::NonSuccess { ty, .. } => (
+                    Some(
+                        ty.as_ref()
+                            .map_or("test failure", XmlString::as_str)
+                            .to_owned(),
+                    ),
+                    false,
+                ),
             };
             if binary.starts_with("@setup-script:") {
-                run.failed_scripts.extend(failure.map(|_| binary.to_owned()));
+                run.failed_scripts
+                    .extend(failure.map(|_| binary.to_owned()));
                 continue;
             }
             let id = TestId::new(&binary.into(), case.name.as_str());
@@ -96,8 +111,9 @@ impl Run {
             .cases
             .iter()
             .filter_map(|case| Some((case.started? + slack, case.time.checked_sub(slack * 2)?)));
-        let mut steps: Vec<(DateTime<Utc>, isize)> =
-            spans.flat_map(|(start, time)| [(start, 1), (start + time, -1)]).collect();
+        let mut steps: Vec<(DateTime<Utc>, isize)> = spans
+            .flat_map(|(start, time)| [(start, 1), (start + time, -1)])
+            .collect();
         steps.sort();
         let running = steps.iter().scan(0, |running, (_, step)| {
             *running += step;
@@ -118,6 +134,13 @@ fn unprintable_names<'a>(inventory: &'a Inventory<'_>) -> HashMap<TestId, &'a Te
         .iter()
         .map(|(id, _)| id)
         .filter(|id| id.name.contains(char::is_control));
-    let stripped = odd.map(|id| (TestId::new(&id.binary, XmlString::new(&id.name).as_str()), id));
-    stripped.filter(|(stripped, _)| inventory.index_of(stripped).is_none()).collect()
+    let stripped = odd.map(|id| {
+        (
+            TestId::new(&id.binary, XmlString::new(&id.name).as_str()),
+            id,
+        )
+    });
+    stripped
+        .filter(|(stripped, _)| inventory.index_of(stripped).is_none())
+        .collect()
 }

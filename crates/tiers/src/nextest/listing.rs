@@ -82,7 +82,11 @@ pub fn with_marks(json: &str, listing: &Listing) -> String {
             marks.insert(&test.id, read);
         }
     }
-    json.replacen('{', &format!("{{\"tiers-marks\":{},", serde_json::json!(marks)), 1)
+    json.replacen(
+        '{',
+        &format!("{{\"tiers-marks\":{},", serde_json::json!(marks)),
+        1,
+    )
 }
 
 impl RawListing {
@@ -105,26 +109,48 @@ impl RawListing {
 
     fn cases(&self) -> impl Iterator<Item = (TestId, &Case)> {
         self.rust_suites.iter().flat_map(|(binary, suite)| {
-            suite.testcases.iter().map(move |(name, case)| (TestId::new(binary, name), case))
+            suite
+                .testcases
+                .iter()
+                .map(move |(name, case)| (TestId::new(binary, name), case))
         })
     }
 
     /// The tests that nextest would run.
     pub fn matching(&self) -> impl Iterator<Item = TestId> {
-        self.cases().filter(|(_, case)| case.filter_match.reason.is_none()).map(|(id, _)| id)
+        self.cases()
+            .filter(|(_, case)| case.filter_match.reason.is_none())
+            .map(|(id, _)| id)
     }
 
     pub fn to_listing(&self, build: &BuildName) -> Listing {
         let Platforms { host, targets } = &self.rust_build_meta.platforms;
         let test = |(id, case): (TestId, &Case)| {
-            let marks =
-                self.tiers_marks.as_ref().map(|marks| marks.get(&id).cloned().unwrap_or_default());
-            ListedTest { id, ignored: case.ignored, marks }
+            let marks = self
+                .tiers_marks
+                .as_ref()
+                .map(|marks| marks.get(&id).cloned().unwrap_or_default());
+            ListedTest {
+                id,
+                ignored: case.ignored,
+                marks,
+            }
         };
         let mut tests: Vec<ListedTest> = self.cases().map(test).collect();
         tests.sort_unstable_by(|a, b| a.id.cmp(&b.id));
-        let platform = targets.first().unwrap_or(host).platform.triple.as_str().into();
-        Listing { platform, build: build.clone(), is_of_this_checkout: false, tests }
+        let platform = targets
+            .first()
+            .unwrap_or(host)
+            .platform
+            .triple
+            .as_str()
+            .into();
+        Listing {
+            platform,
+            build: build.clone(),
+            is_of_this_checkout: false,
+            tests,
+        }
     }
 
     /// Refuses a listing that is not all of `build`: what it left out would read as deleted.
@@ -141,21 +167,29 @@ impl RawListing {
             if names.is_empty() {
                 Ok(())
             } else {
-                Err(Error::new(format!("{origin} {fault}")).details(names).help(help))
+                Err(Error::new(format!("{origin} {fault}"))
+                    .details(names)
+                    .help(help))
             }
         };
         let skipped = self
             .rust_suites
             .iter()
             .filter(|(id, suite)| suite.status != "listed" && !unlisted.contains(id));
-        refuse("has skipped binaries", skipped.map(|(id, _)| id.to_string()).collect())?;
+        refuse(
+            "has skipped binaries",
+            skipped.map(|(id, _)| id.to_string()).collect(),
+        )?;
         let filtered = self.cases().filter(|(_, case)| {
             case.filter_match
                 .reason
                 .as_deref()
                 .is_some_and(|reason| FILTER_REASONS.contains(&reason))
         });
-        refuse("was filtered", filtered.map(|(id, _)| id.to_string()).collect())?;
+        refuse(
+            "was filtered",
+            filtered.map(|(id, _)| id.to_string()).collect(),
+        )?;
         let lacking = workspace.targets.values().filter(|target| {
             !self.rust_suites.contains_key(&target.id) && workspace.surely_builds(target, build)
         });
@@ -164,7 +198,10 @@ impl RawListing {
             lacking.map(|target| target.id.to_string()).collect(),
         )?;
         let foreign = self.binaries().filter(|(id, _)| {
-            !workspace.targets.get(*id).is_some_and(|target| target.is_in(build))
+            !workspace
+                .targets
+                .get(*id)
+                .is_some_and(|target| target.is_in(build))
         });
         refuse(
             "has binaries that this build does not",

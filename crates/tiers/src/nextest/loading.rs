@@ -32,7 +32,10 @@ pub fn check_edit(project: &Project, edit: &Edit) -> Result<()> {
         Verdict::Refused(message) => message,
         Verdict::Loads => return Ok(()),
         Verdict::Unknown => {
-            progress("Skipping", format!("the check of {}, as nextest did not load it", edit.path));
+            progress(
+                "Skipping",
+                format!("the check of {}, as nextest did not load it", edit.path),
+            );
             return Ok(());
         }
     };
@@ -42,12 +45,18 @@ pub fn check_edit(project: &Project, edit: &Edit) -> Result<()> {
     // A fault in the user's own part must not keep the ledger from being updated.
     let was_refused = is_refused(project, edit.before.as_deref().unwrap_or_default())?;
     if was_refused && is_refused(project, &users_part(project))? {
-        progress("Note", format!("nextest refuses your own part of {}", edit.path));
+        progress(
+            "Note",
+            format!("nextest refuses your own part of {}", edit.path),
+        );
         return Ok(());
     }
-    Err(Error::new(format!("nextest would refuse {} after this change", edit.path))
-        .details(message)
-        .help("nothing was written".to_owned()))
+    Err(Error::new(format!(
+        "nextest would refuse {} after this change",
+        edit.path
+    ))
+    .details(message)
+    .help("nothing was written".to_owned()))
 }
 
 /// Fails on a key of tiers.toml that nextest would pass over, with a warning at best.
@@ -70,15 +79,17 @@ fn is_read_by_nextest(project: &Project, key: &UnknownKey<'_>) -> Result<bool> {
         Some(inner) => value[inner] = nonsense,
         None => value = nonsense,
     }
-    Ok(match load(project, &with_only(project, key.setting, &value))? {
-        Verdict::Loads => false,
-        // The value as written may be refused for the same reason: the key has no place there.
-        Verdict::Refused(_) => {
-            !(key.looks_misspelled()
-                && is_refused(project, &with_only(project, key.setting, key.setting.value))?)
-        }
-        Verdict::Unknown => !key.looks_misspelled(),
-    })
+    Ok(
+        match load(project, &with_only(project, key.setting, &value))? {
+            Verdict::Loads => false,
+            // The value as written may be refused for the same reason: the key has no place there.
+            Verdict::Refused(_) => {
+                !(key.looks_misspelled()
+                    && is_refused(project, &with_only(project, key.setting, key.setting.value))?)
+            }
+            Verdict::Unknown => !key.looks_misspelled(),
+        },
+    )
 }
 
 fn check_setting(project: &Project, setting: &Setting<'_>) -> Result<()> {
@@ -118,7 +129,12 @@ fn with_only(project: &Project, setting: &Setting<'_>, value: &Value) -> String 
 fn users_part(project: &Project) -> String {
     let has_twins = project.definitions.settings.ci_profile.is_some();
     let mut text = project.nextest.file.outside().text.to_string();
-    for profile in project.definitions.tiers.iter().flat_map(|tier| tier.profiles(has_twins)) {
+    for profile in project
+        .definitions
+        .tiers
+        .iter()
+        .flat_map(|tier| tier.profiles(has_twins))
+    {
         text += &format!("\n{}", toml::profile(&profile, toml_edit::Table::new()));
     }
     text
@@ -144,8 +160,14 @@ fn load(project: &Project, text: &str) -> Result<Verdict> {
     let draft = Scratch::with_text(&folder, "nextest.toml", text)?;
     let metadata = Scratch::with_text(&folder, "metadata.json", &project.metadata_json)?;
     let binaries = Scratch::with_text(&folder, "binaries.json", &no_binaries.to_string())?;
-    let mut command = project.cargo.command(["nextest", "list", "--list-type=binaries-only"]);
-    command.args(["--profile=default", "--message-format=json", "--color=never"]);
+    let mut command = project
+        .cargo
+        .command(["nextest", "list", "--list-type=binaries-only"]);
+    command.args([
+        "--profile=default",
+        "--message-format=json",
+        "--color=never",
+    ]);
     command.arg("--config-file").arg(&draft.0);
     command.arg("--cargo-metadata").arg(&metadata.0);
     command.arg("--binaries-metadata").arg(&binaries.0);
@@ -156,7 +178,11 @@ fn load(project: &Project, text: &str) -> Result<Verdict> {
             let message = String::from_utf8_lossy(&output.stderr)
                 .replace(&*draft.0.to_string_lossy(), config::PATH);
             Verdict::Refused(
-                message.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect(),
+                message
+                    .lines()
+                    .filter(|line| !line.trim().is_empty())
+                    .map(str::to_owned)
+                    .collect(),
             )
         }
         _ => Verdict::Unknown,

@@ -48,10 +48,22 @@ pub struct Nextest<'a> {
 
 impl<'a> Nextest<'a> {
     pub fn find(project: &'a Project) -> Result<Self> {
-        let version =
-            project.nextest_version.map_or_else(|| Version::installed(&project.cargo), Ok)?;
-        let cargo_flags = project.cargo.flags.iter().map(|flag| (*flag).to_owned()).collect();
-        Ok(Self { project, version, cold_folder: None, cargo_flags, built: RefCell::default() })
+        let version = project
+            .nextest_version
+            .map_or_else(|| Version::installed(&project.cargo), Ok)?;
+        let cargo_flags = project
+            .cargo
+            .flags
+            .iter()
+            .map(|flag| (*flag).to_owned())
+            .collect();
+        Ok(Self {
+            project,
+            version,
+            cold_folder: None,
+            cargo_flags,
+            built: RefCell::default(),
+        })
     }
 
     /// A nextest that builds as `request` asks.
@@ -66,8 +78,9 @@ impl<'a> Nextest<'a> {
     /// The caller holds the lock, so a folder of this name can only be a killed run's, and is
     /// swept.
     pub fn go_cold(&mut self, build: &str) {
-        self.cold_folder =
-            Some(Scratch::claim(self.project.scratch_folder().join(format!("cold-{build}"))));
+        self.cold_folder = Some(Scratch::claim(
+            self.project.scratch_folder().join(format!("cold-{build}")),
+        ));
     }
 
     /// `cargo nextest VERB`, or another cargo command that must build in the same way.
@@ -75,14 +88,17 @@ impl<'a> Nextest<'a> {
         let mut command = self.project.cargo.command(words);
         command.args(&self.cargo_flags);
         if let Some(folder) = &self.cold_folder {
-            command.env("CARGO_TARGET_DIR", &folder.0).env("CARGO_BUILD_BUILD_DIR", &folder.0);
+            command
+                .env("CARGO_TARGET_DIR", &folder.0)
+                .env("CARGO_BUILD_BUILD_DIR", &folder.0);
         }
         command
     }
 
     /// Builds the test binaries and lists nothing.
     pub fn build(&self, build: &Build) -> Result<()> {
-        self.list_with(build, &[], &["--list-type=binaries-only"]).map(drop)
+        self.list_with(build, &[], &["--list-type=binaries-only"])
+            .map(drop)
     }
 
     /// Brings up to date the programs that a build of only some targets would leave stale.
@@ -97,9 +113,15 @@ impl<'a> Nextest<'a> {
     /// Makes the next build compile `packages` again.
     pub fn clean(&self, build: &Build, packages: &BTreeSet<&str>) -> Result<()> {
         let mut command =
-            self.project.cargo.command(["clean", "--quiet", "--profile", build.profile()]);
+            self.project
+                .cargo
+                .command(["clean", "--quiet", "--profile", build.profile()]);
         // The one flag of ours that `cargo clean` lacks.
-        command.args(self.cargo_flags.iter().filter(|flag| *flag != "--ignore-rust-version"));
+        command.args(
+            self.cargo_flags
+                .iter()
+                .filter(|flag| *flag != "--ignore-rust-version"),
+        );
         command.args(packages.iter().map(|name| format!("--package={name}")));
         if process::status(&mut command)?.success() {
             Ok(())
@@ -139,7 +161,10 @@ impl<'a> Nextest<'a> {
         let builds_elsewhere =
             self.cold_folder.is_some() || self.cargo_flags.len() > self.project.cargo.flags.len();
         if !has_wrappers && !builds_elsewhere {
-            command.arg("--cargo-metadata").arg(&metadata.0).env("NEXTEST_LOG", "error");
+            command
+                .arg("--cargo-metadata")
+                .arg(&metadata.0)
+                .env("NEXTEST_LOG", "error");
         }
         command.args(unlisted_flags(self.project));
         let output = process::output(&mut command)?;
@@ -161,7 +186,11 @@ impl<'a> Nextest<'a> {
     }
 
     fn quiet_flags(&self, build: &Build) -> &'static [&'static str] {
-        if self.built.borrow().as_ref() == Some(build) { &ALREADY_BUILT } else { &[] }
+        if self.built.borrow().as_ref() == Some(build) {
+            &ALREADY_BUILT
+        } else {
+            &[]
+        }
     }
 
     /// The tests that plain nextest selects through `profile` with the committed config; `None` if
@@ -173,9 +202,13 @@ impl<'a> Nextest<'a> {
         targets: &[String],
     ) -> Result<Option<BTreeSet<TestId>>> {
         let mut command = self.json_listing();
-        command.args(tier.nextest_arguments(profile, targets)).args(ALREADY_BUILT);
+        command
+            .args(tier.nextest_arguments(profile, targets))
+            .args(ALREADY_BUILT);
         let listing = process::stdout(&mut command)?;
-        listing.map(|json| Ok(RawListing::of_nextest(&json)?.matching().collect())).transpose()
+        listing
+            .map(|json| Ok(RawListing::of_nextest(&json)?.matching().collect()))
+            .transpose()
     }
 
     /// Runs what `request` asks for, past any failure, and reads the report that this very run
@@ -189,7 +222,9 @@ impl<'a> Nextest<'a> {
         let tier = &request.tier;
         let targets = request.target_flags();
         if !targets.is_empty() && !self.build_programs(&tier.build)? {
-            return Err(Error::new("the programs could not be built; the cause is above"));
+            return Err(Error::new(
+                "the programs could not be built; the cause is above",
+            ));
         }
         let report = config.report_everything(self.project)?;
         let file = config.write(self.project)?;
@@ -218,7 +253,9 @@ impl<'a> Nextest<'a> {
     fn json_listing(&self) -> Command {
         let mut command = self.command(&["nextest", "list", "--message-format=json"]);
         // The second spawn guards against a stop signal in mid-run, and doubles a listing's cost.
-        command.env("NEXTEST_DOUBLE_SPAWN", "0").env("NEXTEST_LOG", "warn");
+        command
+            .env("NEXTEST_DOUBLE_SPAWN", "0")
+            .env("NEXTEST_LOG", "warn");
         command
     }
 }
@@ -227,5 +264,9 @@ impl<'a> Nextest<'a> {
 pub fn unlisted_flags(project: &Project) -> Vec<String> {
     let unlisted = &project.definitions.settings.unlisted;
     let filter = spell::line(&!Expr::or(unlisted.iter().map(|id| spell::binary(id))));
-    if unlisted.is_empty() { Vec::new() } else { vec!["-E".to_owned(), filter] }
+    if unlisted.is_empty() {
+        Vec::new()
+    } else {
+        vec!["-E".to_owned(), filter]
+    }
 }

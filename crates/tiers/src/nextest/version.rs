@@ -18,8 +18,11 @@ pub struct Version(pub u32, pub u32, pub u32);
 impl Version {
     /// Fails if nextest is missing or too old.
     pub fn installed(cargo: &Cargo) -> Result<Self> {
-        let banner =
-            process::stdout(cargo.command(["nextest", "--version"]).stderr(Stdio::null()))?;
+        let banner = process::stdout(
+            cargo
+                .command(["nextest", "--version"])
+                .stderr(Stdio::null()),
+        )?;
         let version = banner.as_deref().and_then(Self::from_banner);
         let version = version
             .ok_or_else(|| Error::new("cargo-nextest is not installed").help(INSTALL.to_owned()))?;
@@ -36,8 +39,11 @@ impl Version {
     }
 
     fn from_banner(banner: &str) -> Option<Self> {
-        let mut numbers =
-            banner.split_whitespace().nth(1)?.split(['.', '-']).map(|number| number.parse().ok());
+        let mut numbers = banner
+            .split_whitespace()
+            .nth(1)?
+            .split(['.', '-'])
+            .map(|number| number.parse().ok());
         Some(Self(numbers.next()??, numbers.next()??, numbers.next()??))
     }
 }

@@ -34,11 +34,20 @@ impl Session {
         let folder = Scratch::reserve(&project.scratch_folder(), "audit")?;
         let json = serde_json::to_string(orders).context("cannot instruct the observer")?;
         scratch::replace(&folder.0.join(ORDERS), &json)?;
-        let ours = [launcher, &[VERB.to_owned(), folder.0.display().to_string(), "--".to_owned()]]
-            .concat();
+        let ours = [
+            launcher,
+            &[
+                VERB.to_owned(),
+                folder.0.display().to_string(),
+                "--".to_owned(),
+            ],
+        ]
+        .concat();
         let table = &mut config.table;
         // A test has one wrapper at most, so each of the user's gets ours put in front of it.
-        let wrappers = table.pointer_mut("/scripts/wrapper").and_then(Value::as_object_mut);
+        let wrappers = table
+            .pointer_mut("/scripts/wrapper")
+            .and_then(Value::as_object_mut);
         wrappers
             .into_iter()
             .flat_map(|wrappers| wrappers.values_mut())
@@ -60,14 +69,24 @@ impl Session {
     /// matches.
     pub fn collect(&self, claimed: &[&EffectPattern]) -> Result<Audit> {
         let mut audit = Audit::default();
-        for name in files::names_in(&self.folder.0)?.iter().filter(|name| *name != ORDERS) {
+        for name in files::names_in(&self.folder.0)?
+            .iter()
+            .filter(|name| *name != ORDERS)
+        {
             let text = files::read_required(&self.folder.0.join(name))?;
             // A kill can cut the last line short.
-            let lines: Vec<Line> =
-                text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
-            let Some(Line::Test(id)) = lines.first() else { continue };
+            let lines: Vec<Line> = text
+                .lines()
+                .filter_map(|line| serde_json::from_str(line).ok())
+                .collect();
+            let Some(Line::Test(id)) = lines.first() else {
+                continue;
+            };
             let seen = audit.tests.entry(id.clone()).or_default();
-            let start = lines.iter().position(|line| matches!(line, Line::Started)).unwrap_or(0);
+            let start = lines
+                .iter()
+                .position(|line| matches!(line, Line::Started))
+                .unwrap_or(0);
             for line in lines.into_iter().skip(start) {
                 match line {
                     Line::Effect(effect @ Effect::Open(_))
@@ -106,7 +125,11 @@ fn put_in_front(ours: &[String], command: &mut Value, project: &Project) {
         Some("target") => project.target_folder.as_path(),
         _ => Path::new(""),
     };
-    let line = if command.is_object() { &mut command["command-line"] } else { command };
+    let line = if command.is_object() {
+        &mut command["command-line"]
+    } else {
+        command
+    };
     let mut words: Vec<String> = line
         .as_str()
         .and_then(shlex::split)

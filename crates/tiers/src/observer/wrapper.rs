@@ -21,21 +21,27 @@ use crate::{
 
 /// The observer itself. It ends as `words` end, and returns only if they cannot be started.
 pub fn observe(folder: &Path, words: &[OsString]) -> Result<Infallible> {
-    let (program, arguments) =
-        words.split_first().ok_or_else(|| Error::new("nothing to observe"))?;
+    let (program, arguments) = words
+        .split_first()
+        .ok_or_else(|| Error::new("nothing to observe"))?;
     let mut command = Command::new(program);
     command.args(arguments);
     let orders: Orders = serde_json::from_str(&files::read_required(&folder.join(ORDERS))?)
         .context("cannot read the observer's orders")?;
     // nextest also lists tests through wrappers, and then names none.
-    let test = std::env::var("NEXTEST_BINARY_ID").ok().zip(std::env::var("NEXTEST_TEST_NAME").ok());
+    let test = std::env::var("NEXTEST_BINARY_ID")
+        .ok()
+        .zip(std::env::var("NEXTEST_TEST_NAME").ok());
     let Some(test) = test
         .map(|(binary, name)| TestId::new(&binary.as_str().into(), &name))
         .filter(|test| !orders.opted_out.contains(test))
     else {
         return exec_unobserved(command);
     };
-    let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+    let now = std::time::UNIX_EPOCH
+        .elapsed()
+        .unwrap_or_default()
+        .as_nanos();
     let mut record = File::create_new(folder.join(format!("{}-{now}", std::process::id())))
         .context("cannot start the test's record")?;
     let mut write = |line: Line| {
@@ -62,7 +68,10 @@ pub fn observe(folder: &Path, words: &[OsString]) -> Result<Infallible> {
         }
         is_first_exec &= !is_exec;
     };
-    let options = tiers_watch::Options { opens: orders.opens, deny_network: orders.deny_network };
+    let options = tiers_watch::Options {
+        opens: orders.opens,
+        deny_network: orders.deny_network,
+    };
     tiers_watch::observe(&mut command, options, &mut report)
         .context(format_args!("cannot observe `{}`", program.display()))
 }
@@ -82,7 +91,10 @@ impl Orders {
         let shown = |path: &Path| relative(path, &self.root);
         let is_tracked = |path: &Path| {
             path.starts_with(&self.root)
-                && !self.cargo_folders.iter().any(|folder| path.starts_with(folder))
+                && !self
+                    .cargo_folders
+                    .iter()
+                    .any(|folder| path.starts_with(folder))
         };
         Some(Line::Effect(match event {
             Event::Network(address) => Effect::Network(address),
@@ -96,7 +108,10 @@ impl Orders {
             Event::Write(path) => Effect::WriteOutside(shown(&path)),
             Event::Alter(_) => return None,
             Event::BlindSpot(why) => return Some(Line::BlindSpot(why.to_owned())),
-            Event::Usage { cpu, peak_memory_kib } => {
+            Event::Usage {
+                cpu,
+                peak_memory_kib,
+            } => {
                 return Some(Line::Usage(cpu, peak_memory_kib));
             }
         }))

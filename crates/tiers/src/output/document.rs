@@ -49,9 +49,16 @@ impl Document {
         most: usize,
     ) -> &mut Self {
         let mut names = names.into_iter();
-        let shown = names.by_ref().take(most).map(|name| name.to_string()).collect();
+        let shown = names
+            .by_ref()
+            .take(most)
+            .map(|name| name.to_string())
+            .collect();
         let more = Some(names.count()).filter(|&more| more > 0);
-        self.blocks.push(Block::Names(shown, more.map(|more| format!("… and {more} more"))));
+        self.blocks.push(Block::Names(
+            shown,
+            more.map(|more| format!("… and {more} more")),
+        ));
         self
     }
 
@@ -60,7 +67,10 @@ impl Document {
         columns: [Column; N],
         rows: impl IntoIterator<Item = [String; N]>,
     ) -> &mut Self {
-        self.blocks.push(Block::Table(columns.into(), rows.into_iter().map(Vec::from).collect()));
+        self.blocks.push(Block::Table(
+            columns.into(),
+            rows.into_iter().map(Vec::from).collect(),
+        ));
         self
     }
 }
@@ -73,11 +83,10 @@ mod tests {
     fn a_hostile_name_stays_text_in_every_format() {
         let name = "<script>`a|b`\n# [x](y) _z_ \u{1b}[2J plain_name";
         let mut document = Document::default();
-        document
-            .heading(name)
-            .line(name)
-            .names([name], 1)
-            .table([Column::Name("a"), Column::Text("b")], [[name.into(), name.into()]]);
+        document.heading(name).line(name).names([name], 1).table(
+            [Column::Name("a"), Column::Text("b")],
+            [[name.into(), name.into()]],
+        );
         for markup in [document.to_markdown(), document.to_html()] {
             assert!(
                 ["<script", "`", "a|b", "\n# ", "[x]", "_z_", "\u{1b}"]

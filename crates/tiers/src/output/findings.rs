@@ -27,7 +27,11 @@ impl Printer {
         }
         group =
             group.elements(help.map(|help| Severity::HELP.message(printable(help).into_owned())));
-        let renderer = if self.color { Renderer::styled() } else { Renderer::plain() };
+        let renderer = if self.color {
+            Renderer::styled()
+        } else {
+            Renderer::plain()
+        };
         renderer.render(&[group]) + "\n"
     }
 
@@ -38,11 +42,22 @@ impl Printer {
             .checked_sub(most)
             .filter(|&more| more > 0)
             .map(|more| format!("… and {more} more; `--verbose` shows all"));
-        join(lines.iter().take(most).map(|line| printable(line).into_owned()).chain(more), "\n")
+        join(
+            lines
+                .iter()
+                .take(most)
+                .map(|line| printable(line).into_owned())
+                .chain(more),
+            "\n",
+        )
     }
 
     fn evidence_of(&self, finding: &Finding) -> String {
-        let most = if finding.code == Code::StaleRender { SHOWN_OF_A_DIFF } else { SHOWN };
+        let most = if finding.code == Code::StaleRender {
+            SHOWN_OF_A_DIFF
+        } else {
+            SHOWN
+        };
         self.evidence(&evidence_lines(finding), most)
     }
 
@@ -51,12 +66,19 @@ impl Printer {
         if let Some((source, span)) = error.place.as_deref() {
             group = point_at(group, source, span);
         }
-        self.render(group, self.evidence(&error.details, 5 * SHOWN), error.help.as_deref())
+        self.render(
+            group,
+            self.evidence(&error.details, 5 * SHOWN),
+            error.help.as_deref(),
+        )
     }
 
     pub fn finding(&self, finding: &Finding, definitions: &SourceFile) -> String {
-        let severity =
-            if finding.level == Level::Deny { Severity::ERROR } else { Severity::WARNING };
+        let severity = if finding.level == Level::Deny {
+            Severity::ERROR
+        } else {
+            Severity::WARNING
+        };
         // Most suites have ignored tests for good, so this must not be more than a line.
         if finding.code == Code::UnrunIgnored && !self.verbose {
             let title = format!(
@@ -67,14 +89,18 @@ impl Printer {
             );
             return self.render(
                 Group::with_title(
-                    severity.primary_title(printable(&title)).id(finding.code.as_str()),
+                    severity
+                        .primary_title(printable(&title))
+                        .id(finding.code.as_str()),
                 ),
                 String::new(),
                 None,
             );
         }
         let group = Group::with_title(
-            severity.primary_title(printable(&finding.message)).id(finding.code.as_str()),
+            severity
+                .primary_title(printable(&finding.message))
+                .id(finding.code.as_str()),
         );
         let group = match &finding.place {
             Some(Place::Definitions(span)) => point_at(group, definitions, span),
@@ -96,7 +122,9 @@ impl Printer {
         let file = file.map(|file| {
             format!(
                 "file={},",
-                data(&format!("{prefix}{file}")).replace(':', "%3A").replace(',', "%2C")
+                data(&format!("{prefix}{file}"))
+                    .replace(':', "%3A")
+                    .replace(',', "%2C")
             )
         });
         let place = file.unwrap_or_default()
@@ -106,7 +134,11 @@ impl Printer {
             self.evidence_of(finding),
             format!("help: {}", printable(&finding.fix)),
         ];
-        let command = if finding.level == Level::Deny { "error" } else { "warning" };
+        let command = if finding.level == Level::Deny {
+            "error"
+        } else {
+            "warning"
+        };
         format!(
             "::{command} {place}title={}::{}\n",
             finding.code,
@@ -131,9 +163,10 @@ fn location<'a>(
     definitions: &'a SourceFile,
 ) -> (Option<&'a str>, Option<usize>) {
     match &finding.place {
-        Some(Place::Definitions(span)) => {
-            (Some(&definitions.path), Some(definitions.line_at(span.start)))
-        }
+        Some(Place::Definitions(span)) => (
+            Some(&definitions.path),
+            Some(definitions.line_at(span.start)),
+        ),
         Some(Place::File(path)) => (Some(path), None),
         None => (None, None),
     }
@@ -141,7 +174,15 @@ fn location<'a>(
 
 pub fn to_json(finding: &Finding, definitions: &SourceFile) -> Value {
     let (file, line) = location(finding, definitions);
-    let Finding { code, level, message, tests, details, fix, .. } = finding;
+    let Finding {
+        code,
+        level,
+        message,
+        tests,
+        details,
+        fix,
+        ..
+    } = finding;
     json!({
         "code": code, "level": level, "message": message, "tests": tests, "fix": fix,
         "details": details, "file": file, "line": line,
@@ -150,7 +191,9 @@ pub fn to_json(finding: &Finding, definitions: &SourceFile) -> Value {
 
 pub fn describe(document: &mut Document, finding: &Finding) {
     document.heading(format!("`{}`: {}", finding.code, finding.message));
-    document.names(evidence_lines(finding), 2 * SHOWN).line(&finding.fix);
+    document
+        .names(evidence_lines(finding), 2 * SHOWN)
+        .line(&finding.fix);
 }
 
 fn evidence_lines(finding: &Finding) -> Vec<String> {
@@ -162,8 +205,15 @@ fn evidence_lines(finding: &Finding) -> Vec<String> {
 }
 
 pub fn summary(findings: &[Finding]) -> String {
-    let denied = findings.iter().filter(|finding| finding.level == Level::Deny).count();
-    format!("{}, {}", count(denied, "error"), count(findings.len() - denied, "warning"))
+    let denied = findings
+        .iter()
+        .filter(|finding| finding.level == Level::Deny)
+        .count();
+    format!(
+        "{}, {}",
+        count(denied, "error"),
+        count(findings.len() - denied, "warning")
+    )
 }
 
 #[cfg(test)]
@@ -173,13 +223,14 @@ mod tests {
     #[test]
     fn an_annotation_is_one_line_whatever_the_names() {
         let hostile = "app 100%\n::error::x ##[error]y".parse().unwrap();
-        let finding =
-            Finding::new(Code::NewTest, "1 test", "update").naming(vec![hostile]).at(&(2..3));
-        let line = Printer { color: false, verbose: false }.annotation(
-            &finding,
-            &SourceFile::new("a,b.toml", "a\nb"),
-            "sub/",
-        );
+        let finding = Finding::new(Code::NewTest, "1 test", "update")
+            .naming(vec![hostile])
+            .at(&(2..3));
+        let line = Printer {
+            color: false,
+            verbose: false,
+        }
+        .annotation(&finding, &SourceFile::new("a,b.toml", "a\nb"), "sub/");
         assert_eq!(
             line,
             "::error file=sub/a%2Cb.toml,line=2,title=new-test::1 test%0Aapp 100%25\\u{a}::error::x ## [error]y%0Ahelp: update\n"

@@ -32,26 +32,51 @@ impl Document {
 }
 
 fn markdown_table(columns: &[Column], rows: &[Vec<String>]) -> String {
-    let rule = |column: &Column| if matches!(column, Column::Number(_)) { "--:" } else { "---" };
-    let head = [titles(columns), columns.iter().map(|column| rule(column).to_owned()).collect()];
-    let all = head.into_iter().chain(rows.iter().map(|row| cells(columns, row)));
-    all.map(|cells| format!("| {} |\n", cells.join(" | "))).collect()
+    let rule = |column: &Column| {
+        if matches!(column, Column::Number(_)) {
+            "--:"
+        } else {
+            "---"
+        }
+    };
+    let head = [
+        titles(columns),
+        columns
+            .iter()
+            .map(|column| rule(column).to_owned())
+            .collect(),
+    ];
+    let all = head
+        .into_iter()
+        .chain(rows.iter().map(|row| cells(columns, row)));
+    all.map(|cells| format!("| {} |\n", cells.join(" | ")))
+        .collect()
 }
 
 fn html_table(columns: &[Column], rows: &[Vec<String>]) -> String {
     let row = |tag: &str, cells: Vec<String>| {
         let cell = |(column, cell): (&Column, String)| {
-            let class = if matches!(column, Column::Number(_)) { " class=\"n\"" } else { "" };
+            let class = if matches!(column, Column::Number(_)) {
+                " class=\"n\""
+            } else {
+                ""
+            };
             format!("<{tag}{class}>{cell}</{tag}>")
         };
-        format!("<tr>{}</tr>\n", join(columns.iter().zip(cells).map(cell), ""))
+        format!(
+            "<tr>{}</tr>\n",
+            join(columns.iter().zip(cells).map(cell), "")
+        )
     };
     let body = join(rows.iter().map(|own| row("td", cells(columns, own))), "");
     format!("<table>{}{body}</table>\n", row("th", titles(columns)))
 }
 
 fn titles(columns: &[Column]) -> Vec<String> {
-    columns.iter().map(|column| column.title().to_owned()).collect()
+    columns
+        .iter()
+        .map(|column| column.title().to_owned())
+        .collect()
 }
 
 fn cells(columns: &[Column], row: &[String]) -> Vec<String> {
@@ -67,14 +92,22 @@ fn items(names: &[String], more: &Option<String>) -> impl Iterator<Item = String
 }
 
 fn code(name: &str) -> String {
-    if name.is_empty() { String::new() } else { format!("<code>{}</code>", escape(name)) }
+    if name.is_empty() {
+        String::new()
+    } else {
+        format!("<code>{}</code>", escape(name))
+    }
 }
 
 /// A sentence of ours, whose backticks mark names.
 fn sentence(text: &str) -> String {
     let parts: Vec<&str> = text.split('`').collect();
     let part = |(at, part): (usize, &&str)| {
-        if at % 2 == 1 && at + 1 < parts.len() { code(part) } else { escape(part) }
+        if at % 2 == 1 && at + 1 < parts.len() {
+            code(part)
+        } else {
+            escape(part)
+        }
     };
     parts.iter().enumerate().map(part).collect()
 }
@@ -82,8 +115,10 @@ fn sentence(text: &str) -> String {
 /// Text that stays text in both HTML and Markdown.
 pub fn escape(text: &str) -> String {
     let chars: Vec<char> = printable(text).chars().collect();
-    let is_word =
-        |at: Option<usize>| at.and_then(|at| chars.get(at)).is_some_and(|c| c.is_alphanumeric());
+    let is_word = |at: Option<usize>| {
+        at.and_then(|at| chars.get(at))
+            .is_some_and(|c| c.is_alphanumeric())
+    };
     let escaped = chars.iter().enumerate().map(|(at, &c)| match c {
         '_' if is_word(at.checked_sub(1)) && is_word(Some(at + 1)) => c.to_string(),
         '<' => "&lt;".to_owned(),

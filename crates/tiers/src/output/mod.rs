@@ -107,7 +107,10 @@ impl Outcome {
     }
 
     pub fn with_errors(self, errors: impl IntoIterator<Item = Error>) -> Self {
-        Self { errors: errors.into_iter().collect(), ..self }
+        Self {
+            errors: errors.into_iter().collect(),
+            ..self
+        }
     }
 
     pub fn with_exit(self, exit: u8) -> Self {
@@ -123,11 +126,16 @@ impl Outcome {
 
     /// Lets denied findings decide the exit code.
     pub fn enforced(self) -> Self {
-        Self { exit: if self.has_denied() { DENIED } else { self.exit }, ..self }
+        Self {
+            exit: if self.has_denied() { DENIED } else { self.exit },
+            ..self
+        }
     }
 
     pub fn print(self, format: Option<Format>, verbose: bool) -> Result<u8> {
-        self.errors.iter().for_each(|error| print_error(error, verbose));
+        self.errors
+            .iter()
+            .for_each(|error| print_error(error, verbose));
         let (exit, format) = (self.exit, format.unwrap_or(self.preferred_format));
         let color = format == Format::Human
             && self.findings.is_some()
@@ -157,20 +165,33 @@ impl Outcome {
         Ok(match (format, self.verbatim) {
             (Format::Json, _) => {
                 let mut data = (self.data)().context("cannot print the result")?;
-                if let Some(Findings { list, definitions, .. }) = &all {
-                    data["findings"] =
-                        list.iter().map(|own| findings::to_json(own, definitions)).collect();
+                if let Some(Findings {
+                    list, definitions, ..
+                }) = &all
+                {
+                    data["findings"] = list
+                        .iter()
+                        .map(|own| findings::to_json(own, definitions))
+                        .collect();
                 }
                 format!("{data}\n")
             }
             (_, Some(text)) => text,
             (Format::Human, None) => {
                 let found = each(&|finding, all| printer.finding(finding, &all.definitions));
-                join([document.to_terminal(), found].iter().filter(|own| !own.is_empty()), "\n")
+                join(
+                    [document.to_terminal(), found]
+                        .iter()
+                        .filter(|own| !own.is_empty()),
+                    "\n",
+                )
             }
             (Format::Github, None) => {
                 // The runner takes any line that starts with `::`, or holds `##[`, for a command.
-                let said = document.to_terminal().replace("##[", "## [").replace("  ::", "  \\::");
+                let said = document
+                    .to_terminal()
+                    .replace("##[", "## [")
+                    .replace("  ::", "  \\::");
                 said + &each(&|own, all| printer.annotation(own, &all.definitions, &all.prefix))
             }
             (Format::Markdown, None) => {
@@ -189,5 +210,13 @@ pub fn progress(verb: &str, what: impl Display) {
 
 pub fn print_error(error: &Error, verbose: bool) {
     // The stream strips the colors again where they are not wanted.
-    let _ = write!(anstream::stderr(), "{}", Printer { color: true, verbose }.error(error));
+    let _ = write!(
+        anstream::stderr(),
+        "{}",
+        Printer {
+            color: true,
+            verbose
+        }
+        .error(error)
+    );
 }

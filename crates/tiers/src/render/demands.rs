@@ -34,7 +34,12 @@ pub fn rules(
 ) -> Vec<Rule> {
     let mut rules = Vec::new();
     for (profile, mut settings) in profiles.iter().flat_map(|name| {
-        project.nextest.profile(name).overrides.into_iter().map(move |rule| (name, rule))
+        project
+            .nextest
+            .profile(name)
+            .overrides
+            .into_iter()
+            .map(move |rule| (name, rule))
     }) {
         let text = settings
             .get("filter")
@@ -51,7 +56,11 @@ pub fn rules(
             });
         }
     }
-    let markers = project.definitions.markers.iter().filter(|marker| !marker.nextest.is_empty());
+    let markers = project
+        .definitions
+        .markers
+        .iter()
+        .filter(|marker| !marker.nextest.is_empty());
     rules.extend(markers.map(|marker| Rule {
         owner: format!("marker `{}`", marker.name),
         tests: inventory.carrying(&marker.name),
@@ -63,13 +72,23 @@ pub fn rules(
 /// The scheduling demands of every test when run in `tier`; in its CI twin, if it has shards.
 pub fn demands(project: &Project, inventory: &Inventory<'_>, tier: &Tier) -> Demands {
     let groups = project.nextest.test_groups();
-    let threads = |value: &Value| value.as_u64().map_or(usize::MAX, |threads| threads as usize);
+    let threads = |value: &Value| {
+        value
+            .as_u64()
+            .map_or(usize::MAX, |threads| threads as usize)
+    };
     let default = project.nextest.profile("default").settings;
     let usual = [&tier.nextest, &default]
         .into_iter()
         .find_map(|settings| settings.get("threads-required"))
         .map_or(1, threads);
-    let mut tests = vec![Demand { threads: usual, ..Demand::default() }; inventory.len()];
+    let mut tests = vec![
+        Demand {
+            threads: usual,
+            ..Demand::default()
+        };
+        inventory.len()
+    ];
     for rule in rules(
         project,
         inventory,
@@ -83,8 +102,10 @@ pub fn demands(project: &Project, inventory: &Inventory<'_>, tier: &Tier) -> Dem
             .settings
             .get("test-group")
             .map(|wanted| groups.iter().position(|(name, _)| wanted == name));
-        let (needs, priority) =
-            (rule.settings.get("threads-required").map(threads), priority_of(&rule.settings));
+        let (needs, priority) = (
+            rule.settings.get("threads-required").map(threads),
+            priority_of(&rule.settings),
+        );
         for test in rule.tests.ones() {
             let earlier = tests[test];
             tests[test] = Demand {
@@ -96,7 +117,10 @@ pub fn demands(project: &Project, inventory: &Inventory<'_>, tier: &Tier) -> Dem
     }
     Demands {
         tests,
-        group_limits: groups.iter().map(|(_, limit)| limit.unwrap_or(usize::MAX / 2)).collect(),
+        group_limits: groups
+            .iter()
+            .map(|(_, limit)| limit.unwrap_or(usize::MAX / 2))
+            .collect(),
     }
 }
 
@@ -115,8 +139,14 @@ pub fn priorities(
         .user_profiles(true)
         .into_iter()
         .flat_map(|name| project.nextest.profile(name).overrides);
-    let markers =
-        project.definitions.markers.iter().filter_map(|marker| priority_of(&marker.nextest));
-    let own: Vec<i8> = overrides.filter_map(|rule| priority_of(&rule)).chain(markers).collect();
+    let markers = project
+        .definitions
+        .markers
+        .iter()
+        .filter_map(|marker| priority_of(&marker.nextest));
+    let own: Vec<i8> = overrides
+        .filter_map(|rule| priority_of(&rule))
+        .chain(markers)
+        .collect();
     Priorities::costliest_first(inventory, members, recorded, &own)
 }

@@ -29,12 +29,21 @@ use crate::{
 
 /// What must change for every generated file to be current.
 pub fn edits(project: &Project, inventory: &Inventory<'_>, stored: &Stored) -> Result<Vec<Edit>> {
-    let (timings, plans) = (stored.default_timings(), current_plans(project, inventory, stored));
-    let config = config_edit(project, &Renderer::new(project, inventory, &timings.costs), &plans)?;
+    let (timings, plans) = (
+        stored.default_timings(),
+        current_plans(project, inventory, stored),
+    );
+    let config = config_edit(
+        project,
+        &Renderer::new(project, inventory, &timings.costs),
+        &plans,
+    )?;
     let justfile = Justfile::read(project)?;
     let blocks = [
         config,
-        justfile.as_ref().map_or(Ok(None), |justfile| justfile.edit(inventory))?,
+        justfile
+            .as_ref()
+            .map_or(Ok(None), |justfile| justfile.edit(inventory))?,
         table::edit(project, inventory, timings, justfile.as_ref())?,
     ];
     Ok(store::plan_edits(project, &plans)?
@@ -46,14 +55,23 @@ pub fn edits(project: &Project, inventory: &Inventory<'_>, stored: &Stored) -> R
 /// We must be able to read again what we write.
 fn config_edit(project: &Project, renderer: &Renderer<'_>, plans: &Plans) -> Result<Option<Edit>> {
     check_size(renderer.least_bytes())?;
-    let body = renderer.all(plans).iter().map(Profile::to_toml).collect::<String>() + "\n";
+    let body = renderer
+        .all(plans)
+        .iter()
+        .map(Profile::to_toml)
+        .collect::<String>()
+        + "\n";
     let edit = project.nextest.file.edit(&body)?;
     if let Some(text) = edit.as_ref().and_then(|edit| edit.after.as_deref()) {
         check_size(text.len())?;
         // Both parts are valid TOML, but `profile = { … }` is closed to further profiles.
         toml_edit::Document::parse(text).map_err(|error| {
-            Error::new(format!("{} cannot take more profiles: {}", config::PATH, error.message()))
-                .help("write each of yours under a `[profile.NAME]` header".to_owned())
+            Error::new(format!(
+                "{} cannot take more profiles: {}",
+                config::PATH,
+                error.message()
+            ))
+            .help("write each of yours under a `[profile.NAME]` header".to_owned())
         })?;
     }
     Ok(edit)
@@ -63,8 +81,11 @@ fn check_size(bytes: usize) -> Result<()> {
     if bytes as u64 <= WRITTEN_BY_HAND {
         return Ok(());
     }
-    let message =
-        format!("{} would be over the limit of {} MiB", config::PATH, WRITTEN_BY_HAND >> 20);
+    let message = format!(
+        "{} would be over the limit of {} MiB",
+        config::PATH,
+        WRITTEN_BY_HAND >> 20
+    );
     let help = "every profile repeats the ids that it lists; use `filter` or `modules` for most";
     Err(Error::new(message).help(help.to_owned()))
 }
@@ -74,13 +95,23 @@ pub fn current_plans(project: &Project, inventory: &Inventory<'_>, stored: &Stor
     let recorded = &stored.default_timings().costs;
     let plan = |tier: &Tier| {
         let sharding = tier.shards?;
-        let kept = stored.plans.get(&tier.name).filter(|plan| plan.fits(tier)).cloned();
+        let kept = stored
+            .plans
+            .get(&tier.name)
+            .filter(|plan| plan.fits(tier))
+            .cloned();
         let fresh = || {
             shard::plan(
                 inventory,
                 tier,
                 sharding,
-                &model(project, inventory, tier, recorded, &recorded.per_test(inventory)),
+                &model(
+                    project,
+                    inventory,
+                    tier,
+                    recorded,
+                    &recorded.per_test(inventory),
+                ),
             )
         };
         Some((tier.name.clone(), kept.unwrap_or_else(fresh)))
@@ -98,5 +129,10 @@ pub fn model<'a>(
 ) -> Model<'a> {
     let priorities =
         demands::priorities(project, inventory, &inventory.tier_anywhere(tier), recorded);
-    Model::new(inventory, costs, demands::demands(project, inventory, tier), &priorities)
+    Model::new(
+        inventory,
+        costs,
+        demands::demands(project, inventory, tier),
+        &priorities,
+    )
 }

@@ -40,7 +40,10 @@ impl Profile {
         let mut table = self.settings.clone();
         table.insert(
             "overrides".into(),
-            self.overrides.iter().map(|rule| rule.settings.clone()).collect(),
+            self.overrides
+                .iter()
+                .map(|rule| rule.settings.clone())
+                .collect(),
         );
         table.into()
     }

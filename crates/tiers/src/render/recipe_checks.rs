@@ -41,7 +41,10 @@ impl Refusal {
             ),
         };
         let flags = nextest_flags::spellings(roles).filter(|flag| *flag != "--all-targets");
-        let pattern = format!("(^| )({})([ =]|$)", join(flags.map(with_attached_value), "|"));
+        let pattern = format!(
+            "(^| )({})([ =]|$)",
+            join(flags.map(with_attached_value), "|")
+        );
         let body = format!(r#"if args =~ '{pattern}' {{ error("{message}") }} else {{ "" }}"#);
         format!("\n{} args:\n    {{{{ {body} }}}}\n", self.name())
     }

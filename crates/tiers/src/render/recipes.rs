@@ -24,7 +24,9 @@ pub struct Justfile {
 
 impl Justfile {
     pub fn read(project: &Project) -> Result<Option<Self>> {
-        let Some(wanted) = &project.definitions.settings.justfile else { return Ok(None) };
+        let Some(wanted) = &project.definitions.settings.justfile else {
+            return Ok(None);
+        };
         let path = as_spelled_on_disk(&project.root, wanted)?;
         let file = Fenced::read(&project.root, &path, Fence::HASH)?;
         let users = UsersJustfile::read(&project.root.join(&path), &file.outside().text)?;
@@ -34,7 +36,9 @@ impl Justfile {
     /// The names of the recipes that are ours.
     pub fn generated(&self, project: &Project) -> BTreeSet<String> {
         let names = project.definitions.tiers.iter().map(Tier::recipe);
-        names.filter(|name| !self.users.names.contains(name)).collect()
+        names
+            .filter(|name| !self.users.names.contains(name))
+            .collect()
     }
 
     pub fn edit(&self, inventory: &Inventory<'_>) -> Result<Option<Edit>> {
@@ -77,7 +81,11 @@ impl Justfile {
             description => hash_comment(description),
         };
         let mut header = format!("{} *args:", tier.recipe());
-        header.extend(checks.iter().map(|check| format!(" ({} args)", check.name())));
+        header.extend(
+            checks
+                .iter()
+                .map(|check| format!(" ({} args)", check.name())),
+        );
         let posix_body = format!("    {command} \"$@\"\n{last_line}");
         if !self.users.may_set_shell {
             return format!("\n{comment}[positional-arguments]\n{header}\n{posix_body}");

@@ -83,13 +83,25 @@ impl<'a> Renderer<'a> {
     pub fn least_bytes(&self) -> usize {
         let definitions = &self.project.definitions;
         let bytes = |marker| {
-            let spelling = self.speller.marker(marker, &BuildName::default_build()).general;
+            let spelling = self
+                .speller
+                .marker(marker, &BuildName::default_build())
+                .general;
             spelling.leaves().iter().map(|leaf| leaf.len()).sum()
         };
-        let sizes: HashMap<&MarkerName, usize> =
-            definitions.markers.iter().map(|marker| (&marker.name, bytes(marker))).collect();
+        let sizes: HashMap<&MarkerName, usize> = definitions
+            .markers
+            .iter()
+            .map(|marker| (&marker.name, bytes(marker)))
+            .collect();
         let of_tier = |tier: &Tier| {
-            let once: usize = tier.select.expr.leaves().into_iter().map(|name| sizes[name]).sum();
+            let once: usize = tier
+                .select
+                .expr
+                .leaves()
+                .into_iter()
+                .map(|name| sizes[name])
+                .sum();
             once * tier.profiles(self.ci.is_some()).len()
         };
         definitions.tiers.iter().map(of_tier).sum()
@@ -98,7 +110,9 @@ impl<'a> Renderer<'a> {
     /// Every profile of the committed block.
     pub fn all(&self, plans: &Plans) -> Vec<Profile> {
         let tiers = self.project.definitions.tiers.iter();
-        tiers.flat_map(|tier| self.of_tier(tier, plans.get(&tier.name))).collect()
+        tiers
+            .flat_map(|tier| self.of_tier(tier, plans.get(&tier.name)))
+            .collect()
     }
 
     /// The tier's own profile and its shards, each followed by its CI twin.
@@ -108,12 +122,18 @@ impl<'a> Renderer<'a> {
         let flags = narrow::lasting_flags(self.inventory, tier);
         let filters = &self.project.definitions.default_filters;
         let plain_filter = self.speller.tier(tier, filters);
-        let twin_filter =
-            self.ci.as_ref().map(|_| self.speller.tier(tier, &filters.for_ci_twins()));
+        let twin_filter = self
+            .ci
+            .as_ref()
+            .map(|_| self.speller.tier(tier, &filters.for_ci_twins()));
 
         let mut profiles = Vec::new();
         for part in self.parts(tier, plan, members) {
-            let suffix = if part.name == tier.profile { "" } else { " --no-tests=pass" };
+            let suffix = if part.name == tier.profile {
+                ""
+            } else {
+                " --no-tests=pass"
+            };
             let mut variants = vec![(part.name.clone(), part.heading, &plain_filter, false)];
             if let Some(filter) = &twin_filter {
                 let heading = vec![format!("`{}` with your CI settings.", part.name)];
@@ -127,8 +147,10 @@ impl<'a> Renderer<'a> {
                     priorities: &priorities,
                     imposed: false,
                 };
-                profiles
-                    .push(Profile { comment, ..self.profile(tier, &name, &selection, is_twin) });
+                profiles.push(Profile {
+                    comment,
+                    ..self.profile(tier, &name, &selection, is_twin)
+                });
             }
         }
         profiles
@@ -140,7 +162,10 @@ impl<'a> Renderer<'a> {
         let heading = once(format!("Tier `{}`: {}", tier.name, tier.select)).chain(description);
         let mut shards = Vec::new();
         if let Some(plan) = plan {
-            let named = tier.shard_profiles().into_iter().zip(plan.split(self.inventory, &members));
+            let named = tier
+                .shard_profiles()
+                .into_iter()
+                .zip(plan.split(self.inventory, &members));
             for (shard, (name, members)) in named.enumerate() {
                 let heading = vec![shard_heading(tier, plan, shard)];
                 shards.push(Part {
@@ -173,9 +198,16 @@ impl<'a> Renderer<'a> {
             Some(seed) => Priorities::shuffled(self.inventory, members, seed),
             None => self.priorities(members),
         };
-        let filter =
-            self.speller.tier(tier, &self.project.definitions.default_filters).and(restriction);
-        let selection = Selection { filter, members, priorities, imposed: seed.is_some() };
+        let filter = self
+            .speller
+            .tier(tier, &self.project.definitions.default_filters)
+            .and(restriction);
+        let selection = Selection {
+            filter,
+            members,
+            priorities,
+            imposed: seed.is_some(),
+        };
         self.profile(tier, &tier.profile, &selection, false)
     }
 
@@ -189,7 +221,10 @@ impl<'a> Renderer<'a> {
         let plain = UserProfile::default();
         let ci = self.ci.as_ref().filter(|_| is_twin).unwrap_or(&plain);
         let mut settings = own_settings(tier, name, ci, &self.default);
-        settings.insert("default-filter".into(), spell::text(&selection.filter.general).into());
+        settings.insert(
+            "default-filter".into(),
+            spell::text(&selection.filter.general).into(),
+        );
         Profile {
             name: name.to_owned(),
             comment: Vec::new(),
@@ -202,23 +237,41 @@ impl<'a> Renderer<'a> {
     /// For each key the first match wins, so this order is the order of precedence.
     fn overrides(&self, tier: &Tier, selection: &Selection<'_>, ci: &UserProfile) -> Vec<Override> {
         let order = self.start_order(selection);
-        let (imposed, order) =
-            if selection.imposed { (order, Vec::new()) } else { (Vec::new(), order) };
-        let ours: Vec<Override> = self.marker_overrides(tier).into_iter().chain(order).collect();
-        let narrowing = selection.filter.by_platform.iter().map(|(platform, filter)| Override {
-            comment: Some("This platform has a default filter or marks of its own.".to_owned()),
-            settings: object(
-                json!({ "platform": platform, "default-filter": spell::text(filter) }),
-            ),
-        });
+        let (imposed, order) = if selection.imposed {
+            (order, Vec::new())
+        } else {
+            (Vec::new(), order)
+        };
+        let ours: Vec<Override> = self
+            .marker_overrides(tier)
+            .into_iter()
+            .chain(order)
+            .collect();
+        let narrowing = selection
+            .filter
+            .by_platform
+            .iter()
+            .map(|(platform, filter)| Override {
+                comment: Some("This platform has a default filter or marks of its own.".to_owned()),
+                settings: object(
+                    json!({ "platform": platform, "default-filter": spell::text(filter) }),
+                ),
+            });
         let from_ci = ci.overrides.iter().filter_map(|rule| {
             with_keys(rule, |key| key != "default-filter", "From your CI profile.")
         });
         // nextest tries a profile's overrides before those of `default`, so theirs are repeated.
-        let our_keys: BTreeSet<&str> =
-            ours.iter().flat_map(|rule| rule.settings.keys()).map(String::as_str).collect();
+        let our_keys: BTreeSet<&str> = ours
+            .iter()
+            .flat_map(|rule| rule.settings.keys())
+            .map(String::as_str)
+            .collect();
         let contested = self.default.overrides.iter().filter_map(|rule| {
-            with_keys(rule, |key| our_keys.contains(key), "Yours, repeated so that it wins.")
+            with_keys(
+                rule,
+                |key| our_keys.contains(key),
+                "Yours, repeated so that it wins.",
+            )
         });
         let theirs: Vec<Override> = narrowing.chain(from_ci).chain(contested).collect();
         imposed.into_iter().chain(theirs).chain(ours).collect()
@@ -231,8 +284,10 @@ impl<'a> Renderer<'a> {
                 continue;
             }
             let spellings = self.speller.marker(marker, &tier.build_name);
-            let by_platform =
-                spellings.by_platform.iter().map(|(platform, filter)| (Some(platform), filter));
+            let by_platform = spellings
+                .by_platform
+                .iter()
+                .map(|(platform, filter)| (Some(platform), filter));
             for (platform, filter) in by_platform.chain([(None, &spellings.general)]) {
                 let mut settings = marker.nextest.clone();
                 settings.insert("filter".into(), spell::text(filter).into());
@@ -247,7 +302,9 @@ impl<'a> Renderer<'a> {
     }
 
     fn start_order(&self, selection: &Selection<'_>) -> Vec<Override> {
-        let buckets = selection.priorities.buckets(self.inventory, selection.members);
+        let buckets = selection
+            .priorities
+            .buckets(self.inventory, selection.members);
         let rest = Some((selection.priorities.rest, Expr::Const(true)))
             .filter(|(priority, _)| *priority != 0 && !buckets.is_empty());
         let rules = buckets
@@ -264,8 +321,13 @@ impl<'a> Renderer<'a> {
 
 fn shard_heading(tier: &Tier, plan: &Plan, shard: usize) -> String {
     let quoted = |boundary: &String| format!("`{boundary}`");
-    let from = plan.boundaries[..shard].last().map_or("the start".to_owned(), quoted);
-    let to = plan.boundaries.get(shard).map_or("the end".to_owned(), quoted);
+    let from = plan.boundaries[..shard]
+        .last()
+        .map_or("the start".to_owned(), quoted);
+    let to = plan
+        .boundaries
+        .get(shard)
+        .map_or("the end".to_owned(), quoted);
     let basis = if plan.measured {
         "costly tests are moved by name"
     } else {
@@ -285,7 +347,10 @@ fn own_settings(tier: &Tier, name: &str, ci: &UserProfile, default: &UserProfile
     fill_in(&mut settings, &ci.settings);
     // Before 0.9.115, nextest's profiles do not inherit the path from `default`.
     let users = default.settings.get("junit");
-    let path = users.and_then(|junit| junit.get("path")).cloned().unwrap_or(REPORT.into());
+    let path = users
+        .and_then(|junit| junit.get("path"))
+        .cloned()
+        .unwrap_or(REPORT.into());
     let mut junit = object(json!({ "path": path }));
     if users.is_none_or(|junit| junit.get("report-name").is_none()) {
         junit.insert("report-name".into(), name.into());
@@ -300,8 +365,15 @@ pub fn report_path(project: &Project, tier: &Tier, profile: &str) -> PathBuf {
     let ci = project.ci_profile().filter(|_| is_twin).unwrap_or_default();
     let default = project.nextest.profile("default");
     let settings = own_settings(tier, profile, &ci, &default);
-    let name = settings.get("junit").and_then(|junit| junit["path"].as_str()).unwrap_or(REPORT);
-    project.root.join(project.nextest.store_folder()).join(profile).join(name)
+    let name = settings
+        .get("junit")
+        .and_then(|junit| junit["path"].as_str())
+        .unwrap_or(REPORT);
+    project
+        .root
+        .join(project.nextest.store_folder())
+        .join(profile)
+        .join(name)
 }
 
 /// One of the user's overrides with only some of its settings; `None` if that leaves none.
@@ -312,8 +384,8 @@ fn with_keys(rule: &NextestTable, keep: impl Fn(&str) -> bool, comment: &str) ->
         .filter(|(key, _)| is_scope(key) || keep(key))
         .map(|(key, value)| (key.clone(), value.clone()))
         .collect();
-    settings
-        .keys()
-        .any(|key| !is_scope(key))
-        .then(|| Override { comment: Some(comment.to_owned()), settings })
+    settings.keys().any(|key| !is_scope(key)).then(|| Override {
+        comment: Some(comment.to_owned()),
+        settings,
+    })
 }

@@ -35,7 +35,10 @@ impl RunConfig {
         let mut table = Value::Object(project.nextest.table.clone());
         table["profile"] = own.into();
         // nextest refuses the older `[script.*]` beside the `[scripts.*]` that an audit adds.
-        if let Some(older) = table.as_object_mut().and_then(|table| table.remove("script")) {
+        if let Some(older) = table
+            .as_object_mut()
+            .and_then(|table| table.remove("script"))
+        {
             table["scripts"]["setup"] = older;
         }
         // In a read-only checkout, nextest would stop at the folder for the report.
@@ -44,7 +47,11 @@ impl RunConfig {
             store = project.state_folder().join("nextest");
             table["store"]["dir"] = store.to_string_lossy().into();
         }
-        Self { table, profile: profile.name.clone(), store }
+        Self {
+            table,
+            profile: profile.name.clone(),
+            store,
+        }
     }
 
     /// The config for the tier of `request`, which must not be empty.
@@ -63,7 +70,10 @@ impl RunConfig {
             )));
         }
         let renderer = Renderer::new(project, inventory, costs);
-        Ok(Self::new(project, &renderer.for_run(tier, &request.package_filter(), &members, None)))
+        Ok(Self::new(
+            project,
+            &renderer.for_run(tier, &request.package_filter(), &members, None),
+        ))
     }
 
     /// A setting as nextest will see it: the profile's own, or else the default's.
@@ -75,7 +85,10 @@ impl RunConfig {
 
     /// Where the run writes its report.
     pub fn report_path(&self) -> PathBuf {
-        let name = self.setting("/junit/path").and_then(Value::as_str).unwrap_or_default();
+        let name = self
+            .setting("/junit/path")
+            .and_then(Value::as_str)
+            .unwrap_or_default();
         self.store.join(&self.profile).join(name)
     }
 

@@ -17,11 +17,17 @@ pub fn edit(
     justfile: Option<&Justfile>,
 ) -> Result<Option<Edit>> {
     let settings = &project.definitions.settings;
-    let Some(path) = &settings.docs else { return Ok(None) };
-    let recipes = justfile.map(|justfile| justfile.generated(project)).unwrap_or_default();
+    let Some(path) = &settings.docs else {
+        return Ok(None);
+    };
+    let recipes = justfile
+        .map(|justfile| justfile.generated(project))
+        .unwrap_or_default();
     // Names, expressions and flags are all plain words, so nothing here needs escaping.
     let row = |tier: &Tier| {
-        let recipe = recipes.get(&tier.recipe()).map(|name| format!("just {name}"));
+        let recipe = recipes
+            .get(&tier.recipe())
+            .map(|name| format!("just {name}"));
         let command = recipe.unwrap_or_else(|| {
             tier.command(&tier.profile, &narrow::lasting_flags(inventory, tier))
         });
@@ -41,7 +47,9 @@ pub fn edit(
             "| {} | `{command}` | `{}` | {} |\n",
             tier.name,
             tier.select,
-            figures.map(|cell| cell.unwrap_or("-".to_owned())).join(" | ")
+            figures
+                .map(|cell| cell.unwrap_or("-".to_owned()))
+                .join(" | ")
         )
     };
     let header = "| Tier | Command | Selection | Tests | Budget | Time | Date |\n|---|---|---|--:|--:|--:|---|\n";

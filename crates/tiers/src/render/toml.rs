@@ -15,9 +15,9 @@ pub fn value(json: &Json) -> Value {
     match json {
         Json::Null => InlineTable::new().into(),
         Json::Bool(flag) => (*flag).into(),
-        Json::Number(number) => {
-            number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Value::from)
-        }
+        Json::Number(number) => number
+            .as_i64()
+            .map_or_else(|| number.as_f64().unwrap_or_default().into(), Value::from),
         Json::String(text) => text.into(),
         Json::Array(items) => items.iter().map(value).collect(),
         Json::Object(table) => sorted(table).collect::<InlineTable>().into(),
@@ -27,14 +27,20 @@ pub fn value(json: &Json) -> Value {
 /// Another crate of the user's xtask may switch serde_json to insertion order, so its own cannot be
 /// relied on.
 fn sorted(table: &NextestTable) -> impl Iterator<Item = (&String, Value)> {
-    BTreeMap::from_iter(table).into_iter().map(|(key, item)| (key, value(item)))
+    BTreeMap::from_iter(table)
+        .into_iter()
+        .map(|(key, item)| (key, value(item)))
 }
 
 /// A table with `comment` above its header.
 pub fn table(settings: &NextestTable, comment: &[String]) -> Table {
     let mut table: Table = sorted(settings).collect();
-    let rank =
-        |key: &str| LEADING.iter().position(|leading| *leading == key).unwrap_or(LEADING.len());
+    let rank = |key: &str| {
+        LEADING
+            .iter()
+            .position(|leading| *leading == key)
+            .unwrap_or(LEADING.len())
+    };
     table.sort_values_by(|a, _, b, _| rank(a).cmp(&rank(b)));
     let lines: String = comment.iter().map(|line| hash_comment(line)).collect();
     table.decor_mut().set_prefix(format!("\n{lines}"));

@@ -75,14 +75,20 @@ impl UsersJustfile {
         // An optional file may be on some machines only.
         self.may_set_shell |= rest.trim_start().starts_with('?');
         let written = rest.split(['\'', '"']).nth(1).unwrap_or_default();
-        let Some(path) =
-            from.with_file_name(written).canonicalize().ok().filter(|path| path.is_file())
+        let Some(path) = from
+            .with_file_name(written)
+            .canonicalize()
+            .ok()
+            .filter(|path| path.is_file())
         else {
             self.may_set_shell = true;
             return Ok(());
         };
         if self.visited.insert(path.clone()) {
-            self.take_in(&path, &files::read(&path, WRITTEN_BY_HAND)?.unwrap_or_default())?;
+            self.take_in(
+                &path,
+                &files::read(&path, WRITTEN_BY_HAND)?.unwrap_or_default(),
+            )?;
         }
         Ok(())
     }
@@ -104,7 +110,10 @@ mod tests {
     #[test]
     fn any_shell_setting_counts_and_so_does_an_import_that_we_cannot_read() {
         for (text, expected) in [
-            ("set dotenv-load\nshell := 'x'\nbuild:\n    set shell\n", false),
+            (
+                "set dotenv-load\nshell := 'x'\nbuild:\n    set shell\n",
+                false,
+            ),
             ("set shell := [\n  'nu',\n  '-c',\n]", true),
             ("[windows]\nset\tshell := ['cmd', '/c']", true),
             ("set windows-powershell", true),

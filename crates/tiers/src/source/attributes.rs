@@ -62,10 +62,18 @@ impl Attributes {
 
     /// `condition` is that of the `cfg_attr`s around `meta`.
     fn add(&mut self, meta: &Meta, condition: DependsOn) {
-        let segments: Vec<String> =
-            meta.path().segments.iter().map(|part| part.ident.to_string()).collect();
+        let segments: Vec<String> = meta
+            .path()
+            .segments
+            .iter()
+            .map(|part| part.ident.to_string())
+            .collect();
         let name = segments.last().map_or("", String::as_str);
-        let Conditions { built, ignored, marked } = &mut self.conditions;
+        let Conditions {
+            built,
+            ignored,
+            marked,
+        } = &mut self.conditions;
         match (name, meta) {
             ("cfg", Meta::List(list)) => {
                 *built = (*built).max(condition).max(depends_on(list.tokens.clone()))
@@ -74,7 +82,11 @@ impl Attributes {
             ("ignore", _) => *ignored = (*ignored).max(condition),
             ("mark", _) => *marked = (*marked).max(condition),
             ("path", Meta::NameValue(pair)) => {
-                if let Expr::Lit(ExprLit { lit: Lit::Str(path), .. }) = &pair.value {
+                if let Expr::Lit(ExprLit {
+                    lit: Lit::Str(path),
+                    ..
+                }) = &pair.value
+                {
                     self.paths.push(path.value());
                 }
                 self.is_always_moved |= condition == DependsOn::Nothing;
@@ -82,8 +94,11 @@ impl Attributes {
             }
             _ if INERT.contains(&segments[0].as_str()) => {}
             _ => {
-                self.role =
-                    self.role.max(if name == "test" { Role::Test } else { Role::MacroInput });
+                self.role = self.role.max(if name == "test" {
+                    Role::Test
+                } else {
+                    Role::MacroInput
+                });
                 // It may be `mark` under another name.
                 *marked = (*marked).max(condition);
                 if name.contains("test") || name.contains("case") {
@@ -98,7 +113,10 @@ impl Attributes {
         let mut tokens = arguments.into_iter();
         let is_comma =
             |token: &TokenTree| matches!(token, TokenTree::Punct(punct) if punct.as_char() == ',');
-        let predicate = tokens.by_ref().take_while(|token| !is_comma(token)).collect();
+        let predicate = tokens
+            .by_ref()
+            .take_while(|token| !is_comma(token))
+            .collect();
         let condition = outer.max(depends_on(predicate));
         let parser = Punctuated::<Meta, Token![,]>::parse_terminated;
         match syn::parse::Parser::parse2(parser, tokens.collect()) {

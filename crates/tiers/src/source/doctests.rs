@@ -32,9 +32,13 @@ pub fn has_doctests(library: &Target) -> bool {
 
 fn holds_doctest(code: &str) -> bool {
     let docs = code.lines().filter_map(|line| {
-        line.trim_start().strip_prefix("///").or(line.trim_start().strip_prefix("//!"))
+        line.trim_start()
+            .strip_prefix("///")
+            .or(line.trim_start().strip_prefix("//!"))
     });
-    let mut openings = docs.filter_map(|line| line.trim().strip_prefix("```")).step_by(2);
+    let mut openings = docs
+        .filter_map(|line| line.trim().strip_prefix("```"))
+        .step_by(2);
     let is_tested = |tag: &str| {
         ["", "rust", "no_run", "should_panic", "compile_fail"].contains(&tag.trim())
             || tag.contains("edition")
@@ -48,7 +52,11 @@ mod tests {
 
     #[test]
     fn only_code_blocks_that_rustdoc_runs_count() {
-        assert!(holds_doctest("/// ```text\n/// a\n/// ```\n//! ```no_run\n//! ```"));
-        assert!(!holds_doctest("/// ```text\n/// a\n/// ```\n/// ```rust,ignore\n/// ```\n// ```"));
+        assert!(holds_doctest(
+            "/// ```text\n/// a\n/// ```\n//! ```no_run\n//! ```"
+        ));
+        assert!(!holds_doctest(
+            "/// ```text\n/// a\n/// ```\n/// ```rust,ignore\n/// ```\n// ```"
+        ));
     }
 }

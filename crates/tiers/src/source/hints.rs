@@ -36,7 +36,11 @@ struct CrateSummary {
 
 impl<'a> Sources<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
-        Self { workspace, index: SourceIndex::default(), summaries: RefCell::default() }
+        Self {
+            workspace,
+            index: SourceIndex::default(),
+            summaries: RefCell::default(),
+        }
     }
 
     /// True if the source has `test` as a plain `#[test]` function that every build must list.
@@ -46,10 +50,17 @@ impl<'a> Sources<'a> {
 
     fn search(&self, test: &TestId) -> Option<Found> {
         let target = self.workspace.targets.get(&test.binary)?;
-        let path: Vec<&str> =
-            test.name.split("::").map(|part| part.trim_start_matches("r#")).collect();
-        let mut search =
-            Search { sources: self, target, open_files: Vec::new(), found: Found::default() };
+        let path: Vec<&str> = test
+            .name
+            .split("::")
+            .map(|part| part.trim_start_matches("r#"))
+            .collect();
+        let mut search = Search {
+            sources: self,
+            target,
+            open_files: Vec::new(),
+            found: Found::default(),
+        };
         let root = Location::of_file(PathBuf::from(&target.source));
         search.in_file(&root, &path, Surroundings::default());
         Some(search.found)
@@ -60,7 +71,9 @@ impl<'a> Sources<'a> {
         let summary = summaries.entry(&target.source).or_insert_with(|| {
             let mut summary = CrateSummary::default();
             for file in CrateFiles::of(&self.index, Path::new(&target.source)).source {
-                let Some(outline) = self.index.outline(&file) else { continue };
+                let Some(outline) = self.index.outline(&file) else {
+                    continue;
+                };
                 summary.add(outline.items.as_deref().unwrap_or_default());
             }
             Rc::new(summary)
@@ -88,7 +101,9 @@ impl CrateSummary {
 
 impl SourceHints for Sources<'_> {
     fn find(&self, test: &TestId) -> InSource {
-        let Some(found) = self.search(test) else { return InSource::Nothing };
+        let Some(found) = self.search(test) else {
+            return InSource::Nothing;
+        };
         let package = &self.workspace.targets[&test.binary].package;
         let has_platform_features = self
             .workspace
@@ -105,13 +120,19 @@ impl SourceHints for Sources<'_> {
             marked: widened(conditions.marked.max(found.file_marks)),
         };
         match found {
-            Found { test: Some(conditions), .. } => InSource::Test(completed(conditions)),
-            Found { is_plain_function: true, has_custom_harness: false, .. } => {
-                InSource::PlainFunction
-            }
-            Found { generated: Some(conditions), .. } => {
-                InSource::MaybeGenerated(completed(conditions))
-            }
+            Found {
+                test: Some(conditions),
+                ..
+            } => InSource::Test(completed(conditions)),
+            Found {
+                is_plain_function: true,
+                has_custom_harness: false,
+                ..
+            } => InSource::PlainFunction,
+            Found {
+                generated: Some(conditions),
+                ..
+            } => InSource::MaybeGenerated(completed(conditions)),
             _ => InSource::Nothing,
         }
     }
@@ -138,7 +159,10 @@ struct Surroundings {
 
 impl Surroundings {
     fn behind(self, conditions: Conditions) -> Self {
-        Self { conditions: self.conditions.and(conditions), ..self }
+        Self {
+            conditions: self.conditions.and(conditions),
+            ..self
+        }
     }
 }
 
@@ -153,9 +177,16 @@ struct Search<'s, 'a> {
 impl Search<'_, '_> {
     /// `path` is the rest of the test's name, split at each `::`.
     fn in_file(&mut self, location: &Location, path: &[&str], around: Surroundings) {
-        let Ok(file) = location.file.canonicalize() else { return };
-        let Some(outline) = self.sources.index.outline(&file) else { return };
-        let Some(items) = outline.items.as_ref().filter(|_| !self.open_files.contains(&file))
+        let Ok(file) = location.file.canonicalize() else {
+            return;
+        };
+        let Some(outline) = self.sources.index.outline(&file) else {
+            return;
+        };
+        let Some(items) = outline
+            .items
+            .as_ref()
+            .filter(|_| !self.open_files.contains(&file))
         else {
             note(&mut self.found.generated, Conditions::UNKNOWN);
             return;
@@ -183,7 +214,9 @@ impl Search<'_, '_> {
         path: &[&str],
         around: Surroundings,
     ) {
-        let Some((name, rest)) = path.split_first() else { return };
+        let Some((name, rest)) = path.split_first() else {
+            return;
+        };
         for item in items {
             let around = around.behind(item.conditions);
             let is_named = item.name == *name;
@@ -244,8 +277,13 @@ impl Search<'_, '_> {
     fn inside_macro(&self, name: &str, input: &MacroText, around: Surroundings) -> Surroundings {
         let defined_here = self.sources.summary(self.target).macros.get(name).copied();
         // Another crate's macro may hold any `cfg`.
-        let depends_on = defined_here.unwrap_or(DependsOn::Platform).max(input.depends_on);
-        Surroundings { is_in_macro: true, ..around.behind(Conditions::all(depends_on)) }
+        let depends_on = defined_here
+            .unwrap_or(DependsOn::Platform)
+            .max(input.depends_on);
+        Surroundings {
+            is_in_macro: true,
+            ..around.behind(Conditions::all(depends_on))
+        }
     }
 
     fn at_macro_call(
@@ -255,7 +293,9 @@ impl Search<'_, '_> {
         path: &[&str],
         conditions: Conditions,
     ) {
-        let is_given_the_name = path.last().is_some_and(|name| input.identifiers.contains(*name));
+        let is_given_the_name = path
+            .last()
+            .is_some_and(|name| input.identifiers.contains(*name));
         // A macro that is given whole items, like `proptest!`, makes no tests but those.
         let only_wraps_items = !items.is_empty() || input.identifiers.contains("fn");
         if is_given_the_name && conditions.built != DependsOn::Nothing {
@@ -271,9 +311,9 @@ fn note(known: &mut Option<Conditions>, conditions: Conditions) {
     *known = Some(match *known {
         None => conditions,
         // A `cfg` chooses between the two definitions, and so between their attributes.
-        Some(other) => {
-            other.and(conditions).and(Conditions::all(other.built.max(conditions.built)))
-        }
+        Some(other) => other
+            .and(conditions)
+            .and(Conditions::all(other.built.max(conditions.built))),
     });
 }
 
@@ -320,21 +360,73 @@ mod tests {
             ("orphan.rs", "#[test] fn t() {}"),
         ]);
         let source = root.path().join("lib.rs").display().to_string();
-        let target = Target { source, ..Target::new("app", Kind::Lib, "app") };
+        let target = Target {
+            source,
+            ..Target::new("app", Kind::Lib, "app")
+        };
         let mut workspace = Workspace::default();
         workspace.targets = [(target.id.clone(), target)].into();
         let sources = Sources::new(&workspace);
         let none = Conditions::default();
         for (name, expected, is_always_built) in [
             ("a::r#match", Test(none), true),
-            ("sometimes", Test(Conditions { ignored: Platform, ..none }), true),
-            ("always", Test(Conditions { marked: Build, ..none }), true),
-            ("marked::t", Test(Conditions { marked: Platform, ..none }), true),
-            ("gated", Test(Conditions { built: Platform, ..none }), false),
-            ("sys::child::t", Test(Conditions { built: Platform, ..none }), false),
-            ("featured", Test(Conditions { built: Build, ..none }), false),
+            (
+                "sometimes",
+                Test(Conditions {
+                    ignored: Platform,
+                    ..none
+                }),
+                true,
+            ),
+            (
+                "always",
+                Test(Conditions {
+                    marked: Build,
+                    ..none
+                }),
+                true,
+            ),
+            (
+                "marked::t",
+                Test(Conditions {
+                    marked: Platform,
+                    ..none
+                }),
+                true,
+            ),
+            (
+                "gated",
+                Test(Conditions {
+                    built: Platform,
+                    ..none
+                }),
+                false,
+            ),
+            (
+                "sys::child::t",
+                Test(Conditions {
+                    built: Platform,
+                    ..none
+                }),
+                false,
+            ),
+            (
+                "featured",
+                Test(Conditions {
+                    built: Build,
+                    ..none
+                }),
+                false,
+            ),
             ("wrapped::holds", Test(Conditions::UNKNOWN), false),
-            ("cases::case_1", MaybeGenerated(Conditions { built: Platform, ..none }), false),
+            (
+                "cases::case_1",
+                MaybeGenerated(Conditions {
+                    built: Platform,
+                    ..none
+                }),
+                false,
+            ),
             ("shrunk::case_2", MaybeGenerated(none), false),
             ("local::deleted", MaybeGenerated(none), false),
             ("foreign::reads", MaybeGenerated(Conditions::UNKNOWN), false),

@@ -29,13 +29,20 @@ pub struct OutlineCache(BTreeMap<u64, Arc<Outline>>);
 
 impl SourceIndex {
     pub fn with_cache(earlier: OutlineCache) -> Self {
-        Self { earlier, ..Self::default() }
+        Self {
+            earlier,
+            ..Self::default()
+        }
     }
 
     /// The outlines that were asked for, unless the earlier cache has them all.
     pub fn changed_cache(&self) -> Option<OutlineCache> {
         let current = self.current.borrow();
-        current.0.keys().any(|hash| !self.earlier.0.contains_key(hash)).then(|| current.clone())
+        current
+            .0
+            .keys()
+            .any(|hash| !self.earlier.0.contains_key(hash))
+            .then(|| current.clone())
     }
 
     pub fn outline(&self, path: &Path) -> Option<Arc<Outline>> {
@@ -82,7 +89,9 @@ fn parse_all(sources: BTreeMap<u64, String>) -> Vec<(u64, Arc<Outline>)> {
     if sources.is_empty() {
         return Vec::new();
     }
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(sources.len());
+    let threads = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(sources.len());
     let queue = Mutex::new(sources.into_iter());
     let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
     let work = || {
@@ -92,11 +101,16 @@ fn parse_all(sources: BTreeMap<u64, String>) -> Vec<(u64, Arc<Outline>)> {
     };
     std::thread::scope(|scope| {
         let builder = || std::thread::Builder::new().stack_size(PARSER_STACK_BYTES);
-        let workers: Vec<_> =
-            (0..threads).filter_map(|_| builder().spawn_scoped(scope, work).ok()).collect();
+        let workers: Vec<_> = (0..threads)
+            .filter_map(|_| builder().spawn_scoped(scope, work).ok())
+            .collect();
         let mut parsed = Vec::new();
         for worker in workers {
-            parsed.extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            parsed.extend(
+                worker
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            );
         }
         // Something is left only if no thread could be started.
         parsed.extend(work());

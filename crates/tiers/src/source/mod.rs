@@ -34,8 +34,13 @@ mod tests {
     fn deep_nesting_is_not_parsed() {
         let nested = |depth| format!("fn f() {{ {}{} }}", "(".repeat(depth), ")".repeat(depth));
         let root = write_crate(&[("deep.rs", &nested(250)), ("deeper.rs", &nested(100_000))]);
-        let is_parsed =
-            |name| SourceIndex::default().outline(&root.path().join(name)).unwrap().items.is_some();
+        let is_parsed = |name| {
+            SourceIndex::default()
+                .outline(&root.path().join(name))
+                .unwrap()
+                .items
+                .is_some()
+        };
         assert!(is_parsed("deep.rs"));
         assert!(!is_parsed("deeper.rs"));
     }

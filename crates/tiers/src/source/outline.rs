@@ -16,8 +16,13 @@ use super::{
 };
 
 /// Macros that stand where an item can, and are known to make no test.
-const MAKE_NO_TESTS: [&str; 5] =
-    ["bitflags", "compile_error", "lazy_static", "pin_project", "thread_local"];
+const MAKE_NO_TESTS: [&str; 5] = [
+    "bitflags",
+    "compile_error",
+    "lazy_static",
+    "pin_project",
+    "thread_local",
+];
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Outline {
@@ -72,19 +77,33 @@ pub struct MacroText {
 impl Outline {
     /// The outline of a file that is there, but could not be read.
     pub fn unknown() -> Self {
-        Self { vocabulary: Vocabulary::unknown(), ..Self::default() }
+        Self {
+            vocabulary: Vocabulary::unknown(),
+            ..Self::default()
+        }
     }
 
     pub fn of(source: &str) -> Self {
         // What does not even split into tokens does not compile, and so reads nothing.
-        let Ok(tokens) = source.parse::<TokenStream>() else { return Self::default() };
+        let Ok(tokens) = source.parse::<TokenStream>() else {
+            return Self::default();
+        };
         if tokens::is_nested_too_deeply(&tokens) {
             return Self::unknown();
         }
         let mut mentions = Mentions::default();
         mentions.add(tokens.clone());
-        let Mentions { vocabulary, included, moved_modules } = mentions;
-        let mut outline = Self { vocabulary, included, moved_modules, ..Self::default() };
+        let Mentions {
+            vocabulary,
+            included,
+            moved_modules,
+        } = mentions;
+        let mut outline = Self {
+            vocabulary,
+            included,
+            moved_modules,
+            ..Self::default()
+        };
         if let Ok(file) = syn::parse2::<syn::File>(tokens) {
             outline.conditions = Attributes::of(&file.attrs).conditions;
             outline.items = Some(convert_items(&file.items));
@@ -100,20 +119,38 @@ fn convert_items(items: &[syn::Item]) -> Vec<Item> {
 fn convert_item(item: &syn::Item) -> Option<Item> {
     match item {
         syn::Item::Fn(function) => {
-            let Attributes { conditions, role, .. } = Attributes::of(&function.attrs);
+            let Attributes {
+                conditions, role, ..
+            } = Attributes::of(&function.attrs);
             let name = function.sig.ident.unraw().to_string();
-            Some(Item { name, conditions, kind: ItemKind::Function(role) })
+            Some(Item {
+                name,
+                conditions,
+                kind: ItemKind::Function(role),
+            })
         }
         syn::Item::Mod(module) => {
-            let Attributes { conditions, mut paths, is_always_moved, .. } =
-                Attributes::of(&module.attrs);
+            let Attributes {
+                conditions,
+                mut paths,
+                is_always_moved,
+                ..
+            } = Attributes::of(&module.attrs);
             let kind = match &module.content {
-                Some((_, items)) => {
-                    ItemKind::InlineModule { folder: paths.pop(), items: convert_items(items) }
-                }
-                None => ItemKind::FileModule { paths, is_always_moved },
+                Some((_, items)) => ItemKind::InlineModule {
+                    folder: paths.pop(),
+                    items: convert_items(items),
+                },
+                None => ItemKind::FileModule {
+                    paths,
+                    is_always_moved,
+                },
             };
-            Some(Item { name: module.ident.unraw().to_string(), conditions, kind })
+            Some(Item {
+                name: module.ident.unraw().to_string(),
+                conditions,
+                kind,
+            })
         }
         syn::Item::Macro(item) => convert_macro(item),
         _ => None,
@@ -123,8 +160,14 @@ fn convert_item(item: &syn::Item) -> Option<Item> {
 fn convert_macro(item: &syn::ItemMacro) -> Option<Item> {
     let conditions = Attributes::of(&item.attrs).conditions;
     let tokens = item.mac.tokens.clone();
-    let MacroTokens { identifiers, depends_on } = MacroTokens::of(tokens.clone());
-    let text = MacroText { identifiers, depends_on };
+    let MacroTokens {
+        identifiers,
+        depends_on,
+    } = MacroTokens::of(tokens.clone());
+    let text = MacroText {
+        identifiers,
+        depends_on,
+    };
     if let Some(defined) = &item.ident {
         return Some(Item {
             name: defined.unraw().to_string(),
@@ -136,7 +179,11 @@ fn convert_macro(item: &syn::ItemMacro) -> Option<Item> {
     if name == "include"
         && let Some(path) = tokens::first_string(tokens.clone())
     {
-        return Some(Item { name: path, conditions, kind: ItemKind::Include });
+        return Some(Item {
+            name: path,
+            conditions,
+            kind: ItemKind::Include,
+        });
     }
     if MAKE_NO_TESTS.contains(&name.as_str()) {
         return None;
@@ -144,7 +191,10 @@ fn convert_macro(item: &syn::ItemMacro) -> Option<Item> {
     Some(Item {
         name,
         conditions,
-        kind: ItemKind::MacroCall { input: text, items: items_among(tokens) },
+        kind: ItemKind::MacroCall {
+            input: text,
+            items: items_among(tokens),
+        },
     })
 }
 

@@ -173,8 +173,10 @@ impl MacroTokens {
                 TokenTree::Group(group) => {
                     if previous == "cfg" || previous == "cfg_attr" {
                         let is_comma = |token: &TokenTree| token.to_string() == ",";
-                        let predicate =
-                            group.stream().into_iter().take_while(|token| !is_comma(token));
+                        let predicate = group
+                            .stream()
+                            .into_iter()
+                            .take_while(|token| !is_comma(token));
                         self.depends_on = self.depends_on.max(depends_on(predicate.collect()));
                     }
                     previous.clear();

@@ -27,8 +27,9 @@ struct Index {
 /// The ledger without its rows.
 pub fn read(path: &str, text: &str) -> Result<Ledger> {
     // The version comes first: a newer format may differ in everything else.
-    if let Some(other) =
-        records::sides::<Versioned>(path, text)?.iter().find(|side| side.format != FORMAT)
+    if let Some(other) = records::sides::<Versioned>(path, text)?
+        .iter()
+        .find(|side| side.format != FORMAT)
     {
         let help = if other.format > FORMAT {
             "a newer version of this tool wrote it: upgrade"
@@ -53,8 +54,10 @@ pub fn write(ledger: &Ledger) -> Result<String> {
     fn json(value: &impl serde::Serialize) -> Result<String> {
         serde_json::to_string(value).context("cannot write the ledger")
     }
-    let tiers =
-        ledger.tiers.iter().map(|(name, tier)| Ok(format!("{}: {}", json(name)?, json(tier)?)));
+    let tiers = ledger
+        .tiers
+        .iter()
+        .map(|(name, tier)| Ok(format!("{}: {}", json(name)?, json(tier)?)));
     let tiers = tiers.collect::<Result<Vec<_>>>()?.join("\n  , ");
     Ok(format!(
         "{{ \"format\": {FORMAT}\n, \"platforms\": {}\n, \"tiers\":\n  {{ {tiers}\n  }}\n}}\n",

@@ -83,7 +83,12 @@ impl Stored {
             .iter()
             .map(|(path, text)| plans::read(path, text))
             .collect::<Result<_>>()?;
-        Ok(Self { ledger, timings, plans, conflicts })
+        Ok(Self {
+            ledger,
+            timings,
+            plans,
+            conflicts,
+        })
     }
 
     /// The measurements that budgets judge.
@@ -95,10 +100,14 @@ impl Stored {
 /// The membership ledger, from the texts of its files by path.
 pub fn ledger_from(project: &Project, texts: &BTreeMap<String, String>) -> Result<Ledger> {
     let (index, rows_folder) = (index_path(project), rows_folder(project));
-    let mut ledger =
-        texts.get(&index).map(|text| index::read(&index, text)).transpose()?.unwrap_or_default();
-    for (path, text) in
-        texts.iter().filter(|(path, _)| path.starts_with(&rows_folder) && path.ends_with(".json"))
+    let mut ledger = texts
+        .get(&index)
+        .map(|text| index::read(&index, text))
+        .transpose()?
+        .unwrap_or_default();
+    for (path, text) in texts
+        .iter()
+        .filter(|(path, _)| path.starts_with(&rows_folder) && path.ends_with(".json"))
     {
         ledger.tests.extend(rows::read(path, text)?);
     }
@@ -113,8 +122,12 @@ fn index_path(project: &Project) -> String {
 /// None if the index cannot be read. Whoever reads the whole ledger then says why.
 pub fn recorded_platforms(project: &Project) -> BTreeSet<Platform> {
     let path = index_path(project);
-    let text = files::read(&project.root.join(&path), WRITTEN_BY_TOOLS).ok().flatten();
-    text.and_then(|text| index::read(&path, &text).ok()).unwrap_or_default().platforms
+    let text = files::read(&project.root.join(&path), WRITTEN_BY_TOOLS)
+        .ok()
+        .flatten();
+    text.and_then(|text| index::read(&path, &text).ok())
+        .unwrap_or_default()
+        .platforms
 }
 
 /// With its closing slash.
@@ -123,12 +136,20 @@ pub fn rows_folder(project: &Project) -> String {
 }
 
 fn path_in(project: &Project, section: &str, name: &str) -> String {
-    format!("{}/{section}/{}", project.definitions.settings.ledger, records::file_name(name))
+    format!(
+        "{}/{section}/{}",
+        project.definitions.settings.ledger,
+        records::file_name(name)
+    )
 }
 
 pub fn is_ledger_file(project: &Project, path: &str) -> bool {
-    let is_in =
-        |section| path.starts_with(&format!("{}/{section}/", project.definitions.settings.ledger));
+    let is_in = |section| {
+        path.starts_with(&format!(
+            "{}/{section}/",
+            project.definitions.settings.ledger
+        ))
+    };
     path == index_path(project) || (path.ends_with(".json") && SECTIONS.into_iter().any(is_in))
 }
 
@@ -159,8 +180,10 @@ fn section_edits(
     section: &str,
     wanted: impl Iterator<Item = Result<(String, String)>>,
 ) -> Result<Vec<Edit>> {
-    let mut texts: BTreeMap<String, Option<String>> =
-        paths_in(project, section)?.into_iter().map(|path| (path, None)).collect();
+    let mut texts: BTreeMap<String, Option<String>> = paths_in(project, section)?
+        .into_iter()
+        .map(|path| (path, None))
+        .collect();
     for file in wanted {
         let (name, text) = file?;
         texts.insert(path_in(project, section, &name), Some(text));
@@ -172,7 +195,11 @@ fn section_edits(
 }
 
 pub fn index_edit(project: &Project, ledger: &Ledger) -> Result<Option<Edit>> {
-    Edit::replace(&project.root, &index_path(project), Some(index::write(ledger)?))
+    Edit::replace(
+        &project.root,
+        &index_path(project),
+        Some(index::write(ledger)?),
+    )
 }
 
 pub fn row_edits(project: &Project, ledger: &Ledger) -> Result<Vec<Edit>> {
@@ -180,21 +207,36 @@ pub fn row_edits(project: &Project, ledger: &Ledger) -> Result<Vec<Edit>> {
     section_edits(
         project,
         "tests",
-        binaries.map(|own| Ok((own[0].0.binary.to_string(), rows::write(&own[0].0.binary, own)?))),
+        binaries.map(|own| {
+            Ok((
+                own[0].0.binary.to_string(),
+                rows::write(&own[0].0.binary, own)?,
+            ))
+        }),
     )
 }
 
 /// A plan that a formatter has laid out otherwise is still the same plan, and so is not stale.
 pub fn plan_edits(project: &Project, plans: &Plans) -> Result<Vec<Edit>> {
-    let texts = plans.iter().map(|(tier, plan)| Ok((tier.to_string(), plans::write(tier, plan)?)));
+    let texts = plans
+        .iter()
+        .map(|(tier, plan)| Ok((tier.to_string(), plans::write(tier, plan)?)));
     let mut edits = section_edits(project, "shards", texts)?;
-    edits.retain(|Edit { path, before, after }| {
-        let [before, after] = [before, after].map(|text| {
-            let text = files::normalized(text.clone()?);
-            plans::read(path, &text).ok().filter(|_| !records::has_conflict(&text))
-        });
-        before != after || before.is_none()
-    });
+    edits.retain(
+        |Edit {
+             path,
+             before,
+             after,
+         }| {
+            let [before, after] = [before, after].map(|text| {
+                let text = files::normalized(text.clone()?);
+                plans::read(path, &text)
+                    .ok()
+                    .filter(|_| !records::has_conflict(&text))
+            });
+            before != after || before.is_none()
+        },
+    );
     Ok(edits)
 }
 

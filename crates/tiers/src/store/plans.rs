@@ -41,8 +41,14 @@ pub fn read(path: &str, text: &str) -> Result<(TierName, Plan)> {
         .next()
         .unwrap_or_default()
         .into_iter();
-    let Some(Record::Header { tier, shards, workers, measured, boundaries, definition }) =
-        side.next()
+    let Some(Record::Header {
+        tier,
+        shards,
+        workers,
+        measured,
+        boundaries,
+        definition,
+    }) = side.next()
     else {
         return Err(records::invalid(path, "its first record is no plan"));
     };
@@ -75,13 +81,13 @@ pub fn write(tier: &TierName, plan: &Plan) -> Result<String> {
         definition: plan.definition.clone(),
     };
     let from_one = |shard: &usize| NonZeroUsize::MIN.saturating_add(*shard);
-    let names = plan
-        .names
-        .iter()
-        .map(|(name, shard)| Record::Name { name: name.to_string(), shard: from_one(shard) });
-    let ids = plan
-        .ids
-        .iter()
-        .map(|(test, shard)| Record::Test { test: test.clone(), shard: from_one(shard) });
+    let names = plan.names.iter().map(|(name, shard)| Record::Name {
+        name: name.to_string(),
+        shard: from_one(shard),
+    });
+    let ids = plan.ids.iter().map(|(test, shard)| Record::Test {
+        test: test.clone(),
+        shard: from_one(shard),
+    });
     records::write(std::iter::once(header).chain(names).chain(ids))
 }

@@ -48,7 +48,9 @@ pub fn exact_times(project: &Project, label: &str, recorded: &Timings) -> Times 
 
 /// The ledger's costs, sharpened by those.
 pub fn best_costs(project: &Project, label: &str, recorded: &Timings) -> Costs {
-    recorded.costs.sharpened(exact_times(project, label, recorded))
+    recorded
+        .costs
+        .sharpened(exact_times(project, label, recorded))
 }
 
 pub fn save_exact_times(
@@ -57,12 +59,17 @@ pub fn save_exact_times(
     recorded: &Timings,
     times: &Times,
 ) -> Result<()> {
-    let milliseconds =
-        times.iter().map(|(id, time)| (id.clone(), time.as_millis() as u64)).collect();
+    let milliseconds = times
+        .iter()
+        .map(|(id, time)| (id.clone(), time.as_millis() as u64))
+        .collect();
     save(
         project,
         &format!("times-{}", file_name(label)),
-        &ExactTimes { as_of: recorded.newest(), milliseconds },
+        &ExactTimes {
+            as_of: recorded.newest(),
+            milliseconds,
+        },
     )
 }
 

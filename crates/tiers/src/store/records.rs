@@ -48,11 +48,19 @@ pub fn sides<T: DeserializeOwned>(path: &str, text: &str) -> Result<Vec<T>> {
 
 fn parse<T: DeserializeOwned>(path: &str, text: &str) -> Result<T> {
     serde_json::from_str(text).map_err(|error| {
-        let start: usize =
-            text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-        let end = text[start..].find('\n').map_or(text.len(), |length| start + length);
+        let start: usize = text
+            .split_inclusive('\n')
+            .take(error.line().saturating_sub(1))
+            .map(str::len)
+            .sum();
+        let end = text[start..]
+            .find('\n')
+            .map_or(text.len(), |length| start + length);
         let place = Some(Box::new((SourceFile::new(path, text), start..end)));
-        Error { place, ..invalid(path, error) }
+        Error {
+            place,
+            ..invalid(path, error)
+        }
     })
 }
 
@@ -75,14 +83,20 @@ pub fn file_name(name: &str) -> String {
             }
         }
     }
-    let device =
-        stem.split('.').next().unwrap_or_default().trim_end_matches(|c: char| c.is_ascii_digit());
+    let device = stem
+        .split('.')
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches(|c: char| c.is_ascii_digit());
     if ["con", "prn", "aux", "nul", "com", "lpt", ""].contains(&device) {
         stem.insert(0, '=');
     }
     if stem.len() > LONGEST {
-        stem =
-            format!("{}~{:016x}", &stem[..LONGEST], xxhash_rust::xxh64::xxh64(name.as_bytes(), 0));
+        stem = format!(
+            "{}~{:016x}",
+            &stem[..LONGEST],
+            xxhash_rust::xxh64::xxh64(name.as_bytes(), 0)
+        );
     }
     stem + ".json"
 }
@@ -119,7 +133,11 @@ mod tests {
         ];
         let files = names.map(file_name);
         assert_eq!(
-            files.iter().map(|name| name.to_lowercase()).collect::<BTreeSet<_>>().len(),
+            files
+                .iter()
+                .map(|name| name.to_lowercase())
+                .collect::<BTreeSet<_>>()
+                .len(),
             names.len()
         );
         assert_eq!(
@@ -134,6 +152,10 @@ mod tests {
                 "=aux.t.json"
             ]
         );
-        assert!(files.iter().all(|name| name.len() < 150 && !name.contains(['/', ':'])));
+        assert!(
+            files
+                .iter()
+                .all(|name| name.len() < 150 && !name.contains(['/', ':']))
+        );
     }
 }

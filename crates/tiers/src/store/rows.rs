@@ -48,8 +48,12 @@ pub fn read(path: &str, text: &str) -> Result<Vec<(TestId, Row)>> {
             .and_then(|header| header.binary)
             .ok_or_else(|| malformed("its first record names no binary"))?;
         for record in side {
-            let id =
-                TestId::new(&binary, &record.test.ok_or_else(|| malformed("a row names no test"))?);
+            let id = TestId::new(
+                &binary,
+                &record
+                    .test
+                    .ok_or_else(|| malformed("a row names no test"))?,
+            );
             let sites = [
                 (record.not_built_on, State::NotBuilt),
                 (record.ignored_on, State::Ignored),
@@ -61,11 +65,30 @@ pub fn read(path: &str, text: &str) -> Result<Vec<(TestId, Row)>> {
                 .collect();
             exceptions.sort();
             let presence = Presence {
-                usual: if record.ignored { State::Ignored } else { State::Runs },
+                usual: if record.ignored {
+                    State::Ignored
+                } else {
+                    State::Runs
+                },
                 exceptions,
             };
-            let Record { markers, marked_only_on, marks, filtered_on, .. } = record;
-            rows.push((id, Row { markers, marked_only_on, marks, presence, filtered_on }));
+            let Record {
+                markers,
+                marked_only_on,
+                marks,
+                filtered_on,
+                ..
+            } = record;
+            rows.push((
+                id,
+                Row {
+                    markers,
+                    marked_only_on,
+                    marks,
+                    presence,
+                    filtered_on,
+                },
+            ));
         }
     }
     Ok(rows)
@@ -95,8 +118,11 @@ pub fn write(binary: &BinaryId, rows: &[(TestId, Row)]) -> Result<String> {
         }
     };
     records::write(
-        std::iter::once(Record { binary: Some(binary.clone()), ..Record::default() })
-            .chain(rows.iter().map(record)),
+        std::iter::once(Record {
+            binary: Some(binary.clone()),
+            ..Record::default()
+        })
+        .chain(rows.iter().map(record)),
     )
 }
 
@@ -110,7 +136,11 @@ pub fn settle(rows: &mut Vec<(TestId, Row)>) {
             notes.append(&mut row.presence.exceptions);
             notes.sort();
             notes.dedup_by(|a, b| a.0 == b.0);
-            kept.marks.extend(row.marks.drain(..).filter(|mark| !mark.only_on.is_everywhere()));
+            kept.marks.extend(
+                row.marks
+                    .drain(..)
+                    .filter(|mark| !mark.only_on.is_everywhere()),
+            );
             kept.marks.sort();
             kept.marks.dedup();
         }

@@ -52,37 +52,54 @@ pub fn read(path: &str, text: &str, ledger: &Ledger) -> Result<(String, Timings)
                 // A merge can leave two measurements of one tier without any conflict.
                 Record::Tier { tier, measurement } => timings.keep_newer(tier, *measurement),
                 Record::Test { test, seconds } => _ = timings.costs.tests.insert(test, seconds),
-                Record::Binary { binary, measured, others_seconds_each: mean } => {
-                    _ = timings.costs.cheap.insert(binary, Cheap { measured, mean })
-                }
+                Record::Binary {
+                    binary,
+                    measured,
+                    others_seconds_each: mean,
+                } => _ = timings.costs.cheap.insert(binary, Cheap { measured, mean }),
             }
         }
         merged = merged.merged(timings, ledger);
     }
     let label =
         own_label.filter(|label| path.ends_with(&format!("/{}", records::file_name(label))));
-    Ok((label.ok_or_else(|| records::invalid(path, "its label is not its name"))?, merged))
+    Ok((
+        label.ok_or_else(|| records::invalid(path, "its label is not its name"))?,
+        merged,
+    ))
 }
 
 pub fn write(label: &str, timings: &Timings) -> Result<String> {
-    let tiers = timings.tiers.iter().map(|(tier, measurement)| Record::Tier {
-        tier: tier.clone(),
-        measurement: Box::new(measurement.clone()),
-    });
+    let tiers = timings
+        .tiers
+        .iter()
+        .map(|(tier, measurement)| Record::Tier {
+            tier: tier.clone(),
+            measurement: Box::new(measurement.clone()),
+        });
     let tests = timings
         .costs
         .tests
         .iter()
-        .map(|(test, seconds)| Record::Test { test: test.clone(), seconds: *seconds });
-    let binaries = timings.costs.cheap.iter().map(|(binary, cheap)| Record::Binary {
-        binary: binary.clone(),
-        measured: cheap.measured,
-        others_seconds_each: cheap.mean,
-    });
+        .map(|(test, seconds)| Record::Test {
+            test: test.clone(),
+            seconds: *seconds,
+        });
+    let binaries = timings
+        .costs
+        .cheap
+        .iter()
+        .map(|(binary, cheap)| Record::Binary {
+            binary: binary.clone(),
+            measured: cheap.measured,
+            others_seconds_each: cheap.mean,
+        });
     records::write(
-        std::iter::once(Record::Header { label: label.to_owned() })
-            .chain(tiers)
-            .chain(tests)
-            .chain(binaries),
+        std::iter::once(Record::Header {
+            label: label.to_owned(),
+        })
+        .chain(tiers)
+        .chain(tests)
+        .chain(binaries),
     )
 }

@@ -16,7 +16,10 @@ pub fn jobs(matrix: Option<&Yaml<'_>>) -> Option<Vec<Variables>> {
     for (name, values) in axes.filter(|(_, values)| values.is_sequence()) {
         let extended = jobs.iter().flat_map(|job| {
             items(Some(values)).map(move |value| {
-                job.clone().into_iter().chain(variables(name, Some(value))).collect()
+                job.clone()
+                    .into_iter()
+                    .chain(variables(name, Some(value)))
+                    .collect()
             })
         });
         jobs = within_limit(extended.take(MAX_JOBS + 1).collect())?;
@@ -26,16 +29,26 @@ pub fn jobs(matrix: Option<&Yaml<'_>>) -> Option<Vec<Variables>> {
         within_limit(entries.map(|entry| variables("", Some(entry))).collect())
     };
     for excluded in listed("exclude")? {
-        jobs.retain(|job| !excluded.iter().all(|(name, value)| job.get(name) == Some(value)));
+        jobs.retain(|job| {
+            !excluded
+                .iter()
+                .all(|(name, value)| job.get(name) == Some(value))
+        });
     }
     let original = jobs.clone();
     for included in listed("include")? {
         let fits = |job: &Variables| {
             !job.is_empty()
-                && included.iter().all(|(name, value)| job.get(name).is_none_or(|own| own == value))
+                && included
+                    .iter()
+                    .all(|(name, value)| job.get(name).is_none_or(|own| own == value))
         };
-        let fitting: Vec<usize> = (0..original.len()).filter(|&at| fits(&original[at])).collect();
-        fitting.iter().for_each(|&at| jobs[at].extend(included.clone()));
+        let fitting: Vec<usize> = (0..original.len())
+            .filter(|&at| fits(&original[at]))
+            .collect();
+        fitting
+            .iter()
+            .for_each(|&at| jobs[at].extend(included.clone()));
         jobs.extend(fitting.is_empty().then_some(included));
     }
     if jobs.len() > 1 {
@@ -51,7 +64,9 @@ mod tests {
 
     fn shards(matrix: &str) -> Vec<String> {
         let jobs = jobs(Some(&load(matrix).unwrap())).unwrap();
-        jobs.iter().map(|job| job.values().cloned().collect::<Vec<_>>().join("/")).collect()
+        jobs.iter()
+            .map(|job| job.values().cloned().collect::<Vec<_>>().join("/"))
+            .collect()
     }
 
     #[test]
@@ -64,7 +79,10 @@ mod tests {
             shards("{ shard: [1], include: [{ shard: 2 }, { shard: 1, x: y }] }"),
             ["1/y", "2"]
         );
-        assert_eq!(shards("{ include: [{ shard: 1 }, { shard: 2 }] }"), ["1", "2"]);
+        assert_eq!(
+            shards("{ include: [{ shard: 1 }, { shard: 2 }] }"),
+            ["1", "2"]
+        );
         assert_eq!(shards("{ shard: '${{ fromJSON(x) }}' }"), [""]);
     }
 }

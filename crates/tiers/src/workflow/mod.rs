@@ -27,33 +27,61 @@ pub fn job(path: &str, text: &str, name: &str) -> Result<std::result::Result<Job
     let Some(job) = jobs.and_then(|jobs| jobs.as_mapping_get(name)) else {
         return Ok(Err(did_you_mean(name, entries(jobs).map(|(name, _)| name))));
     };
-    let too_large =
-        |limit: String| Error::new(format!("job `{name}` in {path} is over the limit of {limit}"));
-    let matrix = job.as_mapping_get("strategy").and_then(|own| own.as_mapping_get("matrix"));
+    let too_large = |limit: String| {
+        Error::new(format!(
+            "job `{name}` in {path} is over the limit of {limit}"
+        ))
+    };
+    let matrix = job
+        .as_mapping_get("strategy")
+        .and_then(|own| own.as_mapping_get("matrix"));
     let matrix = matrix::jobs(matrix)
         .ok_or_else(|| too_large(format!("{} in a matrix", matrix::MAX_JOBS)))?;
     let steps = steps(&workflow, job, MAX_JOB_BYTES / matrix.len().max(1)).ok_or_else(|| {
-        too_large(format!("{} MiB of scripts and variables", MAX_JOB_BYTES >> 20))
+        too_large(format!(
+            "{} MiB of scripts and variables",
+            MAX_JOB_BYTES >> 20
+        ))
     })?;
-    let minutes = field(job, "timeout-minutes")
-        .map_or(Some(DEFAULT_TIMEOUT_MINUTES), |minutes| minutes.parse().ok());
+    let minutes = field(job, "timeout-minutes").map_or(Some(DEFAULT_TIMEOUT_MINUTES), |minutes| {
+        minutes.parse().ok()
+    });
     let timeout = minutes.and_then(|minutes| Duration::try_from_secs_f64(minutes * 60.0).ok());
-    Ok(Ok(Job { matrix, steps, timeout, opaque: opaque(job) }))
+    Ok(Ok(Job {
+        matrix,
+        steps,
+        timeout,
+        opaque: opaque(job),
+    }))
 }
 
 /// The steps that run a script; `None` if they take more than `room` bytes.
 fn steps(workflow: &Yaml<'_>, job: &Yaml<'_>, mut room: usize) -> Option<Vec<Step>> {
     let mut steps = Vec::new();
     for step in items(job.as_mapping_get("steps")) {
-        let Some(script) = field(step, "run") else { continue };
+        let Some(script) = field(step, "run") else {
+            continue;
+        };
         let owners = [workflow, job, step].into_iter();
-        let env = owners.flat_map(|owner| variables("", owner.as_mapping_get("env"))).collect();
-        let conditions = [job, step].into_iter().filter_map(|owner| field(owner, "if"));
+        let env = owners
+            .flat_map(|owner| variables("", owner.as_mapping_get("env")))
+            .collect();
+        let conditions = [job, step]
+            .into_iter()
+            .filter_map(|owner| field(owner, "if"));
         let condition =
             conditions.reduce(|of_job, own| if of_job == "false" { of_job } else { own });
-        let step = Step { script, env, condition };
-        let texts =
-            step.env.iter().flat_map(<[_; 2]>::from).chain([&step.script]).chain(&step.condition);
+        let step = Step {
+            script,
+            env,
+            condition,
+        };
+        let texts = step
+            .env
+            .iter()
+            .flat_map(<[_; 2]>::from)
+            .chain([&step.script])
+            .chain(&step.condition);
         room = room.checked_sub(texts.map(|text| text.len() + 1).sum())?;
         steps.push(step);
     }
@@ -68,8 +96,12 @@ fn opaque(job: &Yaml<'_>) -> Vec<String> {
         field(step, "uses").is_some_and(|action| action.starts_with("./"))
             || inputs.values().any(|input| input.contains("nextest run"))
     };
-    let owners = [job].into_iter().chain(items(job.as_mapping_get("steps")).filter(hides_a_run));
-    owners.filter_map(|owner| Some(format!("it uses `{}`", field(owner, "uses")?))).collect()
+    let owners = [job]
+        .into_iter()
+        .chain(items(job.as_mapping_get("steps")).filter(hides_a_run));
+    owners
+        .filter_map(|owner| Some(format!("it uses `{}`", field(owner, "uses")?)))
+        .collect()
 }
 
 #[cfg(test)]
@@ -84,12 +116,31 @@ mod tests {
                 "jobs: {{ j: {{ strategy: {{ matrix: {{ a: [{values}] }} }}, steps: [{{ run: {script} }}] }} }}"
             )
         };
-        assert_eq!(job("ci.yml", &of(256, 30_000), "j").unwrap().unwrap().matrix.len(), 256);
-        let aliases = format!("a: &a '{}'\nb: [{}]", "x".repeat(1_000), "*a,".repeat(99_000));
-        for (text, limit) in
-            [(of(1_025, 1), "in a matrix"), (of(256, 40_000), "8 MiB"), (aliases, "alias")]
-        {
-            assert!(job("ci.yml", &text, "j").unwrap_err().message.contains(limit), "{limit}");
+        assert_eq!(
+            job("ci.yml", &of(256, 30_000), "j")
+                .unwrap()
+                .unwrap()
+                .matrix
+                .len(),
+            256
+        );
+        let aliases = format!(
+            "a: &a '{}'\nb: [{}]",
+            "x".repeat(1_000),
+            "*a,".repeat(99_000)
+        );
+        for (text, limit) in [
+            (of(1_025, 1), "in a matrix"),
+            (of(256, 40_000), "8 MiB"),
+            (aliases, "alias"),
+        ] {
+            assert!(
+                job("ci.yml", &text, "j")
+                    .unwrap_err()
+                    .message
+                    .contains(limit),
+                "{limit}"
+            );
         }
     }
 }

@@ -15,7 +15,11 @@ pub fn load(text: &str) -> Result<Yaml<'_>, ScanError> {
     Parser::new_from_str(text).load(&mut loader, true)?;
     match loader.error() {
         Some(error) => Err(error.clone()),
-        None => Ok(loader.into_documents().into_iter().next().unwrap_or(Yaml::BadValue)),
+        None => Ok(loader
+            .into_documents()
+            .into_iter()
+            .next()
+            .unwrap_or(Yaml::BadValue)),
     }
 }
 
@@ -51,5 +55,9 @@ pub fn variables(name: &str, node: Option<&Yaml<'_>>) -> Variables {
     let nested = entries(node).flat_map(|(key, value)| {
         variables(format!("{name}.{key}").trim_start_matches('.'), Some(value))
     });
-    node.and_then(text).map(|value| (name.to_owned(), value)).into_iter().chain(nested).collect()
+    node.and_then(text)
+        .map(|value| (name.to_owned(), value))
+        .into_iter()
+        .chain(nested)
+        .collect()
 }

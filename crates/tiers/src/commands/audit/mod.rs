@@ -49,7 +49,11 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
     let launcher = [vec![exe.display().to_string()], leading_words].concat();
     let project = call.project()?;
     let unexcused = join(project.definitions.unexcused(), " and ");
-    let by_default = if unexcused.is_empty() { "all".to_owned() } else { unexcused };
+    let by_default = if unexcused.is_empty() {
+        "all".to_owned()
+    } else {
+        unexcused
+    };
     let selection = args.selection.as_ref().unwrap_or(&by_default);
     let tier = project.tier_or_expression(selection)?;
     let request = Request::new(&tier, NextestFlags::parse(&args.passed), &project.workspace)?;
@@ -59,11 +63,17 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
     let inventory = Listed::of_tier(&project, &nextest, &request.tier, &request.target_flags())?
         .inventory(&project, &stored.ledger);
 
-    let mut config =
-        RunConfig::of_request(&project, &inventory, &request, &stored.default_timings().costs)?;
+    let mut config = RunConfig::of_request(
+        &project,
+        &inventory,
+        &request,
+        &stored.default_timings().costs,
+    )?;
     let markers = &project.definitions.markers;
-    let patterns: Vec<&EffectPattern> =
-        markers.iter().flat_map(|marker| marker.effects.iter().chain(&marker.forbids)).collect();
+    let patterns: Vec<&EffectPattern> = markers
+        .iter()
+        .flat_map(|marker| marker.effects.iter().chain(&marker.forbids))
+        .collect();
     let orders = orders(&project, &request, &inventory, &patterns, args.deny_network)?;
     let session = Session::prepare(&project, &orders, &launcher, &mut config)?;
     let (_, run) = nextest.run_reported(&request, config, &inventory)?;
@@ -72,17 +82,31 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
     complete(&mut audit, &run, &inventory, &expected, &orders.opted_out);
     remember(&project, &stored.ledger, &audit)?;
 
-    let failed: Vec<&TestId> =
-        run.cases.iter().filter(|case| case.failure.is_some()).map(|case| &case.id).collect();
-    let (pure, findings) = (audit.pure(&inventory), audit.findings(&inventory, &project.program));
+    let failed: Vec<&TestId> = run
+        .cases
+        .iter()
+        .filter(|case| case.failure.is_some())
+        .map(|case| &case.id)
+        .collect();
+    let (pure, findings) = (
+        audit.pure(&inventory),
+        audit.findings(&inventory, &project.program),
+    );
     let document = summary::describe(selection, &audit, &pure, &failed);
     let outcome = Outcome::new(
         document,
         json!({ "tests": audit.tests, "races": audit.races(), "pure": pure, "failed": failed }),
     );
     // A test that failed may have stopped short of its effects, so this is no clean bill.
-    let exit = if failed.is_empty() { output::CLEAN } else { output::FAILED };
-    Ok(outcome.with_exit(exit).with_findings(&project, findings, &args.levels.levels()).enforced())
+    let exit = if failed.is_empty() {
+        output::CLEAN
+    } else {
+        output::FAILED
+    };
+    Ok(outcome
+        .with_exit(exit)
+        .with_findings(&project, findings, &args.levels.levels())
+        .enforced())
 }
 
 fn orders(
@@ -92,12 +116,24 @@ fn orders(
     patterns: &[&EffectPattern],
     deny_network: bool,
 ) -> Result<Orders> {
-    let unobserved = project.definitions.markers.iter().filter(|marker| !marker.observe);
+    let unobserved = project
+        .definitions
+        .markers
+        .iter()
+        .filter(|marker| !marker.observe);
     Ok(Orders {
-        root: project.root.canonicalize().context("cannot find the workspace")?,
+        root: project
+            .root
+            .canonicalize()
+            .context("cannot find the workspace")?,
         cargo_folders: [project.target_folder.clone(), project.build_folder.clone()]
             .into_iter()
-            .chain(request.flags.value("--target-dir").map(|folder| project.root.join(folder)))
+            .chain(
+                request
+                    .flags
+                    .value("--target-dir")
+                    .map(|folder| project.root.join(folder)),
+            )
             .filter_map(|folder| folder.canonicalize().ok())
             .collect(),
         opens: patterns.iter().any(|pattern| pattern.watches_opens()),
@@ -116,8 +152,16 @@ fn complete(
     expected: &TestSet,
     opted_out: &BTreeSet<TestId>,
 ) {
-    let verdicts = run.cases.iter().map(|case| (case.id.clone(), case.failure.is_none()));
-    for (id, passed) in inventory.ids(expected).into_iter().map(|id| (id, false)).chain(verdicts) {
+    let verdicts = run
+        .cases
+        .iter()
+        .map(|case| (case.id.clone(), case.failure.is_none()));
+    for (id, passed) in inventory
+        .ids(expected)
+        .into_iter()
+        .map(|id| (id, false))
+        .chain(verdicts)
+    {
         let (has_record, opted_out) = (audit.tests.contains_key(&id), opted_out.contains(&id));
         let seen = audit.tests.entry(id).or_default();
         (seen.passed, seen.opted_out) = (passed, opted_out);

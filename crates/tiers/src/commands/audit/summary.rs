@@ -18,13 +18,23 @@ const SHOWN: usize = 10;
 pub fn describe(selection: &str, audit: &Audit, pure: &[TestId], failed: &[&TestId]) -> Document {
     let mut document = Document::default();
     document
-        .heading(format!("Audited {} of `{selection}`", count(audit.tests.len(), "test")))
+        .heading(format!(
+            "Audited {} of `{selection}`",
+            count(audit.tests.len(), "test")
+        ))
         .line(audit.tally());
-    let mut hungriest: Vec<_> =
-        audit.tests.iter().filter(|(_, seen)| seen.peak_memory_kib > 0).collect();
+    let mut hungriest: Vec<_> = audit
+        .tests
+        .iter()
+        .filter(|(_, seen)| seen.peak_memory_kib > 0)
+        .collect();
     hungriest.sort_by_key(|(_, seen)| Reverse(seen.cpu));
     let rows = hungriest.iter().take(SHOWN / 2).map(|(id, seen)| {
-        [time(seen.cpu), format!("{} MiB", seen.peak_memory_kib.div_ceil(1024)), id.to_string()]
+        [
+            time(seen.cpu),
+            format!("{} MiB", seen.peak_memory_kib.div_ceil(1024)),
+            id.to_string(),
+        ]
     });
     document
         .heading("Most CPU time")
@@ -38,15 +48,27 @@ pub fn describe(selection: &str, audit: &Audit, pure: &[TestId], failed: &[&Test
             .heading("Paths that several tests write, which race in parallel")
             .names(lines, SHOWN);
     }
-    let opted_out: Vec<_> =
-        audit.tests.iter().filter(|(_, seen)| seen.opted_out).map(|(id, _)| id).collect();
+    let opted_out: Vec<_> = audit
+        .tests
+        .iter()
+        .filter(|(_, seen)| seen.opted_out)
+        .map(|(id, _)| id)
+        .collect();
     for (tests, what) in [
-        (pure.iter().collect(), "with no marker and provably pure: no socket, no child, no write"),
+        (
+            pure.iter().collect(),
+            "with no marker and provably pure: no socket, no child, no write",
+        ),
         (opted_out, "not observed, by `observe = false`"),
-        (failed.to_vec(), "failed, and may have stopped short of other effects"),
+        (
+            failed.to_vec(),
+            "failed, and may have stopped short of other effects",
+        ),
     ] {
         if !Vec::is_empty(&tests) {
-            document.heading(format!("{} {what}", count(tests.len(), "test"))).names(tests, SHOWN);
+            document
+                .heading(format!("{} {what}", count(tests.len(), "test")))
+                .names(tests, SHOWN);
         }
     }
     document

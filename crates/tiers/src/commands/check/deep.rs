@@ -36,7 +36,9 @@ pub fn findings(
         Finding::new(Code::StaleRender, message, fix).in_file(config::PATH)
     };
     let twin_definitions = project.definitions.for_ci_twins();
-    let as_twins = project.ci_profile().map(|_| inventory.redefined(&twin_definitions));
+    let as_twins = project
+        .ci_profile()
+        .map(|_| inventory.redefined(&twin_definitions));
     let mut findings = Vec::new();
     for tier in &project.definitions.tiers {
         let flags = narrow::lasting_flags(inventory, tier);
@@ -49,9 +51,15 @@ pub fn findings(
                 return Ok(vec![finding(message + "; its own message is above")]);
             };
             let ours: BTreeSet<TestId> = inventory.ids(&expected).into_iter().collect();
-            let lost = ours.difference(&theirs).map(|id| (id, "nextest leaves it out"));
-            let extra = theirs.difference(&ours).map(|id| (id, "nextest selects it too"));
-            let evidence = lost.chain(extra).map(|(id, how)| (id.clone(), how.to_owned()));
+            let lost = ours
+                .difference(&theirs)
+                .map(|id| (id, "nextest leaves it out"));
+            let extra = theirs
+                .difference(&ours)
+                .map(|id| (id, "nextest selects it too"));
+            let evidence = lost
+                .chain(extra)
+                .map(|(id, how)| (id.clone(), how.to_owned()));
             if ours != theirs {
                 let message = format!("profile `{profile}` does not select its tier");
                 findings.push(finding(message).with_evidence(evidence));
@@ -69,7 +77,9 @@ fn profiles(
     plan: Option<&Plan>,
 ) -> Vec<(String, TestSet)> {
     let with_shards = |members: TestSet| {
-        let shards = plan.map(|plan| plan.split(inventory, &members)).unwrap_or_default();
+        let shards = plan
+            .map(|plan| plan.split(inventory, &members))
+            .unwrap_or_default();
         [(tier.profile.clone(), members)]
             .into_iter()
             .chain(tier.shard_profiles().into_iter().zip(shards))

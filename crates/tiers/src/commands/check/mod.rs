@@ -42,8 +42,18 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let project = call.project()?;
     let (books, listed) =
         process::together(|| Books::open(&project), || args.listing.list(&project));
-    let (Books { stored, recorded, mut stale_files }, listed) = (books?, listed?);
-    let (today, platform) = (listed.ledger(&project, &stored.ledger, &NoHints), listed.platform());
+    let (
+        Books {
+            stored,
+            recorded,
+            mut stale_files,
+        },
+        listed,
+    ) = (books?, listed?);
+    let (today, platform) = (
+        listed.ledger(&project, &stored.ledger, &NoHints),
+        listed.platform(),
+    );
     writing::check_config(&project, &stale_files)?;
     stale_files.extend(stale_index(&project, &stored.ledger, &today)?);
     let inventory = if recorded.platform == platform && recorded.ledger.agrees_with(&today) {
@@ -52,11 +62,24 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         project.inventory(today, &platform)
     };
     // The source only says why a test is missing. It has no part in the verdict.
-    let changes = Changes::between(&stored.ledger, &inventory, &Sources::new(&project.workspace));
+    let changes = Changes::between(
+        &stored.ledger,
+        &inventory,
+        &Sources::new(&project.workspace),
+    );
 
     let mut findings = standing::guard(&project, &inventory).drift(&changes, &stored.ledger);
-    findings.extend(stale_files.iter().map(|edit| stale(&project, edit, "ledger-update")));
-    findings.extend(standing::findings(&project, &inventory, &listed.listings, &stored.timings)?);
+    findings.extend(
+        stale_files
+            .iter()
+            .map(|edit| stale(&project, edit, "ledger-update")),
+    );
+    findings.extend(standing::findings(
+        &project,
+        &inventory,
+        &listed.listings,
+        &stored.timings,
+    )?);
     if args.deep {
         findings.extend(deep::findings(&project, &inventory, &stored)?);
     }
@@ -109,7 +132,11 @@ impl<'a> Books<'a> {
     fn open(project: &'a Project) -> Result<Self> {
         let stored = Stored::read(project)?;
         let recorded = project.recorded(&stored.ledger);
-        Ok(Self { stale_files: render::edits(project, &recorded, &stored)?, stored, recorded })
+        Ok(Self {
+            stale_files: render::edits(project, &recorded, &stored)?,
+            stored,
+            recorded,
+        })
     }
 }
 
@@ -119,5 +146,12 @@ fn stale_index(project: &Project, recorded: &Ledger, today: &Ledger) -> Result<O
         return Ok(None);
     }
     let (platforms, tiers) = (recorded.platforms.clone(), today.tiers.clone());
-    store::index_edit(project, &Ledger { platforms, tiers, tests: Vec::new() })
+    store::index_edit(
+        project,
+        &Ledger {
+            platforms,
+            tiers,
+            tests: Vec::new(),
+        },
+    )
 }

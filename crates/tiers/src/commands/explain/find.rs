@@ -8,7 +8,12 @@ use tiers_core::{
 use crate::error::{Error, Result};
 
 pub fn find(inventory: &Inventory<'_>, wanted: &str) -> Result<usize> {
-    let ids: Vec<String> = inventory.ledger.tests.iter().map(|(id, _)| id.to_string()).collect();
+    let ids: Vec<String> = inventory
+        .ledger
+        .tests
+        .iter()
+        .map(|(id, _)| id.to_string())
+        .collect();
     let ways: [&dyn Fn(usize) -> bool; 4] = [
         &|test| ids[test] == wanted,
         &|test| *inventory.id(test).name == *wanted,
@@ -17,14 +22,24 @@ pub fn find(inventory: &Inventory<'_>, wanted: &str) -> Result<usize> {
     ];
     let found = ways
         .iter()
-        .map(|matches| (0..ids.len()).filter(|&test| matches(test)).collect::<Vec<_>>())
+        .map(|matches| {
+            (0..ids.len())
+                .filter(|&test| matches(test))
+                .collect::<Vec<_>>()
+        })
         .find(|found| !found.is_empty());
     match found.as_deref() {
         Some([test]) => Ok(*test),
-        Some(several) => Err(Error::new(format!("`{wanted}` could be {} tests", several.len()))
-            .details(several.iter().map(|&test| &ids[test]))),
+        Some(several) => Err(
+            Error::new(format!("`{wanted}` could be {} tests", several.len()))
+                .details(several.iter().map(|&test| &ids[test])),
+        ),
         None => {
-            let leaves = inventory.ledger.tests.iter().flat_map(|(id, _)| [id.leaf(), &id.name]);
+            let leaves = inventory
+                .ledger
+                .tests
+                .iter()
+                .flat_map(|(id, _)| [id.leaf(), &id.name]);
             let near = nearest(wanted, ids.iter().map(String::as_str).chain(leaves));
             Err(Error::new(format!("no test is called `{wanted}`")).help(near.map(offer)))
         }

@@ -78,7 +78,10 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         }
         None => "not measured".to_owned(),
     };
-    Ok(Outcome::new(prose::describe(&explanation, &cost), explanation))
+    Ok(Outcome::new(
+        prose::describe(&explanation, &cost),
+        explanation,
+    ))
 }
 
 fn explain(
@@ -87,15 +90,28 @@ fn explain(
     plans: &Plans,
     test: usize,
 ) -> Explanation {
-    let (id, row, definitions) = (inventory.id(test), inventory.row(test), &project.definitions);
+    let (id, row, definitions) = (
+        inventory.id(test),
+        inventory.row(test),
+        &project.definitions,
+    );
     let reason = |tier: &Tier| Some((tier.name.clone(), why_not(inventory, tier, test)?));
     let left_out_of: BTreeMap<_, _> = definitions.tiers.iter().filter_map(reason).collect();
-    let tiers = definitions.tiers.iter().filter(|tier| !left_out_of.contains_key(&tier.name));
+    let tiers = definitions
+        .tiers
+        .iter()
+        .filter(|tier| !left_out_of.contains_key(&tier.name));
     let shard = |tier: &Tier| {
         let shard = plans.get(&tier.name)?.shard_of(id);
-        Some((tier.name.clone(), tier.shard_profiles().into_iter().nth(shard)?))
+        Some((
+            tier.name.clone(),
+            tier.shard_profiles().into_iter().nth(shard)?,
+        ))
     };
-    let carried = definitions.markers.iter().filter(|marker| row.markers.contains(&marker.name));
+    let carried = definitions
+        .markers
+        .iter()
+        .filter(|marker| row.markers.contains(&marker.name));
     Explanation {
         test: id.clone(),
         state: row.presence.to_string(),
@@ -122,7 +138,10 @@ fn reasons(inventory: &Inventory<'_>, marker: &Marker, test: usize) -> Vec<Strin
 /// Why `tier` does not run `test` here; `None` if it does.
 fn why_not(inventory: &Inventory<'_>, tier: &Tier, test: usize) -> Option<String> {
     let row = inventory.row(test);
-    if !tier.select.matches(|marker| row.carries(marker, &inventory.platform, &tier.build_name)) {
+    if !tier
+        .select
+        .matches(|marker| row.carries(marker, &inventory.platform, &tier.build_name))
+    {
         return Some(format!("it does not match `{}`", tier.select));
     }
     let reason = match row.presence.at(&inventory.platform, &tier.build_name) {
@@ -147,7 +166,11 @@ fn settings(
             settings
                 .entry(key)
                 .and_modify(|winner| winner.beats.push(rule.owner.clone()))
-                .or_insert(Setting { value, from: rule.owner.clone(), beats: Vec::new() });
+                .or_insert(Setting {
+                    value,
+                    from: rule.owner.clone(),
+                    beats: Vec::new(),
+                });
         }
     }
     settings

@@ -13,27 +13,48 @@ use crate::{output::Document, render::toml};
 const SHOWN: usize = 30;
 
 pub(super) fn describe(explanation: &Explanation, cost: &str) -> Document {
-    let Explanation { test, state, markers, tiers, shards, left_out_of, nextest, .. } = explanation;
+    let Explanation {
+        test,
+        state,
+        markers,
+        tiers,
+        shards,
+        left_out_of,
+        nextest,
+        ..
+    } = explanation;
     let mut document = Document::default();
     document.heading(test).line(format!("Cost: {cost}"));
     if *state != State::Runs.to_string() {
         document.line(format!("State: {state}"));
     }
-    let markers =
-        markers.iter().map(|(name, selectors)| format!("{name}: {}", selectors.join("; ")));
+    let markers = markers
+        .iter()
+        .map(|(name, selectors)| format!("{name}: {}", selectors.join("; ")));
     section(&mut document, "Markers", markers);
     let tier = |name: &TierName| {
-        shards.get(name).map_or(name.to_string(), |shard| format!("{name}, in shard {shard}"))
+        shards.get(name).map_or(name.to_string(), |shard| {
+            format!("{name}, in shard {shard}")
+        })
     };
     section(&mut document, "Tiers", tiers.iter().map(tier));
     if !left_out_of.is_empty() {
-        let lines = left_out_of.iter().map(|(tier, why)| format!("{tier}: {why}"));
+        let lines = left_out_of
+            .iter()
+            .map(|(tier, why)| format!("{tier}: {why}"));
         section(&mut document, "Left out of", lines);
     }
     if !nextest.is_empty() {
-        section(&mut document, "nextest settings", nextest.iter().map(setting));
+        section(
+            &mut document,
+            "nextest settings",
+            nextest.iter().map(setting),
+        );
     }
-    explanation.observed.iter().for_each(|seen| observed(&mut document, seen));
+    explanation
+        .observed
+        .iter()
+        .for_each(|seen| observed(&mut document, seen));
     document
 }
 
@@ -53,12 +74,21 @@ fn setting((key, Setting { value, from, beats }): (&String, &Setting)) -> String
 
 fn observed(document: &mut Document, seen: &Observation) {
     if seen.opted_out {
-        document.line("Effects:").names(["not observed: a marker has `observe = false`"], 1);
+        document
+            .line("Effects:")
+            .names(["not observed: a marker has `observe = false`"], 1);
         return;
     }
-    section(document, "Effects in the last audit", seen.effects.iter().map(ToString::to_string));
+    section(
+        document,
+        "Effects in the last audit",
+        seen.effects.iter().map(ToString::to_string),
+    );
     let (cpu, memory) = (time(seen.cpu), seen.peak_memory_kib.div_ceil(1024));
     document
-        .line(format!("Blind spots: {}", list_or(&seen.blind_spots, "none")))
+        .line(format!(
+            "Blind spots: {}",
+            list_or(&seen.blind_spots, "none")
+        ))
         .line(format!("CPU time: {cpu}; peak memory: {memory} MiB"));
 }

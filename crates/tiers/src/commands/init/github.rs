@@ -40,7 +40,9 @@ type Blank = (&'static str, String);
 
 pub fn edit(project: &Project, args: &Args, document: &mut Document) -> Result<Option<Edit>> {
     let mut folders = project.root.ancestors();
-    let repository = folders.find(|own| own.join(".git").exists()).unwrap_or(&project.root);
+    let repository = folders
+        .find(|own| own.join(".git").exists())
+        .unwrap_or(&project.root);
     if repository.join(PATH).exists() {
         document.line(format!("Kept {PATH}, which exists already."));
         return Ok(None);
@@ -48,8 +50,9 @@ pub fn edit(project: &Project, args: &Args, document: &mut Document) -> Result<O
     let tiers = fast_and_full(&project.definitions)?;
     for Tier { name, .. } in tiers.into_iter().filter(|tier| tier.ci.is_none()) {
         let claim = claim(name);
-        document
-            .line(format!("For the guard to check the job, add `{claim}` to `[tiers.{name}]`."));
+        document.line(format!(
+            "For the guard to check the job, add `{claim}` to `[tiers.{name}]`."
+        ));
     }
     let folder = relative(&project.root, repository);
     let blanks = [
@@ -58,15 +61,27 @@ pub fn edit(project: &Project, args: &Args, document: &mut Document) -> Result<O
         tier_blanks(&project.definitions, tiers),
     ];
     let up = "../".repeat(folder.split_terminator('/').count());
-    Ok(Some(Edit::create(&format!("{up}{PATH}"), filled(&blanks.concat()))))
+    Ok(Some(Edit::create(
+        &format!("{up}{PATH}"),
+        filled(&blanks.concat()),
+    )))
 }
 
 fn fast_and_full(definitions: &Definitions) -> Result<[&Tier; 2]> {
     let fast = definitions.loop_tier();
-    let full = definitions.tier("full").or(definitions.tiers.last()).unwrap_or(fast);
-    if full.name == fast.name || [fast, full].iter().any(|tier| OWN_JOBS.contains(&&*tier.name)) {
-        return Err(Error::new("the starter workflow needs a fast and a full tier")
-            .help("call them `fast` and `full`".to_owned()));
+    let full = definitions
+        .tier("full")
+        .or(definitions.tiers.last())
+        .unwrap_or(fast);
+    if full.name == fast.name
+        || [fast, full]
+            .iter()
+            .any(|tier| OWN_JOBS.contains(&&*tier.name))
+    {
+        return Err(
+            Error::new("the starter workflow needs a fast and a full tier")
+                .help("call them `fast` and `full`".to_owned()),
+        );
     }
     Ok([fast, full])
 }
@@ -90,17 +105,25 @@ fn setup_blanks(project: &Project, args: &Args, document: &mut Document) -> Vec<
         ("CHECKOUT", CHECKOUT.to_owned()),
         ("NEXTEST", NEXTEST.to_owned()),
         ("INSTALL", install),
-        ("TIERS", if embeds { "cargo xtask" } else { "cargo tiers" }.to_owned()),
+        (
+            "TIERS",
+            if embeds { "cargo xtask" } else { "cargo tiers" }.to_owned(),
+        ),
     ]
 }
 
 /// `folder` leads from the repository's root to the workspace's.
 fn workspace_blanks(project: &Project, folder: &str) -> Vec<Blank> {
-    let Definitions { settings, build, .. } = &project.definitions;
+    let Definitions {
+        settings, build, ..
+    } = &project.definitions;
     let (defaults, prefix) = match folder {
         "" => (" ".to_owned(), String::new()),
         _ => (
-            format!("\ndefaults:\n  run:\n    working-directory: {}\n", json!(folder)),
+            format!(
+                "\ndefaults:\n  run:\n    working-directory: {}\n",
+                json!(folder)
+            ),
             format!("{folder}/"),
         ),
     };
@@ -110,7 +133,14 @@ fn workspace_blanks(project: &Project, folder: &str) -> Vec<Blank> {
         ("DEFAULTS", defaults),
         ("FOLDER", prefix),
         ("LEDGER", settings.ledger.clone()),
-        ("FEATURES", build.feature_flags().iter().map(|flag| format!(" {flag}")).collect()),
+        (
+            "FEATURES",
+            build
+                .feature_flags()
+                .iter()
+                .map(|flag| format!(" {flag}"))
+                .collect(),
+        ),
         ("DOCTESTS", doctests.unwrap_or_default()),
     ]
 }
@@ -125,8 +155,10 @@ fn tier_blanks(definitions: &Definitions, [fast, full]: [&Tier; 2]) -> Vec<Blank
         run_full += " --no-tests=pass";
         matrix = format!("{MATRIX}[{}]", join(1..=sharding.shards, ", "));
     }
-    let others =
-        definitions.tiers.iter().filter(|own| own.name != fast.name && own.name != full.name);
+    let others = definitions
+        .tiers
+        .iter()
+        .filter(|own| own.name != fast.name && own.name != full.name);
     let step = |tier: &Tier| {
         format!(
             "      - if: ${{{{ !cancelled() }}}}\n        run: {}",

@@ -79,10 +79,17 @@ pub fn run(call: &Invocation, mut args: Args) -> Result<Outcome> {
                 .filter(|finding| ![Code::Unmeasured, Code::CiDrift].contains(&finding.code)),
         );
     } else {
-        document.line(format!("Kept {}, which exists already.", project.source.path));
+        document.line(format!(
+            "Kept {}, which exists already.",
+            project.source.path
+        ));
     }
     if args.xtask {
-        edits.extend(xtask::edits(&project, args.tiers_git.as_deref(), &mut document)?);
+        edits.extend(xtask::edits(
+            &project,
+            args.tiers_git.as_deref(),
+            &mut document,
+        )?);
     }
     if args.github {
         edits.extend(github::edit(&project, &args, &mut document)?);
@@ -91,11 +98,13 @@ pub fn run(call: &Invocation, mut args: Args) -> Result<Outcome> {
     super::say_written(&mut document, &project, &edits, "Wrote");
     let next = if is_new { "measure" } else { "ledger-check" };
     document.line(format!("Next, run `{} {next}`.", project.program));
-    Ok(Outcome::new(document, json!({ "written": super::paths(&edits) })).with_findings(
-        &project,
-        findings,
-        &Default::default(),
-    ))
+    Ok(
+        Outcome::new(document, json!({ "written": super::paths(&edits) })).with_findings(
+            &project,
+            findings,
+            &Default::default(),
+        ),
+    )
 }
 
 /// A default filter is how nextest's users keep it from a binary that it cannot list. If listing
@@ -119,9 +128,14 @@ fn first_listing(
     if args.unlisted.is_empty() {
         return Err(error);
     }
-    progress("Listing", "again, without the binaries that your default filter leaves out");
+    progress(
+        "Listing",
+        "again, without the binaries that your default filter leaves out",
+    );
     project.redefine(&starter::source(&project.root, args)?.text)?;
     let names = join(&args.unlisted, ", ");
-    document.line(format!("Named under `unlisted`, and so in no tier: {names}."));
+    document.line(format!(
+        "Named under `unlisted`, and so in no tier: {names}."
+    ));
     Listed::here(project)
 }

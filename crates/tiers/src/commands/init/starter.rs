@@ -58,15 +58,20 @@ pub fn source(root: &Path, args: &Args) -> Result<SourceFile> {
         true => "all-features = true".to_owned(),
         false => format!("features = {}", Value::from_iter(&args.features)),
     };
-    let mut text =
-        format!("{HEAD}{}{OPTIONAL}\n[build]\n{build}\n{MARKERS}", settings(root, &args.unlisted)?);
+    let mut text = format!(
+        "{HEAD}{}{OPTIONAL}\n[build]\n{build}\n{MARKERS}",
+        settings(root, &args.unlisted)?
+    );
     let mut excused = "not quarantine".to_owned();
     if nextest.default_filter()?.is_some() {
         text += FILTERED_OUT;
         excused += " and not filtered-out";
     }
     text += &tiers(&excused, &nextest.profile_names(), args.github);
-    Ok(SourceFile::new(if in_xtask { IN_XTASK } else { IN_CONFIG }, &text))
+    Ok(SourceFile::new(
+        if in_xtask { IN_XTASK } else { IN_CONFIG },
+        &text,
+    ))
 }
 
 /// The settings that keep us out of the way of the user's own files.
@@ -121,7 +126,12 @@ fn tiers(excused: &str, taken_profiles: &[&str], github: bool) -> String {
     let mut text = String::new();
     for (name, description, select, more) in [
         ("fast", "The edit loop", fast.as_str(), "budget = \"30s\"\n"),
-        ("full", "Everything", excused, if github { "shards = 2\n" } else { "" }),
+        (
+            "full",
+            "Everything",
+            excused,
+            if github { "shards = 2\n" } else { "" },
+        ),
     ] {
         text += &format!(
             "\n[tiers.{name}]\ndescription = \"{description}\"\nselect = \"{select}\"\n{more}"

@@ -49,7 +49,11 @@ pub fn edits(project: &Project, git: Option<&str>, document: &mut Document) -> R
                 .or_insert(toml_edit::value(Array::new()))
                 .as_array_mut();
             members
-                .filter(|members| !members.iter().any(|member| member.as_str() == Some("xtask")))
+                .filter(|members| {
+                    !members
+                        .iter()
+                        .any(|member| member.as_str() == Some("xtask"))
+                })
                 .into_iter()
                 .for_each(|members| members.push("xtask"));
         })?);
@@ -62,8 +66,11 @@ pub fn edits(project: &Project, git: Option<&str>, document: &mut Document) -> R
         }
     }
     // cargo prefers the name without an extension where both exist.
-    let config =
-        if root.join(".cargo/config").is_file() { ".cargo/config" } else { ".cargo/config.toml" };
+    let config = if root.join(".cargo/config").is_file() {
+        ".cargo/config"
+    } else {
+        ".cargo/config.toml"
+    };
     edits.extend(amend(root, config, |config| {
         section(config, "alias")["xtask"].or_insert(toml_edit::value("run --package xtask --"));
     })?);
@@ -76,7 +83,10 @@ fn dependency(git: Option<&str>) -> InlineTable {
 
 fn section<'a>(document: &'a mut DocumentMut, name: &str) -> &'a mut Item {
     let section = document[name].or_insert(Item::Table(Table::new()));
-    section.as_table_mut().into_iter().for_each(|table| table.set_implicit(false));
+    section
+        .as_table_mut()
+        .into_iter()
+        .for_each(|table| table.set_implicit(false));
     section
 }
 

@@ -30,19 +30,28 @@ pub fn is_cold(folder: &Path, build: &Build) -> bool {
         "bench" => "release",
         other => other,
     };
-    !profile_folders(folder).iter().any(|built| built.ends_with(name))
+    !profile_folders(folder)
+        .iter()
+        .any(|built| built.ends_with(name))
 }
 
 /// The options for speed that `RUSTFLAGS` and cargo's profile variables give.
 pub fn compiler_options() -> Vec<String> {
-    let flags =
-        env::var("CARGO_ENCODED_RUSTFLAGS").or_else(|_| env::var("RUSTFLAGS")).unwrap_or_default();
-    let flags = flags
-        .split([' ', '\x1f'])
-        .map(|flag| flag.trim_start_matches("-C").trim_start_matches("-Z").to_owned());
+    let flags = env::var("CARGO_ENCODED_RUSTFLAGS")
+        .or_else(|_| env::var("RUSTFLAGS"))
+        .unwrap_or_default();
+    let flags = flags.split([' ', '\x1f']).map(|flag| {
+        flag.trim_start_matches("-C")
+            .trim_start_matches("-Z")
+            .to_owned()
+    });
     let variables = env::vars_os().filter_map(|(name, value)| {
         let name = name.to_str()?.strip_prefix("CARGO_PROFILE_")?;
-        Some(format!("{}={}", name.to_lowercase().replace('_', "-"), value.to_str()?))
+        Some(format!(
+            "{}={}",
+            name.to_lowercase().replace('_', "-"),
+            value.to_str()?
+        ))
     });
     let mut options: Vec<String> = flags.chain(variables).collect();
     options.retain(|option| {
@@ -73,7 +82,10 @@ pub fn rust_backtrace(root: &Path) -> String {
 
 /// nextest's number of test threads: from its flags, its environment or the profile, in that order.
 pub fn workers(flags: &NextestFlags, config: &RunConfig, cores: usize) -> usize {
-    if ["--no-capture", "--debugger", "--tracer"].iter().any(|flag| flags.has(flag)) {
+    if ["--no-capture", "--debugger", "--tracer"]
+        .iter()
+        .any(|flag| flags.has(flag))
+    {
         return 1;
     }
     let wanted = flags

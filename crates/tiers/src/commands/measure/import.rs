@@ -21,29 +21,45 @@ pub fn measure<'a>(
     named: &[&'a Tier],
     args: &Args,
 ) -> Result<Vec<Attempt<'a>>> {
-    let runs =
-        args.from.iter().map(|path| Run::read(path, inventory)).collect::<Result<Vec<_>>>()?;
+    let runs = args
+        .from
+        .iter()
+        .map(|path| Run::read(path, inventory))
+        .collect::<Result<Vec<_>>>()?;
     let cases = || runs.iter().flat_map(|run| &run.cases);
     let ran = inventory.set_of(cases().filter_map(|case| inventory.index_of(&case.id)));
     if ran.is_clear() {
-        return Err(Error::new("the reports hold no test that the ledger knows")
-            .help(format!("if the ledger is behind, run `{} ledger-update`", project.program)));
+        return Err(
+            Error::new("the reports hold no test that the ledger knows").help(format!(
+                "if the ledger is behind, run `{} ledger-update`",
+                project.program
+            )),
+        );
     }
-    let is_of_twin =
-        |tier: &Tier| tier.profiles(false).iter().any(|profile| twin_of(profile) == runs[0].name);
+    let is_of_twin = |tier: &Tier| {
+        tier.profiles(false)
+            .iter()
+            .any(|profile| twin_of(profile) == runs[0].name)
+    };
     let twin_definitions = project
         .definitions
         .tiers
         .iter()
         .any(is_of_twin)
         .then(|| project.definitions.for_ci_twins());
-    let as_twins = twin_definitions.as_ref().map(|definitions| inventory.redefined(definitions));
+    let as_twins = twin_definitions
+        .as_ref()
+        .map(|definitions| inventory.redefined(definitions));
     let as_run = as_twins.as_ref().unwrap_or(inventory);
     // A report does not say where it ran, so it is held against the platform that it fits best.
     let members = |tier: &Tier| -> TestSet {
-        let platforms = [&inventory.platform].into_iter().chain(&inventory.ledger.platforms);
+        let platforms = [&inventory.platform]
+            .into_iter()
+            .chain(&inventory.ledger.platforms);
         let on_each = platforms.map(|platform| as_run.tier_on(tier, platform));
-        on_each.min_by_key(|members| members.symmetric_difference_count(&ran)).unwrap_or_default()
+        on_each
+            .min_by_key(|members| members.symmetric_difference_count(&ran))
+            .unwrap_or_default()
     };
     let attempt = |tier: &'a Tier| {
         check_build(project, tier, &runs)?;
@@ -73,11 +89,16 @@ pub fn measure<'a>(
                 .filter(|case| inventory.index_of(&case.id).is_some())
                 .map(|case| (case.id.clone(), case.time))
                 .collect(),
-            flaky: cases().filter(|case| case.flaky).map(|case| case.id.clone()).collect(),
+            flaky: cases()
+                .filter(|case| case.flaky)
+                .map(|case| case.id.clone())
+                .collect(),
         })
     };
     let tiers = if named.is_empty() {
-        likely_tiers(project, &runs, |tier| members(tier).symmetric_difference_count(&ran))?
+        likely_tiers(project, &runs, |tier| {
+            members(tier).symmetric_difference_count(&ran)
+        })?
     } else {
         named.to_vec()
     };
@@ -87,8 +108,16 @@ pub fn measure<'a>(
 /// Two tiers can have the same tests and different builds, and then only its name tells whose a
 /// report is.
 fn check_build(project: &Project, tier: &Tier, runs: &[Run]) -> Result<()> {
-    let wrote_one = |other: &&Tier| runs.iter().any(|run| other.profiles(true).contains(&run.name));
-    match project.definitions.tiers.iter().filter(wrote_one).find(|other| other.build != tier.build)
+    let wrote_one = |other: &&Tier| {
+        runs.iter()
+            .any(|run| other.profiles(true).contains(&run.name))
+    };
+    match project
+        .definitions
+        .tiers
+        .iter()
+        .filter(wrote_one)
+        .find(|other| other.build != tier.build)
     {
         Some(other) => Err(Error::new(format!(
             "the report is of tier `{}`, whose build is not that of tier `{}`",
@@ -105,9 +134,10 @@ fn likely_tiers<'a>(
     distance: impl Fn(&Tier) -> usize,
 ) -> Result<Vec<&'a Tier>> {
     let tiers = &project.definitions.tiers;
-    if let Some(tier) =
-        tiers.iter().find(|tier| runs.iter().all(|run| tier.profiles(true).contains(&run.name)))
-    {
+    if let Some(tier) = tiers.iter().find(|tier| {
+        runs.iter()
+            .all(|run| tier.profiles(true).contains(&run.name))
+    }) {
         return Ok(vec![tier]);
     }
     let distances: Vec<usize> = tiers.iter().map(distance).collect();
@@ -120,8 +150,10 @@ fn likely_tiers<'a>(
         .collect();
     if closest.iter().any(|tier| tier.build != closest[0].build) {
         let names = join(closest.iter().map(|tier| format!("`{}`", tier.name)), ", ");
-        return Err(Error::new(format!("the report fits tiers with different builds: {names}"))
-            .help("name the tier that it is a run of".to_owned()));
+        return Err(Error::new(format!(
+            "the report fits tiers with different builds: {names}"
+        ))
+        .help("name the tier that it is a run of".to_owned()));
     }
     Ok(closest)
 }

@@ -21,7 +21,10 @@ struct Ticks {
 
 impl Meter {
     pub fn start() -> Self {
-        Self { started: Instant::now(), before: Ticks::now() }
+        Self {
+            started: Instant::now(),
+            before: Ticks::now(),
+        }
     }
 
     /// From 0 to 1; `None` where the system does not say.
@@ -72,7 +75,10 @@ mod tests {
         let own = "7 (odd) name) S 1 7 7 0 -1 4194304 100 0 0 0 1 2 30 7 20 0";
         assert_eq!(
             Ticks::parse("cpu  100 0 20 800 70 1 4 5 0 0\ncpu0 1", own),
-            Some(Ticks { all: 1_000, others: 85 })
+            Some(Ticks {
+                all: 1_000,
+                others: 85
+            })
         );
     }
 }

@@ -37,17 +37,23 @@ pub fn measure<'a>(
     listed: &mut Listed,
 ) -> Result<(Inventory<'a>, Vec<Attempt<'a>>)> {
     // What would stop the command is found before the first long run, not after the last.
-    let requests =
-        tiers.iter().map(|tier| request(project, tier, args)).collect::<Result<Vec<_>>>()?;
+    let requests = tiers
+        .iter()
+        .map(|tier| request(project, tier, args))
+        .collect::<Result<Vec<_>>>()?;
     render::edits(project, &project.recorded(&stored.ledger), stored)?;
     edit::check_writable(&project.root, &store::timings_path(project, &args.label))?;
 
-    let build_folder =
-        requests[0].flags.value("--target-dir").map(|folder| project.root.join(folder));
+    let build_folder = requests[0]
+        .flags
+        .value("--target-dir")
+        .map(|folder| project.root.join(folder));
     let build_folder = build_folder.unwrap_or_else(|| project.build_folder.clone());
     let mut built = BTreeMap::new();
     for request in &requests {
-        let Tier { build, build_name, .. } = &request.tier;
+        let Tier {
+            build, build_name, ..
+        } = &request.tier;
         if built.contains_key(build_name) {
             continue;
         }
@@ -69,19 +75,35 @@ pub fn measure<'a>(
     let run_of = |tier: &'a Tier| (&tier.build_name, &tier.nextest, inventory.tier(tier));
     for (tier, request) in tiers.iter().zip(&requests) {
         let (nextest, overheads) = &built[&tier.build_name];
-        let same_run =
-            attempts.iter().flatten().find(|earlier| run_of(earlier.tier) == run_of(tier));
+        let same_run = attempts
+            .iter()
+            .flatten()
+            .find(|earlier| run_of(earlier.tier) == run_of(tier));
         attempts.push(match same_run {
-            Some(Timed { measurement, times, .. }) => {
+            Some(Timed {
+                measurement, times, ..
+            }) => {
                 let measurement = Measurement {
                     command: args.command(tier),
                     definition: (*tier).into(),
                     ..measurement.clone()
                 };
-                Ok(Timed { tier, measurement, times: times.clone(), flaky: Default::default() })
+                Ok(Timed {
+                    tier,
+                    measurement,
+                    times: times.clone(),
+                    flaky: Default::default(),
+                })
             }
-            None => Bench { project, nextest, inventory: &inventory, stored, args, request }
-                .measure(tier, *overheads),
+            None => Bench {
+                project,
+                nextest,
+                inventory: &inventory,
+                stored,
+                args,
+                request,
+            }
+            .measure(tier, *overheads),
         });
         if process::check_interrupt().is_err() {
             break;
@@ -95,8 +117,9 @@ fn request(project: &Project, tier: &Tier, args: &Args) -> Result<Request> {
     let request = Request::new(tier, NextestFlags::parse(&args.passed), &project.workspace)?;
     let selects = [Role::Package, Role::Targets, Role::RunIgnored];
     // A word after a flag that we do not know may be its value. The report will tell.
-    let narrowing =
-        request.narrowing_flag().filter(|_| request.flags.first_with(&[Role::Unknown]).is_none());
+    let narrowing = request
+        .narrowing_flag()
+        .filter(|_| request.flags.first_with(&[Role::Unknown]).is_none());
     if let Some(flag) = narrowing.or(request.flags.first_with(&selects)) {
         let message = format!(
             "`{}` changes which tests run, and only a whole tier is measured",
@@ -106,7 +129,10 @@ fn request(project: &Project, tier: &Tier, args: &Args) -> Result<Request> {
     }
     if request.changes_build && args.label == DEFAULT_LABEL {
         let flags = request.flags.words(&[Role::Build, Role::Compile]).join(" ");
-        let message = format!("with `{flags}`, this is not the build of tier `{}`", tier.name);
+        let message = format!(
+            "with `{flags}`, this is not the build of tier `{}`",
+            tier.name
+        );
         let help = "keep the figures apart with `--label NAME`, or change the tier's `build`";
         return Err(Error::new(message).help(help.to_owned()));
     }
@@ -161,7 +187,8 @@ impl Bench<'_> {
             );
             let meter = Meter::start();
             let (succeeded, run) =
-                self.nextest.run_reported(self.request, config.clone(), self.inventory)?;
+                self.nextest
+                    .run_reported(self.request, config.clone(), self.inventory)?;
             verdict::check_whole(
                 tier,
                 std::slice::from_ref(&run),
@@ -216,7 +243,10 @@ impl Bench<'_> {
             tier,
             measurement,
             times,
-            flaky: cases().filter(|case| case.flaky).map(|case| case.id.clone()).collect(),
+            flaky: cases()
+                .filter(|case| case.flaky)
+                .map(|case| case.id.clone())
+                .collect(),
         })
     }
 }

@@ -93,14 +93,21 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
             .help(PLAIN_NAME_HELP.to_owned()));
     }
     let (project, _lock) = call.locked_project(true)?;
-    let named = args.tiers.iter().map(|name| project.tier(name)).collect::<Result<Vec<_>>>()?;
+    let named = args
+        .tiers
+        .iter()
+        .map(|name| project.tier(name))
+        .collect::<Result<Vec<_>>>()?;
     let mut stored = Stored::read(&project)?;
     let mut listed = Listed::default();
     let mut errors = Vec::new();
     let mut can_record = true;
     let (inventory, attempts) = if args.from.is_empty() {
-        let tiers =
-            if named.is_empty() { project.definitions.tiers.iter().collect() } else { named };
+        let tiers = if named.is_empty() {
+            project.definitions.tiers.iter().collect()
+        } else {
+            named
+        };
         let measured = local::measure(&project, &stored, &tiers, &args, &mut listed)?;
         // That took long enough for a pull to bring somebody else's measurements.
         match Stored::read_merging(&project) {
@@ -121,7 +128,11 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let (mut timed, mut refusals) = (Vec::new(), Vec::new());
     for attempt in attempts {
         match attempt.and_then(|timed| {
-            if args.force { Ok(timed) } else { verdict::check_against(timed, timings, &inventory) }
+            if args.force {
+                Ok(timed)
+            } else {
+                verdict::check_against(timed, timings, &inventory)
+            }
         }) {
             Ok(one) => timed.push(one),
             Err(refusal) => refusals.push(refusal),
@@ -129,7 +140,10 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     }
     let mut document = Document::default();
     timed.iter().for_each(|one| describe(&mut document, one));
-    let loaded = timed.iter().map(|one| &one.measurement).filter(|own| own.was_loaded());
+    let loaded = timed
+        .iter()
+        .map(|one| &one.measurement)
+        .filter(|own| own.was_loaded());
     if let Some(worst) = loaded.max_by(|a, b| a.load().total_cmp(&b.load())) {
         document.line(format!(
             "Warning: this was measured under load: {}. Measure again on a quiet machine.",
@@ -153,9 +167,14 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     }
     if !timed.is_empty() && errors.is_empty() {
         // With the user's build flags, the listing is not of the tests that the definitions mean.
-        let is_own_build =
-            timed.iter().all(|one| one.measurement.conditions.build_flags.is_empty());
-        let inventory = if is_own_build { inventory } else { project.recorded(&stored.ledger) };
+        let is_own_build = timed
+            .iter()
+            .all(|one| one.measurement.conditions.build_flags.is_empty());
+        let inventory = if is_own_build {
+            inventory
+        } else {
+            project.recorded(&stored.ledger)
+        };
         match standing::findings(&project, &inventory, &listed.listings, &stored.timings) {
             Ok(found) => findings = found,
             Err(error) => errors.push(error),
@@ -166,11 +185,23 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let outcome = Outcome::new(document, json!({ "measured": measured, "failed": failed }))
         .with_findings(&project, findings, &Default::default());
     errors.extend(refusals.into_iter().map(|refusal| refusal.error));
-    let exit = if errors.is_empty() { output::CLEAN } else { output::FAILED };
+    let exit = if errors.is_empty() {
+        output::CLEAN
+    } else {
+        output::FAILED
+    };
     Ok(outcome.with_errors(errors).with_exit(exit))
 }
 
-fn describe(document: &mut Document, Timed { tier, measurement, flaky, .. }: &Timed<'_>) {
+fn describe(
+    document: &mut Document,
+    Timed {
+        tier,
+        measurement,
+        flaky,
+        ..
+    }: &Timed<'_>,
+) {
     let conditions = &measurement.conditions;
     let mut line = format!(
         "Tier `{}`: {} in {} on {}",
@@ -179,21 +210,40 @@ fn describe(document: &mut Document, Timed { tier, measurement, flaky, .. }: &Ti
         time(measurement.run),
         count(conditions.workers, "worker")
     );
-    line.extend(conditions.shards.map(|shards| format!(" (the slowest of {shards} shards)")));
-    line.extend(tier.budget.map(|budget| format!(", against a budget of {}", time(budget))));
     line.extend(
-        (!conditions.imported).then(|| {
-            format!("; build {}, list {}", time(measurement.build), time(measurement.list))
-        }),
+        conditions
+            .shards
+            .map(|shards| format!(" (the slowest of {shards} shards)")),
     );
+    line.extend(
+        tier.budget
+            .map(|budget| format!(", against a budget of {}", time(budget))),
+    );
+    line.extend((!conditions.imported).then(|| {
+        format!(
+            "; build {}, list {}",
+            time(measurement.build),
+            time(measurement.list)
+        )
+    }));
     document.line(line + ".");
     if !flaky.is_empty() {
         document
-            .line(format!("{} flaky, passing only on a retry:", count(flaky.len(), "test")))
+            .line(format!(
+                "{} flaky, passing only on a retry:",
+                count(flaky.len(), "test")
+            ))
             .names(flaky, 50);
     }
 }
 
-fn data(Timed { tier, measurement, flaky, .. }: &Timed<'_>) -> Value {
+fn data(
+    Timed {
+        tier,
+        measurement,
+        flaky,
+        ..
+    }: &Timed<'_>,
+) -> Value {
     json!({ "tier": tier.name, "measurement": measurement, "flaky": flaky })
 }

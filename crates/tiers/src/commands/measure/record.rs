@@ -31,20 +31,31 @@ pub(super) struct Recording<'a> {
 
 impl Recording<'_> {
     pub fn record(&self, stored: &mut Stored, timed: &mut [Timed<'_>]) -> Result<Vec<Edit>> {
-        let &Self { project, inventory, label, .. } = self;
+        let &Self {
+            project,
+            inventory,
+            label,
+            ..
+        } = self;
         let timings = stored.timings.entry(label.to_owned()).or_default();
         let mut exact = recent::exact_times(project, label, timings);
         let mut fresh = self.fresh_times(timings, timed);
         drop_passing_timeouts(project, &mut fresh);
         timings.costs.absorb(&fresh, inventory);
-        timings.tiers.retain(|name, _| project.definitions.tier(name).is_some());
+        timings
+            .tiers
+            .retain(|name, _| project.definitions.tier(name).is_some());
         let mut displaced = Timings::default();
         for one in timed.iter_mut() {
             one.measurement.costly = timings.costs.costly_in(inventory, one.tier);
-            let old = timings.tiers.insert(one.tier.name.clone(), one.measurement.clone());
+            let old = timings
+                .tiers
+                .insert(one.tier.name.clone(), one.measurement.clone());
             // `no-headroom` goes by it, and a warm run says nothing about that.
             let cold = old.filter(|old| old.was_cold() && !one.measurement.was_cold());
-            displaced.tiers.extend(cold.map(|cold| (one.tier.name.clone(), cold)));
+            displaced
+                .tiers
+                .extend(cold.map(|cold| (one.tier.name.clone(), cold)));
         }
         exact.append(&mut fresh);
 
@@ -58,8 +69,9 @@ impl Recording<'_> {
             }
             changed.push(&cold_label);
         }
-        let mut edits =
-            self.write_timings(stored, &changed).map_err(|error| self.rescue(stored, error))?;
+        let mut edits = self
+            .write_timings(stored, &changed)
+            .map_err(|error| self.rescue(stored, error))?;
         recent::save_exact_times(project, label, &stored.timings[label], &exact)?;
 
         let recorded = project.recorded(&stored.ledger);
@@ -68,7 +80,10 @@ impl Recording<'_> {
         }
         let rendered = render::edits(project, &recorded, stored)
             .and_then(|rendered| writing::write(project, &rendered).map(|()| rendered));
-        let help = format!("the times are recorded; `{} render` does the rest", project.program);
+        let help = format!(
+            "the times are recorded; `{} render` does the rest",
+            project.program
+        );
         edits.extend(rendered.map_err(|error| error.help(help))?);
         Ok(edits)
     }
@@ -78,16 +93,23 @@ impl Recording<'_> {
     fn fresh_times(&self, recorded: &Timings, timed: &[Timed<'_>]) -> Times {
         let mut fresh = Times::new();
         for (id, &time) in timed.iter().flat_map(|one| &one.times) {
-            fresh.entry(id.clone()).and_modify(|known| *known = time.max(*known)).or_insert(time);
+            fresh
+                .entry(id.clone())
+                .and_modify(|known| *known = time.max(*known))
+                .or_insert(time);
         }
         for tier in &self.project.definitions.tiers {
-            let was_run = timed.iter().any(|one| one.tier.build_name == tier.build_name);
+            let was_run = timed
+                .iter()
+                .any(|one| one.tier.build_name == tier.build_name);
             if was_run || self.is_forced || recorded.current(tier).is_none() {
                 continue;
             }
             let members = self.inventory.tier_anywhere(tier);
             for (id, cost) in recorded.costs.of_members(self.inventory, &members) {
-                fresh.entry(id.clone()).and_modify(|time| *time = cost.max(*time));
+                fresh
+                    .entry(id.clone())
+                    .and_modify(|time| *time = cost.max(*time));
             }
         }
         fresh
@@ -99,7 +121,11 @@ impl Recording<'_> {
         }
         let mut edits = Vec::new();
         for label in labels {
-            edits.extend(store::timings_edit(self.project, label, &stored.timings[*label])?);
+            edits.extend(store::timings_edit(
+                self.project,
+                label,
+                &stored.timings[*label],
+            )?);
         }
         writing::write(self.project, &edits)?;
         Ok(edits)
@@ -108,7 +134,9 @@ impl Recording<'_> {
     /// Keeps the times in the target folder, since they could not go into the ledger.
     fn rescue(&self, stored: &Stored, error: Error) -> Error {
         let Self { project, label, .. } = self;
-        let kept = project.state_folder().join(format!("unrecorded-{label}.json"));
+        let kept = project
+            .state_folder()
+            .join(format!("unrecorded-{label}.json"));
         match store::timings_text(label, &stored.timings[*label])
             .and_then(|text| scratch::replace(&kept, &text))
         {
@@ -125,8 +153,11 @@ impl Recording<'_> {
 
 /// A test that was stopped and called a pass shows the limit as its time, which is not its cost.
 fn drop_passing_timeouts(project: &Project, times: &mut Times) {
-    let theirs =
-        project.nextest.profile_names().into_iter().map(|name| project.nextest.profile(name));
+    let theirs = project
+        .nextest
+        .profile_names()
+        .into_iter()
+        .map(|name| project.nextest.profile(name));
     let theirs: Vec<_> = theirs
         .flat_map(|profile| profile.overrides.into_iter().chain([profile.settings]))
         .collect();
@@ -135,11 +166,22 @@ fn drop_passing_timeouts(project: &Project, times: &mut Times) {
         .tiers
         .iter()
         .map(|tier| &tier.nextest)
-        .chain(project.definitions.markers.iter().map(|marker| &marker.nextest));
-    let limits: Vec<Duration> = theirs.iter().chain(ours).filter_map(passing_timeout).collect();
+        .chain(
+            project
+                .definitions
+                .markers
+                .iter()
+                .map(|marker| &marker.nextest),
+        );
+    let limits: Vec<Duration> = theirs
+        .iter()
+        .chain(ours)
+        .filter_map(passing_timeout)
+        .collect();
     times.retain(|_, time| {
         !limits.iter().any(|limit| {
-            time.checked_sub(*limit).is_some_and(|over| over < Duration::from_millis(100))
+            time.checked_sub(*limit)
+                .is_some_and(|over| over < Duration::from_millis(100))
         })
     });
 }
@@ -148,7 +190,9 @@ fn replan(project: &Project, inventory: &Inventory<'_>, stored: &mut Stored, exa
     let recorded = &stored.timings[DEFAULT_LABEL].costs;
     let costs = recorded.sharpened(exact).per_test(inventory);
     for tier in &project.definitions.tiers {
-        let Some(sharding) = tier.shards else { continue };
+        let Some(sharding) = tier.shards else {
+            continue;
+        };
         let model = render::model(project, inventory, tier, recorded, &costs);
         let fresh = shard::plan(inventory, tier, sharding, &model);
         let members = inventory.tier_anywhere(tier);

@@ -28,7 +28,10 @@ pub struct Refusal {
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        Self { error, failed: BTreeMap::new() }
+        Self {
+            error,
+            failed: BTreeMap::new(),
+        }
     }
 }
 
@@ -40,29 +43,58 @@ pub fn check_whole(
     succeeded: bool,
 ) -> Result<(), Refusal> {
     let cases = || runs.iter().flat_map(|run| &run.cases);
-    let failed: BTreeMap<TestId, String> =
-        cases().filter_map(|case| Some((case.id.clone(), case.failure.clone()?))).collect();
+    let failed: BTreeMap<TestId, String> = cases()
+        .filter_map(|case| Some((case.id.clone(), case.failure.clone()?)))
+        .collect();
     let ran = inventory.set_of(cases().filter_map(|case| inventory.index_of(&case.id)));
     let mut seen = BTreeSet::new();
     let named = |tests: TestSet| {
-        tests.ones().map(|test| inventory.id(test).to_string()).collect::<Vec<_>>()
+        tests
+            .ones()
+            .map(|test| inventory.id(test).to_string())
+            .collect::<Vec<_>>()
     };
     let faults = [
-        ("failed", failed.iter().map(|(id, how)| format!("{id} ({how})")).collect()),
-        ("set-up script failed", runs.iter().flat_map(|run| run.failed_scripts.clone()).collect()),
-        ("missing", named(inventory.subset(members, |test| !ran.contains(test)))),
-        ("not in the tier", named(inventory.subset(&ran, |test| !members.contains(test)))),
+        (
+            "failed",
+            failed
+                .iter()
+                .map(|(id, how)| format!("{id} ({how})"))
+                .collect(),
+        ),
+        (
+            "set-up script failed",
+            runs.iter()
+                .flat_map(|run| run.failed_scripts.clone())
+                .collect(),
+        ),
+        (
+            "missing",
+            named(inventory.subset(members, |test| !ran.contains(test))),
+        ),
+        (
+            "not in the tier",
+            named(inventory.subset(&ran, |test| !members.contains(test))),
+        ),
         (
             "reported twice",
-            cases().filter(|case| !seen.insert(&case.id)).map(|case| case.id.to_string()).collect(),
+            cases()
+                .filter(|case| !seen.insert(&case.id))
+                .map(|case| case.id.to_string())
+                .collect(),
         ),
     ];
-    let found: Vec<_> = faults.iter().filter(|(_, names)| !names.is_empty()).collect();
+    let found: Vec<_> = faults
+        .iter()
+        .filter(|(_, names)| !names.is_empty())
+        .collect();
     if found.is_empty() && succeeded {
         return Ok(());
     }
     let summary = tiers_core::text::list_or(
-        found.iter().map(|(fault, names)| format!("{} {fault}", names.len())),
+        found
+            .iter()
+            .map(|(fault, names)| format!("{} {fault}", names.len())),
         "nextest failed",
     );
     let details = found
@@ -82,7 +114,9 @@ pub fn check_against<'a>(
     recorded: Option<&Timings>,
     inventory: &Inventory<'_>,
 ) -> Result<Timed<'a>, Refusal> {
-    let Some(recorded) = recorded else { return Ok(timed) };
+    let Some(recorded) = recorded else {
+        return Ok(timed);
+    };
     if timed.measurement.conditions.imported {
         check_age(&timed, recorded)?;
         // Tiers share tests, so another tier's newer run may have timed some of these.
@@ -94,7 +128,9 @@ pub fn check_against<'a>(
             {
                 let members = inventory.tier_anywhere(tier);
                 timed.times.retain(|id, _| {
-                    inventory.index_of(id).is_none_or(|test| !members.contains(test))
+                    inventory
+                        .index_of(id)
+                        .is_none_or(|test| !members.contains(test))
                 });
             }
         }
@@ -138,7 +174,10 @@ fn check_load<'a>(timed: Timed<'a>, recorded: &Timings) -> Result<Timed<'a>, Ref
 }
 
 pub fn load_in_words(measurement: &Measurement) -> String {
-    format!("other processes used {:.0}% of the machine", measurement.load() * 100.0)
+    format!(
+        "other processes used {:.0}% of the machine",
+        measurement.load() * 100.0
+    )
 }
 
 /// Offers quarantine entries for the failed tests, which it returns.
@@ -147,10 +186,16 @@ pub fn offer_quarantine(
     project: &Project,
     refusals: &[Refusal],
 ) -> Vec<TestId> {
-    let failed: BTreeMap<&TestId, &String> =
-        refusals.iter().flat_map(|refusal| &refusal.failed).collect();
+    let failed: BTreeMap<&TestId, &String> = refusals
+        .iter()
+        .flat_map(|refusal| &refusal.failed)
+        .collect();
     if !failed.is_empty() {
-        let markers = project.definitions.markers.iter().filter(|marker| marker.excuses);
+        let markers = project
+            .definitions
+            .markers
+            .iter()
+            .filter(|marker| marker.excuses);
         let place = match markers.min_by_key(|marker| *marker.name != *"quarantine") {
             Some(marker) => format!("`tests` of `[markers.{}]`", marker.name),
             None => "`tests` of a marker that has `excuses = true` and that the tiers leave out"
@@ -163,7 +208,9 @@ pub fn offer_quarantine(
             project.source.path
         ));
         document.names(
-            failed.iter().map(|(id, how)| quarantine_entry(&id.to_string(), how, until)),
+            failed
+                .iter()
+                .map(|(id, how)| quarantine_entry(&id.to_string(), how, until)),
             usize::MAX,
         );
         document.line(format!(

@@ -59,7 +59,9 @@ pub fn compare(inputs: &Inputs<'_>, revision: &str) -> Result<Comparison> {
     )?;
     let sources = Sources::new(&project.workspace);
     let changes = Changes::between(&before, inputs.inventory, &sources).with_renames_as_moves();
-    let all = [changes.moved, changes.added, changes.removed].into_iter().flatten();
+    let all = [changes.moved, changes.added, changes.removed]
+        .into_iter()
+        .flatten();
     let (mut renamed, crossing): (Vec<_>, Vec<_>) =
         all.partition(|own| own.tiers_before == own.tiers_after);
     renamed.retain(|change| change.paired_with.is_some());
@@ -70,7 +72,11 @@ pub fn compare(inputs: &Inputs<'_>, revision: &str) -> Result<Comparison> {
         change,
     };
     let mut tests: Vec<Moved> = crossing.into_iter().map(moved).collect();
-    tests.sort_by(|a, b| b.seconds.unwrap_or_default().total_cmp(&a.seconds.unwrap_or_default()));
+    tests.sort_by(|a, b| {
+        b.seconds
+            .unwrap_or_default()
+            .total_cmp(&a.seconds.unwrap_or_default())
+    });
     let balance = |tier: &TierName| {
         let step = |test: &Moved| {
             i8::from(test.change.tiers_after.contains(tier))
@@ -88,8 +94,18 @@ pub fn compare(inputs: &Inputs<'_>, revision: &str) -> Result<Comparison> {
                 .sum(),
         }
     };
-    let tiers = project.definitions.tiers.iter().map(|tier| balance(&tier.name)).collect();
-    Ok(Comparison { revision: revision.to_owned(), tests, tiers, renamed })
+    let tiers = project
+        .definitions
+        .tiers
+        .iter()
+        .map(|tier| balance(&tier.name))
+        .collect();
+    Ok(Comparison {
+        revision: revision.to_owned(),
+        tests,
+        tiers,
+        renamed,
+    })
 }
 
 /// A known test without a cost of its own has its binary's. Nothing is assumed of a new one.
@@ -102,9 +118,19 @@ fn cost(inputs: &Inputs<'_>, change: &Change) -> Option<Duration> {
     change.cost(inputs.costs).or_else(estimate)
 }
 
-pub fn describe(Comparison { revision, tests, tiers, renamed }: &Comparison) -> Document {
+pub fn describe(
+    Comparison {
+        revision,
+        tests,
+        tiers,
+        renamed,
+    }: &Comparison,
+) -> Document {
     let mut document = Document::default();
-    document.heading(format!("{} changed tier since `{revision}`", count(tests.len(), "test")));
+    document.heading(format!(
+        "{} changed tier since `{revision}`",
+        count(tests.len(), "test")
+    ));
     if !tests.is_empty() {
         tables(&mut document, tests, tiers);
     }
@@ -126,18 +152,35 @@ fn tables(document: &mut Document, tests: &[Moved], tiers: &[Balance]) {
             own.tier.to_string(),
             own.joined.to_string(),
             own.left.to_string(),
-            format!("{}{}", if own.seconds < 0.0 { '-' } else { '+' }, shown(own.seconds)),
+            format!(
+                "{}{}",
+                if own.seconds < 0.0 { '-' } else { '+' },
+                shown(own.seconds)
+            ),
         ]
     };
     document.table(
-        [Name("Tier"), Number("Joined"), Number("Left"), Number("Summed time")],
+        [
+            Name("Tier"),
+            Number("Joined"),
+            Number("Left"),
+            Number("Summed time"),
+        ],
         tiers.iter().map(balance),
     );
-    let row = |Moved { change, seconds, new, removed }: &Moved| {
+    let row = |Moved {
+                   change,
+                   seconds,
+                   new,
+                   removed,
+               }: &Moved| {
         [
             change.title(),
             list_or(&change.tiers_before, if *new { "new" } else { "no tier" }),
-            list_or(&change.tiers_after, if *removed { "removed" } else { "no tier" }),
+            list_or(
+                &change.tiers_after,
+                if *removed { "removed" } else { "no tier" },
+            ),
             seconds.map_or("not measured".to_owned(), shown),
         ]
     };

@@ -112,7 +112,12 @@ pub struct LeftOut {
 
 impl Figures {
     pub fn gather(inputs: &Inputs<'_>, selects: &[String]) -> Result<Self> {
-        let &Inputs { project, stored, inventory, .. } = inputs;
+        let &Inputs {
+            project,
+            stored,
+            inventory,
+            ..
+        } = inputs;
         let Definitions { markers, tiers, .. } = &project.definitions;
         let (scales, built) = (Scales::new(inventory, inputs.per_test), inventory.built());
         let plans = render::current_plans(project, inventory, stored);
@@ -125,7 +130,9 @@ impl Figures {
         let of_marker = |Marker { name, .. }: &Marker| {
             scales.weigh(name, inventory.carrying(name).intersection(&built))
         };
-        let unmarked = built.ones().filter(|&test| inventory.row(test).markers.is_empty());
+        let unmarked = built
+            .ones()
+            .filter(|&test| inventory.row(test).markers.is_empty());
         Ok(Self {
             suite: scales.weigh("all", built.ones()),
             selections,
@@ -152,13 +159,19 @@ impl Figures {
 /// A marker comes before a tier of its name, whose figures the report has anyway.
 fn selected(project: &Project, inventory: &Inventory<'_>, text: &str) -> Result<TestSet> {
     let definitions = &project.definitions;
-    Ok(match definitions.tier(text).filter(|_| definitions.marker(text).is_none()) {
-        Some(tier) => inventory.tier(tier),
-        None => {
-            let expression = definitions.tier_for(EXPRESSION_PROFILE, project.expression(text)?);
-            &inventory.selected(&expression, &inventory.platform) & &inventory.built()
-        }
-    })
+    Ok(
+        match definitions
+            .tier(text)
+            .filter(|_| definitions.marker(text).is_none())
+        {
+            Some(tier) => inventory.tier(tier),
+            None => {
+                let expression =
+                    definitions.tier_for(EXPRESSION_PROFILE, project.expression(text)?);
+                &inventory.selected(&expression, &inventory.platform) & &inventory.built()
+            }
+        },
+    )
 }
 
 fn top(mut shares: Vec<Share>) -> Vec<Share> {
@@ -178,7 +191,9 @@ fn left_out(inventory: &Inventory<'_>, scales: &Scales<'_>, built: &TestSet) -> 
 
 fn labelled(stored: &Stored, tier: &Tier) -> BTreeMap<String, Measurement> {
     let labels = stored.timings.iter();
-    labels.filter_map(|(label, own)| Some((label.clone(), own.current(tier)?.clone()))).collect()
+    labels
+        .filter_map(|(label, own)| Some((label.clone(), own.current(tier)?.clone())))
+        .collect()
 }
 
 fn tier_figures(
@@ -187,10 +202,21 @@ fn tier_figures(
     tier: &Tier,
     plan: Option<&Plan>,
 ) -> TierFigures {
-    let &Inputs { project, stored, inventory, timings, .. } = inputs;
+    let &Inputs {
+        project,
+        stored,
+        inventory,
+        timings,
+        ..
+    } = inputs;
     let (members, measured) = (inventory.tier(tier), timings.current(tier));
-    let model =
-        render::model(project, inventory, tier, &stored.default_timings().costs, inputs.per_test);
+    let model = render::model(
+        project,
+        inventory,
+        tier,
+        &stored.default_timings().costs,
+        inputs.per_test,
+    );
     let workers = timings.workers_of(tier).unwrap_or(1);
     TierFigures {
         serial: scales.weigh(&tier.name, members.ones()),

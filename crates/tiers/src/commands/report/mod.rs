@@ -21,8 +21,10 @@ use crate::{
 
 /// Show where the time goes, from the ledger and without building
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  report\n  report --select 'network and not slow'\n  \
-        report --base origin/main\n  report --html target/tiers.html")]
+#[command(
+    after_help = "Examples:\n  report\n  report --select 'network and not slow'\n  \
+        report --base origin/main\n  report --html target/tiers.html"
+)]
 pub struct Args {
     /// Also weigh the tests that match this marker expression
     #[arg(long, value_name = "EXPR")]
@@ -46,8 +48,11 @@ pub fn of(project: &Project, args: &Args) -> Result<Outcome> {
     let stored = Stored::read(project)?;
     let labels = stored.timings.keys().map(String::as_str);
     let timings = stored.timings.get(&args.label).ok_or_else(|| {
-        Error::new(format!("nothing is recorded under the label `{}`", args.label))
-            .help(did_you_mean(&args.label, labels))
+        Error::new(format!(
+            "nothing is recorded under the label `{}`",
+            args.label
+        ))
+        .help(did_you_mean(&args.label, labels))
     })?;
     let inventory = project.recorded(&stored.ledger);
     if inventory.is_empty() {
@@ -65,7 +70,11 @@ pub fn of(project: &Project, args: &Args) -> Result<Outcome> {
         per_test: &per_test,
     };
     let mut figures = Figures::gather(&inputs, &args.select)?;
-    figures.base = args.base.as_deref().map(|base| base::compare(&inputs, base)).transpose()?;
+    figures.base = args
+        .base
+        .as_deref()
+        .map(|base| base::compare(&inputs, base))
+        .transpose()?;
 
     let whole = prose::describe(&figures, &project.program);
     if let Some(path) = &args.html {
@@ -75,7 +84,9 @@ pub fn of(project: &Project, args: &Args) -> Result<Outcome> {
     let (document, preferred_format) = figures
         .base
         .as_ref()
-        .map_or((whole, Format::Human), |base| (base::describe(base), Format::Markdown));
+        .map_or((whole, Format::Human), |base| {
+            (base::describe(base), Format::Markdown)
+        });
     let mut outcome = Outcome::new(document, figures);
     outcome.preferred_format = preferred_format;
     Ok(outcome)
@@ -86,5 +97,8 @@ fn write_page(path: &Path, html: &str) -> Result<()> {
     if path.exists() && !path.is_file() {
         return std::fs::write(path, html).context(format_args!("cannot write {}", path.display()));
     }
-    scratch::replace(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), html)
+    scratch::replace(
+        &path.canonicalize().unwrap_or_else(|_| path.to_owned()),
+        html,
+    )
 }

@@ -27,12 +27,21 @@ pub fn describe(figures: &Figures, program: &str) -> Document {
     if !is_timed {
         document.line(format!("Nothing has been timed: run `{program} measure`."));
     }
-    shares(&mut document, "Selections", "Expression", &figures.selections[figures.tiers.len()..]);
+    shares(
+        &mut document,
+        "Selections",
+        "Expression",
+        &figures.selections[figures.tiers.len()..],
+    );
     shares(
         &mut document,
         "Markers",
         "Marker",
-        &[&figures.markers[..], std::slice::from_ref(&figures.unmarked)].concat(),
+        &[
+            &figures.markers[..],
+            std::slice::from_ref(&figures.unmarked),
+        ]
+        .concat(),
     );
     let empty: Vec<_> = figures
         .markers
@@ -50,14 +59,26 @@ pub fn describe(figures: &Figures, program: &str) -> Document {
             count(left_out.total.tests, "test"),
             percent(left_out.total.share)
         );
-        shares(&mut document, &format!("{title}: by marker"), "Marker", &left_out.by_marker);
-        shares(&mut document, &format!("{title}: by binary"), "Binary", &left_out.by_binary);
+        shares(
+            &mut document,
+            &format!("{title}: by marker"),
+            "Marker",
+            &left_out.by_marker,
+        );
+        shares(
+            &mut document,
+            &format!("{title}: by binary"),
+            "Binary",
+            &left_out.by_binary,
+        );
     }
     if is_timed {
         costliest(&mut document, figures);
     }
-    for (tier, shards) in
-        figures.tiers.iter().filter_map(|tier| Some((tier, tier.shards.as_ref()?)))
+    for (tier, shards) in figures
+        .tiers
+        .iter()
+        .filter_map(|tier| Some((tier, tier.shards.as_ref()?)))
     {
         sharding(&mut document, tier, shards);
     }
@@ -76,10 +97,17 @@ pub fn percent(share: f64) -> String {
 
 fn tiers(document: &mut Document, tiers: &[TierFigures]) {
     let known = |seconds: Option<f64>| {
-        seconds.map_or("-".to_owned(), |seconds| time(Duration::from_secs_f64(seconds)))
+        seconds.map_or("-".to_owned(), |seconds| {
+            time(Duration::from_secs_f64(seconds))
+        })
     };
     let row = |tier: &TierFigures| {
-        let Share { name, tests, seconds, share } = &tier.serial;
+        let Share {
+            name,
+            tests,
+            seconds,
+            share,
+        } = &tier.serial;
         [
             name.clone(),
             tests.to_string(),
@@ -106,8 +134,9 @@ fn tiers(document: &mut Document, tiers: &[TierFigures]) {
     document
         .table(columns, tiers.iter().map(row))
         .line("The floor is the longest test, which no number of workers beats.");
-    for tier in
-        tiers.iter().filter(|tier| tier.unmeasured_tests > 0 && !tier.serial.seconds.is_zero())
+    for tier in tiers
+        .iter()
+        .filter(|tier| tier.unmeasured_tests > 0 && !tier.serial.seconds.is_zero())
     {
         document.line(format!(
             "Tier `{}` has {}.",
@@ -120,10 +149,20 @@ fn tiers(document: &mut Document, tiers: &[TierFigures]) {
 fn shares(document: &mut Document, title: &str, subject: &'static str, shares: &[Share]) {
     if !shares.is_empty() {
         let row = |share: &Share| {
-            [time(share.seconds), percent(share.share), share.tests.to_string(), share.name.clone()]
+            [
+                time(share.seconds),
+                percent(share.share),
+                share.tests.to_string(),
+                share.name.clone(),
+            ]
         };
         document.heading(title).table(
-            [Number("Time"), Number("Share"), Number("Tests"), Name(subject)],
+            [
+                Number("Time"),
+                Number("Share"),
+                Number("Tests"),
+                Name(subject),
+            ],
             shares.iter().map(row),
         );
     }
@@ -135,14 +174,26 @@ fn costliest(document: &mut Document, figures: &Figures) {
         [Number("Time"), Number("Share"), Name("Test")],
         figures.slowest_tests.iter().map(row),
     );
-    shares(document, "Slowest modules", "Module", &figures.slowest_modules);
-    shares(document, "Slowest binaries", "Binary", &figures.slowest_binaries);
+    shares(
+        document,
+        "Slowest modules",
+        "Module",
+        &figures.slowest_modules,
+    );
+    shares(
+        document,
+        "Slowest binaries",
+        "Binary",
+        &figures.slowest_binaries,
+    );
     if !figures.set_ups.is_empty() {
-        let rows = figures
-            .set_ups
-            .iter()
-            .take(SHOWN)
-            .map(|set_up| [time(set_up.each), set_up.tests.to_string(), set_up.module.clone()]);
+        let rows = figures.set_ups.iter().take(SHOWN).map(|set_up| {
+            [
+                time(set_up.each),
+                set_up.tests.to_string(),
+                set_up.module.clone(),
+            ]
+        });
         document
             .heading("Modules whose tests all pay a similar cost, perhaps for one set-up")
             .table([Number("Each"), Number("Tests"), Name("Module")], rows);
@@ -186,7 +237,9 @@ fn sharding(document: &mut Document, tier: &TierFigures, figures: &ShardFigures)
 
 fn measurements(document: &mut Document, figures: &Figures) {
     let all = figures.measurements.iter().flat_map(|(tier, labels)| {
-        labels.iter().map(move |(label, measured)| (tier, label, measured))
+        labels
+            .iter()
+            .map(move |(label, measured)| (tier, label, measured))
     });
     let rows: Vec<_> = all
         .map(|(tier, label, measured)| {
@@ -201,7 +254,13 @@ fn measurements(document: &mut Document, figures: &Figures) {
         .collect();
     if !rows.is_empty() {
         document.heading("Measurements").table(
-            [Name("Tier"), Name("Label"), Number("Time"), Text("Date"), Text("Conditions")],
+            [
+                Name("Tier"),
+                Name("Label"),
+                Number("Time"),
+                Text("Date"),
+                Text("Conditions"),
+            ],
             rows,
         );
     }
@@ -212,7 +271,11 @@ fn platforms(document: &mut Document, figures: &Figures) {
         return;
     }
     document.heading("Platforms");
-    if figures.platforms.iter().all(|gap| gap.not_built.is_empty() && gap.ignored.is_empty()) {
+    if figures
+        .platforms
+        .iter()
+        .all(|gap| gap.not_built.is_empty() && gap.ignored.is_empty())
+    {
         document.line(format!(
             "No test differs between {}.",
             join(figures.platforms.iter().map(|gap| &gap.platform), " and ")
@@ -224,7 +287,11 @@ fn platforms(document: &mut Document, figures: &Figures) {
             .filter(|(tests, _)| !tests.is_empty())
         {
             document
-                .line(format!("{} {how} on {}:", count(tests.len(), "test"), gap.platform))
+                .line(format!(
+                    "{} {how} on {}:",
+                    count(tests.len(), "test"),
+                    gap.platform
+                ))
                 .names(tests, SHOWN);
         }
     }
@@ -235,7 +302,10 @@ fn unreached(document: &mut Document, figures: &Figures) {
     for (title, names) in [
         ("Features that no tier builds", &unreached.features),
         ("Empty test binaries", &unreached.empty_binaries),
-        ("Test binaries that nextest cannot list, and no tier runs", &unreached.unlisted_binaries),
+        (
+            "Test binaries that nextest cannot list, and no tier runs",
+            &unreached.unlisted_binaries,
+        ),
         (
             "No tier runs the doctests of these packages; set `doctests = true` on one",
             &unreached.doctests,

@@ -13,10 +13,15 @@ pub fn run(launch: &Launch<'_>) -> Result<u8> {
     let request = launch.scope.request;
     // cargo, too, leaves them out once targets are named.
     let picks_tests = |role| matches!(role, Role::Name | Role::Targets | Role::NoRun);
-    if let Some(flag) =
-        request.flags.iter().find(|flag| picks_tests(flag.role) && flag.name != "--all-targets")
+    if let Some(flag) = request
+        .flags
+        .iter()
+        .find(|flag| picks_tests(flag.role) && flag.name != "--all-targets")
     {
-        progress("Skipping", format!("the doctests, because of `{}`", flag.spelled));
+        progress(
+            "Skipping",
+            format!("the doctests, because of `{}`", flag.spelled),
+        );
         return Ok(CLEAN);
     }
     for arguments in commands(launch)? {
@@ -31,7 +36,10 @@ pub fn run(launch: &Launch<'_>) -> Result<u8> {
 fn commands(&Launch { project, scope, .. }: &Launch<'_>) -> Result<Vec<Vec<String>>> {
     let build = &scope.request.tier.build;
     let Some(named) = &scope.request.packages else {
-        return Ok(Vec::from_iter(doctests::arguments(&project.workspace, build)));
+        return Ok(Vec::from_iter(doctests::arguments(
+            &project.workspace,
+            build,
+        )));
     };
     // Doctests take no filterset. Each package is tested alone, with the features that it has in
     // the whole workspace.
@@ -41,8 +49,10 @@ fn commands(&Launch { project, scope, .. }: &Launch<'_>) -> Result<Vec<Vec<Strin
         .into_iter()
         .filter(|name| named.contains(*name))
     {
-        let manifest =
-            project.root.join(&project.workspace.packages[name].folder).join("Cargo.toml");
+        let manifest = project
+            .root
+            .join(&project.workspace.packages[name].folder)
+            .join("Cargo.toml");
         commands.push(vec![
             "test".to_owned(),
             "--doc".to_owned(),
@@ -50,7 +60,10 @@ fn commands(&Launch { project, scope, .. }: &Launch<'_>) -> Result<Vec<Vec<Strin
             format!("--package={name}"),
             format!("--profile={}", build.profile()),
             "--no-default-features".to_owned(),
-            format!("--features={}", join(features.get(name).into_iter().flatten(), ",")),
+            format!(
+                "--features={}",
+                join(features.get(name).into_iter().flatten(), ",")
+            ),
         ]);
     }
     Ok(commands)

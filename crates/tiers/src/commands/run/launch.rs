@@ -41,7 +41,11 @@ pub struct Ran {
 
 impl Ran {
     pub fn nothing(exit: u8) -> Self {
-        Self { exit, cases: Vec::new(), missing: Vec::new() }
+        Self {
+            exit,
+            cases: Vec::new(),
+            missing: Vec::new(),
+        }
     }
 }
 
@@ -77,7 +81,11 @@ impl Launch<'_> {
         }
         let file = config.write(self.project)?;
         let mut command = self.nextest_command()?;
-        command.args(request.tier.nextest_arguments(&request.tier.profile, targets));
+        command.args(
+            request
+                .tier
+                .nextest_arguments(&request.tier.profile, targets),
+        );
         command.arg("--config-file").arg(&file.0);
         if !request.flags.has("--no-tests") {
             command.arg(if self.scope.may_be_empty {
@@ -111,13 +119,25 @@ impl Launch<'_> {
             exit
         };
         let is_complete = [output::CLEAN, NO_TESTS].contains(&exit);
-        let missing = if is_complete { self.missing_from(&run) } else { Vec::new() };
-        Ok(Ran { exit, cases: run.cases, missing })
+        let missing = if is_complete {
+            self.missing_from(&run)
+        } else {
+            Vec::new()
+        };
+        Ok(Ran {
+            exit,
+            cases: run.cases,
+            missing,
+        })
     }
 
     fn missing_from(&self, run: &Run) -> Vec<TestId> {
         let ran: HashSet<&TestId> = run.cases.iter().map(|case| &case.id).collect();
-        let expected = self.scope.expected.ones().map(|test| self.inventory.id(test));
+        let expected = self
+            .scope
+            .expected
+            .ones()
+            .map(|test| self.inventory.id(test));
         expected.filter(|id| !ran.contains(id)).cloned().collect()
     }
 
@@ -139,6 +159,8 @@ impl Launch<'_> {
             command.stdout(std::io::stderr());
         }
         let code = process::status(command)?.code();
-        Ok(code.and_then(|code| code.try_into().ok()).unwrap_or(output::FAILED))
+        Ok(code
+            .and_then(|code| code.try_into().ok())
+            .unwrap_or(output::FAILED))
     }
 }

@@ -24,8 +24,10 @@ const NO_TESTS: u8 = NextestExitCode::NO_TESTS_RUN as u8;
 
 /// Build only what a selection needs, then hand over to nextest
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  run fast\n  run fast -p engine --last-failed\n  \
-        run 'unit and not slow' parser -- --no-capture\n  run full --changed=origin/main")]
+#[command(
+    after_help = "Examples:\n  run fast\n  run fast -p engine --last-failed\n  \
+        run 'unit and not slow' parser -- --no-capture\n  run full --changed=origin/main"
+)]
 pub struct Args {
     /// A tier or a marker expression
     #[arg(value_name = "TIER|EXPR")]
@@ -94,13 +96,21 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
         coverage: args.coverage,
         wants_json: format == Some(Format::Json),
     };
-    let mut ran = launch::Ran::nothing(if scope.may_be_empty { output::CLEAN } else { NO_TESTS });
+    let mut ran = launch::Ran::nothing(if scope.may_be_empty {
+        output::CLEAN
+    } else {
+        NO_TESTS
+    });
     if !scope.targets.is_empty() {
         let targets = scope.target_flags(project, args.coverage);
         let config = run_config(&launch, &renderer, &stored, &targets, args.shuffle)?;
         ran = launch.run(&config, &targets, &mut failures)?;
     } else if !scope.may_be_empty {
-        let among = if args.last_failed { " among those that last failed" } else { "" };
+        let among = if args.last_failed {
+            " among those that last failed"
+        } else {
+            ""
+        };
         let message = format!("`{}` has no test to run{among}", args.selection);
         return Ok(summary::outcome(ran, None).with_errors([Error::new(message)]));
     }
@@ -114,7 +124,13 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
 }
 
 fn run_config(
-    &Launch { project, nextest, inventory, scope, .. }: &Launch<'_>,
+    &Launch {
+        project,
+        nextest,
+        inventory,
+        scope,
+        ..
+    }: &Launch<'_>,
     renderer: &Renderer<'_>,
     stored: &Stored,
     targets: &[String],
@@ -122,8 +138,12 @@ fn run_config(
 ) -> Result<RunConfig> {
     let tier = &scope.request.tier;
     let Some(seed) = shuffle else {
-        let profile =
-            renderer.for_run(tier, &scope.restriction, &inventory.tier_anywhere(tier), None);
+        let profile = renderer.for_run(
+            tier,
+            &scope.restriction,
+            &inventory.tier_anywhere(tier),
+            None,
+        );
         return Ok(RunConfig::new(project, &profile));
     };
     // A shuffle must cover tests that the ledger has not seen, so it lists first.
@@ -131,7 +151,10 @@ fn run_config(
     let today = listed.inventory_with(project, &stored.ledger, &NoHints);
     let renderer = Renderer::new(project, &today, &stored.default_timings().costs);
     let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());
-    progress("Shuffling", format!("with seed {seed}; repeat this order with --shuffle={seed}"));
+    progress(
+        "Shuffling",
+        format!("with seed {seed}; repeat this order with --shuffle={seed}"),
+    );
     Ok(RunConfig::new(
         project,
         &renderer.for_run(tier, &scope.restriction, &today.built(), Some(seed)),

@@ -87,7 +87,10 @@ impl<'a> RunScope<'a> {
             }
         };
         if packages.is_empty() {
-            progress("Finished", "nothing changed that a test depends on, so none is run");
+            progress(
+                "Finished",
+                "nothing changed that a test depends on, so none is run",
+            );
         } else {
             progress("Changed", join(&packages, ", "));
         }
@@ -95,7 +98,8 @@ impl<'a> RunScope<'a> {
         // A name that matches nothing may be a slip, so that stays a failure.
         let is_named = self.request.narrowing_flag().is_some() && !self.is_unaffected;
         self.may_be_empty = !is_named && !self.inventory.tier(&self.request.tier).is_clear();
-        self.targets.retain(|target| packages.contains(target.package.as_str()));
+        self.targets
+            .retain(|target| packages.contains(target.package.as_str()));
         for (target, tests) in &self.inventory.binaries {
             if !packages.contains(target.package.as_str()) {
                 self.expected.remove_range(tests.clone());
@@ -114,7 +118,9 @@ impl<'a> RunScope<'a> {
     ) -> Result<()> {
         self.expected.clear();
         self.may_be_empty = false;
-        failures.forget(self.request, |test| !project.workspace.targets.contains_key(&test.binary));
+        failures.forget(self.request, |test| {
+            !project.workspace.targets.contains_key(&test.binary)
+        });
         self.keep_binaries_of(failures);
         // A test that has been deleted or renamed can never pass, and only a listing shows that.
         if !self.targets.is_empty()
@@ -130,7 +136,10 @@ impl<'a> RunScope<'a> {
         let failed = failures.of(self.request);
         progress(
             "Rerunning",
-            format!("from {} whose latest run failed", count(failed.len(), "test")),
+            format!(
+                "from {} whose latest run failed",
+                count(failed.len(), "test")
+            ),
         );
         let failed = speller.scopes(&failed.into_iter().map(Scope::Test).collect());
         self.restriction = Expr::and([self.restriction.clone(), failed]);
@@ -138,15 +147,22 @@ impl<'a> RunScope<'a> {
     }
 
     fn keep_binaries_of(&mut self, failures: &Failures) {
-        let binaries: BTreeSet<_> =
-            failures.of(self.request).into_iter().map(|test| test.binary).collect();
+        let binaries: BTreeSet<_> = failures
+            .of(self.request)
+            .into_iter()
+            .map(|test| test.binary)
+            .collect();
         self.targets.retain(|target| binaries.contains(&target.id));
     }
 
     /// `None` if the tests do not build. The run itself then says why, with nextest's exit code.
     fn list(&self, project: &Project, nextest: &Nextest<'_>) -> Result<Option<Listed>> {
-        let listed =
-            Listed::of_tier(project, nextest, &self.request.tier, &self.narrowest_flags(project));
+        let listed = Listed::of_tier(
+            project,
+            nextest,
+            &self.request.tier,
+            &self.narrowest_flags(project),
+        );
         crate::process::check_interrupt()?;
         Ok(listed.ok())
     }
@@ -158,7 +174,11 @@ impl<'a> RunScope<'a> {
         // We cannot build the programs with cargo-llvm-cov's flags, but a whole build has them.
         let needs_whole_build = under_coverage
             && !programs::of_build(&project.workspace, &self.request.tier.build).is_empty();
-        if !chosen.is_empty() || needs_whole_build { chosen } else { self.narrowest_flags(project) }
+        if !chosen.is_empty() || needs_whole_build {
+            chosen
+        } else {
+            self.narrowest_flags(project)
+        }
     }
 
     fn narrowest_flags(&self, project: &Project) -> Vec<String> {
@@ -167,7 +187,9 @@ impl<'a> RunScope<'a> {
         let unified = OnceCell::new();
         let may_build = |target: &Target| {
             let features = unified.get_or_init(|| project.cargo.unified_features(build).ok());
-            let on = features.as_ref().and_then(|features| features.get(&target.package));
+            let on = features
+                .as_ref()
+                .and_then(|features| features.get(&target.package));
             on.is_none_or(|on| {
                 target
                     .required_features

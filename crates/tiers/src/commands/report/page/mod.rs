@@ -13,8 +13,11 @@ use crate::output::{Document, escape};
 const TITLE: &str = "Where the test time goes";
 
 pub fn html(inputs: &Inputs<'_>, figures: &Figures, document: &Document) -> String {
-    let charts =
-        if figures.suite.seconds.is_zero() { String::new() } else { charts(inputs, figures) };
+    let charts = if figures.suite.seconds.is_zero() {
+        String::new()
+    } else {
+        charts(inputs, figures)
+    };
     format!(
         r#"<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -39,7 +42,14 @@ fn charts(inputs: &Inputs<'_>, figures: &Figures) -> String {
 "#,
         escape(&inputs.project.definitions.loop_tier().name),
         treemap::draw(inputs),
-        curve::draw(inputs.inventory.built().ones().map(|test| inputs.per_test[test]).collect()),
+        curve::draw(
+            inputs
+                .inventory
+                .built()
+                .ones()
+                .map(|test| inputs.per_test[test])
+                .collect()
+        ),
         budgets::draw(&figures.tiers),
     )
 }
@@ -48,7 +58,19 @@ fn svg(Area { width, height, .. }: Area, about: &str, shapes: &str) -> String {
     format!(r#"<svg viewBox="0 0 {width} {height}" role="img" aria-label="{about}">{shapes}</svg>"#)
 }
 
-fn rectangle(Area { x, y, width, height }: Area, class: &str, tip: &str) -> String {
+fn rectangle(
+    Area {
+        x,
+        y,
+        width,
+        height,
+    }: Area,
+    class: &str,
+    tip: &str,
+) -> String {
     let place = format!(r#"x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}""#);
-    format!("<rect class=\"{class}\" {place}><title>{}</title></rect>\n", escape(tip))
+    format!(
+        "<rect class=\"{class}\" {place}><title>{}</title></rect>\n",
+        escape(tip)
+    )
 }

@@ -10,7 +10,12 @@ pub struct Area {
 
 impl Area {
     pub fn new(width: f64, height: f64) -> Self {
-        Self { x: 0.0, y: 0.0, width, height }
+        Self {
+            x: 0.0,
+            y: 0.0,
+            width,
+            height,
+        }
     }
 }
 
@@ -24,17 +29,38 @@ pub fn divide(area: Area, weights: impl Iterator<Item = f64>) -> Vec<Area> {
     let total: f64 = weights.iter().sum();
     let share_of = |count: usize| weights[..count].iter().sum::<f64>() / total;
     let cut = (1..weights.len())
-        .min_by(|&a, &b| (share_of(a) - 0.5).abs().total_cmp(&(share_of(b) - 0.5).abs()))
+        .min_by(|&a, &b| {
+            (share_of(a) - 0.5)
+                .abs()
+                .total_cmp(&(share_of(b) - 0.5).abs())
+        })
         .unwrap_or(1);
     let (first, second) = if area.width >= area.height {
         let width = area.width * share_of(cut);
-        (Area { width, ..area }, Area { x: area.x + width, width: area.width - width, ..area })
+        (
+            Area { width, ..area },
+            Area {
+                x: area.x + width,
+                width: area.width - width,
+                ..area
+            },
+        )
     } else {
         let height = area.height * share_of(cut);
-        (Area { height, ..area }, Area { y: area.y + height, height: area.height - height, ..area })
+        (
+            Area { height, ..area },
+            Area {
+                y: area.y + height,
+                height: area.height - height,
+                ..area
+            },
+        )
     };
-    [divide(first, weights[..cut].iter().copied()), divide(second, weights[cut..].iter().copied())]
-        .concat()
+    [
+        divide(first, weights[..cut].iter().copied()),
+        divide(second, weights[cut..].iter().copied()),
+    ]
+    .concat()
 }
 
 #[cfg(test)]
@@ -44,8 +70,17 @@ mod tests {
     #[test]
     fn parts_fill_the_area_in_proportion() {
         let parts = divide(Area::new(4.0, 3.0), [2.0, 1.0, 1.0].into_iter());
-        let corners: Vec<_> =
-            parts.iter().map(|part| [part.x, part.y, part.width, part.height]).collect();
-        assert_eq!(corners, [[0.0, 0.0, 2.0, 3.0], [2.0, 0.0, 2.0, 1.5], [2.0, 1.5, 2.0, 1.5]]);
+        let corners: Vec<_> = parts
+            .iter()
+            .map(|part| [part.x, part.y, part.width, part.height])
+            .collect();
+        assert_eq!(
+            corners,
+            [
+                [0.0, 0.0, 2.0, 3.0],
+                [2.0, 0.0, 2.0, 1.5],
+                [2.0, 1.5, 2.0, 1.5]
+            ]
+        );
     }
 }

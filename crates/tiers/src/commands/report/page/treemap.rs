@@ -35,14 +35,31 @@ struct Mapper<'a> {
     in_loop: TestSet,
 }
 
-pub fn draw(&Inputs { inventory, per_test, .. }: &Inputs<'_>) -> String {
+pub fn draw(
+    &Inputs {
+        inventory,
+        per_test,
+        ..
+    }: &Inputs<'_>,
+) -> String {
     let in_loop = inventory.tier(inventory.definitions.loop_tier());
-    let frames = Mapper { inventory, scales: Scales::new(inventory, per_test), in_loop }.frames();
+    let frames = Mapper {
+        inventory,
+        scales: Scales::new(inventory, per_test),
+        in_loop,
+    }
+    .frames();
     let whole = Area::new(1000.0, 420.0);
     let areas = divide(whole, frames.iter().map(|(share, _)| share.share));
-    let shapes =
-        frames.iter().zip(areas).map(|((share, tiles), area)| frame(&share.name, tiles, area));
-    svg(whole, "Test time by binary and test", &shapes.collect::<String>())
+    let shapes = frames
+        .iter()
+        .zip(areas)
+        .map(|((share, tiles), area)| frame(&share.name, tiles, area));
+    svg(
+        whole,
+        "Test time by binary and test",
+        &shapes.collect::<String>(),
+    )
 }
 
 impl Mapper<'_> {
@@ -58,7 +75,10 @@ impl Mapper<'_> {
         }
         groups.push((count(small.len(), "small binary"), small.concat()));
         let frame = |(name, tests): (String, Vec<usize>)| {
-            (self.scales.weigh(name, tests.iter().copied()), self.tiles(tests))
+            (
+                self.scales.weigh(name, tests.iter().copied()),
+                self.tiles(tests),
+            )
         };
         let mut frames: Vec<_> = groups.into_iter().map(frame).collect();
         frames.retain(|(share, _)| share.share > 0.0);
@@ -77,12 +97,21 @@ impl Mapper<'_> {
             in_loop: self.in_loop.contains(test),
         });
         let grouped = [true, false].map(|in_loop| {
-            let tests =
-                cheap.iter().copied().filter(|&test| self.in_loop.contains(test) == in_loop);
+            let tests = cheap
+                .iter()
+                .copied()
+                .filter(|&test| self.in_loop.contains(test) == in_loop);
             let label = count(tests.clone().count(), "cheap test");
-            Tile { share: self.scales.weigh(&label, tests), label, in_loop }
+            Tile {
+                share: self.scales.weigh(&label, tests),
+                label,
+                in_loop,
+            }
         });
-        let mut tiles: Vec<Tile> = own.chain(grouped).filter(|own| own.share.share > 0.0).collect();
+        let mut tiles: Vec<Tile> = own
+            .chain(grouped)
+            .filter(|own| own.share.share > 0.0)
+            .collect();
         tiles.sort_by_key(|tile| Reverse(tile.share.seconds));
         tiles
     }
@@ -91,10 +120,25 @@ impl Mapper<'_> {
 fn frame(name: &str, tiles: &[Tile], area: Area) -> String {
     let (mut shapes, mut labels) = (String::new(), String::new());
     let mut heading = name.rsplit("::").next().map(str::to_owned);
-    for (tile, own) in tiles.iter().zip(divide(area, tiles.iter().map(|tile| tile.share.share))) {
+    for (tile, own) in tiles
+        .iter()
+        .zip(divide(area, tiles.iter().map(|tile| tile.share.share)))
+    {
         let took = time(tile.share.seconds);
-        let tip = format!("{}: {took}, {} ({name})", tile.share.name, percent(tile.share.share));
-        shapes += &rectangle(own, if tile.in_loop { "tile loop" } else { "tile rest" }, &tip);
+        let tip = format!(
+            "{}: {took}, {} ({name})",
+            tile.share.name,
+            percent(tile.share.share)
+        );
+        shapes += &rectangle(
+            own,
+            if tile.in_loop {
+                "tile loop"
+            } else {
+                "tile rest"
+            },
+            &tip,
+        );
         labels += &label(own, heading.take(), [tile.label.clone(), took]);
     }
     shapes + &rectangle(area, "frame", "") + &labels
@@ -121,7 +165,11 @@ fn label(area: Area, heading: Option<String>, lines: [String; 2]) -> String {
         )
     };
     lines
-        .take(if room < 5 { 0 } else { ((area.height - 4.0) / 15.0) as usize })
+        .take(if room < 5 {
+            0
+        } else {
+            ((area.height - 4.0) / 15.0) as usize
+        })
         .enumerate()
         .map(line)
         .collect()
