@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Span, id::TestId, text::did_you_mean};
+use crate::{Span, id::TestId, util::text::did_you_mean};
 
 macro_rules! codes {
     ($($variant:ident $name:literal,)*) => {

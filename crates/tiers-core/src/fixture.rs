@@ -3,15 +3,14 @@
 use std::time::Duration;
 
 use crate::{
+    check::guard::Guard,
+    config::{Definitions, Entry, Marker, PlacedFilter, Select, Settings, Tier},
     cost::{Conditions, Costs, Measurement, Timings},
-    definitions::{Definitions, Entry, Marker, PlacedFilter, Settings, Tier},
-    filter::Filter,
-    guard::Guard,
+    filterset,
+    filterset::{Filter, Spelling},
     id::{Scope, TestId},
     inventory::Inventory,
     ledger::{Ledger, Row},
-    select::Select,
-    spell::{self, Spelling},
     workspace::{Package, Target, Workspace},
 };
 
@@ -138,7 +137,7 @@ pub const ODD: [&str; 12] = [
 
 /// The tests that nextest would select by `spelling`.
 pub fn selected(inventory: &Inventory<'_>, spelling: &Spelling) -> Vec<TestId> {
-    let filter = Filter::parse(&spell::text(spelling)).unwrap();
+    let filter = Filter::parse(&filterset::text(spelling)).unwrap();
     assert_eq!(
         filter.loadable_text(inventory.workspace, None),
         filter.text,

@@ -16,8 +16,8 @@ use crate::{
     },
     error::{Context, Error, Result},
     invocation::Invocation,
-    observer,
-    output::{self, Format, Outcome},
+    observer, output,
+    output::{Format, Outcome},
 };
 
 const ABOUT: &str =

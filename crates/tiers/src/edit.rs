@@ -1,10 +1,6 @@
 //! Changes to files, and how they are made without tearing one.
 
-use std::{
-    fs::{self, File},
-    io::Write,
-    path::Path,
-};
+use std::{fs, fs::File, io::Write, path::Path};
 
 use crate::{
     error::{Context, Error, Result},

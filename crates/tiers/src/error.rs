@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, sync::Arc};
 
-use tiers_core::{Span, request::RefusedFlag};
+use tiers_core::{Span, plan::request::RefusedFlag};
 
 pub type Result<T> = std::result::Result<T, Error>;
 

@@ -11,11 +11,11 @@ use std::{
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use tiers_core::{
-    definitions::{Build, Tier},
+    config::Tier,
     id::TestId,
     inventory::Inventory,
-    nextest_flags::Role,
-    request::Request,
+    plan::{nextest_flags::Role, request::Request},
+    workspace::Build,
 };
 
 use crate::{

@@ -2,12 +2,13 @@
 
 use std::{ops::Range, path::Path};
 
-use tiers_core::text::printable;
+use tiers_core::util::text::printable;
 
 use crate::{
     edit::Edit,
     error::{Error, Result, SourceFile},
-    files::{self, WRITTEN_BY_HAND},
+    files,
+    files::WRITTEN_BY_HAND,
 };
 
 #[derive(Clone, Copy)]

@@ -1,7 +1,8 @@
 //! Reading files, however they were saved.
 
 use std::{
-    fs::{self, File},
+    fs,
+    fs::File,
     io::{ErrorKind, Read},
     path::Path,
     time::SystemTime,
@@ -98,7 +99,9 @@ pub fn names_in(folder: &Path) -> Result<Vec<String>> {
 /// `path` as seen from `root`, with forward slashes. A path outside of it stays whole.
 pub fn relative(path: &Path, root: &Path) -> String {
     match path.strip_prefix(root) {
-        Ok(inside) => tiers_core::text::join(inside.iter().map(|part| part.to_string_lossy()), "/"),
+        Ok(inside) => {
+            tiers_core::util::text::join(inside.iter().map(|part| part.to_string_lossy()), "/")
+        }
         Err(_) => path.display().to_string(),
     }
 }

@@ -3,8 +3,10 @@
 use std::fs::File;
 
 use crate::{
-    cargo::{self, Cargo, Members, manifest},
-    definitions::{self, IN_CONFIG, IN_XTASK},
+    cargo,
+    cargo::{Cargo, Members, manifest},
+    definitions,
+    definitions::{IN_CONFIG, IN_XTASK},
     error::{Error, Result, SourceFile},
     nextest::{Version, config::UserConfig, loading},
     process,

@@ -7,7 +7,8 @@ use std::{
 };
 
 use crate::{
-    edit::{self, Edit},
+    edit,
+    edit::Edit,
     error::{Context, Error, Result},
 };
 

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use tiers_core::{
-    definitions::Tier,
-    hints::SourceHints,
+    config::Tier,
     id::{BuildName, Platform},
-    inventory::Inventory,
+    inventory::{
+        Inventory,
+        hints::SourceHints,
+        reconcile::{Listing, reconcile},
+    },
     ledger::Ledger,
-    reconcile::{Listing, reconcile},
 };
 
 use crate::{

@@ -3,15 +3,16 @@
 use std::{
     collections::BTreeMap,
     fs::File,
-    io::{self, Read},
+    io,
+    io::Read,
     path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
 use tiers_core::{
     id::in_module,
+    inventory::reconcile::{ListedTest, Listing},
     ledger::Mark,
-    reconcile::{ListedTest, Listing},
 };
 
 use crate::{
@@ -104,7 +105,7 @@ pub fn parse(bytes: &[u8]) -> Option<Note> {
         .skip(1)
         .chain(Some(name).filter(|name| !name.is_empty()));
     Some(Note {
-        path: tiers_core::text::join(path, "::").replace("r#", ""),
+        path: tiers_core::util::text::join(path, "::").replace("r#", ""),
         is_function: kind == "fn",
         markers: markers.split(',').map(str::to_owned).collect(),
     })
@@ -140,7 +141,7 @@ fn apply(notes: &[Note], tests: &mut [ListedTest]) {
                 .count();
             let module = own
                 .is_none()
-                .then(|| tiers_core::text::join(test.id.name.split("::").take(depth), "::"));
+                .then(|| tiers_core::util::text::join(test.id.name.split("::").take(depth), "::"));
             test.marks.get_or_insert_default().extend(
                 note.markers
                     .iter()

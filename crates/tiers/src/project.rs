@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 
 use tiers_core::{
-    definitions::{Definitions, Tier},
+    config::{Definitions, Select, Tier},
     id::Platform,
     inventory::Inventory,
     ledger::Ledger,
-    select::Select,
-    text::did_you_mean,
+    util::text::did_you_mean,
     workspace::Workspace,
 };
 
 use crate::{
-    cargo::{self, Cargo},
+    cargo,
+    cargo::Cargo,
     definitions,
     error::{Error, Result, SourceFile},
     nextest::{
@@ -111,7 +111,7 @@ impl Project {
                 .iter()
                 .copied()
                 .chain(self.definitions.tiers.iter().map(|tier| &*tier.name));
-            match text.chars().all(tiers_core::select::is_name_char) {
+            match text.chars().all(tiers_core::config::select::is_name_char) {
                 true => Error::new(format!("`{text}` is neither a tier nor a marker"))
                     .help(did_you_mean(text, names)),
                 false => SourceFile::new("the command line", text)

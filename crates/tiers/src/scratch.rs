@@ -1,7 +1,8 @@
 //! Untracked files: those that last as long as a command, and the lock.
 
 use std::{
-    fs::{self, File},
+    fs,
+    fs::File,
     path::{Path, PathBuf},
     sync::atomic::{AtomicU32, Ordering},
 };

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use tiers_core::{definitions::Build, id::TestId, text::join};
+use tiers_core::{id::TestId, util::text::join, workspace::Build};
 
 use crate::{error::Result, nextest::Nextest, output::progress, project::Project, source::Sources};
 

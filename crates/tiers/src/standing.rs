@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 
 use tiers_core::{
-    ci,
+    check::{ci, guard::Guard},
+    config::{CiJob, Tier},
     cost::{DEFAULT_LABEL, Timings},
-    definitions::{CiJob, Tier},
     finding::{Code, Finding},
-    guard::Guard,
-    inventory::Inventory,
-    reconcile::Listing,
+    inventory::{Inventory, reconcile::Listing},
 };
 
 use crate::{error::Result, files, project::Project, render::recipes::Justfile, workflow};

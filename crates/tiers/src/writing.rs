@@ -3,7 +3,8 @@
 use std::{collections::BTreeSet, path::PathBuf};
 
 use crate::{
-    edit::{self, Edit},
+    edit,
+    edit::Edit,
     error::Result,
     just,
     nextest::{config, loading},

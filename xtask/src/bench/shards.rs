@@ -7,15 +7,17 @@ use std::{
 };
 
 use tiers_core::{
+    config::{Definitions, Select, Sharding},
     cost::Costs,
-    definitions::{Definitions, Sharding},
     id::TestId,
     inventory::Inventory,
     ledger::{Ledger, Row},
-    priority::Priorities,
-    schedule::{Demand, Demands, Model},
-    select::Select,
-    shard::{self, Partition},
+    plan::{
+        priority::Priorities,
+        schedule::{Demand, Demands, Model},
+        shard,
+        shard::Partition,
+    },
     workspace::Workspace,
 };
 

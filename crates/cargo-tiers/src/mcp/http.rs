@@ -5,7 +5,8 @@ use std::{error::Error, net::SocketAddr, sync::Arc};
 use axum::{
     extract::Request,
     http::{StatusCode, header},
-    middleware::{self, Next},
+    middleware,
+    middleware::Next,
     response::IntoResponse,
 };
 use rmcp::transport::streamable_http_server::{

@@ -1,6 +1,6 @@
 //! The tools, and the command line that each stands for. None takes a path or a free flag.
 
-use rmcp::model::{self, ToolAnnotations};
+use rmcp::{model, model::ToolAnnotations};
 use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;

@@ -6,11 +6,13 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    definitions::Tier,
+    config::Tier,
     id::Platform,
     ledger::RecordedTier,
-    stored::{is_default, seconds},
-    text::{count, join},
+    util::{
+        serialization::{is_default, seconds},
+        text::{count, join},
+    },
 };
 
 /// The share of the machine that other work must take for a measurement to count as loaded.

@@ -10,10 +10,9 @@ pub use measurement::{Cache, Conditions, Measurement, median};
 pub use per_test::{COSTLY, Cheap, Costs, Times};
 
 use crate::{
-    definitions::Tier,
+    config::{Select, Tier},
     id::{TestId, TierName},
     ledger::Ledger,
-    select::Select,
 };
 
 /// The label of the measurements that budgets judge.

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::Range, time::Duration};
 
 use crate::{
     TestSet,
-    definitions::Tier,
+    config::Tier,
     id::{BinaryId, TestId},
     inventory::Inventory,
     workspace::Target,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Inventory, Members};
 use crate::{
     TestSet,
-    definitions::Marker,
+    config::Marker,
     id::{BuildName, MarkerName, Platform},
     ledger::{Row, Sites, State},
 };

@@ -5,10 +5,10 @@ use nextest_filtering::NameMatcher;
 use super::Inventory;
 use crate::{
     TestSet,
-    definitions::Marker,
-    expr::Expr,
-    filter::{Predicate, Term},
+    config::Marker,
+    filterset::{Predicate, Term},
     id::{Platform, Scope, TestId},
+    util::expr::Expr,
 };
 
 impl Inventory<'_> {
@@ -67,7 +67,7 @@ impl Inventory<'_> {
             selectors.extend(matching.map(|branch| {
                 format!(
                     "`{}`",
-                    crate::spell::quote_part(branch, &placed.filter.text)
+                    crate::filterset::quote_part(branch, &placed.filter.text)
                 )
             }));
         }

@@ -1,13 +1,17 @@
 //! Every known test with the markers that today's definitions give it.
 
 mod assign;
+pub mod changes;
+mod cursor;
+pub mod hints;
 mod matching;
+pub mod reconcile;
 
 use std::{collections::HashMap, ops::Range};
 
 use crate::{
     TestSet,
-    definitions::{Definitions, Entry, Tier},
+    config::{Definitions, Entry, Tier},
     id::{BinaryId, BuildName, MarkerName, Platform, Scope, TestId},
     ledger::{Ledger, Row, State},
     workspace::{Target, Workspace},

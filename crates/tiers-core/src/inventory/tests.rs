@@ -1,7 +1,7 @@
 use super::*;
 use crate::{
-    definitions::PlatformFilter, filter::Filter, fixture, graph::DependencyGraph, ledger::Mark,
-    text::join,
+    config::PlatformFilter, filterset::Filter, fixture, ledger::Mark, util::text::join,
+    workspace::graph::DependencyGraph,
 };
 
 const LINUX: &str = "x86_64-unknown-linux-gnu";

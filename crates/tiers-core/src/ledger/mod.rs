@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 pub use sites::Sites;
 
 use crate::{
-    definitions::{Build, RunIgnored, Tier},
+    config::{RunIgnored, Tier},
     id::{BuildName, MarkerName, Platform, Scope, TestId, TierName},
-    stored::is_default,
+    util::serialization::is_default,
+    workspace::Build,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    definitions::RunIgnored,
+    config::RunIgnored,
     id::{BuildName, Platform},
 };
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Presence, Site, State};
 use crate::{
     id::{BuildName, Platform},
-    text::join,
+    util::text::join,
 };
 
 /// The default is everywhere. Any other value names where something was seen to hold, so it does

@@ -10,7 +10,8 @@ use std::{
 };
 
 use super::{
-    calls::{self, Call, PathAt},
+    calls,
+    calls::{Call, PathAt},
     sys,
 };
 use crate::{Event, Options};

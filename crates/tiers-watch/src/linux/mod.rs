@@ -5,12 +5,7 @@ mod decode;
 mod sys;
 
 use std::{
-    convert::Infallible,
-    io::{self, PipeReader},
-    process::Command,
-    sync::mpsc,
-    thread,
-    time::Duration,
+    convert::Infallible, io, io::PipeReader, process::Command, sync::mpsc, thread, time::Duration,
 };
 
 use sys::Listener;

@@ -5,10 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tiers_core::pick::{Part, Reader};
+use tiers_core::plan::pick::{Part, Reader};
 
 use super::CrateRoot;
-use crate::files::{self, WRITTEN_BY_TOOLS, names_in};
+use crate::{
+    files,
+    files::{WRITTEN_BY_TOOLS, names_in},
+};
 
 /// The folder of each profile that has been built, for the host or for a `--target`.
 pub fn profile_folders(build_folder: &Path) -> Vec<PathBuf> {

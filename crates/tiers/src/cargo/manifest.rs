@@ -8,7 +8,8 @@ use toml_edit::{DocumentMut, Item};
 
 use crate::{
     error::{Context, Result},
-    files::{self, WRITTEN_BY_HAND},
+    files,
+    files::WRITTEN_BY_HAND,
 };
 
 /// The manifest in `folder`, which cargo has already accepted.

@@ -7,9 +7,8 @@ use std::{
 
 use serde::Deserialize;
 use tiers_core::{
-    graph::DependencyGraph,
-    pick::{Part, Reader},
-    workspace::{Kind, Package, Target, Workspace},
+    plan::pick::{Part, Reader},
+    workspace::{Kind, Package, Target, Workspace, graph::DependencyGraph},
 };
 
 use super::manifest;

@@ -11,7 +11,10 @@ use std::{
 };
 
 pub use metadata::{CrateRoot, Members, Metadata};
-use tiers_core::{definitions::Build, id::Platform, workspace::Workspace};
+use tiers_core::{
+    id::Platform,
+    workspace::{Build, Workspace},
+};
 
 use crate::{
     environment::scrub_environment,

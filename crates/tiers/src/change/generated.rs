@@ -3,12 +3,13 @@
 use std::{collections::BTreeSet, path::Path};
 
 use serde_json::Value;
-use tiers_core::{definitions::Tier, id::TierName, pick::Generated};
+use tiers_core::{config::Tier, id::TierName, plan::pick::Generated};
 
 use crate::{
     error::Result,
     fence::{Fence, Fenced},
-    files::{self, WRITTEN_BY_HAND},
+    files,
+    files::WRITTEN_BY_HAND,
     git::WorkTree,
     nextest::config,
     project::Project,

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tiers_core::definitions::Tier;
+use tiers_core::config::Tier;
 
 use crate::{cargo::manifest, error::Result, git, project::Project, store::recent};
 

@@ -13,8 +13,8 @@ use std::{
 
 use sources::LocalCode;
 use tiers_core::{
-    pick::{Change, ChangedFile, Diff, looks_like_docs},
-    text::count,
+    plan::pick::{Change, ChangedFile, Diff, looks_like_docs},
+    util::text::count,
 };
 
 use crate::{

@@ -2,11 +2,12 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use tiers_core::{graph::DependencyGraph, pick::SourceFile};
+use tiers_core::{plan::pick::SourceFile, workspace::graph::DependencyGraph};
 
 use super::Places;
 use crate::{
-    cargo::{self, CrateRoot},
+    cargo,
+    cargo::CrateRoot,
     error::Result,
     git::WorkTree,
     project::Project,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tiers_core::pick::{Vocabulary, file_name, is_script, looks_like_docs};
+use tiers_core::plan::pick::{Vocabulary, file_name, is_script, looks_like_docs};
 
 use super::Places;
 use crate::{error::Result, files, git::WorkTree, nextest::config, project::Project};

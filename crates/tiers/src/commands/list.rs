@@ -4,14 +4,15 @@ use serde::Serialize;
 use tiers_core::{
     finding::{Code, Finding},
     id::TestId,
-    text::{count, printable},
+    util::text::{count, printable},
 };
 
 use super::InventoryArgs;
 use crate::{
     error::Result,
     invocation::Invocation,
-    output::{self, Document, Outcome, progress},
+    output,
+    output::{Document, Outcome, progress},
 };
 
 /// Print test ids, one a line

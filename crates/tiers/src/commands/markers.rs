@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 use tiers_core::{
+    config::{Marker, Tier},
     cost::Measurement,
-    definitions::{Marker, Tier},
-    text::{count, time},
+    util::text::{count, time},
 };
 
 use super::InventoryArgs;

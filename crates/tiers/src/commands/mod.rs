@@ -20,17 +20,12 @@ use std::{collections::BTreeMap, path::PathBuf};
 use tiers_core::{
     finding::{Code, Level},
     inventory::Inventory,
-    text::count,
+    util::text::count,
 };
 
 use crate::{
-    edit::Edit,
-    error::Result,
-    listed::Listed,
-    output::Document,
-    process,
-    project::Project,
-    store::{self, Stored},
+    edit::Edit, error::Result, listed::Listed, output::Document, process, project::Project, store,
+    store::Stored,
 };
 
 #[derive(Debug, clap::Args)]

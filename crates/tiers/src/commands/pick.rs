@@ -1,7 +1,7 @@
 use std::{fs::OpenOptions, io::Write};
 
 use serde_json::json;
-use tiers_core::pick::{Pick, pick};
+use tiers_core::plan::pick::{Pick, pick};
 
 use crate::{
     change,

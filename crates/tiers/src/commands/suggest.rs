@@ -1,14 +1,15 @@
 use tiers_core::{
     cost::Timings,
     finding::Code,
-    suggest::{Projection, Suggestion, suggest},
-    text::{count, time},
+    report::suggest::{Projection, Suggestion, suggest},
+    util::text::{count, time},
 };
 
-use super::update::{self, Update};
+use super::{update, update::Update};
 use crate::{
     definitions::amend,
-    edit::{self, Edit},
+    edit,
+    edit::Edit,
     error::{Error, Result},
     files,
     invocation::Invocation,

@@ -1,9 +1,9 @@
 use serde::Serialize;
 use tiers_core::{
-    changes::{Change, Changes},
     cost::Costs,
     finding::Finding,
-    text::{count, time},
+    inventory::changes::{Change, Changes},
+    util::text::{count, time},
 };
 
 use super::ListingArgs;
@@ -16,8 +16,8 @@ use crate::{
     project::Project,
     render,
     source::Sources,
-    standing,
-    store::{self, Stored},
+    standing, store,
+    store::Stored,
     writing,
 };
 

@@ -1,10 +1,10 @@
 //! Changes to tiers.toml that keep the user's comments and layout.
 
 use tiers_core::{
-    definitions::{Definitions, Tier},
+    config::{Definitions, Tier},
     id::Scope,
-    suggest::Addition,
-    text::{join, printable},
+    report::suggest::Addition,
+    util::text::{join, printable},
 };
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value};
 

@@ -14,15 +14,16 @@ use reader::Reader;
 use serde::Deserialize;
 use tiers_core::{
     Span,
-    definitions::{DefaultFilters, Definitions, Marker},
-    text::did_you_mean,
+    config::{DefaultFilters, Definitions, Marker},
+    util::text::did_you_mean,
     workspace::Workspace,
 };
 pub use values::{PLAIN_NAME_HELP, is_plain_name};
 
 use crate::{
     error::{Error, Result, SourceFile},
-    files::{self, WRITTEN_BY_HAND},
+    files,
+    files::WRITTEN_BY_HAND,
     nextest::config::UserConfig,
 };
 

@@ -6,8 +6,8 @@
 use serde_json::Value;
 use tiers_core::{
     Span,
-    definitions::{Definitions, NextestTable},
-    text::{did_you_mean, nearest},
+    config::{Definitions, NextestTable},
+    util::text::{did_you_mean, nearest},
 };
 
 use crate::error::{Error, Result, SourceFile};

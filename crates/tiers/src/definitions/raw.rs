@@ -10,7 +10,7 @@ use serde::{
 use serde_spanned::Spanned;
 use tiers_core::{
     Span,
-    definitions::{NextestTable, RunIgnored},
+    config::{NextestTable, RunIgnored},
     finding::{Code, Level},
 };
 

@@ -4,21 +4,15 @@ use std::{str::FromStr, time::Duration};
 
 use serde_spanned::Spanned;
 use tiers_core::{
-    definitions::{
-        Build, CiJob, Definitions, Entry, Marker, PlacedFilter, Settings, Sharding, Tier,
-    },
-    filter::Filter,
+    config::{CiJob, Definitions, Entry, Marker, PlacedFilter, Select, Settings, Sharding, Tier},
+    filterset::Filter,
     id::{BinaryId, BuildName, Scope},
-    pick,
-    select::Select,
-    text::{nearest, offer},
-    workspace::Workspace,
+    plan::pick,
+    util::text::{nearest, offer},
+    workspace::{Build, Workspace},
 };
 
-use super::{
-    DEFAULT_LEDGER,
-    raw::{self, At},
-};
+use super::{DEFAULT_LEDGER, raw, raw::At};
 use crate::error::{Error, Result, SourceFile};
 
 const DEFAULT_MAX_AGE: Duration = Duration::from_secs(30 * 86_400);

@@ -1,4 +1,4 @@
-use tiers_core::{id::Scope, suggest::Addition};
+use tiers_core::{id::Scope, report::suggest::Addition};
 
 use super::*;
 

@@ -2,7 +2,11 @@
 
 use std::{path::Component, time::Duration};
 
-use tiers_core::{Span, definitions::StringPlace, expr::SyntaxError, select::KEYWORDS};
+use tiers_core::{
+    Span,
+    config::{StringPlace, select::KEYWORDS},
+    util::expr::SyntaxError,
+};
 
 use super::{raw::At, reader::Reader};
 use crate::error::Result;

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use tiers_core::{cost::DEFAULT_LABEL, filter::Filter, suggest::suggest};
+use tiers_core::{cost::DEFAULT_LABEL, filterset::Filter, report::suggest::suggest};
 
 use crate::{
     cargo::{Cargo, Members},

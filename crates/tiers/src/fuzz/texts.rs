@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use tiers_core::{
-    ci::{self, Job, Step, Variables},
-    definitions::{CiJob, Definitions},
-    filter::Filter,
+    check::{
+        ci,
+        ci::{Job, Step, Variables},
+    },
+    config::{CiJob, Definitions, Select},
+    filterset,
+    filterset::Filter,
     id::TestId,
     inventory::Inventory,
     ledger::{Ledger, Row},
-    select::Select,
-    spell,
     workspace::Workspace,
 };
 
@@ -59,8 +61,8 @@ fn select(text: &str) {
 fn filter(text: &str) {
     match Filter::parse(text) {
         Ok(filter) => {
-            let spelled = spell::verbatim(&filter.loadable_text(&Workspace::default(), None));
-            let error = Filter::parse(&spell::text(&spelled)).err();
+            let spelled = filterset::verbatim(&filter.loadable_text(&Workspace::default(), None));
+            let error = Filter::parse(&filterset::text(&spelled)).err();
             assert!(
                 error
                     .as_ref()
@@ -85,16 +87,16 @@ fn names(text: &str) {
     };
     let inventory = Inventory::new(&definitions, &workspace, ledger, &"any".into());
     let selected = |spelling| {
-        let filter = Filter::parse(&spell::text(&spelling)).expect("we can read what we spell");
+        let filter = Filter::parse(&filterset::text(&spelling)).expect("we can read what we spell");
         Vec::from_iter(inventory.matching(&filter.expr).ones())
     };
-    let listed = selected(spell::names(names.iter().copied().step_by(2)));
+    let listed = selected(filterset::names(names.iter().copied().step_by(2)));
     assert!(listed.into_iter().eq((0..names.len()).step_by(2)));
     if let Some(at) = names
         .iter()
         .position(|name| text.split('\n').next() == Some(name))
     {
-        let range = selected(spell::names_from(&inventory.id(at).name));
+        let range = selected(filterset::names_from(&inventory.id(at).name));
         assert!(range.into_iter().eq(at..names.len()));
     }
 }

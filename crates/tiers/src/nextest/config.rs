@@ -4,8 +4,8 @@ use std::{path::Path, time::Duration};
 
 use serde_json::{Value, json};
 use tiers_core::{
-    definitions::{NextestTable, PlatformFilter},
-    filter::Filter,
+    config::{NextestTable, PlatformFilter},
+    filterset::Filter,
     id::Platform,
 };
 
@@ -13,7 +13,8 @@ use crate::{
     definitions::toml_error,
     error::Result,
     fence::{Fence, Fenced},
-    files::{self, WRITTEN_BY_HAND},
+    files,
+    files::WRITTEN_BY_HAND,
 };
 
 pub const PATH: &str = ".config/nextest.toml";

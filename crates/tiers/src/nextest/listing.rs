@@ -9,10 +9,10 @@ use std::{
 use indexmap::IndexMap;
 use serde::Deserialize;
 use tiers_core::{
-    definitions::Build,
     id::{BinaryId, BuildName, TestId},
+    inventory::reconcile::{ListedTest, Listing},
     ledger::Mark,
-    reconcile::{ListedTest, Listing},
+    workspace::Build,
 };
 
 use crate::{

@@ -4,11 +4,14 @@ use std::process::Stdio;
 
 use nextest_metadata::NextestExitCode;
 use serde_json::{Value, json};
-use tiers_core::definitions::NextestTable;
+use tiers_core::config::NextestTable;
 
-use super::config::{self, object};
+use super::{config, config::object};
 use crate::{
-    definitions::nextest_keys::{self, Section, Setting, UnknownKey},
+    definitions::{
+        nextest_keys,
+        nextest_keys::{Section, Setting, UnknownKey},
+    },
     edit::Edit,
     error::{Error, Result},
     output::progress,

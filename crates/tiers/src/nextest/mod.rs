@@ -11,13 +11,13 @@ use std::{cell::RefCell, collections::BTreeSet, ffi::OsStr, process::Command};
 use listing::RawListing;
 use nextest_metadata::NextestExitCode;
 use tiers_core::{
-    definitions::{Build, Tier},
-    expr::Expr,
+    config::Tier,
+    filterset,
     id::TestId,
     inventory::Inventory,
-    programs,
-    request::Request,
-    spell,
+    plan::{programs, request::Request},
+    util::expr::Expr,
+    workspace::Build,
 };
 pub use version::Version;
 
@@ -263,7 +263,7 @@ impl<'a> Nextest<'a> {
 /// nextest's flags that keep it from listing the binaries that it cannot.
 pub fn unlisted_flags(project: &Project) -> Vec<String> {
     let unlisted = &project.definitions.settings.unlisted;
-    let filter = spell::line(&!Expr::or(unlisted.iter().map(|id| spell::binary(id))));
+    let filter = filterset::line(&!Expr::or(unlisted.iter().map(|id| filterset::binary(id))));
     if unlisted.is_empty() {
         Vec::new()
     } else {

@@ -10,7 +10,7 @@ use std::{collections::BTreeSet, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 pub use session::Session;
-use tiers_core::{effects::Effect, id::TestId};
+use tiers_core::{config::effects::Effect, id::TestId};
 pub use wrapper::observe;
 
 pub const VERB: &str = "__observe";

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use tiers_core::{
-    audit::Audit,
-    effects::{Effect, EffectPattern},
+    check::audit::Audit,
+    config::effects::{Effect, EffectPattern},
 };
 
 use super::{Line, ORDERS, Orders, VERB};
@@ -14,7 +14,8 @@ use crate::{
     files,
     project::Project,
     render::run_config::RunConfig,
-    scratch::{self, Scratch},
+    scratch,
+    scratch::Scratch,
 };
 
 const WRAPPER: &str = "tiers-observer";

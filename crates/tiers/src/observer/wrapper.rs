@@ -1,22 +1,18 @@
 //! The test's side: runs one test under `tiers-watch`, and writes its record.
 
 use std::{
-    collections::HashSet,
-    convert::Infallible,
-    ffi::OsString,
-    fs::{self, File},
-    io::Write,
-    path::Path,
+    collections::HashSet, convert::Infallible, ffi::OsString, fs, fs::File, io::Write, path::Path,
     process::Command,
 };
 
-use tiers_core::{effects::Effect, id::TestId};
+use tiers_core::{config::effects::Effect, id::TestId};
 use tiers_watch::Event;
 
 use super::{Line, ORDERS, Orders};
 use crate::{
     error::{Context, Error, Result},
-    files::{self, relative},
+    files,
+    files::relative,
 };
 
 /// The observer itself. It ends as `words` end, and returns only if they cannot be started.

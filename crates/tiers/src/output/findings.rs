@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use tiers_core::{
     Span,
     finding::{Code, Finding, Level, Place},
-    text::{count, join, printable},
+    util::text::{count, join, printable},
 };
 
 use super::Document;

@@ -1,6 +1,6 @@
 //! A document as Markdown or HTML.
 
-use tiers_core::text::{join, printable};
+use tiers_core::util::text::{join, printable};
 
 use super::document::{Block, Column, Document};
 

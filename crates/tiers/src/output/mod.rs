@@ -8,7 +8,8 @@ mod terminal;
 use std::{
     collections::BTreeMap,
     fmt::Display,
-    io::{self, ErrorKind, Write},
+    io,
+    io::{ErrorKind, Write},
 };
 
 pub use document::{Column, Document};
@@ -18,7 +19,7 @@ use serde::Serialize;
 use serde_json::Value;
 use tiers_core::{
     finding::{Code, Finding, Level, settle},
-    text::{join, printable},
+    util::text::{join, printable},
 };
 
 use crate::{

@@ -1,6 +1,6 @@
 //! A document as lines for a terminal.
 
-use tiers_core::text::printable;
+use tiers_core::util::text::printable;
 
 use super::document::{Block, Column, Document};
 

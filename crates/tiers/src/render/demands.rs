@@ -3,13 +3,15 @@
 use serde_json::Value;
 use tiers_core::{
     TestSet,
+    config::{NextestTable, Tier},
     cost::Costs,
-    definitions::{NextestTable, Tier},
-    filter::Filter,
+    filterset::Filter,
     id::Platform,
     inventory::Inventory,
-    priority::Priorities,
-    schedule::{Demand, Demands},
+    plan::{
+        priority::Priorities,
+        schedule::{Demand, Demands},
+    },
 };
 
 use crate::{nextest::config::applies_on, project::Project};

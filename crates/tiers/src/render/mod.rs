@@ -16,7 +16,12 @@ use std::time::Duration;
 use profile::Profile;
 use recipes::Justfile;
 use renderer::Renderer;
-use tiers_core::{cost::Costs, definitions::Tier, inventory::Inventory, schedule::Model, shard};
+use tiers_core::{
+    config::Tier,
+    cost::Costs,
+    inventory::Inventory,
+    plan::{schedule::Model, shard},
+};
 
 use crate::{
     edit::Edit,
@@ -24,7 +29,8 @@ use crate::{
     files::WRITTEN_BY_HAND,
     nextest::config,
     project::Project,
-    store::{self, Plans, Stored},
+    store,
+    store::{Plans, Stored},
 };
 
 /// What must change for every generated file to be current.

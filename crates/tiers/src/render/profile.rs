@@ -1,7 +1,7 @@
 //! One nextest profile, as TOML for the committed block and as data for a run of ours.
 
 use serde_json::Value;
-use tiers_core::definitions::NextestTable;
+use tiers_core::config::NextestTable;
 
 use super::toml;
 

@@ -2,8 +2,8 @@
 //! arguments that such a call would get wrong.
 
 use tiers_core::{
-    nextest_flags::{self, Role},
-    text::join,
+    plan::{nextest_flags, nextest_flags::Role},
+    util::text::join,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,7 +3,11 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use tiers_core::{definitions::Tier, doctests, inventory::Inventory, narrow, programs};
+use tiers_core::{
+    config::Tier,
+    inventory::Inventory,
+    plan::{build_targets, doctests, programs},
+};
 
 use super::{recipe_checks::Refusal, users_justfile::UsersJustfile};
 use crate::{
@@ -46,7 +50,7 @@ impl Justfile {
         let mut all_checks = BTreeSet::new();
         for tier in &inventory.definitions.tiers {
             let name = tier.recipe();
-            let targets = narrow::lasting_flags(inventory, tier);
+            let targets = build_targets::lasting_flags(inventory, tier);
             let command = tier.command(&tier.profile, &targets);
             if self.users.names.contains(&name) {
                 body += &format!(

@@ -12,15 +12,15 @@ use std::{
 use serde_json::json;
 use tiers_core::{
     TestSet,
+    config::{NextestTable, Tier, twin_of},
     cost::Costs,
-    definitions::{NextestTable, Tier, twin_of},
-    expr::Expr,
+    filterset,
+    filterset::Spelling,
     id::{BuildName, MarkerName},
     inventory::Inventory,
-    narrow,
-    priority::Priorities,
-    shard::Plan,
-    spell::{self, PlatformSpellings, Speller, Spelling},
+    plan::{build_targets, priority::Priorities, shard::Plan},
+    render::{PlatformSpellings, Speller},
+    util::expr::Expr,
 };
 
 use super::{
@@ -119,7 +119,7 @@ impl<'a> Renderer<'a> {
     fn of_tier(&self, tier: &Tier, plan: Option<&Plan>) -> Vec<Profile> {
         let members = self.inventory.tier_anywhere(tier);
         let priorities = self.priorities(&members);
-        let flags = narrow::lasting_flags(self.inventory, tier);
+        let flags = build_targets::lasting_flags(self.inventory, tier);
         let filters = &self.project.definitions.default_filters;
         let plain_filter = self.speller.tier(tier, filters);
         let twin_filter = self
@@ -223,7 +223,7 @@ impl<'a> Renderer<'a> {
         let mut settings = own_settings(tier, name, ci, &self.default);
         settings.insert(
             "default-filter".into(),
-            spell::text(&selection.filter.general).into(),
+            filterset::text(&selection.filter.general).into(),
         );
         Profile {
             name: name.to_owned(),
@@ -254,7 +254,7 @@ impl<'a> Renderer<'a> {
             .map(|(platform, filter)| Override {
                 comment: Some("This platform has a default filter or marks of its own.".to_owned()),
                 settings: object(
-                    json!({ "platform": platform, "default-filter": spell::text(filter) }),
+                    json!({ "platform": platform, "default-filter": filterset::text(filter) }),
                 ),
             });
         let from_ci = ci.overrides.iter().filter_map(|rule| {
@@ -290,7 +290,7 @@ impl<'a> Renderer<'a> {
                 .map(|(platform, filter)| (Some(platform), filter));
             for (platform, filter) in by_platform.chain([(None, &spellings.general)]) {
                 let mut settings = marker.nextest.clone();
-                settings.insert("filter".into(), spell::text(filter).into());
+                settings.insert("filter".into(), filterset::text(filter).into());
                 settings.extend(platform.map(|platform| ("platform".into(), platform.clone())));
                 overrides.push(Override {
                     comment: Some(format!("Marker `{}`.", marker.name)),
@@ -309,11 +309,11 @@ impl<'a> Renderer<'a> {
             .filter(|(priority, _)| *priority != 0 && !buckets.is_empty());
         let rules = buckets
             .into_iter()
-            .map(|(priority, names)| (priority, spell::names(names)))
+            .map(|(priority, names)| (priority, filterset::names(names)))
             .chain(rest);
         let rule = |(at, (priority, filter)): (usize, (i8, Spelling))| Override {
             comment: (at == 0).then(|| "Costly tests start first.".to_owned()),
-            settings: object(json!({ "filter": spell::text(&filter), "priority": priority })),
+            settings: object(json!({ "filter": filterset::text(&filter), "priority": priority })),
         };
         rules.enumerate().map(rule).collect()
     }

@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use tiers_core::{cost::Costs, definitions::NextestTable, inventory::Inventory, request::Request};
+use tiers_core::{config::NextestTable, cost::Costs, inventory::Inventory, plan::request::Request};
 
 use super::{profile::Profile, renderer::Renderer, toml};
 use crate::{

@@ -1,6 +1,8 @@
 //! The tier table in the user's docs.
 
-use tiers_core::{cost::Timings, definitions::Tier, inventory::Inventory, narrow, text::time};
+use tiers_core::{
+    config::Tier, cost::Timings, inventory::Inventory, plan::build_targets, util::text::time,
+};
 
 use super::recipes::Justfile;
 use crate::{
@@ -29,7 +31,10 @@ pub fn edit(
             .get(&tier.recipe())
             .map(|name| format!("just {name}"));
         let command = recipe.unwrap_or_else(|| {
-            tier.command(&tier.profile, &narrow::lasting_flags(inventory, tier))
+            tier.command(
+                &tier.profile,
+                &build_targets::lasting_flags(inventory, tier),
+            )
         });
         let measured = timings.current(tier);
         let tests = if settings.live_counts {

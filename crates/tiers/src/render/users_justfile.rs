@@ -7,13 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tiers_core::select::is_name_char;
+use tiers_core::config::select::is_name_char;
 
-use crate::{
-    error::Result,
-    files::{self, WRITTEN_BY_HAND},
-    just,
-};
+use crate::{error::Result, files, files::WRITTEN_BY_HAND, just};
 
 #[derive(Default)]
 pub struct UsersJustfile {

@@ -3,7 +3,7 @@
 use proc_macro2::{TokenStream, TokenTree};
 use serde::{Deserialize, Serialize};
 use syn::{Attribute, Expr, ExprLit, Lit, Meta, Token, punctuated::Punctuated};
-use tiers_core::hints::{Conditions, DependsOn};
+use tiers_core::inventory::hints::{Conditions, DependsOn};
 
 /// Built-in attributes and tools that neither make a function a test nor hide one.
 const INERT: &[&str] = &[

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use tiers_core::workspace::Target;
 
-use crate::files::{self, WRITTEN_BY_HAND};
+use crate::{files, files::WRITTEN_BY_HAND};
 
 /// Whether the docs of a library hold a code block that rustdoc would test.
 pub fn has_doctests(library: &Target) -> bool {

@@ -8,8 +8,8 @@ use std::{
 };
 
 use tiers_core::{
-    hints::{Conditions, DependsOn, InSource, SourceHints},
     id::TestId,
+    inventory::hints::{Conditions, DependsOn, InSource, SourceHints},
     workspace::{Kind, Target, Workspace},
 };
 

@@ -10,7 +10,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::Outline;
-use crate::files::{self, WRITTEN_BY_HAND};
+use crate::{files, files::WRITTEN_BY_HAND};
 
 /// syn recurses into expressions, with large frames in a debug build.
 const PARSER_STACK_BYTES: usize = 256 << 20;

@@ -6,13 +6,14 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use serde::{Deserialize, Serialize};
 use syn::ext::IdentExt;
 use tiers_core::{
-    hints::{Conditions, DependsOn},
-    pick::Vocabulary,
+    inventory::hints::{Conditions, DependsOn},
+    plan::pick::Vocabulary,
 };
 
 use super::{
     attributes::{Attributes, Role},
-    tokens::{self, MacroTokens, Mentions},
+    tokens,
+    tokens::{MacroTokens, Mentions},
 };
 
 /// Macros that stand where an item can, and are known to make no test.

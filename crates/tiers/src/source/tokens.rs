@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use syn::Lit;
-use tiers_core::{hints::DependsOn, pick::Vocabulary};
+use tiers_core::{inventory::hints::DependsOn, plan::pick::Vocabulary};
 
 use super::attributes::depends_on;
 

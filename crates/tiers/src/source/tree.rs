@@ -186,7 +186,7 @@ mod tests {
         let folder = root.path().canonicalize().unwrap();
         let files = CrateFiles::of(&SourceIndex::default(), &folder.join("lib.rs"));
         let names = |paths: BTreeSet<PathBuf>| {
-            tiers_core::text::join(paths.iter().map(|path| relative(path, &folder)), " ")
+            tiers_core::util::text::join(paths.iter().map(|path| relative(path, &folder)), " ")
         };
         assert_eq!(
             names(files.source),

@@ -13,15 +13,15 @@ use tiers_core::{
     cost::{DEFAULT_LABEL, Timings},
     id::{BinaryId, Platform, TierName},
     ledger::Ledger,
-    shard::Plan,
+    plan::shard::Plan,
 };
-
 pub use timings::write as timings_text;
 
 use crate::{
     edit::Edit,
     error::{Error, Result},
-    files::{self, WRITTEN_BY_TOOLS},
+    files,
+    files::WRITTEN_BY_TOOLS,
     project::Project,
 };
 

@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 
 use serde::{Deserialize, Serialize};
 use tiers_core::{
-    definitions::Sharding,
+    config::Sharding,
     id::{TestId, TierName},
     ledger::RecordedTier,
-    shard::Plan,
+    plan::shard::Plan,
 };
 
 use super::records;

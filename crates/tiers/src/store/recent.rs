@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tiers_core::{
-    audit::Audit,
+    check::audit::Audit,
     cost::{Costs, Times, Timings},
     id::TestId,
 };
@@ -13,7 +13,8 @@ use tiers_core::{
 use super::records::file_name;
 use crate::{
     error::{Context, Result},
-    files::{self, WRITTEN_BY_TOOLS},
+    files,
+    files::WRITTEN_BY_TOOLS,
     project::Project,
     scratch,
 };

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tiers_core::{
     id::{BinaryId, MarkerName, Platform, TestId},
     ledger::{Mark, Presence, Row, Site, Sites, State},
-    stored::is_default,
+    util::serialization::is_default,
 };
 
 use super::records;

@@ -7,7 +7,7 @@ use tiers_core::{
     cost::{Cheap, Measurement, Timings},
     id::{BinaryId, TestId, TierName},
     ledger::Ledger,
-    stored::seconds,
+    util::serialization::seconds,
 };
 
 use super::records;

@@ -1,7 +1,7 @@
 //! Multiplies a job's matrix out.
 
 use saphyr::Yaml;
-use tiers_core::ci::Variables;
+use tiers_core::check::ci::Variables;
 
 use super::yaml::{entries, items, variables};
 

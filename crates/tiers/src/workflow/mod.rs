@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use saphyr::Yaml;
 use tiers_core::{
-    ci::{Job, Step},
-    text::did_you_mean,
+    check::ci::{Job, Step},
+    util::text::did_you_mean,
 };
 use yaml::{entries, field, items, variables};
 

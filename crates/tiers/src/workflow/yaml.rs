@@ -2,7 +2,7 @@
 
 use saphyr::{Scalar, ScanError, Yaml, YamlLoader};
 use saphyr_parser::Parser;
-use tiers_core::ci::Variables;
+use tiers_core::check::ci::Variables;
 
 /// The most that aliases may copy, were each node as long as the whole text.
 const MAX_ALIASED_BYTES: usize = 1 << 30;

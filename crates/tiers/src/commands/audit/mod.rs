@@ -4,8 +4,14 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 use tiers_core::{
-    TestSet, audit::Audit, effects::EffectPattern, id::TestId, inventory::Inventory,
-    ledger::Ledger, nextest_flags::NextestFlags, request::Request, text::join,
+    TestSet,
+    check::audit::Audit,
+    config::effects::EffectPattern,
+    id::TestId,
+    inventory::Inventory,
+    ledger::Ledger,
+    plan::{nextest_flags::NextestFlags, request::Request},
+    util::text::join,
 };
 
 use super::LevelArgs;
@@ -15,7 +21,8 @@ use crate::{
     listed::Listed,
     nextest::{Nextest, Version, junit::Run},
     observer::{Orders, Session},
-    output::{self, Outcome},
+    output,
+    output::Outcome,
     project::Project,
     render::run_config::RunConfig,
     store::{Stored, recent},

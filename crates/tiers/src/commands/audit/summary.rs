@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 
 use tiers_core::{
-    audit::Audit,
+    check::audit::Audit,
     id::TestId,
-    text::{count, join, time},
+    util::text::{count, join, time},
 };
 
 use crate::output::{

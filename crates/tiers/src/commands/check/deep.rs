@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 
 use tiers_core::{
     TestSet,
-    definitions::{Tier, twin_of},
+    config::{Tier, twin_of},
     finding::{Code, Finding},
     id::TestId,
     inventory::Inventory,
-    narrow,
-    shard::Plan,
+    plan::{build_targets, shard::Plan},
 };
 
 use crate::{
@@ -41,7 +40,7 @@ pub fn findings(
         .map(|_| inventory.redefined(&twin_definitions));
     let mut findings = Vec::new();
     for tier in &project.definitions.tiers {
-        let flags = narrow::lasting_flags(inventory, tier);
+        let flags = build_targets::lasting_flags(inventory, tier);
         for (profile, expected) in
             profiles(inventory, as_twins.as_ref(), tier, plans.get(&tier.name))
         {

@@ -2,8 +2,10 @@ mod deep;
 
 use serde_json::json;
 use tiers_core::{
-    changes::Changes, hints::NoHints, id::BuildName, inventory::Inventory, ledger::Ledger,
-    text::count,
+    id::BuildName,
+    inventory::{Inventory, changes::Changes, hints::NoHints},
+    ledger::Ledger,
+    util::text::count,
 };
 
 use super::{LevelArgs, ListingArgs, render::stale};
@@ -19,8 +21,8 @@ use crate::{
     project::Project,
     render, scratch,
     source::Sources,
-    standing,
-    store::{self, Stored},
+    standing, store,
+    store::Stored,
     writing,
 };
 

@@ -2,7 +2,7 @@
 
 use tiers_core::{
     inventory::Inventory,
-    text::{nearest, offer},
+    util::text::{nearest, offer},
 };
 
 use crate::error::{Error, Result};

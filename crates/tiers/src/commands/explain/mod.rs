@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use tiers_core::{
-    audit::Observation,
+    check::audit::Observation,
+    config::{Marker, Tier},
     cost::{COSTLY, DEFAULT_LABEL},
-    definitions::{Marker, Tier},
     id::{MarkerName, TestId, TierName},
     inventory::Inventory,
     ledger::State,
-    text::time,
+    util::text::time,
 };
 
 use super::InventoryArgs;
@@ -20,7 +20,8 @@ use crate::{
     invocation::Invocation,
     output::Outcome,
     project::Project,
-    render::{self, demands},
+    render,
+    render::demands,
     store::{Plans, recent},
 };
 

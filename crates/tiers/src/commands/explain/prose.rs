@@ -1,10 +1,10 @@
 //! An explanation as sections of lines.
 
 use tiers_core::{
-    audit::Observation,
+    check::audit::Observation,
     id::TierName,
     ledger::State,
-    text::{join, list_or, time},
+    util::text::{join, list_or, time},
 };
 
 use super::{Explanation, Setting};

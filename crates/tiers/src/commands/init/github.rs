@@ -2,9 +2,9 @@
 
 use serde_json::json;
 use tiers_core::{
-    definitions::{Definitions, Tier, twin_of},
-    doctests,
-    text::join,
+    config::{Definitions, Tier, twin_of},
+    plan::doctests,
+    util::text::join,
 };
 
 use super::Args;

@@ -7,7 +7,7 @@ mod xtask;
 use serde_json::json;
 use tiers_core::{
     finding::Code,
-    text::{count, join},
+    util::text::{count, join},
 };
 
 use super::update;
@@ -15,7 +15,8 @@ use crate::{
     definitions,
     edit::Edit,
     error::Result,
-    invocation::{self, Invocation},
+    invocation,
+    invocation::Invocation,
     listed::Listed,
     nextest::UNLISTABLE,
     output::{Document, Outcome, progress},

@@ -7,7 +7,8 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
 use crate::{
     edit::Edit,
     error::{Context, Error, Result},
-    files::{self, WRITTEN_BY_HAND},
+    files,
+    files::WRITTEN_BY_HAND,
     output::Document,
     project::Project,
 };

@@ -5,11 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tiers_core::{definitions::Build, nextest_flags::NextestFlags};
+use tiers_core::{plan::nextest_flags::NextestFlags, workspace::Build};
 
 use crate::{
-    cargo::build_folder::profile_folders,
-    files::{self, WRITTEN_BY_HAND},
+    cargo::build_folder::profile_folders, files, files::WRITTEN_BY_HAND,
     render::run_config::RunConfig,
 };
 

@@ -2,10 +2,10 @@
 
 use tiers_core::{
     TestSet,
+    config::{Tier, twin_of},
     cost::{Conditions, Measurement},
-    definitions::{Tier, twin_of},
     inventory::Inventory,
-    text::join,
+    util::text::join,
 };
 
 use super::{Args, Attempt, Timed, verdict};

@@ -6,12 +6,14 @@ use std::{
 };
 
 use tiers_core::{
+    config::Tier,
     cost::{Cache, Conditions, DEFAULT_LABEL, Measurement, median},
-    definitions::Tier,
     id::TestId,
     inventory::Inventory,
-    nextest_flags::{NextestFlags, Role},
-    request::Request,
+    plan::{
+        nextest_flags::{NextestFlags, Role},
+        request::Request,
+    },
 };
 
 use super::{Args, Attempt, Timed, conditions, load::Meter, verdict};
@@ -23,8 +25,10 @@ use crate::{
     output::progress,
     process,
     project::Project,
-    render::{self, run_config::RunConfig},
-    store::{self, Stored},
+    render,
+    render::run_config::RunConfig,
+    store,
+    store::Stored,
 };
 
 /// Runs each of `tiers`. Whatever goes wrong once the first has been run, the runs that have

@@ -11,10 +11,10 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use serde_json::{Value, json};
 use tiers_core::{
+    config::Tier,
     cost::{DEFAULT_LABEL, Measurement, Times},
-    definitions::Tier,
     id::TestId,
-    text::{count, time},
+    util::text::{count, time},
 };
 use verdict::Refusal;
 
@@ -23,7 +23,8 @@ use crate::{
     error::{Error, Result},
     invocation::Invocation,
     listed::Listed,
-    output::{self, Document, Outcome},
+    output,
+    output::{Document, Outcome},
     standing,
     store::Stored,
 };

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tiers_core::{
     cost::{DEFAULT_LABEL, Times, Timings, cold_label},
     inventory::Inventory,
-    shard,
+    plan::shard,
 };
 
 use super::Timed;
@@ -15,8 +15,8 @@ use crate::{
     files::relative,
     nextest::config::passing_timeout,
     project::Project,
-    render, scratch,
-    store::{self, Stored, recent},
+    render, scratch, store,
+    store::{Stored, recent},
     writing,
 };
 

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tiers_core::{
     TestSet,
+    config::Tier,
     cost::{Measurement, Timings},
-    definitions::Tier,
     id::TestId,
     inventory::Inventory,
-    text::{count, time},
+    util::text::{count, time},
 };
 
 use super::Timed;
@@ -91,7 +91,7 @@ pub fn check_whole(
     if found.is_empty() && succeeded {
         return Ok(());
     }
-    let summary = tiers_core::text::list_or(
+    let summary = tiers_core::util::text::list_or(
         found
             .iter()
             .map(|(fault, names)| format!("{} {fault}", names.len())),

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 use tiers_core::{
-    changes::{Change, Changes},
     id::TierName,
-    text::{count, list_or, time},
+    inventory::changes::{Change, Changes},
+    util::text::{count, list_or, time},
 };
 
 use super::figures::Inputs;

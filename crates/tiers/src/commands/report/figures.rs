@@ -5,15 +5,19 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::Serialize;
 use tiers_core::{
     TestSet,
+    config::{Definitions, Marker, Tier},
     cost::{Costs, Measurement, Timings},
-    definitions::{Definitions, Marker, Tier},
-    gaps::{PlatformGap, Unreached, platform_gaps},
     id::TierName,
     inventory::Inventory,
-    schedule::Model,
-    shard::{Partition, Plan},
-    shares::{Scales, SetUp, Share},
-    stored::seconds,
+    plan::{
+        schedule::Model,
+        shard::{Partition, Plan},
+    },
+    report::{
+        breakdown::{Scales, SetUp, Share},
+        gaps::{PlatformGap, Unreached, platform_gaps},
+    },
+    util::serialization::seconds,
 };
 
 use super::base::Comparison;

@@ -8,7 +8,7 @@ mod prose;
 use std::path::{Path, PathBuf};
 
 use figures::Figures;
-use tiers_core::{cost::DEFAULT_LABEL, text::did_you_mean};
+use tiers_core::{cost::DEFAULT_LABEL, util::text::did_you_mean};
 
 use crate::{
     error::{Context, Error, Result},

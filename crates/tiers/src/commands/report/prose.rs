@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use tiers_core::{
-    shares::Share,
-    text::{count, join, time},
+    report::breakdown::Share,
+    util::text::{count, join, time},
 };
 
 use super::figures::{Figures, ShardFigures, TierFigures};

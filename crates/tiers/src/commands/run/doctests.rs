@@ -1,6 +1,9 @@
 //! The doctests that follow a tier with `doctests = true`.
 
-use tiers_core::{doctests, nextest_flags::Role, text::join};
+use tiers_core::{
+    plan::{doctests, nextest_flags::Role},
+    util::text::join,
+};
 
 use super::launch::Launch;
 use crate::{

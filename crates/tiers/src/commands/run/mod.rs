@@ -6,7 +6,10 @@ mod summary;
 use launch::Launch;
 use nextest_metadata::NextestExitCode;
 use scope::RunScope;
-use tiers_core::{hints::NoHints, nextest_flags::NextestFlags, request::Request};
+use tiers_core::{
+    inventory::hints::NoHints,
+    plan::{nextest_flags::NextestFlags, request::Request},
+};
 
 use crate::{
     change::lockfile,
@@ -15,7 +18,8 @@ use crate::{
     invocation::Invocation,
     listed::Listed,
     nextest::Nextest,
-    output::{self, Format, Outcome, progress},
+    output,
+    output::{Format, Outcome, progress},
     render::{renderer::Renderer, run_config::RunConfig},
     store::Stored,
 };

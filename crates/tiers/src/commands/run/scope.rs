@@ -3,26 +3,22 @@
 use std::{cell::OnceCell, collections::BTreeSet};
 
 use tiers_core::{
-    TestSet,
-    expr::Expr,
+    TestSet, filterset,
+    filterset::Spelling,
     id::Scope,
     inventory::Inventory,
-    narrow, pick, programs,
-    request::Request,
-    spell::{self, Speller, Spelling},
-    text::{count, join},
+    plan::{build_targets, pick, programs, request::Request},
+    render::Speller,
+    util::{
+        expr::Expr,
+        text::{count, join},
+    },
     workspace::Target,
 };
 
 use crate::{
-    cargo,
-    change::{self, lockfile},
-    error::Result,
-    failures::Failures,
-    listed::Listed,
-    nextest::Nextest,
-    output::progress,
-    project::Project,
+    cargo, change, change::lockfile, error::Result, failures::Failures, listed::Listed,
+    nextest::Nextest, output::progress, project::Project,
 };
 
 /// The tests to run, and the targets that may hold them.
@@ -42,7 +38,7 @@ pub struct RunScope<'a> {
 
 impl<'a> RunScope<'a> {
     pub fn new(inventory: &'a Inventory<'a>, request: &'a Request) -> Self {
-        let mut targets = narrow::touched_targets(inventory, &request.tier);
+        let mut targets = build_targets::touched_targets(inventory, &request.tier);
         targets.retain(|target| request.includes_package(&target.package));
         let is_recorded = !request.changes_build && inventory.platform.os() == cargo::host().os();
         Self {
@@ -105,7 +101,7 @@ impl<'a> RunScope<'a> {
                 self.expected.remove_range(tests.clone());
             }
         }
-        self.restriction = Expr::and([self.restriction.clone(), spell::packages(packages)]);
+        self.restriction = Expr::and([self.restriction.clone(), filterset::packages(packages)]);
         Ok(())
     }
 
@@ -197,6 +193,6 @@ impl<'a> RunScope<'a> {
                     .all(|feature| feature.contains('/') || on.contains(feature))
             })
         };
-        narrow::target_flags(&project.workspace, build, &self.targets, &may_build)
+        build_targets::target_flags(&project.workspace, build, &self.targets, &may_build)
     }
 }

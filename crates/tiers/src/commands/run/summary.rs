@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use serde_json::json;
-use tiers_core::text::{count, time};
+use tiers_core::util::text::{count, time};
 
 use super::launch::Ran;
 use crate::output::{

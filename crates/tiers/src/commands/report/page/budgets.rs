@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tiers_core::text::time;
+use tiers_core::util::text::time;
 
 use super::{rectangle, svg, tiling::Area};
 use crate::{commands::report::figures::TierFigures, output::escape};

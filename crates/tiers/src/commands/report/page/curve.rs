@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tiers_core::text::{count, join};
+use tiers_core::util::text::{count, join};
 
 use super::{svg, tiling::Area};
 use crate::commands::report::prose::percent;

@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use tiers_core::{
     TestSet,
     inventory::Inventory,
-    shares::{Scales, Share},
-    text::{count, time},
+    report::breakdown::{Scales, Share},
+    util::text::{count, time},
 };
 
 use super::{

@@ -1,0 +1,5 @@
+//! The rules that produce findings.
+
+pub mod audit;
+pub mod ci;
+pub mod guard;

@@ -1,0 +1,14 @@
+//! What the user has configured, in tiers.toml and in their own part of the nextest config.
+
+mod default_filters;
+mod definitions;
+pub mod effects;
+pub mod select;
+mod tier;
+
+pub use default_filters::{DefaultFilters, PlatformFilter};
+pub use definitions::{
+    Definitions, Entry, Marker, NextestTable, PlacedFilter, Settings, StringPlace,
+};
+pub use select::Select;
+pub use tier::{CiJob, RunIgnored, Sharding, Tier, twin_of};

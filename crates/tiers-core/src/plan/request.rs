@@ -1,0 +1,246 @@
+//! A tier as the user asks to run it, with the flags that they pass on to nextest.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    TestSet,
+    config::Tier,
+    filterset,
+    filterset::Spelling,
+    inventory::Inventory,
+    plan::nextest_flags::{Flag, NextestFlags, Role},
+    util::{expr::Expr, glob::Glob, text::did_you_mean},
+    workspace::Workspace,
+};
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// The tier, with the build and the `run-ignored` that the flags make of its own.
+    pub tier: Tier,
+    /// The members that `--package` names, if it is given.
+    pub packages: Option<BTreeSet<String>>,
+    pub flags: NextestFlags,
+    /// True if other code is compiled than the tier's own build has.
+    pub changes_build: bool,
+}
+
+/// A flag that cannot be honoured.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct RefusedFlag {
+    pub message: String,
+    pub help: String,
+}
+
+impl Request {
+    pub fn new(
+        tier: &Tier,
+        flags: NextestFlags,
+        workspace: &Workspace,
+    ) -> Result<Self, RefusedFlag> {
+        check_flags(&flags)?;
+        let mut build = flags.added_to(&tier.build);
+        build.exclude = members(build.exclude.iter().map(String::as_str), workspace)?
+            .into_iter()
+            .collect();
+        let packages = members(flags.values("--package"), workspace)?;
+        if let Some(excluded) = packages.iter().find(|name| build.excludes(name)) {
+            return Err(RefusedFlag {
+                message: format!("the build excludes package `{excluded}`"),
+                help: "run a tier that builds it".to_owned(),
+            });
+        }
+        let run_ignored = flags.run_ignored().map_err(|value| RefusedFlag {
+            message: format!("`{value}` is no value of `--run-ignored`"),
+            help: did_you_mean(value, ["default", "only", "all"]),
+        })?;
+        Ok(Self {
+            changes_build: build != tier.build || flags.first_with(&[Role::Compile]).is_some(),
+            tier: Tier {
+                build,
+                run_ignored: run_ignored.unwrap_or(tier.run_ignored),
+                ..tier.clone()
+            },
+            packages: (!packages.is_empty()).then_some(packages),
+            flags,
+        })
+    }
+
+    /// The first flag by which nextest may leave out tests that the profile selects.
+    pub fn narrowing_flag(&self) -> Option<&Flag> {
+        let narrows = [Role::Name, Role::Filter, Role::NoRun, Role::Targets];
+        self.flags
+            .iter()
+            .find(|flag| narrows.contains(&flag.role) && flag.name != "--all-targets")
+    }
+
+    /// The tests that are certain to be run, if `inventory` is right about this build.
+    pub fn expected_tests(&self, inventory: &Inventory<'_>) -> TestSet {
+        let mut expected = inventory.nothing();
+        if self.narrowing_flag().is_none() {
+            expected = inventory.tier(&self.tier);
+        }
+        for (target, tests) in &inventory.binaries {
+            if !self.includes_package(&target.package) {
+                expected.remove_range(tests.clone());
+            }
+        }
+        expected
+    }
+
+    /// The flags by which the user has chosen cargo's targets.
+    pub fn target_flags(&self) -> Vec<String> {
+        self.flags.words(&[Role::Targets])
+    }
+
+    /// The flags that every cargo command for this run must get, beside those of the build.
+    pub fn cargo_flags(&self) -> Vec<String> {
+        self.flags.words(&[Role::Compile, Role::Cargo])
+    }
+
+    /// The arguments that only `nextest run` gets. They go last, since they may hold a `--`.
+    pub fn run_arguments(&self) -> Vec<String> {
+        self.flags.words(&[
+            Role::Name,
+            Role::Filter,
+            Role::NoRun,
+            Role::Harmless,
+            Role::Unknown,
+        ])
+    }
+
+    pub fn includes_package(&self, name: &str) -> bool {
+        self.packages
+            .as_ref()
+            .is_none_or(|packages| packages.contains(name))
+    }
+
+    /// `--package` as a filterset. With cargo's own flag, features would resolve differently.
+    pub fn package_filter(&self) -> Spelling {
+        match &self.packages {
+            Some(packages) => filterset::packages(packages.iter().map(String::as_str)),
+            None => Expr::Const(true),
+        }
+    }
+}
+
+fn check_flags(flags: &NextestFlags) -> Result<(), RefusedFlag> {
+    if let Some(flag) = flags.lacking_value() {
+        let message = format!("`{}` needs a value", flag.spelled);
+        return Err(RefusedFlag {
+            message,
+            help: "see `cargo nextest run --help`".to_owned(),
+        });
+    }
+    for flag in flags.iter() {
+        let help = match flag.role {
+            Role::Profile => "the tier's own profile is used; for another, call nextest yourself",
+            Role::ReplacesSelection => {
+                "it would discard the tier's selection; `all` selects every test"
+            }
+            Role::OtherBuild if flag.name == "--manifest-path" => "put it before the `--`",
+            Role::OtherBuild => {
+                "to run an earlier build, call nextest yourself with the tier's profile"
+            }
+            _ => continue,
+        };
+        let message = format!("`{}` cannot be passed on to nextest", flag.spelled);
+        return Err(RefusedFlag {
+            message,
+            help: help.to_owned(),
+        });
+    }
+    Ok(())
+}
+
+/// The members that `specs` name, as cargo reads them: `NAME`, `NAME@VERSION` or a glob.
+fn members<'a>(
+    specs: impl Iterator<Item = &'a str>,
+    workspace: &Workspace,
+) -> Result<BTreeSet<String>, RefusedFlag> {
+    let mut members = BTreeSet::new();
+    for spec in specs {
+        let pattern = spec.split('@').next().unwrap_or(spec);
+        let glob = pattern.parse::<Glob>().ok();
+        let matching: Vec<&String> = workspace
+            .packages
+            .keys()
+            .filter(|name| glob.as_ref().is_some_and(|glob| glob.matches(name)))
+            .collect();
+        if matching.is_empty() {
+            return Err(RefusedFlag {
+                message: format!("`{spec}` is not a member of the workspace"),
+                help: did_you_mean(pattern, workspace.packages.keys().map(String::as_str)),
+            });
+        }
+        members.extend(matching.into_iter().cloned());
+    }
+    Ok(members)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture;
+
+    fn request(line: &str) -> Result<Request, RefusedFlag> {
+        let tier = fixture::definitions(&[], &[("t", "all")]).tiers.remove(0);
+        let flags = NextestFlags::parse(&shlex::split(line).unwrap());
+        Request::new(
+            &tier,
+            flags,
+            &fixture::workspace(["app", "app-macros", "base"]),
+        )
+    }
+
+    #[test]
+    fn each_flag_goes_to_the_commands_that_need_it() {
+        let request = request("--workspace -p 'app*' --exclude base@1 -r --target t --offline --lib -j2 -- --ignored name").unwrap();
+        assert_eq!(
+            request
+                .tier
+                .nextest_arguments("t", &request.target_flags())
+                .join(" "),
+            "--workspace --profile t --exclude base --cargo-profile release --lib --run-ignored only"
+        );
+        assert_eq!(request.cargo_flags(), ["--target=t", "--offline"]);
+        assert_eq!(request.run_arguments(), ["-j", "2", "--", "name"]);
+        assert_eq!(
+            filterset::text(&request.package_filter()),
+            "package(=app) | package(=app-macros)"
+        );
+    }
+
+    #[test]
+    fn flags_are_known_to_change_the_build_or_to_narrow_the_run() {
+        for (line, changes_build, narrows) in [
+            (
+                "--no-fail-fast --target-dir elsewhere --all-targets",
+                false,
+                false,
+            ),
+            ("--all-features", true, false),
+            ("--config build.jobs=1", true, false),
+            ("--test api", false, true),
+            ("--partition hash:1/2", false, true),
+        ] {
+            let request = request(line).unwrap();
+            assert_eq!(request.changes_build, changes_build, "{line}");
+            assert_eq!(request.narrowing_flag().is_some(), narrows, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_flag_that_cannot_be_honoured_is_refused() {
+        for (line, said) in [
+            ("-P ci", "`-P` cannot be passed on"),
+            ("--ignore-default-filter", "cannot be passed on"),
+            ("--archive-file a.tar.zst", "cannot be passed on"),
+            ("-p bsae", "`bsae` is not a member"),
+            ("-p base --exclude base", "excludes package `base`"),
+            ("--features", "needs a value"),
+        ] {
+            assert!(request(line).unwrap_err().message.contains(said), "{line}");
+        }
+    }
+}

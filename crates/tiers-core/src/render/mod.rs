@@ -1,0 +1,5 @@
+//! Writes the text of the generated files.
+
+mod filterset_writer;
+
+pub use filterset_writer::{PlatformSpellings, Speller};

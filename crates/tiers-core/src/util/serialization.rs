@@ -1,0 +1,62 @@
+//! How values are written in the ledger and in JSON results.
+
+/// For `skip_serializing_if`: stored files hold only what differs from the default.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Durations as a number of seconds, to a tenth of a millisecond.
+pub mod seconds {
+    use std::time::Duration;
+
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
+    /// Far above any real test, and low enough that no sum of them overflows.
+    const MAX: f64 = 1e8;
+
+    pub fn serialize<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_f64((duration.as_secs_f64() * 1e4).round() / 1e4)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+        match f64::deserialize(deserializer)? {
+            seconds @ 0.0..=MAX => Ok(Duration::from_micros((seconds * 1e6).round() as u64)),
+            seconds => Err(D::Error::custom(format!(
+                "{seconds} is not a plausible number of seconds"
+            ))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn seconds_are_stored_to_a_tenth_of_a_millisecond() {
+        let stored = seconds::serialize(
+            &Duration::from_micros(1_234_567),
+            serde_json::value::Serializer,
+        )
+        .unwrap();
+        assert_eq!(
+            (stored.to_string(), seconds::deserialize(stored).unwrap()),
+            ("1.2346".into(), Duration::from_micros(1_234_600))
+        );
+        assert!(seconds::deserialize(serde_json::json!(-1.0)).is_err());
+    }
+
+    #[test]
+    fn only_what_differs_from_the_default_is_stored() {
+        let build = crate::workspace::Build {
+            all_targets: true,
+            ..Default::default()
+        };
+        assert_eq!(
+            serde_json::json!(build).to_string(),
+            r#"{"all-targets":true}"#
+        );
+    }
+}
