@@ -9,15 +9,15 @@ use std::{
 use clap::{ArgMatches, Args, FromArgMatches, Subcommand};
 
 use crate::{
-    cargo::Cargo,
     commands::{
-        audit, check, explain, init, list, markers, measure, pick, render, report, run, suggest,
-        update,
+        audit, explain, init, ledger_check, ledger_update, list, markers, measure, pick, render,
+        report, run, suggest,
     },
     error::{Context, Error, Result},
-    invocation::Invocation,
-    observer, output,
+    output,
     output::{Format, Outcome},
+    session::invocation::Invocation,
+    tools::{cargo::Cargo, observer},
 };
 
 const ABOUT: &str =
@@ -48,8 +48,8 @@ pub struct Command {
 enum Verb {
     Init(init::Args),
     Render(render::Args),
-    LedgerUpdate(update::Args),
-    LedgerCheck(check::Args),
+    LedgerUpdate(ledger_update::Args),
+    LedgerCheck(ledger_check::Args),
     List(list::Args),
     Markers(markers::Args),
     Explain(explain::Args),
@@ -236,8 +236,8 @@ impl Command {
         match self.verb {
             Verb::Init(args) => init::run(call, args),
             Verb::Render(args) => render::run(call, args),
-            Verb::LedgerUpdate(args) => update::run(call, args),
-            Verb::LedgerCheck(args) => check::run(call, args),
+            Verb::LedgerUpdate(args) => ledger_update::run(call, args),
+            Verb::LedgerCheck(args) => ledger_check::run(call, args),
             Verb::List(args) => list::run(call, args),
             Verb::Markers(args) => markers::run(call, args),
             Verb::Explain(args) => explain::run(call, args),

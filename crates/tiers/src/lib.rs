@@ -36,40 +36,19 @@
 
 #![warn(missing_docs)]
 
-mod cargo;
-mod change;
 mod cli;
 mod commands;
-mod definitions;
-mod edit;
-mod environment;
 mod error;
-mod failures;
-mod fence;
-mod files;
+mod formats;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzz;
-mod git;
-mod invocation;
-mod just;
-mod listed;
-mod marks;
-mod nextest;
-mod observer;
 mod output;
-mod process;
-mod project;
-mod render;
-mod scratch;
-mod source;
-mod stale_build;
-mod standing;
-mod store;
-mod workflow;
-mod writing;
+mod session;
+mod sys;
+mod tools;
 
 pub use cli::{Command, cli, main};
 #[cfg(feature = "schema")]
-pub use definitions::schema;
-pub use environment::scrub_environment;
+pub use formats::definitions::schema;
+pub use sys::environment::scrub_environment;

@@ -10,9 +10,9 @@ use tiers_core::{
 use super::InventoryArgs;
 use crate::{
     error::Result,
-    invocation::Invocation,
     output,
     output::{Document, Outcome, progress},
+    session::invocation::Invocation,
 };
 
 /// Print test ids, one a line

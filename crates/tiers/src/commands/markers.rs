@@ -8,11 +8,11 @@ use tiers_core::{
 use super::InventoryArgs;
 use crate::{
     error::Result,
-    invocation::Invocation,
     output::{
         Column::{Name, Number, Text},
         Document, Outcome,
     },
+    session::invocation::Invocation,
 };
 
 /// Show the markers and tiers, with descriptions and counts

@@ -1,10 +1,11 @@
-//! One module a command. Each reads, decides, writes through [`crate::writing::write`], and
+//! One module a command. Each reads, decides, writes through [`crate::session::writing::write`], and
 //! returns an outcome for the caller to print.
 
 pub mod audit;
-pub mod check;
 pub mod explain;
 pub mod init;
+pub mod ledger_check;
+pub mod ledger_update;
 pub mod list;
 pub mod markers;
 pub mod measure;
@@ -13,7 +14,6 @@ pub mod render;
 pub mod report;
 pub mod run;
 pub mod suggest;
-pub mod update;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -24,8 +24,11 @@ use tiers_core::{
 };
 
 use crate::{
-    edit::Edit, error::Result, listed::Listed, output::Document, process, project::Project, store,
-    store::Stored,
+    error::Result,
+    formats::{ledger, ledger::Stored},
+    output::Document,
+    session::{listings::Listed, project::Project},
+    sys::{edit::Edit, process},
 };
 
 #[derive(Debug, clap::Args)]
@@ -102,7 +105,7 @@ fn paths(edits: &[Edit]) -> Vec<String> {
 
 /// Says which files were written, with the ledger's many files counted rather than named.
 fn say_written(document: &mut Document, project: &Project, edits: &[Edit], verb: &str) {
-    let rows = store::rows_folder(project);
+    let rows = ledger::rows_folder(project);
     let (of_rows, others): (Vec<&Edit>, Vec<&Edit>) =
         edits.iter().partition(|edit| edit.path.starts_with(&rows));
     let name = |edit: &&Edit| {

@@ -4,10 +4,9 @@ use serde_json::json;
 use tiers_core::plan::pick::{Pick, pick};
 
 use crate::{
-    change,
     error::{Context, Result},
-    invocation::Invocation,
     output::{Document, Format, Outcome, progress},
+    session::{change, invocation::Invocation},
 };
 
 /// Say which tiers a change calls for

@@ -2,14 +2,11 @@ use serde_json::json;
 use tiers_core::finding::{Code, Finding, Level};
 
 use crate::{
-    edit::Edit,
     error::Result,
-    invocation::Invocation,
+    formats::ledger::Stored,
     output::{Document, Outcome},
-    project::Project,
-    render,
-    store::Stored,
-    writing,
+    session::{invocation::Invocation, project::Project, render, writing},
+    sys::edit::Edit,
 };
 
 /// Write the generated blocks from the definitions and the ledger, without building

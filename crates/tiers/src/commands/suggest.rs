@@ -5,23 +5,18 @@ use tiers_core::{
     util::text::{count, time},
 };
 
-use super::{update, update::Update};
+use super::{ledger_update, ledger_update::Update};
 use crate::{
-    definitions::amend,
-    edit,
-    edit::Edit,
     error::{Error, Result},
-    files,
-    invocation::Invocation,
-    listed::Listed,
+    formats::{definitions::amend, ledger::Stored},
     output::{
         Column::{Name, Text},
         Document, Outcome,
     },
-    project::Project,
-    render,
-    store::{Stored, recent},
-    writing,
+    session::{
+        invocation::Invocation, listings::Listed, project::Project, recent, render, writing,
+    },
+    sys::{edit, edit::Edit, files},
 };
 
 /// Propose the smallest change to markers that meets the budgets and the last audit
@@ -144,7 +139,7 @@ fn apply(
     {
         return Err(edit::changed_meanwhile(&original.path));
     }
-    let mut update = update::plan(project, stored, listed)?;
+    let mut update = ledger_update::plan(project, stored, listed)?;
     // Last, so that a run that is cut short is completed by the next.
     update.edits.extend(edits);
     writing::write(project, &update.edits)?;

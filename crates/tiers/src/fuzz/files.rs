@@ -9,17 +9,13 @@ use serde_json::json;
 use tiers_core::{cost::DEFAULT_LABEL, filterset::Filter, report::suggest::suggest};
 
 use crate::{
-    cargo::{Cargo, Members},
-    commands::{report, update},
+    commands::{ledger_update, report},
     error::{Context, Error, Result},
-    files,
-    invocation::Invocation,
-    listed::Listed,
-    nextest::junit::Run,
+    formats::{junit::Run, ledger::Stored},
     output::{Document, Format, Outcome},
-    project::Project,
-    render,
-    store::Stored,
+    session::{invocation::Invocation, listings::Listed, project::Project, render},
+    sys::files,
+    tools::cargo::{Cargo, Members},
 };
 
 macro_rules! seeds {
@@ -101,7 +97,7 @@ impl Harness {
         )
     }
 
-    fn update(&self) -> Result<(Project, update::Update)> {
+    fn update(&self) -> Result<(Project, ledger_update::Update)> {
         let root = json!(self.0).to_string();
         let members =
             Members::parse(include_str!("metadata.json").replace("ROOT", root.trim_matches('"')))?;
@@ -116,7 +112,7 @@ impl Harness {
         };
         let project = call.open(members)?;
         let listed = Listed::saved(&project, &[self.0.join("listing.json")], None)?;
-        let update = update::plan(&project, &Stored::read_merging(&project)?, &listed)?;
+        let update = ledger_update::plan(&project, &Stored::read_merging(&project)?, &listed)?;
         Ok((project, update))
     }
 
@@ -153,7 +149,7 @@ impl Harness {
 }
 
 fn check_filters(project: &Project) -> Result<()> {
-    let text = files::read_required(&project.root.join(crate::nextest::config::PATH))?;
+    let text = files::read_required(&project.root.join(crate::formats::nextest_config::PATH))?;
     let config: toml_edit::DocumentMut = text.parse().context("the config")?;
     for profile in project
         .definitions

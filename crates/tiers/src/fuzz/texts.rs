@@ -17,11 +17,13 @@ use tiers_core::{
 };
 
 use crate::{
-    fence::{Fence, Fenced},
-    marks,
+    formats::{
+        fence::{Fence, Fenced},
+        marks,
+        source::Outline,
+        workflow,
+    },
     output::escape,
-    source::Outline,
-    workflow,
 };
 
 /// The first character chooses the check, so that each keeps a pace of its own.

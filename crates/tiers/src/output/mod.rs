@@ -24,8 +24,8 @@ use tiers_core::{
 
 use crate::{
     error::{Context, Error, Result, SourceFile},
-    files::relative,
-    project::Project,
+    session::project::Project,
+    sys::files::relative,
 };
 
 pub const CLEAN: u8 = 0;

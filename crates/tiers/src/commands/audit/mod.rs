@@ -17,15 +17,14 @@ use tiers_core::{
 use super::LevelArgs;
 use crate::{
     error::{Context, Error, Result},
-    invocation::Invocation,
-    listed::Listed,
-    nextest::{Nextest, Version, junit::Run},
-    observer::{Orders, Session},
+    formats::{junit::Run, ledger::Stored},
     output,
     output::Outcome,
-    project::Project,
-    render::run_config::RunConfig,
-    store::{Stored, recent},
+    session::{invocation::Invocation, listings::Listed, project::Project, recent},
+    tools::{
+        nextest::{Nextest, Version, run_config::RunConfig},
+        observer::{Orders, Session},
+    },
 };
 
 /// The first nextest that tells a wrapper which test it wraps.

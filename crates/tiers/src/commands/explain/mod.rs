@@ -17,12 +17,9 @@ use tiers_core::{
 use super::InventoryArgs;
 use crate::{
     error::Result,
-    invocation::Invocation,
+    formats::ledger::Plans,
     output::Outcome,
-    project::Project,
-    render,
-    render::demands,
-    store::{Plans, recent},
+    session::{invocation::Invocation, project::Project, recent, render, render::demands},
 };
 
 /// Say why a test has its markers, which tiers and shards follow, and what it costs

@@ -8,7 +8,7 @@ use tiers_core::{
 };
 
 use super::{Explanation, Setting};
-use crate::{output::Document, render::toml};
+use crate::{output::Document, session::render::toml};
 
 const SHOWN: usize = 30;
 

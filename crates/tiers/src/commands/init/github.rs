@@ -9,11 +9,10 @@ use tiers_core::{
 
 use super::Args;
 use crate::{
-    edit::Edit,
     error::{Error, Result},
-    files::relative,
     output::Document,
-    project::Project,
+    session::project::Project,
+    sys::{edit::Edit, files::relative},
 };
 
 const PATH: &str = ".github/workflows/tests.yml";

@@ -10,19 +10,14 @@ use tiers_core::{
     util::text::{count, join},
 };
 
-use super::update;
+use super::ledger_update;
 use crate::{
-    definitions,
-    edit::Edit,
     error::Result,
-    invocation,
-    invocation::Invocation,
-    listed::Listed,
-    nextest::UNLISTABLE,
+    formats::{definitions, ledger::Stored},
     output::{Document, Outcome, progress},
-    project::Project,
-    store::Stored,
-    writing,
+    session::{invocation, invocation::Invocation, listings::Listed, project::Project, writing},
+    sys::edit::Edit,
+    tools::nextest::UNLISTABLE,
 };
 
 /// Adopt a workspace: starter definitions, profiles, recipes and ledger. Overwrites nothing
@@ -63,7 +58,7 @@ pub fn run(call: &Invocation, mut args: Args) -> Result<Outcome> {
     let (mut document, mut edits, mut findings) = (Document::default(), Vec::new(), Vec::new());
     if is_new {
         let listed = first_listing(&mut project, &mut args, &mut document)?;
-        let update = update::plan(&project, &Stored::read(&project)?, &listed)?;
+        let update = ledger_update::plan(&project, &Stored::read(&project)?, &listed)?;
         document.line(format!("Recorded {}.", count(update.tests, "test")));
         // Last, so that an `init` that is cut short can be run again.
         edits.extend(update.edits.into_iter().chain(Edit::replace(

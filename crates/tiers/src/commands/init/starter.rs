@@ -6,13 +6,15 @@ use toml_edit::Value;
 
 use super::{Args, github};
 use crate::{
-    definitions::{DEFAULT_LEDGER, IN_CONFIG, IN_XTASK},
-    edit::DRAFT_SUFFIX,
     error::{Result, SourceFile},
-    files, just,
-    nextest::config::UserConfig,
-    render::recipes,
-    store::SECTIONS,
+    formats::{
+        definitions::{DEFAULT_LEDGER, IN_CONFIG, IN_XTASK},
+        ledger::SECTIONS,
+        nextest_config::UserConfig,
+    },
+    session::render::recipes,
+    sys::{edit::DRAFT_SUFFIX, files},
+    tools::just,
 };
 
 const HEAD: &str = "\

@@ -5,12 +5,10 @@ use std::path::Path;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
 
 use crate::{
-    edit::Edit,
     error::{Context, Error, Result},
-    files,
-    files::WRITTEN_BY_HAND,
     output::Document,
-    project::Project,
+    session::project::Project,
+    sys::{edit::Edit, files, files::WRITTEN_BY_HAND},
 };
 
 const MANIFEST: &str = r#"[package]

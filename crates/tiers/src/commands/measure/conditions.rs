@@ -8,8 +8,8 @@ use std::{
 use tiers_core::{plan::nextest_flags::NextestFlags, workspace::Build};
 
 use crate::{
-    cargo::build_folder::profile_folders, files, files::WRITTEN_BY_HAND,
-    render::run_config::RunConfig,
+    sys::{files, files::WRITTEN_BY_HAND},
+    tools::{cargo::build_folder::profile_folders, nextest::run_config::RunConfig},
 };
 
 /// The options of rustc that change how fast tests run. Others may hold paths, and so a user's name.

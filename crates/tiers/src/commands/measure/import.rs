@@ -11,8 +11,8 @@ use tiers_core::{
 use super::{Args, Attempt, Timed, verdict};
 use crate::{
     error::{Error, Result},
-    nextest::junit::Run,
-    project::Project,
+    formats::junit::Run,
+    session::project::Project,
 };
 
 pub fn measure<'a>(

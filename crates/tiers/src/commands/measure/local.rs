@@ -18,17 +18,12 @@ use tiers_core::{
 
 use super::{Args, Attempt, Timed, conditions, load::Meter, verdict};
 use crate::{
-    edit,
     error::{Error, Result},
-    listed::Listed,
-    nextest::{Nextest, junit::Run},
+    formats::{junit::Run, ledger, ledger::Stored},
     output::progress,
-    process,
-    project::Project,
-    render,
-    render::run_config::RunConfig,
-    store,
-    store::Stored,
+    session::{listings::Listed, project::Project, render},
+    sys::{edit, process},
+    tools::nextest::{Nextest, run_config::RunConfig},
 };
 
 /// Runs each of `tiers`. Whatever goes wrong once the first has been run, the runs that have
@@ -46,7 +41,7 @@ pub fn measure<'a>(
         .map(|tier| request(project, tier, args))
         .collect::<Result<Vec<_>>>()?;
     render::edits(project, &project.recorded(&stored.ledger), stored)?;
-    edit::check_writable(&project.root, &store::timings_path(project, &args.label))?;
+    edit::check_writable(&project.root, &ledger::timings_path(project, &args.label))?;
 
     let build_folder = requests[0]
         .flags

@@ -19,14 +19,14 @@ use tiers_core::{
 use verdict::Refusal;
 
 use crate::{
-    definitions::{PLAIN_NAME_HELP, is_plain_name},
     error::{Error, Result},
-    invocation::Invocation,
-    listed::Listed,
+    formats::{
+        definitions::{PLAIN_NAME_HELP, is_plain_name},
+        ledger::Stored,
+    },
     output,
     output::{Document, Outcome},
-    standing,
-    store::Stored,
+    session::{checks, invocation::Invocation, listings::Listed},
 };
 
 /// Time tiers, or import CI's reports, and record the result with its conditions
@@ -176,7 +176,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         } else {
             project.recorded(&stored.ledger)
         };
-        match standing::findings(&project, &inventory, &listed.listings, &stored.timings) {
+        match checks::findings(&project, &inventory, &listed.listings, &stored.timings) {
             Ok(found) => findings = found,
             Err(error) => errors.push(error),
         }

@@ -10,14 +10,10 @@ use tiers_core::{
 
 use super::Timed;
 use crate::{
-    edit::Edit,
     error::{Error, Result},
-    files::relative,
-    nextest::config::passing_timeout,
-    project::Project,
-    render, scratch, store,
-    store::{Stored, recent},
-    writing,
+    formats::{ledger, ledger::Stored, nextest_config::passing_timeout},
+    session::{project::Project, recent, render, writing},
+    sys::{edit::Edit, files::relative, temp},
 };
 
 pub(super) struct Recording<'a> {
@@ -121,7 +117,7 @@ impl Recording<'_> {
         }
         let mut edits = Vec::new();
         for label in labels {
-            edits.extend(store::timings_edit(
+            edits.extend(ledger::timings_edit(
                 self.project,
                 label,
                 &stored.timings[*label],
@@ -137,13 +133,13 @@ impl Recording<'_> {
         let kept = project
             .state_folder()
             .join(format!("unrecorded-{label}.json"));
-        match store::timings_text(label, &stored.timings[*label])
-            .and_then(|text| scratch::replace(&kept, &text))
+        match ledger::timings_text(label, &stored.timings[*label])
+            .and_then(|text| temp::replace(&kept, &text))
         {
             Ok(()) => error.help(format!(
                 "the times are kept in {}; copy that to {} and run `{} render`",
                 relative(&kept, &project.root),
-                store::timings_path(project, label),
+                ledger::timings_path(project, label),
                 project.program
             )),
             Err(_) => error,

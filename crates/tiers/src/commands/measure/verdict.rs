@@ -14,8 +14,10 @@ use tiers_core::{
 
 use super::Timed;
 use crate::{
-    definitions::amend::quarantine_entry, error::Error, nextest::junit::Run, output::Document,
-    project::Project,
+    error::Error,
+    formats::{definitions::amend::quarantine_entry, junit::Run},
+    output::Document,
+    session::project::Project,
 };
 
 const QUARANTINE: chrono::Days = chrono::Days::new(30);

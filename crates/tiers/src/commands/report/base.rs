@@ -12,13 +12,12 @@ use tiers_core::{
 use super::figures::Inputs;
 use crate::{
     error::Result,
-    git,
+    formats::{ledger, source::Sources},
     output::{
         Column::{Name, Number, Text},
         Document,
     },
-    source::Sources,
-    store,
+    tools::git,
 };
 
 const SHOWN: usize = 50;
@@ -53,7 +52,7 @@ struct Balance {
 
 pub fn compare(inputs: &Inputs<'_>, revision: &str) -> Result<Comparison> {
     let project = inputs.project;
-    let before = store::ledger_from(
+    let before = ledger::ledger_from(
         project,
         &git::files_at(project, revision, &project.definitions.settings.ledger)?,
     )?;

@@ -23,9 +23,11 @@ use tiers_core::{
 use super::base::Comparison;
 use crate::{
     error::Result,
-    project::{EXPRESSION_PROFILE, Project},
-    render, source,
-    store::{Stored, recent},
+    formats::{ledger::Stored, source},
+    session::{
+        project::{EXPRESSION_PROFILE, Project},
+        recent, render,
+    },
 };
 
 const SLOWEST_TESTS: usize = 15;

@@ -12,11 +12,10 @@ use tiers_core::{cost::DEFAULT_LABEL, util::text::did_you_mean};
 
 use crate::{
     error::{Context, Error, Result},
-    invocation::Invocation,
+    formats::ledger::Stored,
     output::{Format, Outcome, progress},
-    project::Project,
-    scratch,
-    store::{Stored, recent},
+    session::{invocation::Invocation, project::Project, recent},
+    sys::temp,
 };
 
 /// Show where the time goes, from the ledger and without building
@@ -97,7 +96,7 @@ fn write_page(path: &Path, html: &str) -> Result<()> {
     if path.exists() && !path.is_file() {
         return std::fs::write(path, html).context(format_args!("cannot write {}", path.display()));
     }
-    scratch::replace(
+    temp::replace(
         &path.canonicalize().unwrap_or_else(|_| path.to_owned()),
         html,
     )

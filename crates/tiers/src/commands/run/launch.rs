@@ -11,15 +11,11 @@ use tiers_core::{id::TestId, inventory::Inventory};
 use super::{NO_TESTS, scope::RunScope};
 use crate::{
     error::{Error, Result},
-    failures::Failures,
-    nextest::{
-        Nextest,
-        junit::{Case, Run},
-    },
-    output, process,
-    project::Project,
-    render::run_config::RunConfig,
-    stale_build,
+    formats::junit::{Case, Run},
+    output,
+    session::{failures::Failures, project::Project, stale_build},
+    sys::process,
+    tools::nextest::{Nextest, run_config::RunConfig},
 };
 
 pub struct Launch<'a> {

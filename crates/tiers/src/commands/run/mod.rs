@@ -12,16 +12,15 @@ use tiers_core::{
 };
 
 use crate::{
-    change::lockfile,
     error::{Error, Result},
-    failures::Failures,
-    invocation::Invocation,
-    listed::Listed,
-    nextest::Nextest,
+    formats::ledger::Stored,
     output,
     output::{Format, Outcome, progress},
-    render::{renderer::Renderer, run_config::RunConfig},
-    store::Stored,
+    session::{
+        change::lockfile, failures::Failures, invocation::Invocation, listings::Listed,
+        render::renderer::Renderer,
+    },
+    tools::nextest::{Nextest, run_config::RunConfig},
 };
 
 const NO_TESTS: u8 = NextestExitCode::NO_TESTS_RUN as u8;

@@ -17,8 +17,10 @@ use tiers_core::{
 };
 
 use crate::{
-    cargo, change, change::lockfile, error::Result, failures::Failures, listed::Listed,
-    nextest::Nextest, output::progress, project::Project,
+    error::Result,
+    output::progress,
+    session::{change, change::lockfile, failures::Failures, listings::Listed, project::Project},
+    tools::{cargo, nextest::Nextest},
 };
 
 /// The tests to run, and the targets that may hold them.
@@ -159,7 +161,7 @@ impl<'a> RunScope<'a> {
             &self.request.tier,
             &self.narrowest_flags(project),
         );
-        crate::process::check_interrupt()?;
+        crate::sys::process::check_interrupt()?;
         Ok(listed.ok())
     }
 

@@ -1,0 +1,89 @@
+//! `ledger-check --deep`. nextest is the oracle: each profile must select exactly what we say it does.
+
+use std::collections::BTreeSet;
+
+use tiers_core::{
+    TestSet,
+    config::{Tier, twin_of},
+    finding::{Code, Finding},
+    id::TestId,
+    inventory::Inventory,
+    plan::{build_targets, shard::Plan},
+};
+
+use crate::{
+    error::Result,
+    formats::{ledger::Stored, nextest_config},
+    output::progress,
+    session::{project::Project, render},
+    tools::nextest::Nextest,
+};
+
+pub fn findings(
+    project: &Project,
+    inventory: &Inventory<'_>,
+    stored: &Stored,
+) -> Result<Vec<Finding>> {
+    let nextest = Nextest::find(project)?;
+    let plans = render::current_plans(project, inventory, stored);
+    let finding = |message: String| {
+        let fix = format!(
+            "run `{} ledger-update`; if this stays, look at your own part of the file",
+            project.program
+        );
+        Finding::new(Code::StaleRender, message, fix).in_file(nextest_config::PATH)
+    };
+    let twin_definitions = project.definitions.for_ci_twins();
+    let as_twins = project
+        .ci_profile()
+        .map(|_| inventory.redefined(&twin_definitions));
+    let mut findings = Vec::new();
+    for tier in &project.definitions.tiers {
+        let flags = build_targets::lasting_flags(inventory, tier);
+        for (profile, expected) in
+            profiles(inventory, as_twins.as_ref(), tier, plans.get(&tier.name))
+        {
+            progress("Listing", format!("profile `{profile}`"));
+            let Some(theirs) = nextest.selected_as_committed(tier, &profile, &flags)? else {
+                let message = format!("nextest refuses profile `{profile}` as it is committed");
+                return Ok(vec![finding(message + "; its own message is above")]);
+            };
+            let ours: BTreeSet<TestId> = inventory.ids(&expected).into_iter().collect();
+            let lost = ours
+                .difference(&theirs)
+                .map(|id| (id, "nextest leaves it out"));
+            let extra = theirs
+                .difference(&ours)
+                .map(|id| (id, "nextest selects it too"));
+            let evidence = lost
+                .chain(extra)
+                .map(|(id, how)| (id.clone(), how.to_owned()));
+            if ours != theirs {
+                let message = format!("profile `{profile}` does not select its tier");
+                findings.push(finding(message).with_evidence(evidence));
+            }
+        }
+    }
+    Ok(findings)
+}
+
+/// Each of the tier's profiles, with the tests that it should select here.
+fn profiles(
+    inventory: &Inventory<'_>,
+    as_twins: Option<&Inventory<'_>>,
+    tier: &Tier,
+    plan: Option<&Plan>,
+) -> Vec<(String, TestSet)> {
+    let with_shards = |members: TestSet| {
+        let shards = plan
+            .map(|plan| plan.split(inventory, &members))
+            .unwrap_or_default();
+        [(tier.profile.clone(), members)]
+            .into_iter()
+            .chain(tier.shard_profiles().into_iter().zip(shards))
+    };
+    let twins = as_twins.iter().flat_map(|inventory| {
+        with_shards(inventory.tier(tier)).map(|(profile, members)| (twin_of(&profile), members))
+    });
+    with_shards(inventory.tier(tier)).chain(twins).collect()
+}

@@ -1,0 +1,152 @@
+mod deep;
+
+use serde_json::json;
+use tiers_core::{
+    id::BuildName,
+    inventory::{Inventory, changes::Changes, hints::NoHints},
+    ledger::Ledger,
+    util::text::count,
+};
+
+use super::{LevelArgs, ListingArgs, render::stale};
+use crate::{
+    error::Result,
+    formats::{ledger, ledger::Stored, listing::with_marks, source::Sources},
+    output::{Document, Outcome, progress},
+    session::{
+        checks, invocation::Invocation, listings::Listed, project::Project, render, writing,
+    },
+    sys::{edit::Edit, files::relative, process, temp},
+};
+
+/// The guard: fail if the workspace and the ledger disagree. Runs no test, writes no tracked file
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  ledger-check\n  \
+        ledger-check --message-format github -W stale-measurement\n  ledger-check --deep")]
+pub struct Args {
+    #[command(flatten)]
+    listing: ListingArgs,
+    /// Also ask nextest what each committed profile selects
+    #[arg(long, conflicts_with = "from")]
+    deep: bool,
+    #[command(flatten)]
+    levels: LevelArgs,
+}
+
+pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
+    let project = call.project()?;
+    let (books, listed) =
+        process::together(|| Books::open(&project), || args.listing.list(&project));
+    let (
+        Books {
+            stored,
+            recorded,
+            mut stale_files,
+        },
+        listed,
+    ) = (books?, listed?);
+    let (today, platform) = (
+        listed.ledger(&project, &stored.ledger, &NoHints),
+        listed.platform(),
+    );
+    writing::check_config(&project, &stale_files)?;
+    stale_files.extend(stale_index(&project, &stored.ledger, &today)?);
+    let inventory = if recorded.platform == platform && recorded.ledger.agrees_with(&today) {
+        recorded
+    } else {
+        project.inventory(today, &platform)
+    };
+    // The source only says why a test is missing. It has no part in the verdict.
+    let changes = Changes::between(
+        &stored.ledger,
+        &inventory,
+        &Sources::new(&project.workspace),
+    );
+
+    let mut findings = checks::guard(&project, &inventory).drift(&changes, &stored.ledger);
+    findings.extend(
+        stale_files
+            .iter()
+            .map(|edit| stale(&project, edit, "ledger-update")),
+    );
+    findings.extend(checks::findings(
+        &project,
+        &inventory,
+        &listed.listings,
+        &stored.timings,
+    )?);
+    if args.deep {
+        findings.extend(deep::findings(&project, &inventory, &stored)?);
+    }
+
+    let tests = inventory.built().count_ones(..);
+    let mut outcome = Outcome::new(Document::default(), json!({ "tests": tests }))
+        .with_findings(&project, findings, &args.levels.levels())
+        .enforced();
+    if !outcome.has_denied() {
+        outcome.document.line(format!(
+            "The books are in order: {} in {}.",
+            count(tests, "test"),
+            count(project.definitions.tiers.len(), "tier")
+        ));
+    } else {
+        save_listings(&project, &listed, !changes.is_empty())?;
+    }
+    Ok(outcome)
+}
+
+/// Leaves this platform's listings where CI can upload them.
+fn save_listings(project: &Project, listed: &Listed, say_so: bool) -> Result<()> {
+    for ((build, json), listing) in listed.json.iter().zip(&listed.listings) {
+        let (name, flag) = match *build == BuildName::default_build() {
+            true => ("listing.json".to_owned(), String::new()),
+            false => (format!("listing-{build}.json"), format!(" --tier {build}")),
+        };
+        let path = temp::folder(&project.target_folder).join(name);
+        temp::replace(&path, &with_marks(json, listing))?;
+        if say_so {
+            let path = relative(&path, &project.root);
+            progress(
+                "Saved",
+                format!("{path}, which `ledger-update{flag} --from` takes on any machine"),
+            );
+        }
+    }
+    Ok(())
+}
+
+/// What follows from the ledger alone, and is worked out while nextest lists.
+struct Books<'a> {
+    stored: Stored,
+    recorded: Inventory<'a>,
+    /// Judged by the recorded rows, so that a new test is one finding and not two.
+    stale_files: Vec<Edit>,
+}
+
+impl<'a> Books<'a> {
+    fn open(project: &'a Project) -> Result<Self> {
+        let stored = Stored::read(project)?;
+        let recorded = project.recorded(&stored.ledger);
+        Ok(Self {
+            stale_files: render::edits(project, &recorded, &stored)?,
+            stored,
+            recorded,
+        })
+    }
+}
+
+/// A platform that nobody has recorded is no fault, but a tier is.
+fn stale_index(project: &Project, recorded: &Ledger, today: &Ledger) -> Result<Option<Edit>> {
+    if recorded.tiers == today.tiers {
+        return Ok(None);
+    }
+    let (platforms, tiers) = (recorded.platforms.clone(), today.tiers.clone());
+    ledger::index_edit(
+        project,
+        &Ledger {
+            platforms,
+            tiers,
+            tests: Vec::new(),
+        },
+    )
+}

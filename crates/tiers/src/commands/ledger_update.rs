@@ -1,0 +1,144 @@
+use serde::Serialize;
+use tiers_core::{
+    cost::Costs,
+    finding::Finding,
+    inventory::changes::{Change, Changes},
+    util::text::{count, time},
+};
+
+use super::ListingArgs;
+use crate::{
+    error::Result,
+    formats::{ledger, ledger::Stored, source::Sources},
+    output::{Document, Outcome},
+    session::{
+        checks, invocation::Invocation, listings::Listed, project::Project, render, writing,
+    },
+    sys::edit::Edit,
+};
+
+const SHOWN_OF_HARMLESS: usize = 20;
+const SHOWN_OF_OTHERS: usize = 200;
+
+/// Record which tests exist and what marks them, render, and print what moved
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Examples:\n  ledger-update\n  ledger-update --from macos.json --from linux.json"
+)]
+pub struct Args {
+    #[command(flatten)]
+    listing: ListingArgs,
+    /// Say what would change, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// All that recording today's tests would do.
+#[derive(Serialize)]
+pub struct Update {
+    #[serde(flatten)]
+    pub changes: Changes,
+    pub tests: usize,
+    #[serde(skip)]
+    pub edits: Vec<Edit>,
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
+}
+
+pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
+    let (project, _lock) = call.locked_project(!args.dry_run)?;
+    let stored = Stored::read_merging(&project)?;
+    let listed = if args.listing.from.is_empty() {
+        Listed::here_to_record(&project, &stored.ledger)?
+    } else {
+        args.listing.list(&project)?
+    };
+    let mut update = plan(&project, &stored, &listed)?;
+    if args.dry_run {
+        writing::check_config(&project, &update.edits)?;
+    } else {
+        writing::write(&project, &update.edits)?;
+    }
+    let mut document = Document::default();
+    describe(
+        &mut document,
+        &update.changes,
+        &stored.default_timings().costs,
+    );
+    if !stored.conflicts.is_empty() {
+        document
+            .heading("Merged both sides of the conflicts in:")
+            .names(&stored.conflicts, SHOWN_OF_OTHERS);
+    }
+    super::say_written(
+        &mut document,
+        &project,
+        &update.edits,
+        if args.dry_run { "Would write" } else { "Wrote" },
+    );
+    let findings = std::mem::take(&mut update.findings);
+    Ok(Outcome::new(document, update).with_findings(&project, findings, &Default::default()))
+}
+
+pub fn plan(project: &Project, stored: &Stored, listed: &Listed) -> Result<Update> {
+    let sources = Sources::new(&project.workspace);
+    let inventory = listed.inventory_with(project, &stored.ledger, &sources);
+    let changes = Changes::between(&stored.ledger, &inventory, &sources);
+    // The index goes last, so that it is never ahead of the rows.
+    let mut edits = ledger::row_edits(project, &inventory.ledger)?;
+    edits.extend(render::edits(project, &inventory, stored)?);
+    for (label, timings) in stored.timings.iter().filter(|(label, _)| {
+        stored
+            .conflicts
+            .contains(&ledger::timings_path(project, label))
+    }) {
+        edits.extend(ledger::timings_edit(project, label, timings)?);
+    }
+    edits.extend(ledger::index_edit(project, &inventory.ledger)?);
+    let findings = checks::findings(project, &inventory, &listed.listings, &stored.timings)?;
+    Ok(Update {
+        changes,
+        tests: inventory.len(),
+        edits,
+        findings,
+    })
+}
+
+/// What changed tier comes last, where it is read first.
+fn describe(document: &mut Document, changes: &Changes, costs: &Costs) {
+    let Changes {
+        added,
+        removed,
+        moved,
+        ..
+    } = changes.clone().with_renames_as_moves();
+    let (moved, stayed): (Vec<_>, Vec<_>) = moved.into_iter().partition(|own| own.crosses_tiers);
+    let (renamed, changed) = stayed
+        .into_iter()
+        .partition(|own| own.paired_with.is_some());
+    let line = |change: &Change| {
+        let cost = change.cost(costs).filter(|_| change.crosses_tiers);
+        let cost = cost
+            .map(|cost| format!("; takes {}", time(cost)))
+            .unwrap_or_default();
+        format!("{}: {}{cost}", change.title(), change.detail)
+    };
+    for (verb, how, changes, most) in [
+        ("Added", "", added, SHOWN_OF_HARMLESS),
+        ("Renamed", ", it seems", renamed, SHOWN_OF_OTHERS),
+        (
+            "Changed",
+            " within the same tiers",
+            changed,
+            SHOWN_OF_HARMLESS,
+        ),
+        ("Removed", "", removed, SHOWN_OF_OTHERS),
+        ("Moved", " between tiers", moved, SHOWN_OF_OTHERS),
+    ] {
+        if !changes.is_empty() {
+            document
+                .line(format!("{verb} {}{how}:", count(changes.len(), "test")))
+                .names(changes.iter().map(line), most);
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Readers and writers for each kind of file. Nothing here starts a process.
+
+pub mod definitions;
+pub mod fence;
+pub mod junit;
+pub mod justfile;
+pub mod ledger;
+pub mod listing;
+pub mod marks;
+pub mod nextest_config;
+pub mod source;
+pub mod workflow;

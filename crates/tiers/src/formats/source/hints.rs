@@ -1,0 +1,446 @@
+//! Looks for a test in the source, along the modules of its name.
+
+use std::{
+    cell::RefCell,
+    collections::HashMap,
+    path::{Path, PathBuf},
+    rc::Rc,
+};
+
+use tiers_core::{
+    id::TestId,
+    inventory::hints::{Conditions, DependsOn, InSource, SourceHints},
+    workspace::{Kind, Target, Workspace},
+};
+
+use super::{
+    CrateFiles, SourceIndex,
+    attributes::Role,
+    outline::{Item, ItemKind, MacroText},
+    tree::Location,
+};
+
+pub struct Sources<'a> {
+    workspace: &'a Workspace,
+    index: SourceIndex,
+    /// By crate root.
+    summaries: RefCell<HashMap<&'a str, Rc<CrateSummary>>>,
+}
+
+/// What a whole crate says about tests whose names are not written.
+#[derive(Default)]
+struct CrateSummary {
+    /// What the `cfg`s in and around each `macro_rules!` depend on.
+    macros: HashMap<String, DependsOn>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(workspace: &'a Workspace) -> Self {
+        Self {
+            workspace,
+            index: SourceIndex::default(),
+            summaries: RefCell::default(),
+        }
+    }
+
+    /// True if the source has `test` as a plain `#[test]` function that every build must list.
+    pub fn is_always_built(&self, test: &TestId) -> bool {
+        self.search(test).is_some_and(|found| found.is_always_built)
+    }
+
+    fn search(&self, test: &TestId) -> Option<Found> {
+        let target = self.workspace.targets.get(&test.binary)?;
+        let path: Vec<&str> = test
+            .name
+            .split("::")
+            .map(|part| part.trim_start_matches("r#"))
+            .collect();
+        let mut search = Search {
+            sources: self,
+            target,
+            open_files: Vec::new(),
+            found: Found::default(),
+        };
+        let root = Location::of_file(PathBuf::from(&target.source));
+        search.in_file(&root, &path, Surroundings::default());
+        Some(search.found)
+    }
+
+    fn summary(&self, target: &'a Target) -> Rc<CrateSummary> {
+        let mut summaries = self.summaries.borrow_mut();
+        let summary = summaries.entry(&target.source).or_insert_with(|| {
+            let mut summary = CrateSummary::default();
+            for file in CrateFiles::of(&self.index, Path::new(&target.source)).source {
+                let Some(outline) = self.index.outline(&file) else {
+                    continue;
+                };
+                summary.add(outline.items.as_deref().unwrap_or_default());
+            }
+            Rc::new(summary)
+        });
+        summary.clone()
+    }
+}
+
+impl CrateSummary {
+    fn add(&mut self, items: &[Item]) {
+        for item in items {
+            match &item.kind {
+                ItemKind::MacroDefinition(text) => {
+                    let known = self.macros.entry(item.name.clone()).or_default();
+                    *known = (*known).max(text.depends_on).max(item.conditions.built);
+                }
+                ItemKind::InlineModule { items, .. } | ItemKind::MacroCall { items, .. } => {
+                    self.add(items)
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+impl SourceHints for Sources<'_> {
+    fn find(&self, test: &TestId) -> InSource {
+        let Some(found) = self.search(test) else {
+            return InSource::Nothing;
+        };
+        let package = &self.workspace.targets[&test.binary].package;
+        let has_platform_features = self
+            .workspace
+            .packages
+            .get(package)
+            .is_some_and(|package| package.has_platform_features);
+        let widened = |depends_on| match depends_on {
+            DependsOn::Build if has_platform_features => DependsOn::Platform,
+            other => other,
+        };
+        let completed = |conditions: Conditions| Conditions {
+            built: widened(conditions.built),
+            ignored: widened(conditions.ignored),
+            marked: widened(conditions.marked.max(found.file_marks)),
+        };
+        match found {
+            Found {
+                test: Some(conditions),
+                ..
+            } => InSource::Test(completed(conditions)),
+            Found {
+                is_plain_function: true,
+                has_custom_harness: false,
+                ..
+            } => InSource::PlainFunction,
+            Found {
+                generated: Some(conditions),
+                ..
+            } => InSource::MaybeGenerated(completed(conditions)),
+            _ => InSource::Nothing,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Found {
+    test: Option<Conditions>,
+    generated: Option<Conditions>,
+    is_plain_function: bool,
+    is_always_built: bool,
+    /// Such a harness may make a test of any function.
+    has_custom_harness: bool,
+    /// What the `mark_file!` calls on the way depend on.
+    file_marks: DependsOn,
+}
+
+/// What lies around the items that are being searched.
+#[derive(Clone, Copy, Default)]
+struct Surroundings {
+    conditions: Conditions,
+    is_in_macro: bool,
+}
+
+impl Surroundings {
+    fn behind(self, conditions: Conditions) -> Self {
+        Self {
+            conditions: self.conditions.and(conditions),
+            ..self
+        }
+    }
+}
+
+struct Search<'s, 'a> {
+    sources: &'s Sources<'a>,
+    target: &'a Target,
+    /// The files on the way here, so that a cycle of `include!`s ends.
+    open_files: Vec<PathBuf>,
+    found: Found,
+}
+
+impl Search<'_, '_> {
+    /// `path` is the rest of the test's name, split at each `::`.
+    fn in_file(&mut self, location: &Location, path: &[&str], around: Surroundings) {
+        let Ok(file) = location.file.canonicalize() else {
+            return;
+        };
+        let Some(outline) = self.sources.index.outline(&file) else {
+            return;
+        };
+        let Some(items) = outline
+            .items
+            .as_ref()
+            .filter(|_| !self.open_files.contains(&file))
+        else {
+            note(&mut self.found.generated, Conditions::UNKNOWN);
+            return;
+        };
+        let is_root = self.open_files.is_empty();
+        if is_root && self.has_custom_harness(items) {
+            self.found.has_custom_harness = true;
+            // Its `main` decides at run time which tests there are.
+            note(&mut self.found.generated, Conditions::UNKNOWN);
+        }
+        self.open_files.push(file);
+        self.in_items(location, items, path, around.behind(outline.conditions));
+        self.open_files.pop();
+    }
+
+    fn has_custom_harness(&self, root_items: &[Item]) -> bool {
+        matches!(self.target.kind, Kind::Test | Kind::Bench)
+            && root_items.iter().any(|item| item.name == "main")
+    }
+
+    fn in_items(
+        &mut self,
+        location: &Location,
+        items: &[Item],
+        path: &[&str],
+        around: Surroundings,
+    ) {
+        let Some((name, rest)) = path.split_first() else {
+            return;
+        };
+        for item in items {
+            let around = around.behind(item.conditions);
+            let is_named = item.name == *name;
+            match &item.kind {
+                ItemKind::Function(role) if is_named => {
+                    self.at_function(*role, rest.is_empty(), around)
+                }
+                ItemKind::InlineModule { folder, items } if is_named => {
+                    self.in_items(
+                        &location.inline_module(name, folder.as_deref()),
+                        items,
+                        rest,
+                        around,
+                    );
+                }
+                ItemKind::FileModule { .. } if is_named => {
+                    for file in location.files_of(item) {
+                        self.in_file(&file, rest, around);
+                    }
+                }
+                ItemKind::Include => {
+                    for file in location.files_of(item) {
+                        self.in_file(&file, path, around);
+                    }
+                }
+                ItemKind::MacroCall { .. } if item.name == "mark_file" => {
+                    self.found.file_marks = self.found.file_marks.max(item.conditions.built);
+                }
+                ItemKind::MacroCall { input, items } => {
+                    let around = self.inside_macro(&item.name, input, around);
+                    self.in_items(location, items, path, around);
+                    self.at_macro_call(input, items, path, around.conditions);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn at_function(&mut self, role: Role, is_whole_name: bool, around: Surroundings) {
+        let found = &mut self.found;
+        match (role, is_whole_name) {
+            (Role::Function, true) if around.is_in_macro => {
+                note(&mut found.test, around.conditions)
+            }
+            (Role::Function, true) => found.is_plain_function = true,
+            (Role::Function, false) => {}
+            (_, true) => {
+                note(&mut found.test, around.conditions);
+                found.is_always_built |= role == Role::Test
+                    && !around.is_in_macro
+                    && around.conditions.built == DependsOn::Nothing;
+            }
+            // rstest and test-case turn one function into a module of that name.
+            (_, false) => note(&mut found.generated, around.conditions),
+        }
+    }
+
+    fn inside_macro(&self, name: &str, input: &MacroText, around: Surroundings) -> Surroundings {
+        let defined_here = self.sources.summary(self.target).macros.get(name).copied();
+        // Another crate's macro may hold any `cfg`.
+        let depends_on = defined_here
+            .unwrap_or(DependsOn::Platform)
+            .max(input.depends_on);
+        Surroundings {
+            is_in_macro: true,
+            ..around.behind(Conditions::all(depends_on))
+        }
+    }
+
+    fn at_macro_call(
+        &mut self,
+        input: &MacroText,
+        items: &[Item],
+        path: &[&str],
+        conditions: Conditions,
+    ) {
+        let is_given_the_name = path
+            .last()
+            .is_some_and(|name| input.identifiers.contains(*name));
+        // A macro that is given whole items, like `proptest!`, makes no tests but those.
+        let only_wraps_items = !items.is_empty() || input.identifiers.contains("fn");
+        if is_given_the_name && conditions.built != DependsOn::Nothing {
+            note(&mut self.found.test, conditions);
+        } else if is_given_the_name || !only_wraps_items {
+            note(&mut self.found.generated, conditions);
+        }
+    }
+}
+
+/// Adds one more place that may hold the test.
+fn note(known: &mut Option<Conditions>, conditions: Conditions) {
+    *known = Some(match *known {
+        None => conditions,
+        // A `cfg` chooses between the two definitions, and so between their attributes.
+        Some(other) => other
+            .and(conditions)
+            .and(Conditions::all(other.built.max(conditions.built))),
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::source::tests::write_crate;
+
+    const LIB: &str = r##"
+        #![cfg_attr(docsrs, feature(doc_cfg))]
+        #[cfg(unix)] #[path = "plain.rs"] mod sys;
+        #[cfg(windows)] #[path = "sys/win.rs"] mod sys;
+        mod plain;
+        mod unparsed;
+        mod foreign { other_crate::backend_tests!(Epoll); }
+        mod local { macro_rules! make { ($name:ident) => { #[test] fn $name() {} } } make!(kept); }
+        mod wrapped { proptest! { #[test] fn holds(n in 0..9) {} } }
+        mod marked { #[cfg(unix)] tiers_mark::mark_file!(slow); #[test] fn t() {} }
+        const OPENS: &str = r#"/*"#;
+        #[cfg(unix)] #[tokio::test(flavor = "multi_thread")] pub async fn gated() {}
+        const CLOSES: &str = r#"*/"#;
+        // #[test] fn commented_out() {}
+        #[allow(dead_code)] fn lost_its_attribute() { log::info!("") }
+        #[cfg(test)] mod a { #[test] fn r#match() {} }
+        mod b {}
+        #[cfg(all(test, feature = "db"))] #[test] fn featured() {}
+        #[cfg(unix)] #[rstest] #[case([1])] fn cases() {}
+        #[rstest] #[case(1)] fn shrunk() {}
+        #[test] #[cfg_attr(windows, ignore)] fn sometimes() {}
+        #[test] #[cfg_attr(feature = "db", tiers_mark::mark(slow))] #[ignore = "slow"] fn always() {}
+    "##;
+
+    #[test]
+    fn hints_tell_a_gated_test_from_a_deleted_one() {
+        use DependsOn::{Build, Platform};
+        use InSource::{MaybeGenerated, Nothing, PlainFunction, Test};
+
+        let root = write_crate(&[
+            ("lib.rs", LIB),
+            ("sys/win.rs", "mod child;"),
+            ("sys/child.rs", "#[test] fn t() {}"),
+            ("plain.rs", ""),
+            ("unparsed.rs", "fn fn"),
+            ("orphan.rs", "#[test] fn t() {}"),
+        ]);
+        let source = root.path().join("lib.rs").display().to_string();
+        let target = Target {
+            source,
+            ..Target::new("app", Kind::Lib, "app")
+        };
+        let mut workspace = Workspace::default();
+        workspace.targets = [(target.id.clone(), target)].into();
+        let sources = Sources::new(&workspace);
+        let none = Conditions::default();
+        for (name, expected, is_always_built) in [
+            ("a::r#match", Test(none), true),
+            (
+                "sometimes",
+                Test(Conditions {
+                    ignored: Platform,
+                    ..none
+                }),
+                true,
+            ),
+            (
+                "always",
+                Test(Conditions {
+                    marked: Build,
+                    ..none
+                }),
+                true,
+            ),
+            (
+                "marked::t",
+                Test(Conditions {
+                    marked: Platform,
+                    ..none
+                }),
+                true,
+            ),
+            (
+                "gated",
+                Test(Conditions {
+                    built: Platform,
+                    ..none
+                }),
+                false,
+            ),
+            (
+                "sys::child::t",
+                Test(Conditions {
+                    built: Platform,
+                    ..none
+                }),
+                false,
+            ),
+            (
+                "featured",
+                Test(Conditions {
+                    built: Build,
+                    ..none
+                }),
+                false,
+            ),
+            ("wrapped::holds", Test(Conditions::UNKNOWN), false),
+            (
+                "cases::case_1",
+                MaybeGenerated(Conditions {
+                    built: Platform,
+                    ..none
+                }),
+                false,
+            ),
+            ("shrunk::case_2", MaybeGenerated(none), false),
+            ("local::deleted", MaybeGenerated(none), false),
+            ("foreign::reads", MaybeGenerated(Conditions::UNKNOWN), false),
+            ("unparsed::t", MaybeGenerated(Conditions::UNKNOWN), false),
+            ("lost_its_attribute", PlainFunction, false),
+            ("wrapped::deleted", Nothing, false),
+            ("commented_out", Nothing, false),
+            ("b::r#match", Nothing, false),
+            ("plain::t", Nothing, false),
+            ("orphan::t", Nothing, false),
+        ] {
+            let id = TestId::new(&"app".into(), name);
+            assert_eq!(sources.find(&id), expected, "{name}");
+            assert_eq!(sources.is_always_built(&id), is_always_built, "{name}");
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Tells a change to what we generate from a change to the user's own text.
+
+use std::{collections::BTreeSet, path::Path};
+
+use serde_json::Value;
+use tiers_core::{config::Tier, id::TierName, plan::pick::Generated};
+
+use crate::{
+    error::Result,
+    formats::{
+        fence::{Fence, Fenced},
+        ledger, nextest_config,
+    },
+    session::project::Project,
+    sys::{files, files::WRITTEN_BY_HAND},
+    tools::git::WorkTree,
+};
+
+/// The changed parts of the file at `path`: what our part describes, and `None` for the user's.
+pub fn changed_parts(
+    project: &Project,
+    tree: &WorkTree,
+    path: &str,
+    file: &Path,
+) -> Result<Vec<Option<Generated>>> {
+    if ledger::is_ledger_file(project, path) {
+        let mut targets = project.workspace.targets.values();
+        let target = targets.find(|target| ledger::rows_path(project, &target.id) == path);
+        let tiers = tiers_where(project, |tier| {
+            ledger::plan_path(project, &tier.name) == path
+        });
+        return Ok(vec![Some(Generated {
+            package: target.map(|target| target.package.clone()),
+            tiers,
+        })]);
+    }
+    let settings = &project.definitions.settings;
+    let fence = match path {
+        _ if settings.docs.as_deref() == Some(path) => Fence::MARKDOWN,
+        _ if settings.is_justfile(path) || path == nextest_config::PATH => Fence::HASH,
+        _ => return Ok(vec![None]),
+    };
+    let before = files::normalized(
+        tree.text_at_base(&files::relative(file, &tree.top))?
+            .unwrap_or_default(),
+    );
+    let after = files::read(file, WRITTEN_BY_HAND)?.unwrap_or_default();
+    let mut parts = Vec::new();
+    let old = Fenced::new(path, Some(before.clone()), fence)?;
+    let new = Fenced::new(path, Some(after.clone()), fence)?;
+    if old.without_block() != new.without_block() {
+        parts.push(None);
+    }
+    if old.block() == new.block() {
+        return Ok(parts);
+    }
+    let tiers = if path == nextest_config::PATH {
+        tiers_with_changed_profiles(project, &before, &after)
+    } else {
+        BTreeSet::new()
+    };
+    parts.push(Some(Generated {
+        package: None,
+        tiers,
+    }));
+    Ok(parts)
+}
+
+fn tiers_with_changed_profiles(project: &Project, before: &str, after: &str) -> BTreeSet<TierName> {
+    let before: Value = toml_edit::de::from_str(before).unwrap_or_default();
+    let after: Value = toml_edit::de::from_str(after).unwrap_or_default();
+    tiers_where(project, |tier| {
+        tier.profiles(true)
+            .iter()
+            .any(|name| before["profile"][name] != after["profile"][name])
+    })
+}
+
+fn tiers_where(project: &Project, holds: impl Fn(&Tier) -> bool) -> BTreeSet<TierName> {
+    project
+        .definitions
+        .tiers
+        .iter()
+        .filter(|tier| holds(tier))
+        .map(|tier| tier.name.clone())
+        .collect()
+}

@@ -1,0 +1,13 @@
+//! The steps that several commands share. They combine the formats and the tools.
+
+pub mod change;
+pub mod checks;
+pub mod config_check;
+pub mod failures;
+pub mod invocation;
+pub mod listings;
+pub mod project;
+pub mod recent;
+pub mod render;
+pub mod stale_build;
+pub mod writing;
