@@ -134,7 +134,7 @@ impl Finding {
         }
     }
 
-    pub fn naming(self, tests: Vec<TestId>) -> Self {
+    pub fn with_tests(self, tests: Vec<TestId>) -> Self {
         Self { tests, ..self }
     }
 
@@ -164,7 +164,7 @@ impl Finding {
 }
 
 /// Applies lint levels, drops what is allowed, and orders the rest by code.
-pub fn settle(mut findings: Vec<Finding>, levels: &BTreeMap<Code, Level>) -> Vec<Finding> {
+pub fn apply_levels(mut findings: Vec<Finding>, levels: &BTreeMap<Code, Level>) -> Vec<Finding> {
     for finding in &mut findings {
         let ceiling = if finding.advisory {
             Level::Warn
@@ -208,7 +208,7 @@ mod tests {
             finding(Code::MovedTest),
             finding(Code::NewTest),
         ];
-        let settled = settle(
+        let settled = apply_levels(
             findings,
             &[
                 (Code::OverBudget, Level::Deny),

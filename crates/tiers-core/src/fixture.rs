@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use crate::{
     check::guard::Guard,
-    config::{Definitions, Entry, Marker, PlacedFilter, Select, Settings, Tier},
+    config::{Definitions, Entry, Marker, MarkerFilter, Select, Settings, Tier},
     cost::{Conditions, Costs, Measurement, Timings},
     filterset,
-    filterset::{Filter, Spelling},
+    filterset::{Filter, FilterExpr},
     id::{Scope, TestId},
     inventory::Inventory,
     ledger::{Ledger, Row},
@@ -22,7 +22,7 @@ pub fn definitions(markers: &[(&str, &str)], tiers: &[(&str, &str)]) -> Definiti
         name: name.into(),
         span: 0..0,
         description: String::new(),
-        filter: (!filter.is_empty()).then(|| PlacedFilter {
+        filter: (!filter.is_empty()).then(|| MarkerFilter {
             filter: Filter::parse(filter).unwrap(),
             place: Default::default(),
         }),
@@ -136,10 +136,10 @@ pub const ODD: [&str; 12] = [
 ];
 
 /// The tests that nextest would select by `spelling`.
-pub fn selected(inventory: &Inventory<'_>, spelling: &Spelling) -> Vec<TestId> {
-    let filter = Filter::parse(&filterset::text(spelling)).unwrap();
+pub fn selected(inventory: &Inventory<'_>, spelling: &FilterExpr) -> Vec<TestId> {
+    let filter = Filter::parse(&filterset::to_text(spelling)).unwrap();
     assert_eq!(
-        filter.loadable_text(inventory.workspace, None),
+        filter.text_for_nextest(inventory.workspace, None),
         filter.text,
         "nextest would refuse a term"
     );

@@ -14,7 +14,7 @@ use tiers_core::{
     ledger::{Ledger, Row},
     plan::{
         priority::Priorities,
-        schedule::{Demand, Demands, Model},
+        schedule::{ScheduleModel, SchedulingRules, TestRequirements},
         shard,
         shard::Partition,
     },
@@ -23,7 +23,7 @@ use tiers_core::{
 
 use crate::Result;
 
-type Times = BTreeMap<TestId, Duration>;
+type TestTimes = BTreeMap<TestId, Duration>;
 
 pub fn score(tables: &[PathBuf]) -> Result {
     println!(
@@ -64,8 +64,8 @@ pub fn score(tables: &[PathBuf]) -> Result {
     Ok(())
 }
 
-fn read(table: &Path) -> Result<[Times; 2]> {
-    let mut runs = [Times::new(), Times::new()];
+fn read(table: &Path) -> Result<[TestTimes; 2]> {
+    let mut runs = [TestTimes::new(), TestTimes::new()];
     for line in std::fs::read_to_string(table)?.lines().skip(1) {
         let [binary, name, first, second, ..] = line.split('\t').collect::<Vec<_>>()[..] else {
             return Err(format!("too few columns in `{line}`").into());
@@ -81,7 +81,7 @@ fn read(table: &Path) -> Result<[Times; 2]> {
 }
 
 /// Our plan's ratio, and that of `--partition slice:` as it runs without this tool.
-fn ratio(planned_on: &Times, scored_on: &Times, sharding: Sharding) -> Result<(f64, f64)> {
+fn ratio(planned_on: &TestTimes, scored_on: &TestTimes, sharding: Sharding) -> Result<(f64, f64)> {
     let mut definitions = Definitions::default();
     definitions
         .tiers
@@ -104,18 +104,18 @@ fn ratio(planned_on: &Times, scored_on: &Times, sharding: Sharding) -> Result<(f
         &"any".into(),
     );
     let mut recorded = Costs::default();
-    recorded.absorb(planned_on, &inventory);
-    let members = inventory.built();
+    recorded.update_from_run(planned_on, &inventory);
+    let members = inventory.built_tests();
     let priorities = Priorities::costliest_first(&inventory, &members, &recorded, &[]);
     let [planned, scored] =
         [planned_on, scored_on].map(|times| times.values().copied().collect::<Vec<_>>());
     let model = |costs, priorities| {
-        Model::new(
+        ScheduleModel::new(
             &inventory,
             costs,
-            Demands {
-                tests: vec![Demand::default(); inventory.len()],
-                ..Demands::default()
+            SchedulingRules {
+                tests: vec![TestRequirements::default(); inventory.len()],
+                ..SchedulingRules::default()
             },
             priorities,
         )
@@ -135,7 +135,12 @@ fn ratio(planned_on: &Times, scored_on: &Times, sharding: Sharding) -> Result<(f
             .div_duration_f64(ordered.lower_bound(&members, sharding.shards, sharding.workers))
     };
     Ok((
-        over_bound(plan.walls(&inventory, &members, &ordered)),
-        over_bound(Partition::Slice.walls(&inventory, &members, &model(&scored, &none), sharding)),
+        over_bound(plan.wall_times(&inventory, &members, &ordered)),
+        over_bound(Partition::Slice.wall_times(
+            &inventory,
+            &members,
+            &model(&scored, &none),
+            sharding,
+        )),
     ))
 }

@@ -206,7 +206,7 @@ mod tests {
         };
         let audit = Audit {
             tests: inventory
-                .ids(&inventory.built())
+                .ids(&inventory.built_tests())
                 .into_iter()
                 .map(|id| (id, spawns.clone()))
                 .collect(),

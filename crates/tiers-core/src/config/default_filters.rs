@@ -20,7 +20,7 @@ pub struct PlatformFilter {
 }
 
 impl DefaultFilters {
-    pub fn for_ci_twins(&self) -> Self {
+    pub fn for_ci_variants(&self) -> Self {
         let by_platform = [&self.of_ci_profile[..], &self.by_platform].concat();
         Self {
             general: self.general.clone(),
@@ -30,7 +30,7 @@ impl DefaultFilters {
     }
 
     /// The filter that says what can run on `platform`. It narrows every tier there.
-    pub fn narrowing_on(&self, platform: &Platform) -> Option<&Filter> {
+    pub fn platform_filter_on(&self, platform: &Platform) -> Option<&Filter> {
         let rule = self
             .by_platform
             .iter()
@@ -40,6 +40,6 @@ impl DefaultFilters {
 
     /// What `default()` stands for on `platform`; `None` for all tests.
     pub fn default_on(&self, platform: &Platform) -> Option<&Filter> {
-        self.narrowing_on(platform).or(self.general.as_ref())
+        self.platform_filter_on(platform).or(self.general.as_ref())
     }
 }

@@ -49,7 +49,7 @@ pub struct Marker {
     pub name: MarkerName,
     pub span: Span,
     pub description: String,
-    pub filter: Option<PlacedFilter>,
+    pub filter: Option<MarkerFilter>,
     pub entries: Vec<Entry>,
     pub over: Option<Duration>,
     pub excuses: bool,
@@ -60,20 +60,20 @@ pub struct Marker {
 }
 
 #[derive(Clone, Debug)]
-pub struct PlacedFilter {
+pub struct MarkerFilter {
     pub filter: Filter,
-    pub place: StringPlace,
+    pub place: StringLocation,
 }
 
 /// Where a string value stands in its file.
 #[derive(Clone, Debug, Default)]
-pub struct StringPlace {
+pub struct StringLocation {
     pub whole: Span,
     /// The offset of the text, unless escapes make it differ from what is written.
     pub text_at: Option<usize>,
 }
 
-impl StringPlace {
+impl StringLocation {
     /// The place in the file of `inner`, a span of the text.
     pub fn of(&self, inner: &Span) -> Span {
         self.text_at
@@ -113,7 +113,7 @@ impl Definitions {
     }
 
     /// The tier of the edit loop: `fast`, or else the first. There is always one.
-    pub fn loop_tier(&self) -> &Tier {
+    pub fn edit_loop_tier(&self) -> &Tier {
         self.tier("fast").unwrap_or(&self.tiers[0])
     }
 
@@ -166,9 +166,9 @@ impl Definitions {
     }
 
     /// These definitions as they hold in the CI twins, which may have default filters of their own.
-    pub fn for_ci_twins(&self) -> Self {
+    pub fn for_ci_variants(&self) -> Self {
         Self {
-            default_filters: self.default_filters.for_ci_twins(),
+            default_filters: self.default_filters.for_ci_variants(),
             ..self.clone()
         }
     }
@@ -200,7 +200,7 @@ mod tests {
 
     #[test]
     fn a_span_of_a_string_is_moved_into_its_file_unless_escapes_hide_it() {
-        let places = [Some(11), None].map(|text_at| StringPlace {
+        let places = [Some(11), None].map(|text_at| StringLocation {
             whole: 10..30,
             text_at,
         });
@@ -211,7 +211,7 @@ mod tests {
     fn the_loop_tier_is_fast_or_the_first_and_excused_markers_are_known() {
         let of = |tiers| {
             fixture::definitions(&[], tiers)
-                .loop_tier()
+                .edit_loop_tier()
                 .name
                 .to_string()
         };

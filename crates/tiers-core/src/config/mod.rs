@@ -8,7 +8,7 @@ mod tier;
 
 pub use default_filters::{DefaultFilters, PlatformFilter};
 pub use definitions::{
-    Definitions, Entry, Marker, NextestTable, PlacedFilter, Settings, StringPlace,
+    Definitions, Entry, Marker, MarkerFilter, NextestTable, Settings, StringLocation,
 };
 pub use select::Select;
-pub use tier::{CiJob, RunIgnored, Sharding, Tier, twin_of};
+pub use tier::{CiJob, RunIgnored, Sharding, Tier, ci_variant_of};

@@ -60,13 +60,13 @@ impl Select {
     }
 
     pub fn matches(&self, carries: impl Fn(&MarkerName) -> bool) -> bool {
-        self.expr.decide(&|name| Some(carries(name))) == Some(true)
+        self.expr.evaluate_partially(&|name| Some(carries(name))) == Some(true)
     }
 
     /// Whether carrying `marker` is enough to keep a test out.
     pub fn excludes(&self, marker: &str) -> bool {
         self.expr
-            .decide(&|name| (**name == *marker).then_some(true))
+            .evaluate_partially(&|name| (**name == *marker).then_some(true))
             == Some(false)
     }
 }

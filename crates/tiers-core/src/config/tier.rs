@@ -99,7 +99,7 @@ impl Tier {
 
     /// The GitHub step output by which `pick` says whether this tier is picked. `any` and `tiers`
     /// are outputs of their own, and no tier's name starts with `_`.
-    pub fn step_output(&self) -> String {
+    pub fn github_output_name(&self) -> String {
         let is_taken = ["any", "tiers"].contains(&&*self.name);
         if is_taken {
             format!("_{}", self.name)
@@ -128,13 +128,13 @@ impl Tier {
     pub fn profiles(&self, twins: bool) -> Vec<String> {
         let plain = std::iter::once(self.profile.clone()).chain(self.shard_profiles());
         plain
-            .flat_map(|name| [Some(name.clone()), twins.then(|| twin_of(&name))])
+            .flat_map(|name| [Some(name.clone()), twins.then(|| ci_variant_of(&name))])
             .flatten()
             .collect()
     }
 }
 
-pub fn twin_of(profile: &str) -> String {
+pub fn ci_variant_of(profile: &str) -> String {
     format!("{profile}-ci")
 }
 

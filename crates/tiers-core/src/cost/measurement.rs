@@ -80,7 +80,7 @@ impl Measurement {
         self.conditions.cache == Some(Cache::Cold)
     }
 
-    pub fn was_loaded(&self) -> bool {
+    pub fn was_under_load(&self) -> bool {
         self.load() >= LOADED
     }
 
@@ -126,7 +126,7 @@ pub struct Conditions {
 
 impl Conditions {
     /// The workers of all shards together.
-    pub fn lanes(&self) -> usize {
+    pub fn total_workers(&self) -> usize {
         self.workers
             .saturating_mul(self.shards.unwrap_or(1))
             .clamp(1, 1 << 20)
@@ -187,7 +187,7 @@ mod tests {
             .unwrap();
         let verdicts = [None, Some(0.29), Some(0.3)].map(|load| {
             measured.conditions.load = load;
-            measured.was_loaded()
+            measured.was_under_load()
         });
         assert_eq!(verdicts, [false, false, true]);
         measured.conditions.cache = Some(Cache::Cold);

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 pub use measurement::{Cache, Conditions, Measurement, median};
-pub use per_test::{COSTLY, Cheap, Costs, Times};
+pub use per_test::{COSTLY, CheapTests, Costs, TestTimes};
 
 use crate::{
     config::{Select, Tier},
@@ -52,7 +52,7 @@ impl Timings {
     /// so does this.
     pub fn workers_of(&self, tier: &Tier) -> Option<usize> {
         let measured = self.tiers.get(&tier.name).or(self.tiers.values().next());
-        measured.map(|measured| measured.conditions.lanes())
+        measured.map(|measured| measured.conditions.total_workers())
     }
 
     /// Takes in a measurement, unless the tier has a newer one.

@@ -14,17 +14,17 @@ use crate::{
 pub const COSTLY: Duration = Duration::from_millis(250);
 
 /// The exact time of each test in a run.
-pub type Times = BTreeMap<TestId, Duration>;
+pub type TestTimes = BTreeMap<TestId, Duration>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Costs {
     pub tests: BTreeMap<TestId, Duration>,
-    pub cheap: BTreeMap<BinaryId, Cheap>,
+    pub cheap: BTreeMap<BinaryId, CheapTests>,
 }
 
 /// Stands in for the tests of one binary that have no cost of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Cheap {
+pub struct CheapTests {
     /// How many of the binary's tests have been measured, costly ones included.
     pub measured: usize,
     pub mean: Duration,
@@ -32,7 +32,7 @@ pub struct Cheap {
 
 impl Costs {
     /// These costs with `exact` times in place of the coarse ones.
-    pub fn sharpened(&self, mut exact: Times) -> Self {
+    pub fn with_exact_times(&self, mut exact: TestTimes) -> Self {
         for (id, cost) in &self.tests {
             exact.entry(id.clone()).or_insert(*cost);
         }
@@ -60,8 +60,8 @@ impl Costs {
     }
 
     /// The summed costs of those, wherever `tier` runs them.
-    pub fn costly_in(&self, inventory: &Inventory<'_>, tier: &Tier) -> Duration {
-        self.of_members(inventory, &inventory.tier_anywhere(tier))
+    pub fn costly_total(&self, inventory: &Inventory<'_>, tier: &Tier) -> Duration {
+        self.of_members(inventory, &inventory.members_on_any_platform(tier))
             .map(|(_, cost)| cost)
             .sum()
     }
@@ -70,12 +70,12 @@ impl Costs {
     /// no tier runs the test.
     pub fn per_test(&self, inventory: &Inventory<'_>) -> Vec<Duration> {
         let mut costs = vec![Duration::ZERO; inventory.len()];
-        let mut run = inventory.nothing();
+        let mut run = inventory.empty_set();
         inventory
             .definitions
             .tiers
             .iter()
-            .for_each(|tier| run.union_with(&inventory.tier_anywhere(tier)));
+            .for_each(|tier| run.union_with(&inventory.members_on_any_platform(tier)));
         for (target, tests) in &inventory.binaries {
             let mean = self
                 .cheap
@@ -107,7 +107,7 @@ impl Costs {
 
     /// Takes in the exact times of a run, rewriting as little as it can: a figure stays until it
     /// is off about twofold, or on the wrong side of a marker's `over`.
-    pub fn absorb(&mut self, times: &Times, inventory: &Inventory<'_>) {
+    pub fn update_from_run(&mut self, times: &TestTimes, inventory: &Inventory<'_>) {
         let thresholds: Vec<_> = inventory
             .definitions
             .markers
@@ -140,7 +140,7 @@ impl Costs {
             let known = self
                 .cheap
                 .entry(binary.clone())
-                .or_insert(Cheap { measured, mean });
+                .or_insert(CheapTests { measured, mean });
             let matters = total.abs_diff(known.mean * cheap.len() as u32) >= COSTLY;
             // A run that saw a small part of the binary says little about the rest.
             if measured > known.measured.saturating_mul(2)
@@ -172,7 +172,7 @@ mod tests {
         ];
         let inventory = fixture::inventory(&definitions, &workspace, &first.map(|(id, _)| id));
         let mut costs = Costs::default();
-        costs.absorb(&fixture::costs(&first).tests, &inventory);
+        costs.update_from_run(&fixture::costs(&first).tests, &inventory);
         assert_eq!(costs.tests, fixture::costs(&first[1..]).tests);
 
         let second = [
@@ -182,7 +182,7 @@ mod tests {
             ("a fades", 100),
             ("a jitters", 200),
         ];
-        costs.absorb(&fixture::costs(&second).tests, &inventory);
+        costs.update_from_run(&fixture::costs(&second).tests, &inventory);
         let each: Vec<_> = costs
             .per_test(&inventory)
             .iter()
@@ -200,23 +200,23 @@ mod tests {
         let ids: Vec<String> = (0..12).map(|n| format!("a t{n}")).collect();
         let inventory = fixture::inventory(&definitions, &workspace, &ids);
         let mut costs = Costs::default();
-        let mut absorb = |tests: usize, ms: u64| {
-            costs.absorb(
+        let mut update_from_run = |tests: usize, ms: u64| {
+            costs.update_from_run(
                 &fixture::costs(&Vec::from_iter(ids[..tests].iter().map(|id| (id, ms)))).tests,
                 &inventory,
             );
             (
                 costs.cheap["a"].mean.as_millis(),
-                costs.unmeasured(&inventory, &inventory.built()),
+                costs.unmeasured(&inventory, &inventory.built_tests()),
             )
         };
-        assert_eq!(absorb(2, 1), (1, 10));
-        assert_eq!(absorb(4, 3), (1, 8));
-        assert_eq!(absorb(10, 5), (5, 2));
-        assert_eq!(absorb(10, 20), (5, 2));
-        assert_eq!(absorb(5, 200), (5, 2));
-        assert_eq!(absorb(6, 100), (100, 2));
-        assert_eq!(absorb(12, 190), (100, 0));
+        assert_eq!(update_from_run(2, 1), (1, 10));
+        assert_eq!(update_from_run(4, 3), (1, 8));
+        assert_eq!(update_from_run(10, 5), (5, 2));
+        assert_eq!(update_from_run(10, 20), (5, 2));
+        assert_eq!(update_from_run(5, 200), (5, 2));
+        assert_eq!(update_from_run(6, 100), (100, 2));
+        assert_eq!(update_from_run(12, 190), (100, 0));
     }
 
     #[test]
@@ -234,10 +234,10 @@ mod tests {
             (6_000, 7_000, 6_000),
         ] {
             let mut costs = fixture::costs(&[("a t", old)]);
-            costs.absorb(&fixture::costs(&[("a t", new)]).tests, &inventory);
+            costs.update_from_run(&fixture::costs(&[("a t", new)]).tests, &inventory);
             assert_eq!(
                 costs
-                    .costly_in(&inventory, &definitions.tiers[0])
+                    .costly_total(&inventory, &definitions.tiers[0])
                     .as_millis(),
                 kept
             );
@@ -248,7 +248,7 @@ mod tests {
     fn exact_times_replace_only_the_costs_that_they_cover() {
         let recorded = fixture::costs(&[("a x", 300), ("a y", 400)]);
         assert_eq!(
-            recorded.sharpened(fixture::costs(&[("a y", 450), ("a z", 1)]).tests),
+            recorded.with_exact_times(fixture::costs(&[("a y", 450), ("a z", 1)]).tests),
             fixture::costs(&[("a x", 300), ("a y", 450), ("a z", 1)])
         );
     }

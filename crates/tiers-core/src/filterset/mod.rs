@@ -5,6 +5,6 @@ mod terms;
 mod write;
 
 pub use parse::{Filter, Predicate, Term};
-pub use terms::{binary, named, names, names_from, packages};
+pub use terms::{binary, packages, test_named, tests_named, tests_sorting_from};
 pub(crate) use terms::{ladder, regex_literal};
-pub use write::{Spelling, line, quote_part, text, verbatim};
+pub use write::{FilterExpr, quote_part, to_line, to_text, verbatim};

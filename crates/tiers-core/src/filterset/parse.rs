@@ -6,7 +6,7 @@ use crate::{
     Span,
     id::Platform,
     util::expr::{Expr, MAX_DEPTH, SyntaxError},
-    workspace::{Kind, Target, Workspace},
+    workspace::{Target, TargetKind, Workspace},
 };
 
 /// nextest overflows a Windows main thread's stack near 6,300 terms.
@@ -66,7 +66,7 @@ impl Filter {
     /// The filter as written, but with `none()` for each term that nextest would refuse, and with
     /// the space between a keyword and `(` that older versions need. `default` is what stands for
     /// `default()`, unless that is everything.
-    pub fn loadable_text(&self, workspace: &Workspace, default: Option<&Self>) -> String {
+    pub fn text_for_nextest(&self, workspace: &Workspace, default: Option<&Self>) -> String {
         let spaced = |operators: &str| {
             operators
                 .replace("not(", "not (")
@@ -78,7 +78,7 @@ impl Filter {
             text += &spaced(&self.text[done..term.span.start]);
             match (&term.predicate, default) {
                 (Predicate::Default, Some(filter)) => {
-                    text += &format!("({})", filter.loadable_text(workspace, None));
+                    text += &format!("({})", filter.text_for_nextest(workspace, None));
                 }
                 (Predicate::Default, None) => text += "all()",
                 (predicate, _) if predicate.is_refused(workspace) => text += "none()",
@@ -99,7 +99,7 @@ impl Expr<Term> {
 
     /// The verdict for every test of `target`, on every platform; `None` if there is no single one.
     pub fn on_target(&self, target: &Target, workspace: &Workspace) -> Option<bool> {
-        self.decide(&|term| term.predicate.on_target(target, workspace, None))
+        self.evaluate_partially(&|term| term.predicate.on_target(target, workspace, None))
     }
 }
 
@@ -129,10 +129,10 @@ impl Predicate {
     }
 
     /// The verdict for every target of a kind, present or future; `None` if there is no single one.
-    pub fn on_kind(&self, kind: Kind) -> Option<bool> {
+    pub fn on_kind(&self, kind: TargetKind) -> Option<bool> {
         match self {
             Self::Kind(matcher) => Some(matcher.is_match(kind.as_str())),
-            Self::Platform { host } => Some(*host == (kind == Kind::ProcMacro)),
+            Self::Platform { host } => Some(*host == (kind == TargetKind::ProcMacro)),
             _ => None,
         }
     }
@@ -162,7 +162,7 @@ fn any_member(
         .packages
         .keys()
         .filter(|name| matcher.is_match(name));
-    Expr::or(members.map(Expr::Leaf)).decide(&|member| holds(member))
+    Expr::or(members.map(Expr::Leaf)).evaluate_partially(&|member| holds(member))
 }
 
 /// nextest's parser recurses, so sizes are checked before it runs.
@@ -318,14 +318,14 @@ mod tests {
         let filter =
             Filter::parse("binary(gone) or test(gone) | all() | package(app) & !rdeps(old)")
                 .unwrap();
-        let text = filter.loadable_text(&fixture::workspace(["app"]), None);
+        let text = filter.text_for_nextest(&fixture::workspace(["app"]), None);
         assert_eq!(
             text,
             "none() or test(gone) | all() | package(app) & !none()"
         );
         let tight = Filter::parse("not(test(/not(a)/)) and(all())").unwrap();
         assert_eq!(
-            tight.loadable_text(&Workspace::default(), None),
+            tight.text_for_nextest(&Workspace::default(), None),
             "not (test(/not(a)/)) and (all())"
         );
     }
@@ -366,7 +366,7 @@ mod tests {
     #[test]
     fn each_predicate_selects_its_targets() {
         let mut workspace = fixture::workspace(["app", "app::it", "base", "derive"]);
-        workspace.targets.get_mut("derive").unwrap().kind = Kind::ProcMacro;
+        workspace.targets.get_mut("derive").unwrap().kind = TargetKind::ProcMacro;
         let mut graph = DependencyGraph::default();
         graph.add("app", "base", None);
         workspace.set_graph(graph);
@@ -431,7 +431,13 @@ mod tests {
 
     #[test]
     fn operators_keep_their_meaning_in_a_mixed_chain() {
-        let verdict = |text| Filter::parse(text).unwrap().expr.decide(&|_| None).unwrap();
+        let verdict = |text| {
+            Filter::parse(text)
+                .unwrap()
+                .expr
+                .evaluate_partially(&|_| None)
+                .unwrap()
+        };
         let texts = [
             "none() & all() | none()",
             "all() - all() | none()",
@@ -446,11 +452,11 @@ mod tests {
         let filter = Filter::parse("not default( ) | test(x)").unwrap();
         let default = Filter::parse("test(a) | test(b)").unwrap();
         assert_eq!(
-            filter.loadable_text(&workspace, Some(&default)),
+            filter.text_for_nextest(&workspace, Some(&default)),
             "not (test(a) | test(b)) | test(x)"
         );
         assert_eq!(
-            filter.loadable_text(&workspace, None),
+            filter.text_for_nextest(&workspace, None),
             "not all() | test(x)"
         );
     }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt::Write};
 
-use super::Spelling;
+use super::FilterExpr;
 use crate::util::expr::Expr;
 
 /// nextest tries every `test(=…)` on every test, so longer lists become one regex.
@@ -30,7 +30,7 @@ pub fn regex_literal(text: &str) -> String {
 }
 
 /// The term for the tests called `name`, in any binary.
-pub fn named(name: &str) -> String {
+pub fn test_named(name: &str) -> String {
     // The equality matcher refuses an empty string.
     if name.is_empty() {
         "test(/^$/)".to_owned()
@@ -40,12 +40,12 @@ pub fn named(name: &str) -> String {
 }
 
 /// The term for the binary `id`, which must exist.
-pub fn binary(id: &str) -> Spelling {
+pub fn binary(id: &str) -> FilterExpr {
     Expr::Leaf(format!("binary_id(={})", escape(id, 'u', "-./")))
 }
 
 /// The tests of `packages`, which must exist.
-pub fn packages<'a>(packages: impl IntoIterator<Item = &'a str>) -> Spelling {
+pub fn packages<'a>(packages: impl IntoIterator<Item = &'a str>) -> FilterExpr {
     Expr::or(
         packages
             .into_iter()
@@ -54,10 +54,10 @@ pub fn packages<'a>(packages: impl IntoIterator<Item = &'a str>) -> Spelling {
 }
 
 /// The tests that have one of `names`, in any binary.
-pub fn names<'a>(names: impl IntoIterator<Item = &'a str>) -> Spelling {
+pub fn tests_named<'a>(names: impl IntoIterator<Item = &'a str>) -> FilterExpr {
     let names: BTreeSet<&str> = names.into_iter().collect();
     if names.len() <= MAX_EQUALITIES {
-        return Expr::or(names.into_iter().map(|name| Expr::Leaf(named(name))));
+        return Expr::or(names.into_iter().map(|name| Expr::Leaf(test_named(name))));
     }
     let mut regexes = vec![String::new()];
     for name in names {
@@ -85,7 +85,7 @@ pub fn names<'a>(names: impl IntoIterator<Item = &'a str>) -> Spelling {
 }
 
 /// The tests whose names sort at or after `bound`.
-pub fn names_from(bound: &str) -> Spelling {
+pub fn tests_sorting_from(bound: &str) -> FilterExpr {
     if bound.is_empty() {
         return Expr::Const(true);
     }
@@ -117,7 +117,7 @@ pub fn ladder(text: &str, exit: impl Fn(&str) -> String, end: &str) -> String {
 mod tests {
     use super::*;
     use crate::{
-        filterset::{Filter, text},
+        filterset::{Filter, to_text},
         fixture,
         fixture::{ODD, selected},
     };
@@ -136,7 +136,7 @@ mod tests {
             let expected = inventory
                 .set_of((0..inventory.len()).filter(|&test| *inventory.id(test).name >= *bound));
             assert_eq!(
-                selected(&inventory, &names_from(bound)),
+                selected(&inventory, &tests_sorting_from(bound)),
                 inventory.ids(&expected),
                 "{bound:?}"
             );
@@ -149,7 +149,7 @@ mod tests {
             .map(|n| format!("a_name_of_about_twenty_{n}"))
             .collect();
         assert_eq!(
-            Filter::parse(&text(&names(all.iter().map(String::as_str))))
+            Filter::parse(&to_text(&tests_named(all.iter().map(String::as_str))))
                 .unwrap()
                 .expr
                 .leaves()

@@ -7,7 +7,7 @@ use crate::{
     TestSet,
     config::Marker,
     id::{BuildName, MarkerName, Platform},
-    ledger::{Row, Sites, State},
+    ledger::{Row, Sites, TestState},
 };
 
 /// The tests that a marker's filter and entries select, on each recorded platform.
@@ -37,7 +37,7 @@ impl<'a> Inventory<'a> {
             .map(|(name, _)| name)
             .collect();
         let mut members = Members {
-            somewhere: self.nothing(),
+            somewhere: self.empty_set(),
             partly: Vec::new(),
         };
         for (test, (_, row)) in self.ledger.tests.iter_mut().enumerate() {
@@ -65,7 +65,7 @@ impl<'a> Inventory<'a> {
                 Some(same) if !varies => same.clone(),
                 _ => {
                     let mut set = filter.map_or_else(
-                        || self.nothing(),
+                        || self.empty_set(),
                         |filter| self.matching_on(&filter.expr, platform),
                     );
                     for entry in &marker.entries {
@@ -85,14 +85,18 @@ impl<'a> Inventory<'a> {
         }
         let builds = self.definitions.builds();
         for platform in self.ledger.platforms.clone() {
-            let Some(filter) = self.definitions.default_filters.narrowing_on(&platform) else {
+            let Some(filter) = self
+                .definitions
+                .default_filters
+                .platform_filter_on(&platform)
+            else {
                 continue;
             };
             for test in self.matching_on(&filter.expr, &platform).zeroes() {
                 let row = &mut self.ledger.tests[test].1;
                 if builds
                     .iter()
-                    .any(|(build, _)| row.presence.at(&platform, build) != State::NotBuilt)
+                    .any(|(build, _)| row.presence.at(&platform, build) != TestState::NotBuilt)
                 {
                     row.filtered_on.push(platform.clone());
                 }

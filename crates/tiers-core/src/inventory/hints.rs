@@ -12,9 +12,9 @@ pub trait SourceHints {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InSource {
     /// A test function has the name, or a macro is given it.
-    Test(Conditions),
+    Test(CfgConditions),
     /// The name is not written, but a macro or a custom harness may make it.
-    MaybeGenerated(Conditions),
+    MaybeGenerated(CfgConditions),
     /// The function is there, without an attribute that makes it a test.
     PlainFunction,
     Nothing,
@@ -22,7 +22,7 @@ pub enum InSource {
 
 /// What the `cfg`s around a test depend on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Conditions {
+pub struct CfgConditions {
     pub built: DependsOn,
     pub ignored: DependsOn,
     pub marked: DependsOn,
@@ -38,7 +38,7 @@ pub enum DependsOn {
     Platform,
 }
 
-impl Conditions {
+impl CfgConditions {
     pub const UNKNOWN: Self = Self::all(DependsOn::Platform);
 
     pub const fn all(depends_on: DependsOn) -> Self {
@@ -60,10 +60,10 @@ impl Conditions {
 }
 
 impl InSource {
-    pub fn conditions(self) -> Conditions {
+    pub fn conditions(self) -> CfgConditions {
         match self {
             Self::Test(conditions) | Self::MaybeGenerated(conditions) => conditions,
-            Self::PlainFunction | Self::Nothing => Conditions::UNKNOWN,
+            Self::PlainFunction | Self::Nothing => CfgConditions::UNKNOWN,
         }
     }
 

@@ -18,14 +18,14 @@ impl Inventory<'_> {
     }
 
     pub fn matching_on(&self, expr: &Expr<Term>, platform: &Platform) -> TestSet {
-        expr.members(self.len(), &|term| self.matching_term(term, platform))
+        expr.evaluate(self.len(), &|term| self.matching_term(term, platform))
     }
 
     fn matching_term(&self, term: &Term, platform: &Platform) -> TestSet {
         if let Predicate::Default = term.predicate {
             return self.matching_on(self.default_on(platform), platform);
         }
-        let mut set = self.nothing();
+        let mut set = self.empty_set();
         for (target, tests) in &self.binaries {
             match &term.predicate {
                 Predicate::Test(NameMatcher::Equal { value, .. }) => {
@@ -102,7 +102,7 @@ impl Inventory<'_> {
     }
 
     fn matches_on(&self, expr: &Expr<Term>, id: &TestId, platform: &Platform) -> bool {
-        let verdict = expr.decide(&|term| match &term.predicate {
+        let verdict = expr.evaluate_partially(&|term| match &term.predicate {
             Predicate::Test(matcher) => Some(matcher.is_match(&id.name)),
             Predicate::Default => Some(self.matches_on(self.default_on(platform), id, platform)),
             other => other.on_target(self.target_of(&id.binary)?, self.workspace, Some(platform)),

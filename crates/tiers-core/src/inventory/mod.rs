@@ -13,7 +13,7 @@ use crate::{
     TestSet,
     config::{Definitions, Entry, Tier},
     id::{BinaryId, BuildName, MarkerName, Platform, Scope, TestId},
-    ledger::{Ledger, Row, State},
+    ledger::{Ledger, Row, TestState},
     workspace::{Target, Workspace},
 };
 
@@ -56,7 +56,7 @@ impl<'a> Inventory<'a> {
             binaries.push((target, start..start + rows.len()));
             start += rows.len();
         }
-        let platform = ledger.stand_in(platform).clone();
+        let platform = ledger.representative(platform).clone();
         let mut inventory = Self {
             definitions,
             workspace,
@@ -72,7 +72,7 @@ impl<'a> Inventory<'a> {
     }
 
     /// The same tests, under other definitions.
-    pub fn redefined(&self, definitions: &'a Definitions) -> Self {
+    pub fn with_definitions(&self, definitions: &'a Definitions) -> Self {
         Self::new(
             definitions,
             self.workspace,
@@ -110,12 +110,12 @@ impl<'a> Inventory<'a> {
         set.ones().map(|test| self.id(test).clone()).collect()
     }
 
-    pub fn nothing(&self) -> TestSet {
+    pub fn empty_set(&self) -> TestSet {
         TestSet::with_capacity(self.len())
     }
 
     pub fn set_of(&self, tests: impl IntoIterator<Item = usize>) -> TestSet {
-        let mut set = self.nothing();
+        let mut set = self.empty_set();
         set.extend(tests);
         set
     }
@@ -155,34 +155,35 @@ impl<'a> Inventory<'a> {
     }
 
     /// The tests that carry `marker` on some platform and in some build.
-    pub fn carrying(&self, marker: &str) -> TestSet {
+    pub fn tests_with_marker(&self, marker: &str) -> TestSet {
         self.members
             .get(marker)
-            .map_or_else(|| self.nothing(), |members| members.somewhere.clone())
+            .map_or_else(|| self.empty_set(), |members| members.somewhere.clone())
     }
 
-    pub fn carrying_at(
+    pub fn tests_with_marker_at(
         &self,
         marker: &MarkerName,
         platform: &Platform,
         build: &BuildName,
     ) -> TestSet {
-        let mut set = self.carrying(marker);
+        let mut set = self.tests_with_marker(marker);
         for &test in self
             .members
             .get(&**marker)
             .into_iter()
             .flat_map(|members| &members.partly)
         {
-            set.set(test, self.row(test).carries(marker, platform, build));
+            set.set(test, self.row(test).has_marker(marker, platform, build));
         }
         set
     }
 
     /// The tests whose markers satisfy the `select` of `tier` on `platform`, built or not.
-    pub fn selected(&self, tier: &Tier, platform: &Platform) -> TestSet {
-        let carrying = |marker: &MarkerName| self.carrying_at(marker, platform, &tier.build_name);
-        tier.select.expr.members(self.len(), &carrying)
+    pub fn matching_selection(&self, tier: &Tier, platform: &Platform) -> TestSet {
+        let carrying =
+            |marker: &MarkerName| self.tests_with_marker_at(marker, platform, &tier.build_name);
+        tier.select.expr.evaluate(self.len(), &carrying)
     }
 
     /// Whether `tier` would run `test` on `platform` if it selected it.
@@ -194,21 +195,24 @@ impl<'a> Inventory<'a> {
     }
 
     /// The tests that `tier` would run on `platform`, but for the default filter of that platform.
-    pub fn unfiltered_tier_on(&self, tier: &Tier, platform: &Platform) -> TestSet {
-        self.subset(&self.selected(tier, platform), |test| {
+    pub fn members_before_default_filter(&self, tier: &Tier, platform: &Platform) -> TestSet {
+        self.subset(&self.matching_selection(tier, platform), |test| {
             self.can_run(test, tier, platform)
         })
     }
 
     /// The tests that `tier` runs on `platform`.
-    pub fn tier_on(&self, tier: &Tier, platform: &Platform) -> TestSet {
+    pub fn members_on(&self, tier: &Tier, platform: &Platform) -> TestSet {
         let is_let_through = |test| !self.row(test).filtered_on.contains(platform);
-        self.subset(&self.unfiltered_tier_on(tier, platform), is_let_through)
+        self.subset(
+            &self.members_before_default_filter(tier, platform),
+            is_let_through,
+        )
     }
 
     /// The tests that `tier` runs here.
-    pub fn tier(&self, tier: &Tier) -> TestSet {
-        self.tier_on(tier, &self.platform)
+    pub fn members(&self, tier: &Tier) -> TestSet {
+        self.members_on(tier, &self.platform)
     }
 
     /// The tests that `tier` would run here if it selected them.
@@ -220,17 +224,17 @@ impl<'a> Inventory<'a> {
 
     /// The tests that `tier` runs on some recorded platform. Generated files use this one, so
     /// that they come out the same on every machine.
-    pub fn tier_anywhere(&self, tier: &Tier) -> TestSet {
-        let mut set = self.nothing();
+    pub fn members_on_any_platform(&self, tier: &Tier) -> TestSet {
+        let mut set = self.empty_set();
         self.ledger
             .platforms
             .iter()
-            .for_each(|platform| set.union_with(&self.tier_on(tier, platform)));
+            .for_each(|platform| set.union_with(&self.members_on(tier, platform)));
         set
     }
 
     /// The tests whose best state among the builds on `platform` passes `keep`.
-    pub fn in_state_on(&self, platform: &Platform, keep: impl Fn(State) -> bool) -> TestSet {
+    pub fn in_state_on(&self, platform: &Platform, keep: impl Fn(TestState) -> bool) -> TestSet {
         let builds = self.definitions.builds();
         let best = |test| {
             builds
@@ -242,8 +246,8 @@ impl<'a> Inventory<'a> {
     }
 
     /// The tests that some build has here.
-    pub fn built(&self) -> TestSet {
-        self.in_state_on(&self.platform, |state| state != State::NotBuilt)
+    pub fn built_tests(&self) -> TestSet {
+        self.in_state_on(&self.platform, |state| state != TestState::NotBuilt)
     }
 }
 

@@ -14,7 +14,7 @@ fn first_tier(definitions: &Definitions, workspace: &Workspace, ids: &[&str]) ->
     let inventory = Inventory::new(definitions, workspace, ledger, &LINUX.into());
     [LINUX, WINDOWS].map(|platform| {
         join(
-            inventory.ids(&inventory.tier_on(&definitions.tiers[0], &platform.into())),
+            inventory.ids(&inventory.members_on(&definitions.tiers[0], &platform.into())),
             ", ",
         )
     })

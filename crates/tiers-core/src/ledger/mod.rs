@@ -5,7 +5,7 @@ mod sites;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use presence::{Presence, Site, State};
+pub use presence::{Presence, Site, TestState};
 use serde::{Deserialize, Serialize};
 pub use sites::Sites;
 
@@ -43,7 +43,7 @@ impl Ledger {
     }
 
     /// The recorded platform that speaks for `platform`: itself, or else one with the same OS.
-    pub fn stand_in<'a>(&'a self, platform: &'a Platform) -> &'a Platform {
+    pub fn representative<'a>(&'a self, platform: &'a Platform) -> &'a Platform {
         let same_os = || {
             self.platforms
                 .iter()
@@ -55,10 +55,10 @@ impl Ledger {
             .unwrap_or(platform)
     }
 
-    /// As [`Self::stand_in`], but any recorded platform is a better guess than none.
+    /// As [`Self::representative`], but any recorded platform is a better guess than none.
     pub fn nearest_platform<'a>(&'a self, platform: &'a Platform) -> &'a Platform {
         self.platforms
-            .get(self.stand_in(platform))
+            .get(self.representative(platform))
             .or(self.platforms.first())
             .unwrap_or(platform)
     }
@@ -99,7 +99,7 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn carries(&self, marker: &MarkerName, platform: &Platform, build: &BuildName) -> bool {
+    pub fn has_marker(&self, marker: &MarkerName, platform: &Platform, build: &BuildName) -> bool {
         self.markers.contains(marker)
             && self
                 .marked_only_on
@@ -172,7 +172,7 @@ mod tests {
         let changes: [fn(&mut Ledger); 6] = [
             |own| own.tests[0].1.markers.push("m".into()),
             |own| own.tests[0].1.marks.push(Mark::new("m", None)),
-            |own| own.tests[0].1.presence.usual = State::Ignored,
+            |own| own.tests[0].1.presence.usual = TestState::Ignored,
             |own| own.tests.clear(),
             |own| own.tiers.clear(),
             |own| own.platforms.clear(),

@@ -10,20 +10,20 @@ use crate::{
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum State {
+pub enum TestState {
     #[default]
     Runs,
     Ignored,
     NotBuilt,
 }
 
-impl State {
+impl TestState {
     pub fn is_run_by(self, run_ignored: RunIgnored) -> bool {
         self != Self::NotBuilt && run_ignored.runs(self == Self::Ignored)
     }
 }
 
-impl fmt::Display for State {
+impl fmt::Display for TestState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Runs => "runs",
@@ -95,13 +95,13 @@ impl From<String> for Site {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Presence {
     /// Never `NotBuilt`.
-    pub usual: State,
+    pub usual: TestState,
     /// Sorted.
-    pub exceptions: Vec<(Site, State)>,
+    pub exceptions: Vec<(Site, TestState)>,
 }
 
 impl Presence {
-    pub fn at(&self, platform: &Platform, build: &BuildName) -> State {
+    pub fn at(&self, platform: &Platform, build: &BuildName) -> TestState {
         let most_specific = self
             .exceptions
             .iter()
@@ -112,7 +112,7 @@ impl Presence {
 
     /// The shortest description of `states[platform][build]`; `None` if the test is built nowhere.
     pub fn describing(
-        states: &[Vec<State>],
+        states: &[Vec<TestState>],
         platforms: &[Platform],
         builds: &[BuildName],
     ) -> Option<Self> {
@@ -121,7 +121,7 @@ impl Presence {
             .flatten()
             .copied()
             .min()
-            .filter(|&state| state != State::NotBuilt)?;
+            .filter(|&state| state != TestState::NotBuilt)?;
         let mut presence = Self {
             usual,
             exceptions: Vec::new(),
@@ -135,7 +135,7 @@ impl Presence {
                 state,
             ));
         };
-        let by_build: Vec<State> = (0..builds.len())
+        let by_build: Vec<TestState> = (0..builds.len())
             .map(|b| states.iter().map(|row| row[b]).min().unwrap_or(usual))
             .collect();
         for (build, &state) in builds
@@ -181,7 +181,7 @@ mod tests {
     fn a_description_gives_back_every_state() {
         let platforms = ["linux", "mac", "windows"].map(Platform::from);
         let builds = ["default", "full"].map(BuildName::from);
-        let all = [State::Runs, State::Ignored, State::NotBuilt];
+        let all = [TestState::Runs, TestState::Ignored, TestState::NotBuilt];
         for case in 0..3_usize.pow(6) - 1 {
             let state = |cell: usize| all[case / 3_usize.pow(cell as u32) % 3];
             let states: Vec<_> = (0..3)
@@ -203,7 +203,7 @@ mod tests {
             );
         }
         assert_eq!(
-            Presence::describing(&[vec![State::NotBuilt; 2]], &platforms[..1], &builds),
+            Presence::describing(&[vec![TestState::NotBuilt; 2]], &platforms[..1], &builds),
             None
         );
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Presence, Site, State};
+use super::{Presence, Site, TestState};
 use crate::{
     id::{BuildName, Platform},
     util::text::join,
@@ -34,7 +34,7 @@ impl Sites {
         let mut sightings = Vec::new();
         for platform in platforms {
             for build in builds {
-                if presence.at(platform, build) != State::NotBuilt {
+                if presence.at(platform, build) != TestState::NotBuilt {
                     sightings.push(Sighting {
                         platform,
                         build,

@@ -11,12 +11,12 @@ use crate::{
     id::Scope,
     inventory::Inventory,
     plan::programs,
-    workspace::{Build, Kind, Target, Workspace},
+    workspace::{Build, Target, TargetKind, Workspace},
 };
 
 /// The flags for a command that we write down, as in a recipe. It is one call of nextest, so it is
 /// narrowed only where that leaves no [program](crate::plan::programs) stale.
-pub fn lasting_flags(inventory: &Inventory<'_>, tier: &Tier) -> Vec<String> {
+pub fn flags_for_recipes(inventory: &Inventory<'_>, tier: &Tier) -> Vec<String> {
     if programs::of_build(inventory.workspace, &tier.build).is_empty() {
         kind_flags(inventory, tier)
     } else {
@@ -28,7 +28,7 @@ pub fn lasting_flags(inventory: &Inventory<'_>, tier: &Tier) -> Vec<String> {
 /// or none.
 pub fn kind_flags(inventory: &Inventory<'_>, tier: &Tier) -> Vec<String> {
     let workspace = inventory.workspace;
-    let may_match = |&kind: &Kind| {
+    let may_match = |&kind: &TargetKind| {
         may_select(inventory, tier, |marker| {
             let mut targets = workspace
                 .targets
@@ -38,7 +38,7 @@ pub fn kind_flags(inventory: &Inventory<'_>, tier: &Tier) -> Vec<String> {
                 .filter(|&all| all || !targets.any(|own| names_tests_of(inventory, marker, own)))
         })
     };
-    let kinds = Kind::ALL.into_iter().filter(may_match);
+    let kinds = TargetKind::ALL.into_iter().filter(may_match);
     let flags: Option<BTreeSet<_>> = kinds
         .map(|kind| kind_flag(workspace, &tier.build, kind))
         .collect();
@@ -58,7 +58,7 @@ fn may_select(
 ) -> bool {
     tier.select
         .expr
-        .decide(&|name| carried(inventory.definitions.marker(name)?))
+        .evaluate_partially(&|name| carried(inventory.definitions.marker(name)?))
         != Some(false)
 }
 
@@ -66,14 +66,17 @@ fn by_filter(marker: &Marker, verdict: impl Fn(&Predicate) -> Option<bool>) -> O
     let Some(placed) = &marker.filter else {
         return Some(false);
     };
-    placed.filter.expr.decide(&|term| verdict(&term.predicate))
+    placed
+        .filter
+        .expr
+        .evaluate_partially(&|term| verdict(&term.predicate))
 }
 
 /// The flag for all targets of a kind, if it builds nothing that a plain run would not.
-fn kind_flag(workspace: &Workspace, build: &Build, kind: Kind) -> Option<&'static str> {
-    let (flag, is_covered): (_, fn(Kind) -> bool) = match kind {
-        Kind::Lib | Kind::ProcMacro => ("--lib", Kind::is_library),
-        Kind::Bin => ("--bins", |kind| kind == Kind::Bin),
+fn kind_flag(workspace: &Workspace, build: &Build, kind: TargetKind) -> Option<&'static str> {
+    let (flag, is_covered): (_, fn(TargetKind) -> bool) = match kind {
+        TargetKind::Lib | TargetKind::ProcMacro => ("--lib", TargetKind::is_library),
+        TargetKind::Bin => ("--bins", |kind| kind == TargetKind::Bin),
         _ => return None,
     };
     let covered: Vec<_> = workspace
@@ -138,12 +141,12 @@ pub fn target_flags(
     let mut flags = BTreeSet::new();
     for target in wanted
         .iter()
-        .filter(|target| workspace.surely_builds(target, build) || may_build(target))
+        .filter(|target| workspace.is_certainly_built(target, build) || may_build(target))
     {
         // cargo fails on a namesake that it cannot build.
-        let mut namesakes = workspace.namesakes(target, build);
+        let mut namesakes = workspace.targets_named_like(target, build);
         let by_name = (!target.kind.is_library()
-            && namesakes.all(|other| workspace.surely_builds(other, build)))
+            && namesakes.all(|other| workspace.is_certainly_built(other, build)))
         .then(|| format!("--{}={}", target.kind.as_str(), target.name));
         match by_name.or_else(|| kind_flag(workspace, build, target.kind).map(str::to_owned)) {
             Some(flag) => flags.insert(flag),
@@ -260,7 +263,7 @@ mod tests {
                 "a::listed a::marked a::other"
             ]
         );
-        assert!(lasting_flags(&inventory, &definitions.tiers[0]).is_empty());
+        assert!(flags_for_recipes(&inventory, &definitions.tiers[0]).is_empty());
     }
 
     #[test]
@@ -288,10 +291,13 @@ mod tests {
         definitions.markers[0].entries.push(fixture::entry("a t"));
         let workspace = fixture::workspace(["a", "a::it"]);
         let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
-        assert_eq!(lasting_flags(&inventory, &definitions.tiers[0]), ["--lib"]);
+        assert_eq!(
+            flags_for_recipes(&inventory, &definitions.tiers[0]),
+            ["--lib"]
+        );
 
         let with_program = fixture::workspace(["a", "a::example/demo"]);
         let inventory = fixture::inventory(&definitions, &with_program, &["a t"]);
-        assert!(lasting_flags(&inventory, &definitions.tiers[0]).is_empty());
+        assert!(flags_for_recipes(&inventory, &definitions.tiers[0]).is_empty());
     }
 }

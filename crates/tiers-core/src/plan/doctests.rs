@@ -63,7 +63,7 @@ fn remaining_feature(workspace: &Workspace, narrowed: &Build, feature: &str) -> 
     let mut spellings = BTreeSet::new();
     for (name, package) in &workspace.packages {
         let takes_flags = workspace
-            .sole_feature_owner
+            .feature_flags_apply_only_to
             .as_ref()
             .is_none_or(|owner| owner == name);
         if !takes_flags || !package.features.contains_key(feature) {
@@ -71,7 +71,7 @@ fn remaining_feature(workspace: &Workspace, narrowed: &Build, feature: &str) -> 
         }
         if !narrowed.excludes(name) {
             spellings.insert(feature.to_owned());
-        } else if workspace.sole_feature_owner.is_none() && is_dependency(name) {
+        } else if workspace.feature_flags_apply_only_to.is_none() && is_dependency(name) {
             spellings.insert(format!("{name}/{feature}"));
         }
     }

@@ -119,7 +119,7 @@ mod tests {
         let with = |user: &[i8]| {
             let priorities = Priorities::costliest_first(
                 &inventory,
-                &inventory.built(),
+                &inventory.built_tests(),
                 &fixture::costs(&tests),
                 user,
             );
@@ -141,10 +141,10 @@ mod tests {
             &Vec::from_iter((0..201).map(|n| format!("a t{n}"))),
         );
         let [one, again, other] =
-            [1, 1, 2].map(|seed| Priorities::shuffled(&inventory, &inventory.built(), seed));
+            [1, 1, 2].map(|seed| Priorities::shuffled(&inventory, &inventory.built_tests(), seed));
         assert!(one.by_name == again.by_name && one.by_name != other.by_name);
         assert!(
-            one.buckets(&inventory, &inventory.built())
+            one.buckets(&inventory, &inventory.built_tests())
                 .iter()
                 .map(|(priority, _)| *priority)
                 .eq((-100..=100).rev())

@@ -5,20 +5,19 @@
 
 use std::collections::BTreeSet;
 
-use crate::workspace::{Build, Kind, Target, Workspace};
+use crate::workspace::{Build, Target, TargetKind, Workspace};
 
 pub fn of_build<'a>(workspace: &'a Workspace, build: &Build) -> Vec<&'a Target> {
-    let integration_tests = workspace
-        .targets
-        .values()
-        .filter(|target| matches!(target.kind, Kind::Test | Kind::Bench) && target.is_in(build));
+    let integration_tests = workspace.targets.values().filter(|target| {
+        matches!(target.kind, TargetKind::Test | TargetKind::Bench) && target.is_in(build)
+    });
     let with_binaries: BTreeSet<&str> = integration_tests
         .map(|target| target.package.as_str())
         .collect();
     let is_program = |target: &&Target| match target.kind {
-        Kind::Bin => with_binaries.contains(target.package.as_str()),
-        Kind::Example => true,
-        _ => target.is_loadable,
+        TargetKind::Bin => with_binaries.contains(target.package.as_str()),
+        TargetKind::Example => true,
+        _ => target.is_native_library,
     };
     workspace
         .targets
@@ -48,9 +47,9 @@ pub fn cargo_arguments(workspace: &Workspace, build: &Build) -> Option<Vec<Strin
     for program in programs {
         if program.kind.is_library() {
             targets.insert("--lib".to_owned());
-        } else if program.kind == Kind::Bin && is_safe_to_name(workspace, build, program) {
+        } else if program.kind == TargetKind::Bin && is_safe_to_name(workspace, build, program) {
             targets.insert(format!("--bin={}", program.name));
-        } else if program.kind == Kind::Bin {
+        } else if program.kind == TargetKind::Bin {
             targets.insert("--bins".to_owned());
         }
     }
@@ -73,7 +72,9 @@ fn can_be_built_apart(workspace: &Workspace, build: &Build, programs: &[&Target]
     // In a test build, examples unwind whatever the profile says, and other programs do not. One
     // command can do only one of the two.
     if workspace.aborting_profiles.contains(build.profile()) {
-        return programs.iter().all(|program| program.kind == Kind::Example);
+        return programs
+            .iter()
+            .all(|program| program.kind == TargetKind::Example);
     }
     // `--lib` takes every library, and one that is not tested may not compile for this platform.
     let mut libraries = workspace
@@ -97,7 +98,7 @@ fn unwinding_flag(build: &Build) -> String {
 /// cargo fails on a binary that is named and lacks its features, but skips it under `--bins`.
 fn is_safe_to_name(workspace: &Workspace, build: &Build, binary: &Target) -> bool {
     workspace
-        .namesakes(binary, build)
+        .targets_named_like(binary, build)
         .all(|target| workspace.has_required_features(target, build))
 }
 
@@ -128,7 +129,7 @@ mod tests {
     #[test]
     fn loadable_libraries_count_and_gated_binaries_are_not_named() {
         let mut workspace = fixture::workspace(["a", "a::bin/cli", "a::it"]);
-        workspace.targets.get_mut("a").unwrap().is_loadable = true;
+        workspace.targets.get_mut("a").unwrap().is_native_library = true;
         workspace
             .targets
             .get_mut("a::bin/cli")
@@ -161,7 +162,7 @@ mod tests {
             .targets
             .extend(fixture::workspace(["a::bin/cli", "a::it"]).targets);
         assert!(is_whole(&aborting));
-        workspace.targets.get_mut("a").unwrap().is_loadable = true;
+        workspace.targets.get_mut("a").unwrap().is_native_library = true;
         assert!(is_whole(&workspace));
     }
 }

@@ -6,7 +6,7 @@ use crate::{
     TestSet,
     config::Tier,
     filterset,
-    filterset::Spelling,
+    filterset::FilterExpr,
     inventory::Inventory,
     plan::nextest_flags::{Flag, NextestFlags, Role},
     util::{expr::Expr, glob::Glob, text::did_you_mean},
@@ -14,7 +14,7 @@ use crate::{
 };
 
 #[derive(Clone, Debug)]
-pub struct Request {
+pub struct RunRequest {
     /// The tier, with the build and the `run-ignored` that the flags make of its own.
     pub tier: Tier,
     /// The members that `--package` names, if it is given.
@@ -32,7 +32,7 @@ pub struct RefusedFlag {
     pub help: String,
 }
 
-impl Request {
+impl RunRequest {
     pub fn new(
         tier: &Tier,
         flags: NextestFlags,
@@ -76,9 +76,9 @@ impl Request {
 
     /// The tests that are certain to be run, if `inventory` is right about this build.
     pub fn expected_tests(&self, inventory: &Inventory<'_>) -> TestSet {
-        let mut expected = inventory.nothing();
+        let mut expected = inventory.empty_set();
         if self.narrowing_flag().is_none() {
-            expected = inventory.tier(&self.tier);
+            expected = inventory.members(&self.tier);
         }
         for (target, tests) in &inventory.binaries {
             if !self.includes_package(&target.package) {
@@ -116,7 +116,7 @@ impl Request {
     }
 
     /// `--package` as a filterset. With cargo's own flag, features would resolve differently.
-    pub fn package_filter(&self) -> Spelling {
+    pub fn package_filter(&self) -> FilterExpr {
         match &self.packages {
             Some(packages) => filterset::packages(packages.iter().map(String::as_str)),
             None => Expr::Const(true),
@@ -126,7 +126,7 @@ impl Request {
 
 fn check_flags(flags: &NextestFlags) -> Result<(), RefusedFlag> {
     if let Some(flag) = flags.lacking_value() {
-        let message = format!("`{}` needs a value", flag.spelled);
+        let message = format!("`{}` needs a value", flag.as_written);
         return Err(RefusedFlag {
             message,
             help: "see `cargo nextest run --help`".to_owned(),
@@ -144,7 +144,7 @@ fn check_flags(flags: &NextestFlags) -> Result<(), RefusedFlag> {
             }
             _ => continue,
         };
-        let message = format!("`{}` cannot be passed on to nextest", flag.spelled);
+        let message = format!("`{}` cannot be passed on to nextest", flag.as_written);
         return Err(RefusedFlag {
             message,
             help: help.to_owned(),
@@ -183,10 +183,10 @@ mod tests {
     use super::*;
     use crate::fixture;
 
-    fn request(line: &str) -> Result<Request, RefusedFlag> {
+    fn request(line: &str) -> Result<RunRequest, RefusedFlag> {
         let tier = fixture::definitions(&[], &[("t", "all")]).tiers.remove(0);
         let flags = NextestFlags::parse(&shlex::split(line).unwrap());
-        Request::new(
+        RunRequest::new(
             &tier,
             flags,
             &fixture::workspace(["app", "app-macros", "base"]),
@@ -206,7 +206,7 @@ mod tests {
         assert_eq!(request.cargo_flags(), ["--target=t", "--offline"]);
         assert_eq!(request.run_arguments(), ["-j", "2", "--", "name"]);
         assert_eq!(
-            filterset::text(&request.package_filter()),
+            filterset::to_text(&request.package_filter()),
             "package(=app) | package(=app-macros)"
         );
     }

@@ -10,15 +10,15 @@ use crate::{TestSet, inventory::Inventory, plan::priority::Priorities};
 
 /// What nextest's config says about how one test is run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Demand {
+pub struct TestRequirements {
     /// `usize::MAX` takes every worker.
     pub threads: usize,
-    /// An index into [`Demands::group_limits`].
+    /// An index into [`SchedulingRules::group_limits`].
     pub group: Option<usize>,
     pub priority: Option<i8>,
 }
 
-impl Default for Demand {
+impl Default for TestRequirements {
     fn default() -> Self {
         Self {
             threads: 1,
@@ -29,27 +29,27 @@ impl Default for Demand {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Demands {
+pub struct SchedulingRules {
     /// One for each test of the inventory.
-    pub tests: Vec<Demand>,
+    pub tests: Vec<TestRequirements>,
     pub group_limits: Vec<usize>,
 }
 
 /// The tests of an inventory, with all that decides how long a run of them takes.
-pub struct Model<'a> {
+pub struct ScheduleModel<'a> {
     pub costs: &'a [Duration],
-    pub demands: Demands,
+    pub demands: SchedulingRules,
     priorities: Vec<i8>,
 }
 
-impl<'a> Model<'a> {
+impl<'a> ScheduleModel<'a> {
     pub fn new(
         inventory: &Inventory<'_>,
         costs: &'a [Duration],
-        demands: Demands,
+        demands: SchedulingRules,
         ours: &Priorities,
     ) -> Self {
-        let priority = |(test, demand): (usize, &Demand)| {
+        let priority = |(test, demand): (usize, &TestRequirements)| {
             demand
                 .priority
                 .unwrap_or_else(|| ours.of(&inventory.id(test).name))
@@ -71,7 +71,7 @@ impl<'a> Model<'a> {
     }
 
     /// The wall time of running `tests` on `workers` threads.
-    pub fn wall(&self, tests: impl IntoIterator<Item = usize>, workers: usize) -> Duration {
+    pub fn wall_time(&self, tests: impl IntoIterator<Item = usize>, workers: usize) -> Duration {
         let mut order: Vec<usize> = tests.into_iter().collect();
         order.sort_unstable_by_key(|&test| (Reverse(self.priorities[test]), test));
         let groups = self.demands.group_limits.iter().map(|&limit| Group {
@@ -137,7 +137,7 @@ struct Group {
 }
 
 struct Run<'a> {
-    model: &'a Model<'a>,
+    model: &'a ScheduleModel<'a>,
     workers: usize,
     used: usize,
     groups: Vec<Group>,
@@ -194,12 +194,12 @@ impl Run<'_> {
 mod tests {
     use super::*;
 
-    fn wall(tests: &[(u64, Demand)], workers: usize) -> u64 {
+    fn wall(tests: &[(u64, TestRequirements)], workers: usize) -> u64 {
         let costs: Vec<_> = tests
             .iter()
             .map(|(seconds, _)| Duration::from_secs(*seconds))
             .collect();
-        let demands = Demands {
+        let demands = SchedulingRules {
             tests: tests.iter().map(|(_, demand)| *demand).collect(),
             group_limits: vec![1, 2],
         };
@@ -208,18 +208,18 @@ mod tests {
             .iter()
             .map(|demand| demand.priority.unwrap_or(0))
             .collect();
-        Model {
+        ScheduleModel {
             costs: &costs,
             demands,
             priorities,
         }
-        .wall(0..tests.len(), workers)
+        .wall_time(0..tests.len(), workers)
         .as_secs()
     }
 
     #[test]
     fn order_threads_and_groups_all_count() {
-        let plain = Demand::default();
+        let plain = TestRequirements::default();
         assert_eq!(wall(&[(1, plain), (1, plain), (2, plain)], 2), 3);
         assert_eq!(
             wall(
@@ -228,7 +228,7 @@ mod tests {
                     (1, plain),
                     (
                         2,
-                        Demand {
+                        TestRequirements {
                             priority: Some(1),
                             ..plain
                         }
@@ -244,7 +244,7 @@ mod tests {
                     (1, plain),
                     (
                         2,
-                        Demand {
+                        TestRequirements {
                             threads: usize::MAX,
                             ..plain
                         }
@@ -255,13 +255,13 @@ mod tests {
             ),
             4
         );
-        let serial = Demand {
+        let serial = TestRequirements {
             group: Some(0),
             ..plain
         };
         assert_eq!(wall(&[(3, serial), (3, serial), (6, plain)], 4), 6);
         assert_eq!(wall(&[(3, serial), (3, serial), (3, serial)], 4), 9);
-        let wide = |threads| Demand {
+        let wide = |threads| TestRequirements {
             group: Some(1),
             threads,
             ..plain
@@ -275,12 +275,12 @@ mod tests {
     #[test]
     fn the_bound_is_the_average_load_or_the_longest_test() {
         let costs = [4, 3, 3, 2].map(Duration::from_secs);
-        let demands = Demands {
-            tests: vec![Demand::default(); 4],
-            ..Demands::default()
+        let demands = SchedulingRules {
+            tests: vec![TestRequirements::default(); 4],
+            ..SchedulingRules::default()
         };
         let (model, all) = (
-            Model {
+            ScheduleModel {
                 costs: &costs,
                 demands,
                 priorities: vec![0; 4],
@@ -301,19 +301,19 @@ mod tests {
     #[test]
     fn a_test_loads_each_thread_that_it_takes() {
         let tests = [3, usize::MAX]
-            .map(|threads| Demand {
+            .map(|threads| TestRequirements {
                 threads,
-                ..Demand::default()
+                ..TestRequirements::default()
             })
             .into();
         let (costs, demands) = (
             [Duration::from_secs(2); 2],
-            Demands {
+            SchedulingRules {
                 tests,
-                ..Demands::default()
+                ..SchedulingRules::default()
             },
         );
-        let model = Model {
+        let model = ScheduleModel {
             costs: &costs,
             demands,
             priorities: vec![0; 2],

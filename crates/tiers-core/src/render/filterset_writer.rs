@@ -7,27 +7,27 @@ use std::{
 
 use crate::{
     config::{DefaultFilters, Marker, Tier},
-    filterset::{Filter, Spelling, ladder, names, regex_literal, verbatim},
+    filterset::{Filter, FilterExpr, ladder, regex_literal, tests_named, verbatim},
     id::{BinaryId, BuildName, MarkerName, Platform, Scope},
     inventory::Inventory,
     util::expr::Expr,
-    workspace::{Kind, Target},
+    workspace::{Target, TargetKind},
 };
 
 /// Spells markers and lists of tests for one inventory.
-pub struct Speller<'a> {
+pub struct FiltersetWriter<'a> {
     inventory: &'a Inventory<'a>,
     /// The tests that each marker names by id or by `#[mark]`. They may be many thousands.
-    named: RefCell<HashMap<MarkerAtPlace, Spelling>>,
+    named: RefCell<HashMap<MarkerAtPlace, FilterExpr>>,
 }
 
 type MarkerAtPlace = (MarkerName, BuildName, Option<Platform>);
 
 /// A filterset, and those that take its place on some platforms.
-pub struct PlatformSpellings {
-    pub general: Spelling,
+pub struct FilterByPlatform {
+    pub general: FilterExpr,
     /// Each with the `platform` of its override. The first that applies is the one to use.
-    pub by_platform: Vec<(serde_json::Value, Spelling)>,
+    pub by_platform: Vec<(serde_json::Value, FilterExpr)>,
 }
 
 /// What a marker's members depend on.
@@ -39,10 +39,10 @@ struct Place<'a> {
     default_filter: Option<&'a Filter>,
 }
 
-impl PlatformSpellings {
+impl FilterByPlatform {
     /// Only those of the tests that `other` matches too.
-    pub fn and(&self, other: &Spelling) -> Self {
-        let both = |spelling: &Spelling| Expr::and([spelling.clone(), other.clone()]);
+    pub fn and(&self, other: &FilterExpr) -> Self {
+        let both = |spelling: &FilterExpr| Expr::and([spelling.clone(), other.clone()]);
         let by_platform = self
             .by_platform
             .iter()
@@ -54,7 +54,7 @@ impl PlatformSpellings {
     }
 }
 
-impl<'a> Speller<'a> {
+impl<'a> FiltersetWriter<'a> {
     pub fn new(inventory: &'a Inventory<'a>) -> Self {
         Self {
             inventory,
@@ -64,7 +64,7 @@ impl<'a> Speller<'a> {
 
     /// The filter of a tier. A per-platform default filter of the user's would replace it, so each
     /// of those gets a counterpart that narrows it instead.
-    pub fn tier(&self, tier: &Tier, filters: &DefaultFilters) -> PlatformSpellings {
+    pub fn tier(&self, tier: &Tier, filters: &DefaultFilters) -> FilterByPlatform {
         let general = Place {
             build: &tier.build_name,
             platform: None,
@@ -88,20 +88,20 @@ impl<'a> Speller<'a> {
             };
             by_platform.push((
                 condition.into(),
-                narrowed(place, filters.narrowing_on(platform)),
+                narrowed(place, filters.platform_filter_on(platform)),
             ));
         }
         for rule in &filters.by_platform {
             by_platform.push((rule.platform.clone(), narrowed(general, Some(&rule.filter))));
         }
-        PlatformSpellings {
+        FilterByPlatform {
             general: self.select(tier, general),
             by_platform,
         }
     }
 
     /// The tests that carry `marker` in `build`. A platform only ever adds to the general ones.
-    pub fn marker(&self, marker: &Marker, build: &BuildName) -> PlatformSpellings {
+    pub fn marker(&self, marker: &Marker, build: &BuildName) -> FilterByPlatform {
         let default_filter = self.inventory.definitions.default_filters.general.as_ref();
         let general = Place {
             build,
@@ -116,7 +116,7 @@ impl<'a> Speller<'a> {
             };
             by_platform.push((condition.into(), self.marker_at(marker, place)));
         }
-        PlatformSpellings {
+        FilterByPlatform {
             general: self.marker_at(marker, general),
             by_platform,
         }
@@ -139,20 +139,22 @@ impl<'a> Speller<'a> {
                 .platforms
                 .iter()
                 .filter(|platform| platform.os() == os);
-            let Some(stand_in) = recorded.next() else {
+            let Some(representative) = recorded.next() else {
                 continue;
             };
             platforms.extend(recorded.map(|platform| (platform.to_string(), platform)));
             platforms.push((
-                stand_in.os_condition().unwrap_or(stand_in.to_string()),
-                stand_in,
+                representative
+                    .os_condition()
+                    .unwrap_or(representative.to_string()),
+                representative,
             ));
         }
         platforms
     }
 
     /// nextest decides on whole binaries before it lists them, so the unlisted ones are named here.
-    fn select(&self, tier: &Tier, place: Place<'_>) -> Spelling {
+    fn select(&self, tier: &Tier, place: Place<'_>) -> FilterExpr {
         let definitions = self.inventory.definitions;
         let selected = tier.select.expr.substitute(&|name| {
             definitions
@@ -167,11 +169,11 @@ impl<'a> Speller<'a> {
         Expr::and([selected, !self.scopes(&unlisted.collect())])
     }
 
-    fn marker_at(&self, marker: &Marker, place: Place<'_>) -> Spelling {
+    fn marker_at(&self, marker: &Marker, place: Place<'_>) -> FilterExpr {
         let filter = marker.filter.iter().map(|placed| {
             let text = placed
                 .filter
-                .loadable_text(self.inventory.workspace, place.default_filter);
+                .text_for_nextest(self.inventory.workspace, place.default_filter);
             if matches!(placed.filter.expr, Expr::Leaf(_)) {
                 Expr::Leaf(text)
             } else {
@@ -221,8 +223,8 @@ impl<'a> Speller<'a> {
 
     /// Exactly the tests in `scopes`. Each is tied to its binary: a name alone would also take a
     /// namesake that is added later, and plain nextest would skip that one in silence.
-    pub fn scopes(&self, scopes: &BTreeSet<Scope>) -> Spelling {
-        let mut by_binary: BTreeMap<&BinaryId, (Vec<&str>, Vec<Spelling>)> = BTreeMap::new();
+    pub fn scopes(&self, scopes: &BTreeSet<Scope>) -> FilterExpr {
+        let mut by_binary: BTreeMap<&BinaryId, (Vec<&str>, Vec<FilterExpr>)> = BTreeMap::new();
         for scope in scopes {
             let (tests, modules) = by_binary.entry(scope.binary()).or_default();
             match scope {
@@ -234,13 +236,13 @@ impl<'a> Speller<'a> {
             }
         }
         // nextest tries every term on every test, so binaries of one kind share their `kind()`.
-        let mut by_kind: BTreeMap<Option<Kind>, Vec<Spelling>> = BTreeMap::new();
+        let mut by_kind: BTreeMap<Option<TargetKind>, Vec<FilterExpr>> = BTreeMap::new();
         for (binary, (tests, modules)) in by_binary {
             let Some(target) = self.inventory.workspace.targets.get(binary) else {
                 continue;
             };
             let (kind, own) = self.only(target);
-            let within = Expr::or([names(tests)].into_iter().chain(modules));
+            let within = Expr::or([tests_named(tests)].into_iter().chain(modules));
             by_kind
                 .entry(kind)
                 .or_default()
@@ -254,12 +256,12 @@ impl<'a> Speller<'a> {
 
     /// The tests of `target`, among those of the kind that is returned. nextest refuses a
     /// `binary_id` term that matches no target, so the term is made to match other kinds as well.
-    fn only(&self, target: &Target) -> (Option<Kind>, Spelling) {
+    fn only(&self, target: &Target) -> (Option<TargetKind>, FilterExpr) {
         let any_other = |holds: &dyn Fn(&Target) -> bool| {
             let mut all = self.inventory.workspace.targets.values();
             all.any(|other| other.id != target.id && holds(other))
         };
-        let is_product = |kind: Kind| kind.is_library() || kind == Kind::Bin;
+        let is_product = |kind: TargetKind| kind.is_library() || kind == TargetKind::Bin;
         let is_elsewhere = |other: &Target| other.package != target.package;
         let anchor = match target.kind {
             own if !is_product(own) && any_other(&|other| is_product(other.kind)) => {
@@ -271,7 +273,9 @@ impl<'a> Speller<'a> {
             {
                 "::"
             }
-            Kind::Bin if any_other(&|other| is_elsewhere(other) && other.kind.is_library()) => {
+            TargetKind::Bin
+                if any_other(&|other| is_elsewhere(other) && other.kind.is_library()) =>
+            {
                 "^[^:]+$"
             }
             // With no such targets, the term matches every id but this one, and is negated.
@@ -289,7 +293,7 @@ impl<'a> Speller<'a> {
 mod tests {
     use super::*;
     use crate::{
-        filterset::text,
+        filterset::to_text,
         fixture,
         fixture::{ODD, selected},
         ledger::Mark,
@@ -322,8 +326,8 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(2);
         for gone in binaries {
             let chosen = inventory.ids(&inventory.set_of((0..ids.len()).filter(|_| rng.bool())));
-            let spelling =
-                Speller::new(&inventory).scopes(&chosen.iter().cloned().map(Scope::Test).collect());
+            let spelling = FiltersetWriter::new(&inventory)
+                .scopes(&chosen.iter().cloned().map(Scope::Test).collect());
             assert_eq!(selected(&inventory, &spelling), chosen);
 
             let smaller =
@@ -342,10 +346,10 @@ mod tests {
             fixture::workspace(["a", "a::x", "a::y"]),
         );
         let earlier = fixture::inventory(&definitions, &workspace, &["a m::t", "a::x t"]);
-        let spelling = Speller::new(&earlier)
+        let spelling = FiltersetWriter::new(&earlier)
             .scopes(&[Scope::module("a m"), Scope::Test("a::x t".parse().unwrap())].into());
         assert_eq!(
-            text(&spelling),
+            to_text(&spelling),
             "(kind(lib) & test(/^m::/))\n| (kind(test) & binary_id(/^a::x$|^[^:]+$|::bin\\//) & test(=t))"
         );
         let later = fixture::inventory(
@@ -353,7 +357,10 @@ mod tests {
             &workspace,
             &["a m::t", "a t", "a::x m::t", "a::x t", "a::y t"],
         );
-        assert_eq!(selected(&later, &spelling), earlier.ids(&earlier.built()));
+        assert_eq!(
+            selected(&later, &spelling),
+            earlier.ids(&earlier.built_tests())
+        );
     }
 
     #[test]
@@ -366,7 +373,7 @@ mod tests {
         inventory.ledger.tests[0].1.marks.push(mark("other"));
         inventory.ledger.tests[1].1.marks.push(mark("m"));
         inventory.ledger.tests[2].1.marks.push(mark("m"));
-        let spelling = Speller::new(&inventory)
+        let spelling = FiltersetWriter::new(&inventory)
             .marker(&definitions.markers[0], &BuildName::default_build())
             .general;
         assert_eq!(
@@ -383,7 +390,7 @@ mod tests {
                 fixture::workspace(binaries.iter().copied()),
             );
             let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
-            Speller::new(&inventory)
+            FiltersetWriter::new(&inventory)
                 .only(&workspace.targets[binaries[0]])
                 .0
                 .is_some()
@@ -398,7 +405,7 @@ mod tests {
         definitions.settings.unlisted.push("a::x".into());
         let workspace = fixture::workspace(["a", "a::x"]);
         let inventory = fixture::inventory(&definitions, &workspace, &["a t", "a::x t"]);
-        let spelling = Speller::new(&inventory)
+        let spelling = FiltersetWriter::new(&inventory)
             .tier(&definitions.tiers[0], &definitions.default_filters)
             .general;
         assert_eq!(
@@ -416,8 +423,8 @@ mod tests {
             .1
             .marks
             .push(Mark::new("m", Some("io")));
-        let spelling =
-            Speller::new(&inventory).marker(&definitions.markers[0], &BuildName::default_build());
+        let spelling = FiltersetWriter::new(&inventory)
+            .marker(&definitions.markers[0], &BuildName::default_build());
         assert_eq!(
             crate::util::text::join(selected(&inventory, &spelling.general), ", "),
             "a io::t"

@@ -2,4 +2,4 @@
 
 mod filterset_writer;
 
-pub use filterset_writer::{PlatformSpellings, Speller};
+pub use filterset_writer::{FilterByPlatform, FiltersetWriter};

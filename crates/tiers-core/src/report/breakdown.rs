@@ -27,22 +27,22 @@ pub struct SetUp {
 }
 
 /// The costs of an inventory, ready to be summed.
-pub struct Scales<'a> {
+pub struct CostBreakdown<'a> {
     inventory: &'a Inventory<'a>,
     costs: &'a [Duration],
     total: Duration,
 }
 
-impl<'a> Scales<'a> {
+impl<'a> CostBreakdown<'a> {
     pub fn new(inventory: &'a Inventory<'a>, costs: &'a [Duration]) -> Self {
         Self {
             inventory,
             costs,
-            total: inventory.built().ones().map(|test| costs[test]).sum(),
+            total: inventory.built_tests().ones().map(|test| costs[test]).sum(),
         }
     }
 
-    pub fn weigh(&self, name: impl ToString, tests: impl IntoIterator<Item = usize>) -> Share {
+    pub fn share_of(&self, name: impl ToString, tests: impl IntoIterator<Item = usize>) -> Share {
         let (tests, seconds) = tests
             .into_iter()
             .fold((0, Duration::ZERO), |(count, sum), test| {
@@ -71,7 +71,7 @@ impl<'a> Scales<'a> {
         timed
             .into_iter()
             .take(most)
-            .map(|test| self.weigh(self.inventory.id(test), [test]))
+            .map(|test| self.share_of(self.inventory.id(test), [test]))
             .collect()
     }
 
@@ -79,7 +79,7 @@ impl<'a> Scales<'a> {
     pub fn by_binary(&self, tests: &TestSet) -> Vec<Share> {
         let binaries = self.inventory.binaries.iter();
         costliest_first(binaries.map(|(target, own)| {
-            self.weigh(&target.id, own.clone().filter(|&test| tests.contains(test)))
+            self.share_of(&target.id, own.clone().filter(|&test| tests.contains(test)))
         }))
     }
 
@@ -89,16 +89,18 @@ impl<'a> Scales<'a> {
             .modules(tests)
             .into_iter()
             .filter(|(_, tests)| !self.inventory.id(tests[0]).module().is_empty());
-        costliest_first(modules.map(|(module, tests)| self.weigh(module, tests)))
+        costliest_first(modules.map(|(module, tests)| self.share_of(module, tests)))
     }
 
     /// `tests` by marker, costliest first. A test counts under each marker that it carries.
     pub fn by_marker(&self, tests: &TestSet) -> Vec<Share> {
         let markers = self.inventory.definitions.markers.iter();
         costliest_first(markers.map(|marker| {
-            self.weigh(
+            self.share_of(
                 &marker.name,
-                self.inventory.carrying(&marker.name).intersection(tests),
+                self.inventory
+                    .tests_with_marker(&marker.name)
+                    .intersection(tests),
             )
         }))
     }
@@ -170,7 +172,10 @@ mod tests {
         let workspace = fixture::workspace(["a", "b"]);
         let inventory = fixture::inventory(&definitions, &workspace, &TESTS.map(|(id, _)| id));
         let costs = fixture::costs(&TESTS).per_test(&inventory);
-        let (scales, all) = (Scales::new(&inventory, &costs), inventory.built());
+        let (breakdown, all) = (
+            CostBreakdown::new(&inventory, &costs),
+            inventory.built_tests(),
+        );
         let shown = |shares: Vec<Share>| {
             crate::util::text::join(
                 shares
@@ -180,13 +185,13 @@ mod tests {
             )
         };
         assert_eq!(
-            shown(scales.slowest_tests(&all, 2)),
+            shown(breakdown.slowest_tests(&all, 2)),
             "b io::z 1 0.40; a db::z 1 0.15"
         );
-        assert_eq!(shown(scales.by_module(&all)), "b io 3 0.60; a db 3 0.37");
-        assert_eq!(shown(scales.by_binary(&all)), "b 3 0.60; a 4 0.40");
-        assert_eq!(shown(scales.by_marker(&all)), "z 2 0.55");
-        let set_ups = scales.shared_set_ups(&all);
+        assert_eq!(shown(breakdown.by_module(&all)), "b io 3 0.60; a db 3 0.37");
+        assert_eq!(shown(breakdown.by_binary(&all)), "b 3 0.60; a 4 0.40");
+        assert_eq!(shown(breakdown.by_marker(&all)), "z 2 0.55");
+        let set_ups = breakdown.shared_set_ups(&all);
         assert_eq!(
             Vec::from_iter(
                 set_ups
@@ -213,7 +218,8 @@ mod tests {
             &Vec::from_iter(tests.iter().map(|(id, _)| id)),
         );
         let costs = fixture::costs(&tests).per_test(&inventory);
-        let set_ups = Scales::new(&inventory, &costs).shared_set_ups(&inventory.built());
+        let set_ups =
+            CostBreakdown::new(&inventory, &costs).shared_set_ups(&inventory.built_tests());
         assert_eq!(
             Vec::from_iter(set_ups.iter().map(|own| &own.module)),
             ["a many", "a few"]

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::{
     id::{Platform, TestId},
     inventory::Inventory,
-    ledger::State,
+    ledger::TestState,
     workspace::Target,
 };
 
@@ -23,9 +23,9 @@ pub struct PlatformGap {
 pub fn platform_gaps(inventory: &Inventory<'_>) -> Vec<PlatformGap> {
     let platforms = &inventory.ledger.platforms;
     let gap = |platform: &Platform| {
-        let [not_built, ignored] = [State::NotBuilt, State::Ignored]
+        let [not_built, ignored] = [TestState::NotBuilt, TestState::Ignored]
             .map(|wanted| inventory.in_state_on(platform, |state| state == wanted));
-        let usually_runs = |test| inventory.row(test).presence.usual == State::Runs;
+        let usually_runs = |test| inventory.row(test).presence.usual == TestState::Runs;
         PlatformGap {
             platform: platform.clone(),
             not_built: inventory.ids(&not_built),
@@ -108,13 +108,13 @@ mod tests {
             .1
             .presence
             .exceptions
-            .push((Site::from("mac".to_owned()), State::NotBuilt));
-        rows[1].1.presence.usual = State::Ignored;
+            .push((Site::from("mac".to_owned()), TestState::NotBuilt));
+        rows[1].1.presence.usual = TestState::Ignored;
         rows[2]
             .1
             .presence
             .exceptions
-            .push((Site::from("mac".to_owned()), State::Ignored));
+            .push((Site::from("mac".to_owned()), TestState::Ignored));
         let gaps = platform_gaps(&inventory);
         let names = |ids: &[TestId]| crate::util::text::join(ids, ", ");
         assert_eq!(

@@ -74,11 +74,11 @@ impl<Leaf> Expr<Leaf> {
     }
 
     /// The verdict when only some leaves are known; `None` if it depends on the others.
-    pub fn decide(&self, leaf: &impl Fn(&Leaf) -> Option<bool>) -> Option<bool> {
+    pub fn evaluate_partially(&self, leaf: &impl Fn(&Leaf) -> Option<bool>) -> Option<bool> {
         let chain = |parts: &[Self], neutral| {
             let mut verdict = Some(neutral);
             for part in parts {
-                match part.decide(leaf) {
+                match part.evaluate_partially(leaf) {
                     Some(value) if value == neutral => {}
                     None => verdict = None,
                     decisive => return decisive,
@@ -89,19 +89,19 @@ impl<Leaf> Expr<Leaf> {
         match self {
             Self::Const(value) => Some(*value),
             Self::Leaf(own) => leaf(own),
-            Self::Not(inner) => inner.decide(leaf).map(|value| !value),
+            Self::Not(inner) => inner.evaluate_partially(leaf).map(|value| !value),
             Self::And(parts) => chain(parts, true),
             Self::Or(parts) => chain(parts, false),
         }
     }
 
     /// The members among `len` tests, given the members of each leaf.
-    pub fn members(&self, len: usize, leaf: &impl Fn(&Leaf) -> TestSet) -> TestSet {
+    pub fn evaluate(&self, len: usize, leaf: &impl Fn(&Leaf) -> TestSet) -> TestSet {
         let combine = |parts: &[Self], neutral, merge: fn(&mut TestSet, &TestSet)| {
-            let mut set = Self::Const(neutral).members(len, leaf);
+            let mut set = Self::Const(neutral).evaluate(len, leaf);
             parts
                 .iter()
-                .for_each(|part| merge(&mut set, &part.members(len, leaf)));
+                .for_each(|part| merge(&mut set, &part.evaluate(len, leaf)));
             set
         };
         match self {
@@ -112,7 +112,7 @@ impl<Leaf> Expr<Leaf> {
             }
             Self::Leaf(own) => leaf(own),
             Self::Not(inner) => {
-                let mut set = inner.members(len, leaf);
+                let mut set = inner.evaluate(len, leaf);
                 set.toggle_range(..);
                 set
             }

@@ -36,13 +36,16 @@ mod tests {
 
     #[test]
     fn seconds_are_stored_to_a_tenth_of_a_millisecond() {
-        let stored = seconds::serialize(
+        let contents = seconds::serialize(
             &Duration::from_micros(1_234_567),
             serde_json::value::Serializer,
         )
         .unwrap();
         assert_eq!(
-            (stored.to_string(), seconds::deserialize(stored).unwrap()),
+            (
+                contents.to_string(),
+                seconds::deserialize(contents).unwrap()
+            ),
             ("1.2346".into(), Duration::from_micros(1_234_600))
         );
         assert!(seconds::deserialize(serde_json::json!(-1.0)).is_err());

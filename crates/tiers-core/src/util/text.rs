@@ -30,7 +30,7 @@ pub fn list_or<T: Display>(items: impl IntoIterator<Item = T>, empty: &str) -> S
 }
 
 /// A time with as many digits as a reader can use.
-pub fn time(duration: Duration) -> String {
+pub fn format_time(duration: Duration) -> String {
     match duration.as_millis() {
         ms @ ..1_000 => format!("{ms}ms"),
         ms @ ..120_000 if ms % 1_000 == 0 => format!("{}s", ms / 1_000),
@@ -58,7 +58,10 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 }
 
 /// The candidate that `wanted` is most likely a slip for.
-pub fn nearest<T: AsRef<str>>(wanted: &str, candidates: impl IntoIterator<Item = T>) -> Option<T> {
+pub fn closest_name<T: AsRef<str>>(
+    wanted: &str,
+    candidates: impl IntoIterator<Item = T>,
+) -> Option<T> {
     let allowed = (wanted.len() / 3).clamp(1, 6);
     let distance = |candidate: &str| {
         if candidate
@@ -79,15 +82,15 @@ pub fn nearest<T: AsRef<str>>(wanted: &str, candidates: impl IntoIterator<Item =
         .map(|(_, candidate)| candidate)
 }
 
-pub fn offer(near: impl Display) -> String {
+pub fn suggest_name(near: impl Display) -> String {
     format!("did you mean `{near}`?")
 }
 
 /// Help for a name that is not one of a few known ones.
 pub fn did_you_mean<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.into_iter().collect();
-    match nearest(wanted, &known) {
-        Some(near) => offer(near),
+    match closest_name(wanted, &known) {
+        Some(near) => suggest_name(near),
         None => format!("known names: {}", list_or(known, "none")),
     }
 }
@@ -102,7 +105,8 @@ mod tests {
             [count(1, "test"), count(2, "binary"), count(0, "day")],
             ["1 test", "2 binaries", "0 days"]
         );
-        let times = [999, 1_000, 1_250, 119_000, 125_000].map(|ms| time(Duration::from_millis(ms)));
+        let times =
+            [999, 1_000, 1_250, 119_000, 125_000].map(|ms| format_time(Duration::from_millis(ms)));
         assert_eq!(times, ["999ms", "1s", "1.2s", "119s", "2m 5s"]);
     }
 
@@ -113,15 +117,18 @@ mod tests {
 
     #[test]
     fn only_close_names_are_offered() {
-        assert_eq!(nearest("slwo", ["heavy", "slow"]), Some("slow"));
+        assert_eq!(closest_name("slwo", ["heavy", "slow"]), Some("slow"));
         assert_eq!(
-            nearest("rebuilds", ["index::rebuilds", "builds"]),
+            closest_name("rebuilds", ["index::rebuilds", "builds"]),
             Some("index::rebuilds")
         );
         assert_eq!(
-            [nearest("abcdef", ["abcdxy"]), nearest("abcde", ["abcxy"])],
+            [
+                closest_name("abcdef", ["abcdxy"]),
+                closest_name("abcde", ["abcxy"])
+            ],
             [Some("abcdxy"), None]
         );
-        assert_eq!(nearest("gpu", ["heavy", "slow"]), None);
+        assert_eq!(closest_name("gpu", ["heavy", "slow"]), None);
     }
 }

@@ -18,7 +18,7 @@ pub struct Workspace {
     pub packages: BTreeMap<String, Package>,
     pub targets: BTreeMap<BinaryId, Target>,
     /// Under resolver 1, the root package: `--features` and `--no-default-features` are its alone.
-    pub sole_feature_owner: Option<String>,
+    pub feature_flags_apply_only_to: Option<String>,
     /// The cargo profiles that have `panic = "abort"`, or inherit it.
     pub aborting_profiles: BTreeSet<String>,
     /// Empty unless a filter needs it. See [`Self::set_graph`].
@@ -47,7 +47,7 @@ pub struct Package {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum TargetKind {
     Lib,
     ProcMacro,
     Bin,
@@ -56,7 +56,7 @@ pub enum Kind {
     Example,
 }
 
-impl Kind {
+impl TargetKind {
     pub const ALL: [Self; 6] = [
         Self::Lib,
         Self::ProcMacro,
@@ -88,21 +88,21 @@ pub struct Target {
     pub id: BinaryId,
     pub package: String,
     pub name: String,
-    pub kind: Kind,
+    pub kind: TargetKind,
     /// Whether `cargo test` builds it as a test without being asked.
     pub tested: bool,
     pub doctested: bool,
     /// The manifest's `bench` key, which only `--all-targets` heeds here.
     pub benched: bool,
     /// True for a library that is also built as a file to load or link by its path.
-    pub is_loadable: bool,
+    pub is_native_library: bool,
     pub required_features: Vec<String>,
     /// The crate root, as cargo gives it.
     pub source: String,
 }
 
 impl Target {
-    pub fn new(package: &str, kind: Kind, name: &str) -> Self {
+    pub fn new(package: &str, kind: TargetKind, name: &str) -> Self {
         let id =
             RustBinaryId::from_parts(package, &RustTestBinaryKind::new_const(kind.as_str()), name);
         Self {
@@ -110,10 +110,10 @@ impl Target {
             package: package.to_owned(),
             name: name.to_owned(),
             kind,
-            tested: !matches!(kind, Kind::Bench | Kind::Example),
+            tested: !matches!(kind, TargetKind::Bench | TargetKind::Example),
             doctested: false,
-            benched: kind == Kind::Bench,
-            is_loadable: false,
+            benched: kind == TargetKind::Bench,
+            is_native_library: false,
             required_features: Vec::new(),
             source: String::new(),
         }
@@ -122,13 +122,13 @@ impl Target {
     /// What an id alone tells of a binary that the workspace no longer has.
     pub fn from_id(id: &BinaryId) -> Self {
         let Some((package, rest)) = id.split_once("::") else {
-            return Self::new(id, Kind::Lib, &id.replace('-', "_"));
+            return Self::new(id, TargetKind::Lib, &id.replace('-', "_"));
         };
         let (kind, name) = rest.split_once('/').unwrap_or(("test", rest));
-        let kind = Kind::ALL
+        let kind = TargetKind::ALL
             .into_iter()
             .find(|known| known.as_str() == kind)
-            .unwrap_or(Kind::Test);
+            .unwrap_or(TargetKind::Test);
         Self {
             id: id.clone(),
             ..Self::new(package, kind, name)
@@ -139,7 +139,8 @@ impl Target {
     /// on.
     pub fn is_in(&self, build: &Build) -> bool {
         // `--all-targets` takes every library, binary and example, but not every test and bench.
-        let is_among_all = self.benched || !matches!(self.kind, Kind::Test | Kind::Bench);
+        let is_among_all =
+            self.benched || !matches!(self.kind, TargetKind::Test | TargetKind::Bench);
         (self.tested || (build.all_targets && is_among_all)) && !build.excludes(&self.package)
     }
 }
@@ -197,7 +198,7 @@ impl Workspace {
             return BTreeSet::new();
         };
         let takes_flags = self
-            .sole_feature_owner
+            .feature_flags_apply_only_to
             .as_ref()
             .is_none_or(|owner| owner == package);
         let mut pending = Vec::new();
@@ -230,7 +231,7 @@ impl Workspace {
     }
 
     /// Whether `build` is certain to make a test binary of `target`.
-    pub fn surely_builds(&self, target: &Target, build: &Build) -> bool {
+    pub fn is_certainly_built(&self, target: &Target, build: &Build) -> bool {
         target.is_in(build) && self.has_required_features(target, build)
     }
 
@@ -245,7 +246,7 @@ impl Workspace {
 
     /// The targets that cargo selects when `target` is named: it, and those of its kind and name
     /// in other packages.
-    pub fn namesakes<'a>(
+    pub fn targets_named_like<'a>(
         &'a self,
         target: &'a Target,
         build: &'a Build,
@@ -267,7 +268,7 @@ mod tests {
         let target = Target::from_id(&"app::fuzz/x".into());
         assert_eq!(
             (&*target.id, target.kind, &*target.name),
-            ("app::fuzz/x", Kind::Test, "x")
+            ("app::fuzz/x", TargetKind::Test, "x")
         );
     }
 
@@ -278,12 +279,12 @@ mod tests {
             ..Build::default()
         };
         for (kind, benched, expected) in [
-            (Kind::Lib, false, true),
-            (Kind::Example, false, true),
-            (Kind::Test, false, false),
-            (Kind::Test, true, true),
-            (Kind::Bench, false, false),
-            (Kind::Bench, true, true),
+            (TargetKind::Lib, false, true),
+            (TargetKind::Example, false, true),
+            (TargetKind::Test, false, false),
+            (TargetKind::Test, true, true),
+            (TargetKind::Bench, false, false),
+            (TargetKind::Bench, true, true),
         ] {
             let target = Target {
                 tested: false,
@@ -316,7 +317,7 @@ mod tests {
             workspace.requested_features("member", &build),
             ["x", "y"].into()
         );
-        workspace.sole_feature_owner = Some("root".into());
+        workspace.feature_flags_apply_only_to = Some("root".into());
         assert_eq!(
             workspace.requested_features("member", &build),
             ["default", "y"].into()

@@ -2,17 +2,17 @@ use serde::Serialize;
 use tiers_core::{
     cost::Costs,
     finding::Finding,
-    inventory::changes::{Change, Changes},
-    util::text::{count, time},
+    inventory::changes::{TestChange, TestChanges},
+    util::text::{count, format_time},
 };
 
 use super::ListingArgs;
 use crate::{
     error::Result,
-    formats::{ledger, ledger::Stored, source::Sources},
+    formats::{ledger, ledger::LedgerContents, source::Sources},
     output::{Document, Outcome},
     session::{
-        checks, invocation::Invocation, listings::Listed, project::Project, render, writing,
+        checks, invocation::Invocation, listings::Listings, project::Project, render, writing,
     },
     sys::edit::Edit,
 };
@@ -37,7 +37,7 @@ pub struct Args {
 #[derive(Serialize)]
 pub struct Update {
     #[serde(flatten)]
-    pub changes: Changes,
+    pub changes: TestChanges,
     pub tests: usize,
     #[serde(skip)]
     pub edits: Vec<Edit>,
@@ -47,13 +47,13 @@ pub struct Update {
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let (project, _lock) = call.locked_project(!args.dry_run)?;
-    let stored = Stored::read_merging(&project)?;
+    let contents = LedgerContents::read_merging(&project)?;
     let listed = if args.listing.from.is_empty() {
-        Listed::here_to_record(&project, &stored.ledger)?
+        Listings::here_to_record(&project, &contents.ledger)?
     } else {
         args.listing.list(&project)?
     };
-    let mut update = plan(&project, &stored, &listed)?;
+    let mut update = plan(&project, &contents, &listed)?;
     if args.dry_run {
         writing::check_config(&project, &update.edits)?;
     } else {
@@ -63,12 +63,12 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     describe(
         &mut document,
         &update.changes,
-        &stored.default_timings().costs,
+        &contents.default_timings().costs,
     );
-    if !stored.conflicts.is_empty() {
+    if !contents.conflicts.is_empty() {
         document
             .heading("Merged both sides of the conflicts in:")
-            .names(&stored.conflicts, SHOWN_OF_OTHERS);
+            .names(&contents.conflicts, SHOWN_OF_OTHERS);
     }
     super::say_written(
         &mut document,
@@ -80,22 +80,22 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     Ok(Outcome::new(document, update).with_findings(&project, findings, &Default::default()))
 }
 
-pub fn plan(project: &Project, stored: &Stored, listed: &Listed) -> Result<Update> {
+pub fn plan(project: &Project, contents: &LedgerContents, listed: &Listings) -> Result<Update> {
     let sources = Sources::new(&project.workspace);
-    let inventory = listed.inventory_with(project, &stored.ledger, &sources);
-    let changes = Changes::between(&stored.ledger, &inventory, &sources);
+    let inventory = listed.inventory_with(project, &contents.ledger, &sources);
+    let changes = TestChanges::between(&contents.ledger, &inventory, &sources);
     // The index goes last, so that it is never ahead of the rows.
     let mut edits = ledger::row_edits(project, &inventory.ledger)?;
-    edits.extend(render::edits(project, &inventory, stored)?);
-    for (label, timings) in stored.timings.iter().filter(|(label, _)| {
-        stored
+    edits.extend(render::edits(project, &inventory, contents)?);
+    for (label, timings) in contents.timings.iter().filter(|(label, _)| {
+        contents
             .conflicts
             .contains(&ledger::timings_path(project, label))
     }) {
         edits.extend(ledger::timings_edit(project, label, timings)?);
     }
     edits.extend(ledger::index_edit(project, &inventory.ledger)?);
-    let findings = checks::findings(project, &inventory, &listed.listings, &stored.timings)?;
+    let findings = checks::findings(project, &inventory, &listed.listings, &contents.timings)?;
     Ok(Update {
         changes,
         tests: inventory.len(),
@@ -105,8 +105,8 @@ pub fn plan(project: &Project, stored: &Stored, listed: &Listed) -> Result<Updat
 }
 
 /// What changed tier comes last, where it is read first.
-fn describe(document: &mut Document, changes: &Changes, costs: &Costs) {
-    let Changes {
+fn describe(document: &mut Document, changes: &TestChanges, costs: &Costs) {
+    let TestChanges {
         added,
         removed,
         moved,
@@ -116,10 +116,10 @@ fn describe(document: &mut Document, changes: &Changes, costs: &Costs) {
     let (renamed, changed) = stayed
         .into_iter()
         .partition(|own| own.paired_with.is_some());
-    let line = |change: &Change| {
+    let line = |change: &TestChange| {
         let cost = change.cost(costs).filter(|_| change.crosses_tiers);
         let cost = cost
-            .map(|cost| format!("; takes {}", time(cost)))
+            .map(|cost| format!("; takes {}", format_time(cost)))
             .unwrap_or_default();
         format!("{}: {}{cost}", change.title(), change.detail)
     };

@@ -38,8 +38,8 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let (_, inventory) = args.source.read(&project)?;
     let members = if project.definitions.tier(&args.selection).is_some() {
         let (members, whole) = (
-            inventory.tier(&tier),
-            inventory.unfiltered_tier_on(&tier, &inventory.platform),
+            inventory.members(&tier),
+            inventory.members_before_default_filter(&tier, &inventory.platform),
         );
         if members != whole {
             progress(
@@ -52,7 +52,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         }
         members
     } else {
-        &inventory.selected(&tier, &inventory.platform) & &inventory.built()
+        &inventory.matching_selection(&tier, &inventory.platform) & &inventory.built_tests()
     };
     let tests = inventory.ids(&members);
     // A pipe gets the exact ids; a terminal must not be given anything to act on.

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use tiers_core::{
     config::{Marker, Tier},
     cost::Measurement,
-    util::text::{count, time},
+    util::text::{count, format_time},
 };
 
 use super::InventoryArgs;
@@ -25,8 +25,8 @@ pub struct Args {
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let project = call.project()?;
-    let (stored, inventory) = args.source.read(&project)?;
-    let built = inventory.built();
+    let (contents, inventory) = args.source.read(&project)?;
+    let built = inventory.built_tests();
     let markers: Vec<(&Marker, usize)> = project
         .definitions
         .markers
@@ -34,7 +34,9 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         .map(|marker| {
             (
                 marker,
-                inventory.carrying(&marker.name).intersection_count(&built),
+                inventory
+                    .tests_with_marker(&marker.name)
+                    .intersection_count(&built),
             )
         })
         .collect();
@@ -42,9 +44,9 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         .definitions
         .tiers
         .iter()
-        .map(|tier| (tier, inventory.tier(tier).count_ones(..)))
+        .map(|tier| (tier, inventory.members(tier).count_ones(..)))
         .collect();
-    let measured = |tier: &Tier| stored.default_timings().current(tier);
+    let measured = |tier: &Tier| contents.default_timings().current(tier);
 
     let mut document = Document::default();
     let marker_row = |(marker, tests): &(&Marker, usize)| {
@@ -67,7 +69,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
             ..
         } = tier;
         let [budget, took] = [*budget, measured(tier).map(|measured| measured.run)]
-            .map(|figure| figure.map_or("-".to_owned(), time));
+            .map(|figure| figure.map_or("-".to_owned(), format_time));
         [
             name.to_string(),
             tests.to_string(),

@@ -25,9 +25,9 @@ use tiers_core::{
 
 use crate::{
     error::Result,
-    formats::{ledger, ledger::Stored},
+    formats::{ledger, ledger::LedgerContents},
     output::Document,
-    session::{listings::Listed, project::Project},
+    session::{listings::Listings, project::Project},
     sys::{edit::Edit, process},
 };
 
@@ -42,11 +42,11 @@ pub struct ListingArgs {
 }
 
 impl ListingArgs {
-    fn list(&self, project: &Project) -> Result<Listed> {
+    fn list(&self, project: &Project) -> Result<Listings> {
         if self.from.is_empty() {
-            Listed::here(project)
+            Listings::here(project)
         } else {
-            Listed::saved(project, &self.from, self.tier.as_deref())
+            Listings::saved(project, &self.from, self.tier.as_deref())
         }
     }
 }
@@ -59,15 +59,19 @@ pub struct InventoryArgs {
 }
 
 impl InventoryArgs {
-    fn read<'a>(&self, project: &'a Project) -> Result<(Stored, Inventory<'a>)> {
-        let list = || (!self.recorded).then(|| Listed::here(project)).transpose();
-        let (stored, listed) = process::together(|| Stored::read(project), list);
-        let stored = stored?;
-        let inventory = match listed? {
-            Some(listed) => listed.inventory(project, &stored.ledger),
-            None => project.recorded(&stored.ledger),
+    fn read<'a>(&self, project: &'a Project) -> Result<(LedgerContents, Inventory<'a>)> {
+        let list = || {
+            (!self.recorded)
+                .then(|| Listings::here(project))
+                .transpose()
         };
-        Ok((stored, inventory))
+        let (contents, listed) = process::together(|| LedgerContents::read(project), list);
+        let contents = contents?;
+        let inventory = match listed? {
+            Some(listed) => listed.inventory(project, &contents.ledger),
+            None => project.recorded(&contents.ledger),
+        };
+        Ok((contents, inventory))
     }
 }
 

@@ -52,7 +52,7 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
         // Only tier names go into these, and those are plain words.
         let tiers = project.definitions.tiers.iter().zip(&picks);
         let each: String = tiers
-            .map(|(tier, pick)| format!("{}={}\n", tier.step_output(), pick.picked))
+            .map(|(tier, pick)| format!("{}={}\n", tier.github_output_name(), pick.picked))
             .collect();
         let outputs = format!(
             "{each}any={}\ntiers={}\n",

@@ -3,7 +3,7 @@ use tiers_core::finding::{Code, Finding, Level};
 
 use crate::{
     error::Result,
-    formats::ledger::Stored,
+    formats::ledger::LedgerContents,
     output::{Document, Outcome},
     session::{invocation::Invocation, project::Project, render, writing},
     sys::edit::Edit,
@@ -20,8 +20,8 @@ pub struct Args {
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let (project, _lock) = call.locked_project(!args.check)?;
-    let stored = Stored::read(&project)?;
-    let edits = render::edits(&project, &project.recorded(&stored.ledger), &stored)?;
+    let contents = LedgerContents::read(&project)?;
+    let edits = render::edits(&project, &project.recorded(&contents.ledger), &contents)?;
     let mut document = Document::default();
     if args.check && !edits.is_empty() {
         writing::check_config(&project, &edits)?;

@@ -2,19 +2,19 @@ use tiers_core::{
     cost::Timings,
     finding::Code,
     report::suggest::{Projection, Suggestion, suggest},
-    util::text::{count, time},
+    util::text::{count, format_time},
 };
 
 use super::{ledger_update, ledger_update::Update};
 use crate::{
     error::{Error, Result},
-    formats::{definitions::amend, ledger::Stored},
+    formats::{definitions::amend, ledger::LedgerContents},
     output::{
         Column::{Name, Text},
         Document, Outcome,
     },
     session::{
-        invocation::Invocation, listings::Listed, project::Project, recent, render, writing,
+        invocation::Invocation, listings::Listings, project::Project, recent, render, writing,
     },
     sys::{edit, edit::Edit, files},
 };
@@ -30,16 +30,16 @@ pub struct Args {
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let (mut project, _lock) = call.locked_project(args.apply)?;
-    let stored = Stored::read(&project)?;
-    let (timings, audit) = (stored.default_timings(), recent::audit(&project));
+    let contents = LedgerContents::read(&project)?;
+    let (timings, audit) = (contents.default_timings(), recent::audit(&project));
     if timings.tiers.is_empty() && audit.is_none() {
         return Err(Error::new("there is no evidence to go by").help(format!(
             "run `{0} measure` or `{0} audit` first",
             project.program
         )));
     }
-    let listed = Listed::here_to_record(&project, &stored.ledger)?;
-    let inventory = listed.inventory(&project, &stored.ledger);
+    let listed = Listings::here_to_record(&project, &contents.ledger)?;
+    let inventory = listed.inventory(&project, &contents.ledger);
     // The ledger's costs, not the last run's: they move less, and so does the answer.
     let costs = timings.costs.per_test(&inventory);
     let model_of = |tier: &_| render::model(&project, &inventory, tier, &timings.costs, &costs);
@@ -57,7 +57,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         ));
         return Ok(Outcome::new(document, suggestion));
     }
-    let update = apply(&mut project, &stored, &listed, &suggestion)?;
+    let update = apply(&mut project, &contents, &listed, &suggestion)?;
     document.heading("Applied");
     super::say_written(&mut document, &project, &update.edits, "Wrote");
     let needs_timing = [Code::Unmeasured, Code::StaleMeasurement, Code::OverBudget];
@@ -83,7 +83,11 @@ fn advise(document: &mut Document, suggestion: &Suggestion, timings: &Timings, p
             "Raise the budget, or list whole modules under a marker; \
              `{program} report` shows the costliest."
         ));
-        if timings.tiers.values().any(|measured| measured.was_loaded()) {
+        if timings
+            .tiers
+            .values()
+            .any(|measured| measured.was_under_load())
+        {
             document.line("This was measured under load, which makes every test slower.");
         }
         let mut values = timings
@@ -119,8 +123,8 @@ fn advise(document: &mut Document, suggestion: &Suggestion, timings: &Timings, p
 
 fn apply(
     project: &mut Project,
-    stored: &Stored,
-    listed: &Listed,
+    contents: &LedgerContents,
+    listed: &Listings,
     suggestion: &Suggestion,
 ) -> Result<Update> {
     let original = project.source.clone();
@@ -139,7 +143,7 @@ fn apply(
     {
         return Err(edit::changed_meanwhile(&original.path));
     }
-    let mut update = ledger_update::plan(project, stored, listed)?;
+    let mut update = ledger_update::plan(project, contents, listed)?;
     // Last, so that a run that is cut short is completed by the next.
     update.edits.extend(edits);
     writing::write(project, &update.edits)?;
@@ -184,8 +188,8 @@ fn describe(suggestion: &Suggestion) -> Document {
         document.line(format!(
             "Tier `{}`: {tests}, about {} on {workers}, against a budget of {}.",
             projection.tier,
-            time(projection.seconds),
-            time(projection.budget)
+            format_time(projection.seconds),
+            format_time(projection.budget)
         ));
     }
     for unmet in &suggestion.unmet {

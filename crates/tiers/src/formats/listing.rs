@@ -195,7 +195,8 @@ impl RawListing {
             filtered.map(|(id, _)| id.to_string()).collect(),
         )?;
         let lacking = workspace.targets.values().filter(|target| {
-            !self.rust_suites.contains_key(&target.id) && workspace.surely_builds(target, build)
+            !self.rust_suites.contains_key(&target.id)
+                && workspace.is_certainly_built(target, build)
         });
         refuse(
             "lacks targets that the workspace has",

@@ -11,9 +11,9 @@ use tiers_core::{cost::DEFAULT_LABEL, filterset::Filter, report::suggest::sugges
 use crate::{
     commands::{ledger_update, report},
     error::{Context, Error, Result},
-    formats::{junit::Run, ledger::Stored},
+    formats::{junit::Run, ledger::LedgerContents},
     output::{Document, Format, Outcome},
-    session::{invocation::Invocation, listings::Listed, project::Project, render},
+    session::{invocation::Invocation, listings::Listings, project::Project, render},
     sys::files,
     tools::cargo::{Cargo, Members},
 };
@@ -111,20 +111,21 @@ impl Harness {
             expects_nextest: false,
         };
         let project = call.open(members)?;
-        let listed = Listed::saved(&project, &[self.0.join("listing.json")], None)?;
-        let update = ledger_update::plan(&project, &Stored::read_merging(&project)?, &listed)?;
+        let listed = Listings::saved(&project, &[self.0.join("listing.json")], None)?;
+        let update =
+            ledger_update::plan(&project, &LedgerContents::read_merging(&project)?, &listed)?;
         Ok((project, update))
     }
 
     fn weigh(&self, project: &Project) -> Result<()> {
-        let stored = Stored::read(project)?;
+        let contents = LedgerContents::read(project)?;
         let (inventory, mut timings) = (
-            project.recorded(&stored.ledger),
-            stored.default_timings().clone(),
+            project.recorded(&contents.ledger),
+            contents.default_timings().clone(),
         );
         let run = Run::read(&self.0.join("junit.xml"), &inventory)?;
         assert!(run.peak_concurrency() > 0);
-        timings.costs.absorb(
+        timings.costs.update_from_run(
             &run.cases
                 .into_iter()
                 .map(|case| (case.id, case.time))

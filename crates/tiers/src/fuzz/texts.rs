@@ -63,8 +63,9 @@ fn select(text: &str) {
 fn filter(text: &str) {
     match Filter::parse(text) {
         Ok(filter) => {
-            let spelled = filterset::verbatim(&filter.loadable_text(&Workspace::default(), None));
-            let error = Filter::parse(&filterset::text(&spelled)).err();
+            let as_written =
+                filterset::verbatim(&filter.text_for_nextest(&Workspace::default(), None));
+            let error = Filter::parse(&filterset::to_text(&as_written)).err();
             assert!(
                 error
                     .as_ref()
@@ -89,16 +90,17 @@ fn names(text: &str) {
     };
     let inventory = Inventory::new(&definitions, &workspace, ledger, &"any".into());
     let selected = |spelling| {
-        let filter = Filter::parse(&filterset::text(&spelling)).expect("we can read what we spell");
+        let filter =
+            Filter::parse(&filterset::to_text(&spelling)).expect("we can read what we spell");
         Vec::from_iter(inventory.matching(&filter.expr).ones())
     };
-    let listed = selected(filterset::names(names.iter().copied().step_by(2)));
+    let listed = selected(filterset::tests_named(names.iter().copied().step_by(2)));
     assert!(listed.into_iter().eq((0..names.len()).step_by(2)));
     if let Some(at) = names
         .iter()
         .position(|name| text.split('\n').next() == Some(name))
     {
-        let range = selected(filterset::names_from(&inventory.id(at).name));
+        let range = selected(filterset::tests_sorting_from(&inventory.id(at).name));
         assert!(range.into_iter().eq(at..names.len()));
     }
 }

@@ -224,7 +224,7 @@ mod tests {
     fn an_annotation_is_one_line_whatever_the_names() {
         let hostile = "app 100%\n::error::x ##[error]y".parse().unwrap();
         let finding = Finding::new(Code::NewTest, "1 test", "update")
-            .naming(vec![hostile])
+            .with_tests(vec![hostile])
             .at(&(2..3));
         let line = Printer {
             color: false,

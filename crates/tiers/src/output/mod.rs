@@ -18,7 +18,7 @@ pub use markup::escape;
 use serde::Serialize;
 use serde_json::Value;
 use tiers_core::{
-    finding::{Code, Finding, Level, settle},
+    finding::{Code, Finding, Level, apply_levels},
     util::text::{join, printable},
 };
 
@@ -99,7 +99,7 @@ impl Outcome {
         let prefix = folder.map(|folder| folder + "/").unwrap_or_default();
         Self {
             findings: Some(Findings {
-                list: settle(findings, &levels),
+                list: apply_levels(findings, &levels),
                 definitions: project.source.clone(),
                 prefix,
             }),

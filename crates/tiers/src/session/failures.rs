@@ -14,7 +14,7 @@ use tiers_core::{
     config::Tier,
     id::TestId,
     inventory::Inventory,
-    plan::{nextest_flags::Role, request::Request},
+    plan::{nextest_flags::Role, request::RunRequest},
     workspace::Build,
 };
 
@@ -79,7 +79,7 @@ impl Failures {
     }
 
     /// Takes in a run that has just ended, and so is the latest whatever the clock says.
-    pub fn take_in_own_run(&mut self, request: &Request, run: &Run) {
+    pub fn take_in_own_run(&mut self, request: &RunRequest, run: &Run) {
         self.take_in(request_key(request), run, DateTime::<Utc>::MAX_UTC);
     }
 
@@ -101,7 +101,7 @@ impl Failures {
     }
 
     /// The tests that last failed in the build of `request`.
-    pub fn of(&self, request: &Request) -> BTreeSet<TestId> {
+    pub fn of(&self, request: &RunRequest) -> BTreeSet<TestId> {
         self.builds
             .get(&request_key(request))
             .into_iter()
@@ -111,7 +111,7 @@ impl Failures {
     }
 
     /// Forgets the tests that the build of `request` no longer has.
-    pub fn forget(&mut self, request: &Request, is_gone: impl Fn(&TestId) -> bool) {
+    pub fn forget(&mut self, request: &RunRequest, is_gone: impl Fn(&TestId) -> bool) {
         self.builds
             .entry(request_key(request))
             .or_default()
@@ -119,7 +119,7 @@ impl Failures {
     }
 }
 
-fn request_key(request: &Request) -> String {
+fn request_key(request: &RunRequest) -> String {
     build_key(&request.tier.build, &request.flags.words(&[Role::Compile]))
 }
 

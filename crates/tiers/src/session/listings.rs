@@ -22,13 +22,13 @@ use crate::{
 };
 
 #[derive(Default)]
-pub struct Listed {
+pub struct Listings {
     pub listings: Vec<Listing>,
     /// nextest's own output, for each build that was listed here.
     pub json: Vec<(BuildName, String)>,
 }
 
-impl Listed {
+impl Listings {
     /// Lists each distinct build once.
     pub fn here(project: &Project) -> Result<Self> {
         let (nextest, mut listed) = (Nextest::find(project)?, Self::default());

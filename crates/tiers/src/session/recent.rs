@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tiers_core::{
     check::audit::Audit,
-    cost::{Costs, Times, Timings},
+    cost::{Costs, TestTimes, Timings},
     id::TestId,
 };
 
@@ -35,7 +35,7 @@ pub fn save(project: &Project, name: &str, value: &impl Serialize) -> Result<()>
 }
 
 /// Every test's own time, unless the ledger has since taken measurements from elsewhere.
-pub fn exact_times(project: &Project, label: &str, recorded: &Timings) -> Times {
+pub fn exact_times(project: &Project, label: &str, recorded: &Timings) -> TestTimes {
     let saved = load::<ExactTimes>(project, &format!("times-{}", file_name(label)))
         .filter(|saved| saved.as_of == recorded.newest());
     saved
@@ -49,14 +49,14 @@ pub fn exact_times(project: &Project, label: &str, recorded: &Timings) -> Times 
 pub fn best_costs(project: &Project, label: &str, recorded: &Timings) -> Costs {
     recorded
         .costs
-        .sharpened(exact_times(project, label, recorded))
+        .with_exact_times(exact_times(project, label, recorded))
 }
 
 pub fn save_exact_times(
     project: &Project,
     label: &str,
     recorded: &Timings,
-    times: &Times,
+    times: &TestTimes,
 ) -> Result<()> {
     let milliseconds = times
         .iter()

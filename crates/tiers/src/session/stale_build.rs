@@ -28,7 +28,7 @@ pub fn discard<'a>(
             continue;
         };
         if !packages.contains(target.package.as_str())
-            && workspace.surely_builds(target, build)
+            && workspace.is_certainly_built(target, build)
             && !project.definitions.settings.unlisted.contains(&target.id)
             && sources.is_always_built(test)
         {

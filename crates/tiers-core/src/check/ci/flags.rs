@@ -1,8 +1,8 @@
 //! The flags of a command in a workflow: nextest's own, and those of the commands that wrap it.
 
-use crate::plan::nextest_flags::{Flag, Known, NextestFlags, Role, option};
+use crate::plan::nextest_flags::{Flag, FlagSpec, NextestFlags, Role, option};
 
-const LLVM_COV: &[Known] = &[
+const LLVM_COV: &[FlagSpec] = &[
     option(&["--exclude-from-report"], Role::Harmless),
     option(&["--exclude-from-test"], Role::Filter),
     option(&["--fail-under-functions"], Role::Harmless),
@@ -13,7 +13,7 @@ const LLVM_COV: &[Known] = &[
     option(&["--output-path"], Role::Harmless),
 ];
 
-const OURS: &[Known] = &[
+const OURS: &[FlagSpec] = &[
     option(&["--allow", "-A"], Role::Harmless),
     option(&["--deny", "-D"], Role::Harmless),
     option(&["--warn", "-W"], Role::Harmless),

@@ -7,7 +7,7 @@ use crate::{
     config::{CiJob, Tier},
     cost::{COLD_LABEL, Timings},
     finding::{Code, Finding},
-    util::text::time,
+    util::text::format_time,
 };
 
 /// The share of a job's timeout that a measured run may take. Runners vary by more than the rest.
@@ -38,9 +38,9 @@ pub fn headroom(
     let message = format!(
         "tier `{}` took {} (label `{label}`), and job `{}` is stopped after {}",
         tier.name,
-        time(total),
+        format_time(total),
         ci.job,
-        time(timeout)
+        format_time(timeout)
     );
     let minutes = (total.as_secs_f64() / HEADROOM / 60.0).ceil();
     Some(

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, num::NonZeroU16};
 
 use super::{flags, flags::narrows, script::Command};
 use crate::{
-    config::{Tier, twin_of},
+    config::{Tier, ci_variant_of},
     inventory::Inventory,
     plan::{
         build_targets,
@@ -34,7 +34,7 @@ pub enum Coverage {
     },
 }
 
-pub struct Judge<'a> {
+pub struct CommandMatcher<'a> {
     inventory: &'a Inventory<'a>,
     tier: &'a Tier,
     recipes: &'a BTreeSet<String>,
@@ -42,7 +42,7 @@ pub struct Judge<'a> {
     harmless: Vec<String>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> CommandMatcher<'a> {
     pub fn new(
         inventory: &'a Inventory<'a>,
         tier: &'a Tier,
@@ -141,7 +141,7 @@ impl<'a> Judge<'a> {
         let flag = ours
             .iter()
             .find(|flag| flag.role != Role::Name && narrows(flag));
-        match flag.map(|flag| &flag.spelled).or(names.get(tier_names)) {
+        match flag.map(|flag| &flag.as_written).or(names.get(tier_names)) {
             Some(word) => Verdict::Fault(format!("it narrows the run with `{word}`")),
             None => self.as_tier(words.get(end + 1..).unwrap_or_default(), command),
         }
@@ -204,7 +204,7 @@ impl<'a> Judge<'a> {
             .iter()
             .find(|flag| narrows(flag) && !excused.contains(&flag.name));
         if let Some(flag) = loses_tests {
-            Some(format!("it narrows the run with `{}`", flag.spelled))
+            Some(format!("it narrows the run with `{}`", flag.as_written))
         } else if flags.has("--ignore-default-filter") {
             Some("`--ignore-default-filter` discards the tier's selection".to_owned())
         } else if flags.run_ignored().map(Option::unwrap_or_default) != Ok(self.tier.run_ignored) {
@@ -238,7 +238,7 @@ impl<'a> Judge<'a> {
 
     /// `None` if `profile` is not one of the tier's, or is a shard that is split again.
     fn coverage(&self, profile: &str, partition: Option<&str>) -> Option<Coverage> {
-        let is = |own: &String| own == profile || twin_of(own) == profile;
+        let is = |own: &String| own == profile || ci_variant_of(own) == profile;
         let shards = self.tier.shard_profiles();
         match (is(&self.tier.profile), partition) {
             (true, None) => Some(Coverage::Whole),

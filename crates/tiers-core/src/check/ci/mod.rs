@@ -13,7 +13,7 @@ use std::{
 };
 
 pub use headroom::headroom;
-use invocation::{Coverage, Judge, Verdict};
+use invocation::{CommandMatcher, Coverage, Verdict};
 
 use crate::{
     config::{CiJob, Tier},
@@ -55,7 +55,7 @@ pub fn drift(
         doubts,
         strangers,
         ..
-    } = Evidence::against(job, &Judge::new(inventory, tier, recipes))?;
+    } = Evidence::against(job, &CommandMatcher::new(inventory, tier, recipes))?;
     let (subject, name) = (format!("job `{}` in {}", ci.job, ci.workflow), &tier.name);
     let fix = format!(
         "have the job run `{}`",
@@ -89,7 +89,7 @@ struct Evidence {
 
 impl Evidence {
     /// `None` if the job runs the whole tier.
-    fn against(job: &Job, judge: &Judge<'_>) -> Option<Self> {
+    fn against(job: &Job, judge: &CommandMatcher<'_>) -> Option<Self> {
         let mut found = Self {
             doubts: job.opaque.iter().cloned().collect(),
             ..Self::default()

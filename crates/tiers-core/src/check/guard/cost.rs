@@ -7,7 +7,7 @@ use crate::{
     config::{Marker, Tier},
     cost::{Measurement, Timings},
     finding::{Code, Finding},
-    util::text::{count, time},
+    util::text::{count, format_time},
 };
 
 impl Guard<'_> {
@@ -83,9 +83,15 @@ impl Guard<'_> {
 
     fn budget(&self, tier: &Tier, measured: &Measurement, timings: &Timings) -> Option<Finding> {
         let (name, budget, renew) = (&tier.name, tier.budget?, self.renew(measured));
-        let over = |took| format!("{}, over its budget of {}", time(took), time(budget));
+        let over = |took| {
+            format!(
+                "{}, over its budget of {}",
+                format_time(took),
+                format_time(budget)
+            )
+        };
         if measured.run > budget {
-            let fix = if timings.costs.costly_in(self.inventory, tier) < measured.costly {
+            let fix = if timings.costs.costly_total(self.inventory, tier) < measured.costly {
                 format!("costly tests have left it since; {renew}")
             } else {
                 format!("run `{} suggest --apply`, then {renew}", self.program)
@@ -105,7 +111,7 @@ impl Guard<'_> {
 
     /// The tier's likely time, if its members' known costs have grown since it was measured.
     fn forecast(&self, tier: &Tier, measured: &Measurement, timings: &Timings) -> Option<Duration> {
-        let members = self.inventory.tier_anywhere(tier);
+        let members = self.inventory.members_on_any_platform(tier);
         let known: Vec<Duration> = timings
             .costs
             .of_members(self.inventory, &members)
@@ -116,7 +122,7 @@ impl Guard<'_> {
             .sum::<Duration>()
             .checked_sub(measured.costly)
             .filter(|grown| !grown.is_zero())?;
-        let lanes = measured.conditions.lanes();
+        let lanes = measured.conditions.total_workers();
         // A test longer than the whole measured run must be a newcomer, and is a floor by itself.
         Some((measured.run + grown / lanes as u32).max(known.into_iter().max()?))
     }
@@ -138,7 +144,7 @@ impl Guard<'_> {
         let message = format!(
             "{} took over {} without the marker `{}`",
             count(slow.len(), "test"),
-            time(over),
+            format_time(over),
             marker.name
         );
         let finding = Finding::new(
@@ -148,7 +154,10 @@ impl Guard<'_> {
         )
         .at(&marker.span);
         (!slow.is_empty()).then(|| {
-            finding.with_evidence(slow.into_iter().map(|(id, cost)| (id.clone(), time(*cost))))
+            finding.with_evidence(
+                slow.into_iter()
+                    .map(|(id, cost)| (id.clone(), format_time(*cost))),
+            )
         })
     }
 }
@@ -169,7 +178,7 @@ mod tests {
         let inventory = fixture::inventory(&definitions, &workspace, &["a marked", "a plain"]);
         let mut timings = fixture::timings(&definitions.tiers[0], ms, 1);
         change(&mut timings);
-        let findings = crate::finding::settle(
+        let findings = crate::finding::apply_levels(
             fixture::guard(&inventory).costs(&timings),
             &Default::default(),
         );

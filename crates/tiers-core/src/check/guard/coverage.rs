@@ -6,7 +6,7 @@ use crate::{
     config::Tier,
     finding::{Code, Finding},
     id::MarkerName,
-    ledger::State,
+    ledger::TestState,
     util::text::count,
 };
 
@@ -14,10 +14,10 @@ impl Guard<'_> {
     pub fn coverage(&self) -> Vec<Finding> {
         let inventory = self.inventory;
         let mut findings = Vec::new();
-        let mut covered = inventory.nothing();
+        let mut covered = inventory.empty_set();
         for tier in &inventory.definitions.tiers {
             // What a per-platform default filter drops is excused in writing, in nextest's config.
-            covered.union_with(&inventory.unfiltered_tier_on(tier, &inventory.platform));
+            covered.union_with(&inventory.members_before_default_filter(tier, &inventory.platform));
             findings.extend(self.size(tier));
         }
         for marker in inventory
@@ -34,7 +34,7 @@ impl Guard<'_> {
                 |test| !covered.contains(test),
             )
         };
-        let untiered = inventory.ids(&uncovered(State::Runs));
+        let untiered = inventory.ids(&uncovered(TestState::Runs));
         if !untiered.is_empty() {
             let fix = format!(
                 "widen a tier's `select`, or add a marker that has `excuses = true`; then run {}",
@@ -47,10 +47,10 @@ impl Guard<'_> {
                     fix,
                 )
                 .at(&(0..0))
-                .naming(untiered),
+                .with_tests(untiered),
             );
         }
-        let ignored = inventory.ids(&uncovered(State::Ignored));
+        let ignored = inventory.ids(&uncovered(TestState::Ignored));
         if !ignored.is_empty() {
             let message = format!("no tier runs {}", count(ignored.len(), "ignored test"));
             findings.push(
@@ -59,7 +59,7 @@ impl Guard<'_> {
                     message,
                     "set `run-ignored = \"all\"` on a tier, or allow this in `[guard]`",
                 )
-                .naming(ignored),
+                .with_tests(ignored),
             );
         }
         findings
@@ -69,28 +69,28 @@ impl Guard<'_> {
     fn excused_by(&self, marker: &MarkerName) -> TestSet {
         let inventory = self.inventory;
         let builds = inventory.definitions.builds();
-        inventory.subset(&inventory.carrying(marker), |test| {
+        inventory.subset(&inventory.tests_with_marker(marker), |test| {
             let row = inventory.row(test);
             builds.iter().all(|(build, _)| {
-                row.carries(marker, &inventory.platform, build)
-                    || row.presence.at(&inventory.platform, build) == State::NotBuilt
+                row.has_marker(marker, &inventory.platform, build)
+                    || row.presence.at(&inventory.platform, build) == TestState::NotBuilt
             })
         })
     }
 
     fn size(&self, tier: &Tier) -> Option<Finding> {
         let inventory = self.inventory;
-        let here = inventory.tier(tier).count_ones(..);
+        let here = inventory.members(tier).count_ones(..);
         let mut elsewhere = inventory
             .ledger
             .platforms
             .iter()
             .filter(|platform| **platform != inventory.platform);
-        if here == 0 && elsewhere.all(|platform| inventory.tier_on(tier, platform).is_clear()) {
-            let selected = inventory
-                .subset(&inventory.selected(tier, &inventory.platform), |test| {
-                    inventory.is_runnable(test)
-                });
+        if here == 0 && elsewhere.all(|platform| inventory.members_on(tier, platform).is_clear()) {
+            let selected = inventory.subset(
+                &inventory.matching_selection(tier, &inventory.platform),
+                |test| inventory.is_runnable(test),
+            );
             let fix = match selected.count_ones(..) {
                 0 => format!(
                     "no test matches `{}`: correct the selection, or remove the tier",
@@ -152,8 +152,8 @@ mod tests {
             .1
             .presence
             .exceptions
-            .push((Site::from("linux".to_owned()), State::NotBuilt));
-        inventory.ledger.tests[1].1.presence.usual = State::Ignored;
+            .push((Site::from("linux".to_owned()), TestState::NotBuilt));
+        inventory.ledger.tests[1].1.presence.usual = TestState::Ignored;
         fixture::guard(&inventory)
             .coverage()
             .iter()

@@ -7,7 +7,7 @@ use crate::{
     finding::{Code, Finding},
     id::{MarkerName, TestId},
     inventory::{
-        changes::{Change, Changes},
+        changes::{TestChange, TestChanges},
         reconcile::Listing,
     },
     ledger::Ledger,
@@ -15,7 +15,7 @@ use crate::{
 };
 
 impl Guard<'_> {
-    pub fn drift(&self, changes: &Changes, recorded: &Ledger) -> Vec<Finding> {
+    pub fn drift(&self, changes: &TestChanges, recorded: &Ledger) -> Vec<Finding> {
         let here = &self.inventory.platform;
         let has_others = recorded.platforms.iter().any(|platform| platform != here);
         let kinds = [
@@ -31,7 +31,7 @@ impl Guard<'_> {
                 "moved since the ledger was written",
             ),
         ];
-        let finding = |(code, changes, what): (Code, &Vec<Change>, &str)| {
+        let finding = |(code, changes, what): (Code, &Vec<TestChange>, &str)| {
             let mut fix = format!(
                 "if that is intended, run {} and commit the result",
                 self.update_command()
@@ -89,7 +89,7 @@ impl Guard<'_> {
                 format!("`#[mark({marker})]` names an undeclared marker"),
                 fix,
             )
-            .naming(tests)
+            .with_tests(tests)
         };
         undeclared.into_iter().map(finding).collect()
     }
@@ -114,8 +114,8 @@ mod tests {
         let mentions = |platforms: &[&str]| {
             let mut recorded = fixture::inventory(&definitions, &workspace, &["a old"]).ledger;
             recorded.platforms = platforms.iter().map(|own| (*own).into()).collect();
-            let findings =
-                fixture::guard(&now).drift(&Changes::between(&recorded, &now, &NoHints), &recorded);
+            let findings = fixture::guard(&now)
+                .drift(&TestChanges::between(&recorded, &now, &NoHints), &recorded);
             Vec::from_iter(
                 findings
                     .iter()

@@ -13,7 +13,7 @@ use crate::{
         Inventory,
         changes::renames::{LEAST_LIKENESS, likeness},
     },
-    util::{expr::Expr, text::nearest},
+    util::{expr::Expr, text::closest_name},
     workspace::Target,
 };
 
@@ -26,7 +26,7 @@ pub struct Near<'a> {
 impl<'a> Near<'a> {
     pub fn new(inventory: &'a Inventory<'a>, marker: &Marker) -> Self {
         let unmarked = inventory
-            .carrying(&marker.name)
+            .tests_with_marker(&marker.name)
             .zeroes()
             .map(|test| inventory.id(test))
             .collect();
@@ -41,7 +41,7 @@ impl<'a> Near<'a> {
         let (function, matcher, name): (_, _, fn(&Target) -> &str) = match &term.predicate {
             Predicate::Test(matcher) => {
                 let names = self.unmarked.iter().map(|id| &*id.name);
-                return nearest(literal(matcher)?, names).map(filterset::named);
+                return closest_name(literal(matcher)?, names).map(filterset::test_named);
             }
             Predicate::Binary(matcher) => ("binary", matcher, |target| &target.name),
             Predicate::BinaryId(matcher) => ("binary_id", matcher, |target| &target.id),
@@ -55,7 +55,7 @@ impl<'a> Near<'a> {
             .map(|(target, _)| name(target));
         Some(format!(
             "{function}({})",
-            nearest(literal(matcher)?, names)?
+            closest_name(literal(matcher)?, names)?
         ))
     }
 
@@ -78,7 +78,7 @@ impl<'a> Near<'a> {
                 .max_by(|a, b| a.0.total_cmp(&b.0))
         };
         let namesakes = all().filter(|id| id.leaf() == wanted.leaf());
-        let slip = nearest(&wanted.name, siblings.iter().map(|id| &*id.name));
+        let slip = closest_name(&wanted.name, siblings.iter().map(|id| &*id.name));
         sibling(&|id| id.leaf() == wanted.leaf())
             .or_else(|| sibling(&|id| Some(&*id.name) == slip))
             .or_else(|| sibling(&|id| id.name.starts_with(&*wanted.name)))
@@ -92,7 +92,7 @@ impl<'a> Near<'a> {
         let modules: BTreeSet<Scope> = self.unmarked.iter().flat_map(|id| id.modules()).collect();
         let known = Vec::from_iter(modules.iter().map(Scope::to_string));
         let last = |text: &str| text.rsplit([':', ' ']).next().map(str::to_owned);
-        nearest(wanted, &known)
+        closest_name(wanted, &known)
             .or_else(|| known.iter().find(|own| last(own) == last(wanted)))
             .cloned()
     }

@@ -10,7 +10,7 @@ use crate::{
     inventory::Inventory,
     util::{
         expr::Expr,
-        text::{count, offer},
+        text::{count, suggest_name},
     },
 };
 
@@ -65,7 +65,7 @@ impl Guard<'_> {
             .iter()
             .for_each(|child| self.collect_dead(child, dead));
         // A union is dead only through its parts, and `none()` is meant to match nothing.
-        let can_die = !matches!(part, Expr::Or(_)) && part.decide(&|_| None).is_none();
+        let can_die = !matches!(part, Expr::Or(_)) && part.evaluate_partially(&|_| None).is_none();
         // What `default()` matches is the business of the user's nextest config.
         if dead.len() == before && can_die && !part.uses_default() && !self.matches_something(part)
         {
@@ -101,20 +101,22 @@ impl Guard<'_> {
                 dead.iter().map(|entry| entry.scope.to_string()).collect(),
             );
             return vec![
-                finding.naming(dead.iter().filter_map(|entry| listed_id(entry)).collect()),
+                finding.with_tests(dead.iter().filter_map(|entry| listed_id(entry)).collect()),
             ];
         }
         let finding = |entry: &&Entry| {
             let near = Near::new(self.inventory, marker).scope(&entry.scope);
             self.one_dead(marker, &entry.scope.to_string(), near)
                 .at(&entry.span)
-                .naming(listed_id(entry).into_iter().collect())
+                .with_tests(listed_id(entry).into_iter().collect())
         };
         dead.iter().map(finding).collect()
     }
 
     fn one_dead(&self, marker: &Marker, selector: &str, near: Option<String>) -> Finding {
-        let suggestion = near.map(|near| offer(near) + " ").unwrap_or_default();
+        let suggestion = near
+            .map(|near| suggest_name(near) + " ")
+            .unwrap_or_default();
         let message = format!("`{selector}` in marker `{}` matches no test", marker.name);
         Finding::new(
             Code::DeadSelector,
@@ -172,7 +174,7 @@ impl Guard<'_> {
             .at(&first.span)
             .with_details(expired.iter().map(line).collect());
         vec![
-            finding.naming(
+            finding.with_tests(
                 expired
                     .iter()
                     .filter_map(|(entry, _)| listed_id(entry))

@@ -1,11 +1,11 @@
 //! What has become of one test, in tiers and in words.
 
-use super::{Change, tiers};
+use super::{TestChange, tiers};
 use crate::{
     config::Select,
     id::{BuildName, MarkerName, TestId, TierName},
     inventory::{Inventory, hints::InSource},
-    ledger::{Ledger, Presence, RecordedTier, Row, State},
+    ledger::{Ledger, Presence, RecordedTier, Row, TestState},
     util::text::join,
 };
 
@@ -24,10 +24,10 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    fn change(&self, id: &TestId, old: Option<&Row>, new: Option<&Row>) -> Change {
+    fn change(&self, id: &TestId, old: Option<&Row>, new: Option<&Row>) -> TestChange {
         // What the definitions make of a platform that nobody has recorded is no move.
         let recorded = old.map(|_| self.before.ledger);
-        Change {
+        TestChange {
             test: id.clone(),
             tiers_before: old
                 .map(|row| self.before.tiers(row, recorded))
@@ -41,7 +41,7 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    pub fn added(&self, id: &TestId, new: &Row) -> Change {
+    pub fn added(&self, id: &TestId, new: &Row) -> TestChange {
         let change = self.change(id, None, Some(new));
         let mut words = vec![format!("in {}", tiers(&change.tiers_after))];
         if !new.markers.is_empty() {
@@ -58,13 +58,13 @@ impl<'a> Comparison<'a> {
                 join(&new.filtered_on, ", ")
             ));
         }
-        Change {
+        TestChange {
             detail: words.join("; "),
             ..change
         }
     }
 
-    pub fn removed(&self, id: &TestId, old: &Row, source: InSource) -> Change {
+    pub fn removed(&self, id: &TestId, old: &Row, source: InSource) -> TestChange {
         let change = self.change(id, Some(old), None);
         let cause = match source {
             InSource::Test(_) => {
@@ -73,28 +73,32 @@ impl<'a> Comparison<'a> {
             InSource::PlainFunction => "; its function is still there, but has lost its `#[test]`",
             InSource::MaybeGenerated(_) | InSource::Nothing => "",
         };
-        Change {
+        TestChange {
             detail: format!("was in {}{cause}", tiers(&change.tiers_before)),
             ..change
         }
     }
 
-    pub fn renamed(&self, (old_id, old): (&TestId, &Row), (id, new): (&TestId, &Row)) -> Change {
+    pub fn renamed(
+        &self,
+        (old_id, old): (&TestId, &Row),
+        (id, new): (&TestId, &Row),
+    ) -> TestChange {
         let change = self.moved(id, old, new).unwrap_or_else(|| {
             let change = self.change(id, Some(old), Some(new));
-            Change {
+            TestChange {
                 detail: format!("still in {}", tiers(&change.tiers_after)),
                 ..change
             }
         });
-        Change {
+        TestChange {
             paired_with: Some(old_id.clone()),
             ..change
         }
     }
 
     /// `None` if nothing that matters differs.
-    pub fn moved(&self, id: &TestId, old: &Row, new: &Row) -> Option<Change> {
+    pub fn moved(&self, id: &TestId, old: &Row, new: &Row) -> Option<TestChange> {
         let change = self.change(id, Some(old), Some(new));
         // A tier that is added or dropped is a change of definitions, and moves no test.
         let lasts = |name: &&TierName| {
@@ -129,7 +133,7 @@ impl<'a> Comparison<'a> {
         if words.is_empty() && !has_same_attributes {
             words.push("its #[mark] attributes changed".to_owned());
         }
-        (!words.is_empty()).then(|| Change {
+        (!words.is_empty()).then(|| TestChange {
             detail: words.join("; "),
             crosses_tiers,
             ..change
@@ -162,13 +166,13 @@ impl<'a> Comparison<'a> {
         let builds = self.now.definitions.builds();
         self.now.ledger.platforms.iter().any(|platform| {
             let is_recorded = self.before.ledger.platforms.contains(platform);
-            let stand_in = self.before.ledger.stand_in(platform);
+            let representative = self.before.ledger.representative(platform);
             builds.iter().any(|(build, _)| {
-                let had_mark = old.has_mark(marker, Some(stand_in), build);
+                let had_mark = old.has_mark(marker, Some(representative), build);
                 let has_mark = new.has_mark(marker, Some(platform), build);
-                let carried = old.carries(marker, stand_in, build);
-                new.presence.at(platform, build) != State::NotBuilt
-                    && carried != new.carries(marker, platform, build)
+                let carried = old.has_marker(marker, representative, build);
+                new.presence.at(platform, build) != TestState::NotBuilt
+                    && carried != new.has_marker(marker, platform, build)
                     && (is_recorded || had_mark != has_mark)
             })
         })
@@ -197,7 +201,7 @@ impl<'a> Comparison<'a> {
     fn differ(&self, old: &Presence, new: &Presence) -> bool {
         let builds = self.now.definitions.builds();
         self.now.ledger.platforms.iter().any(|platform| {
-            let recorded = self.before.ledger.stand_in(platform);
+            let recorded = self.before.ledger.representative(platform);
             builds
                 .iter()
                 .any(|(build, _)| old.at(recorded, build) != new.at(platform, build))
@@ -256,10 +260,10 @@ impl<'a> Tiering<'a> {
             let runs_somewhere = platforms.any(|platform| {
                 let alike = recorded.map_or(platform, |ledger| ledger.nearest_platform(platform));
                 row.presence
-                    .at(self.ledger.stand_in(platform), build)
+                    .at(self.ledger.representative(platform), build)
                     .is_run_by(tier.run_ignored)
                     && !row.filtered_on.contains(alike)
-                    && select.matches(|marker| row.carries(marker, alike, build))
+                    && select.matches(|marker| row.has_marker(marker, alike, build))
             });
             if runs_somewhere {
                 names.push((*name).clone());

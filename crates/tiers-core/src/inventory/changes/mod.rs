@@ -22,18 +22,18 @@ use crate::{
 
 /// Each list is sorted by id.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Changes {
-    pub added: Vec<Change>,
-    pub removed: Vec<Change>,
-    pub moved: Vec<Change>,
+pub struct TestChanges {
+    pub added: Vec<TestChange>,
+    pub removed: Vec<TestChange>,
+    pub moved: Vec<TestChange>,
     /// Each likely rename among the added and the removed, as one change under its new name.
     #[serde(skip)]
-    renamed: Vec<Change>,
+    renamed: Vec<TestChange>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub struct Change {
+pub struct TestChange {
     pub test: TestId,
     pub tiers_before: Vec<TierName>,
     pub tiers_after: Vec<TierName>,
@@ -47,7 +47,7 @@ pub struct Change {
     pub crosses_tiers: bool,
 }
 
-impl Change {
+impl TestChange {
     /// The test's id, with its old one if it was renamed.
     pub fn title(&self) -> String {
         let old = self.paired_with.as_ref().map(|old| format!(" (was {old})"));
@@ -63,7 +63,7 @@ impl Change {
     }
 }
 
-impl Changes {
+impl TestChanges {
     pub fn is_empty(&self) -> bool {
         self.added.is_empty() && self.removed.is_empty() && self.moved.is_empty()
     }
@@ -136,8 +136,8 @@ mod tests {
     use super::*;
     use crate::{
         fixture,
-        inventory::hints::{Conditions, NoHints},
-        ledger::{Row, State},
+        inventory::hints::{CfgConditions, NoHints},
+        ledger::{Row, TestState},
     };
 
     /// What the guard says when the tests `before` become `after`, and `fast` comes to select
@@ -159,7 +159,7 @@ mod tests {
         let mut recorded = fixture::inventory(&old, &workspace, before).ledger;
         recorded.tests.iter_mut().for_each(|(_, row)| change(row));
         let now = fixture::inventory(&new, &workspace, after);
-        let changes = Changes::between(&recorded, &now, &NoHints);
+        let changes = TestChanges::between(&recorded, &now, &NoHints);
         let findings = fixture::guard(&now).drift(&changes, &recorded);
         assert_eq!(changes.is_empty(), findings.is_empty());
         findings
@@ -212,7 +212,7 @@ mod tests {
         );
         assert_eq!(
             drift(&["a t"], &["a t"], "not slow", |row| row.presence.usual =
-                State::Ignored),
+                TestState::Ignored),
             ["moved-test a t: no tier -> fast, full; now runs (before: ignored)"]
         );
     }
@@ -222,7 +222,7 @@ mod tests {
     impl SourceHints for Gated {
         fn find(&self, test: &TestId) -> InSource {
             match test.leaf() {
-                "gated" => InSource::Test(Conditions::UNKNOWN),
+                "gated" => InSource::Test(CfgConditions::UNKNOWN),
                 "demoted" => InSource::PlainFunction,
                 _ => InSource::Nothing,
             }
@@ -237,15 +237,16 @@ mod tests {
         let inventory = |ids| fixture::inventory(&definitions, &workspace, ids);
         let before = inventory(&["a demoted", "a gated", "a m::x", "a soak::y"]).ledger;
         let now = inventory(&["a demoted_too", "a gated_too", "a n::x", "a m::y"]);
-        let Changes {
+        let TestChanges {
             added,
             removed,
             moved,
             ..
-        } = Changes::between(&before, &now, &Gated).with_renames_as_moves();
+        } = TestChanges::between(&before, &now, &Gated).with_renames_as_moves();
         let costs = fixture::costs(&[("a soak::y", 900)]);
         assert_eq!(moved[0].cost(&costs), Some(Duration::from_millis(900)));
-        let line = |own: &Change| format!("{}: {} {}", own.title(), own.detail, own.crosses_tiers);
+        let line =
+            |own: &TestChange| format!("{}: {} {}", own.title(), own.detail, own.crosses_tiers);
         assert_eq!(
             Vec::from_iter([added, removed, moved].iter().flatten().map(line)),
             [

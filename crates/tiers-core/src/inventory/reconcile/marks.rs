@@ -111,7 +111,7 @@ struct History<'a> {
 
 impl History<'_> {
     fn held(&self, platform: &Platform, build: &BuildName) -> bool {
-        let platform = self.ledger.stand_in(platform);
+        let platform = self.ledger.representative(platform);
         self.recorded.iter().any(|recorded| {
             recorded.is_same_attribute(self.mark) && recorded.only_on.include(Some(platform), build)
         })

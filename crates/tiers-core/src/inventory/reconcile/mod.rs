@@ -12,7 +12,7 @@ use crate::{
         cursor::Cursor,
         hints::{DependsOn, SourceHints},
     },
-    ledger::{Ledger, Mark, Presence, Row, State},
+    ledger::{Ledger, Mark, Presence, Row, TestState},
     workspace::Workspace,
 };
 
@@ -36,11 +36,11 @@ impl Listing {
 
     /// The tests that `recorded` expects of this listing, and that it does not have.
     pub fn lacks<'a>(&'a self, recorded: &'a Ledger) -> impl Iterator<Item = &'a TestId> {
-        let platform = recorded.stand_in(&self.platform);
+        let platform = recorded.representative(&self.platform);
         let expected = recorded
             .tests
             .iter()
-            .filter(|(_, row)| row.presence.at(platform, &self.build) != State::NotBuilt);
+            .filter(|(_, row)| row.presence.at(platform, &self.build) != TestState::NotBuilt);
         expected.map(|(id, _)| id).filter(|id| !self.has(id))
     }
 }
@@ -119,9 +119,9 @@ impl Grid<'_> {
     /// `found` holds the test as each listing has it.
     fn row(&self, id: &TestId, old: Option<&Row>, found: &[Option<&ListedTest>]) -> Option<Row> {
         let seen = found.iter().map(|test| match test {
-            Some(test) if test.ignored => State::Ignored,
-            Some(_) => State::Runs,
-            None => State::NotBuilt,
+            Some(test) if test.ignored => TestState::Ignored,
+            Some(_) => TestState::Runs,
+            None => TestState::NotBuilt,
         });
         let presence = self.presence(id, old.map(|row| &row.presence), &Vec::from_iter(seen))?;
         let marks = self.marks(id, old, found, &presence);
@@ -133,7 +133,12 @@ impl Grid<'_> {
     }
 
     /// `seen` holds the test's state in each listing.
-    fn presence(&self, id: &TestId, old: Option<&Presence>, seen: &[State]) -> Option<Presence> {
+    fn presence(
+        &self,
+        id: &TestId,
+        old: Option<&Presence>,
+        seen: &[TestState],
+    ) -> Option<Presence> {
         let assumed = Presence {
             usual: seen.iter().copied().min()?,
             exceptions: Vec::new(),
@@ -144,9 +149,9 @@ impl Grid<'_> {
         }
         let was = |platform, build| {
             old.unwrap_or(&assumed)
-                .at(self.recorded.stand_in(platform), build)
+                .at(self.recorded.representative(platform), build)
         };
-        let before: Vec<Vec<State>> = self
+        let before: Vec<Vec<TestState>> = self
             .platforms
             .iter()
             .map(|p| self.builds.iter().map(|b| was(p, b)).collect())
@@ -156,7 +161,7 @@ impl Grid<'_> {
             let (platform, build) = self.cell_of(listing)?;
             after[platform][build] = state;
         }
-        if assumed.usual == State::NotBuilt {
+        if assumed.usual == TestState::NotBuilt {
             let vanished = before != after && self.hints.find(id).rules_out_other_platforms();
             if vanished || !self.workspace.targets.contains_key(&id.binary) {
                 return None;
@@ -199,12 +204,14 @@ impl Grid<'_> {
     }
 
     /// Whether the source shows that a change in one platform's builds holds on the others too.
-    fn is_portable(&self, id: &TestId, from: &[State], to: &[State]) -> bool {
+    fn is_portable(&self, id: &TestId, from: &[TestState], to: &[TestState]) -> bool {
         let conditions = self.hints.find(id).conditions();
         from.iter().zip(to).all(|states| match states {
             (from, to) if from == to => true,
-            (_, State::NotBuilt) => conditions.built == DependsOn::Build,
-            (State::NotBuilt, _) => conditions.built.max(conditions.ignored) != DependsOn::Platform,
+            (_, TestState::NotBuilt) => conditions.built == DependsOn::Build,
+            (TestState::NotBuilt, _) => {
+                conditions.built.max(conditions.ignored) != DependsOn::Platform
+            }
             _ => conditions.ignored != DependsOn::Platform,
         })
     }

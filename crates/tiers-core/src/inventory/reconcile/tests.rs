@@ -1,13 +1,13 @@
 use super::*;
 use crate::{
     fixture,
-    inventory::hints::{Conditions, InSource, NoHints},
+    inventory::hints::{CfgConditions, InSource, NoHints},
 };
 
-const ALWAYS: Conditions = Conditions::all(DependsOn::Nothing);
+const ALWAYS: CfgConditions = CfgConditions::all(DependsOn::Nothing);
 const PLAIN: InSource = InSource::Test(ALWAYS);
-const BY_FEATURE: InSource = InSource::Test(Conditions::all(DependsOn::Build));
-const BY_PLATFORM: InSource = InSource::Test(Conditions::UNKNOWN);
+const BY_FEATURE: InSource = InSource::Test(CfgConditions::all(DependsOn::Build));
+const BY_PLATFORM: InSource = InSource::Test(CfgConditions::UNKNOWN);
 
 impl SourceHints for InSource {
     fn find(&self, _: &TestId) -> InSource {
@@ -16,14 +16,14 @@ impl SourceHints for InSource {
 }
 
 /// A listing of the one test `app t`, made here. `site` is a platform, and perhaps a build.
-fn listing(site: &str, state: State) -> Listing {
+fn listing(site: &str, state: TestState) -> Listing {
     let (platform, build) = site.split_once(' ').unwrap_or((site, "default"));
     let test = ListedTest {
         id: "app t".parse().unwrap(),
-        ignored: state == State::Ignored,
+        ignored: state == TestState::Ignored,
         marks: Some(Vec::new()),
     };
-    let tests = if state == State::NotBuilt {
+    let tests = if state == TestState::NotBuilt {
         vec![]
     } else {
         vec![test]
@@ -36,7 +36,7 @@ fn listing(site: &str, state: State) -> Listing {
     }
 }
 
-fn saved(site: &str, state: State) -> Listing {
+fn saved(site: &str, state: TestState) -> Listing {
     let mut listing = Listing {
         is_of_this_checkout: false,
         ..listing(site, state)
@@ -48,7 +48,7 @@ fn saved(site: &str, state: State) -> Listing {
 }
 
 fn marked(site: &str, markers: &[&str]) -> Listing {
-    let mut listing = listing(site, State::Runs);
+    let mut listing = listing(site, TestState::Runs);
     listing.tests[0].marks = Some(
         markers
             .iter()
@@ -85,7 +85,10 @@ fn update_two_builds(ledger: &Ledger, listings: &[Listing], hints: &dyn SourceHi
 fn portable() -> Ledger {
     update(
         &Ledger::default(),
-        &[saved("linux", State::Runs), saved("mac", State::Runs)],
+        &[
+            saved("linux", TestState::Runs),
+            saved("mac", TestState::Runs),
+        ],
         &PLAIN,
     )
 }
@@ -101,19 +104,23 @@ fn presence(ledger: &Ledger) -> String {
 fn a_row_stays_until_no_platform_builds_it() {
     let on_mac = update(
         &portable(),
-        &[listing("mac", State::NotBuilt)],
+        &[listing("mac", TestState::NotBuilt)],
         &BY_PLATFORM,
     );
     assert_eq!(presence(&on_mac), "runs, not built on mac");
     assert_eq!(
-        update(&on_mac, &[listing("mac", State::NotBuilt)], &NoHints),
+        update(&on_mac, &[listing("mac", TestState::NotBuilt)], &NoHints),
         on_mac
     );
     assert_eq!(
-        update(&on_mac, &[listing("linux", State::Runs)], &BY_PLATFORM),
+        update(&on_mac, &[listing("linux", TestState::Runs)], &BY_PLATFORM),
         on_mac
     );
-    let nowhere = update(&on_mac, &[listing("linux", State::NotBuilt)], &BY_PLATFORM);
+    let nowhere = update(
+        &on_mac,
+        &[listing("linux", TestState::NotBuilt)],
+        &BY_PLATFORM,
+    );
     assert_eq!(presence(&nowhere), "removed");
 }
 
@@ -125,20 +132,23 @@ fn one_platform_removes_a_row_only_if_the_source_rules_out_the_others() {
         (InSource::MaybeGenerated(ALWAYS), "removed"),
         (BY_FEATURE, "removed"),
         (
-            InSource::MaybeGenerated(Conditions::UNKNOWN),
+            InSource::MaybeGenerated(CfgConditions::UNKNOWN),
             "runs, not built on mac",
         ),
         (BY_PLATFORM, "runs, not built on mac"),
         (PLAIN, "runs, not built on mac"),
     ] {
-        let updated = update(&portable(), &[listing("mac", State::NotBuilt)], &source);
+        let updated = update(&portable(), &[listing("mac", TestState::NotBuilt)], &source);
         assert_eq!(presence(&updated), expected, "{source:?}");
     }
 }
 
 #[test]
 fn a_second_listing_outweighs_the_source() {
-    let both = [saved("mac", State::NotBuilt), saved("linux", State::Runs)];
+    let both = [
+        saved("mac", TestState::NotBuilt),
+        saved("linux", TestState::Runs),
+    ];
     assert_eq!(
         presence(&update(&portable(), &both, &NoHints)),
         "runs, not built on mac"
@@ -148,18 +158,22 @@ fn a_second_listing_outweighs_the_source() {
 #[test]
 fn only_a_plain_ignore_that_is_listed_here_spreads() {
     for (listing, source, expected) in [
-        (listing("mac", State::Ignored), PLAIN, "ignored"),
+        (listing("mac", TestState::Ignored), PLAIN, "ignored"),
         (
-            listing("mac", State::Ignored),
+            listing("mac", TestState::Ignored),
             BY_PLATFORM,
             "runs, ignored on mac",
         ),
         (
-            listing("mac", State::Ignored),
+            listing("mac", TestState::Ignored),
             InSource::Nothing,
             "runs, ignored on mac",
         ),
-        (saved("mac", State::Ignored), PLAIN, "runs, ignored on mac"),
+        (
+            saved("mac", TestState::Ignored),
+            PLAIN,
+            "runs, ignored on mac",
+        ),
     ] {
         assert_eq!(
             presence(&update(&portable(), &[listing], &source)),
@@ -172,8 +186,8 @@ fn only_a_plain_ignore_that_is_listed_here_spreads() {
 #[test]
 fn a_test_leaves_a_build_on_every_platform_only_for_a_feature() {
     let here = [
-        listing("mac", State::NotBuilt),
-        listing("mac db", State::Runs),
+        listing("mac", TestState::NotBuilt),
+        listing("mac db", TestState::Runs),
     ];
     let everywhere = "runs, not built with the default build's flags";
     let on_mac = "runs, not built on mac with the default build's flags";
@@ -186,13 +200,16 @@ fn a_test_leaves_a_build_on_every_platform_only_for_a_feature() {
     assert_eq!(
         presence(&update_two_builds(
             &portable(),
-            &[saved("mac", State::NotBuilt)],
+            &[saved("mac", TestState::NotBuilt)],
             &BY_FEATURE
         )),
         on_mac
     );
 
-    let back = [listing("mac", State::Runs), listing("mac db", State::Runs)];
+    let back = [
+        listing("mac", TestState::Runs),
+        listing("mac db", TestState::Runs),
+    ];
     assert_eq!(presence(&update_two_builds(&gated, &back, &PLAIN)), "runs");
 }
 
@@ -208,7 +225,7 @@ fn marks_are_replaced_only_by_a_listing_that_could_read_them() {
         ["slow"]
     );
     assert_eq!(
-        update(&recorded, &[saved("linux", State::Runs)], &PLAIN),
+        update(&recorded, &[saved("linux", TestState::Runs)], &PLAIN),
         recorded
     );
     assert!(
@@ -223,11 +240,11 @@ fn marks_are_replaced_only_by_a_listing_that_could_read_them() {
 fn the_guard_takes_an_unlisted_test_for_gone_unless_a_like_platform_has_noted_it() {
     let noted = update(
         &portable(),
-        &[listing("aarch64-apple-darwin", State::NotBuilt)],
+        &[listing("aarch64-apple-darwin", TestState::NotBuilt)],
         &BY_PLATFORM,
     );
     let rows_on = |platform| {
-        update(&noted, &[listing(platform, State::NotBuilt)], &NoHints)
+        update(&noted, &[listing(platform, TestState::NotBuilt)], &NoHints)
             .tests
             .len()
     };
@@ -237,7 +254,10 @@ fn the_guard_takes_an_unlisted_test_for_gone_unless_a_like_platform_has_noted_it
 
 #[test]
 fn a_new_test_keeps_the_state_of_each_listing() {
-    let seen = [saved("linux", State::Runs), saved("mac", State::Ignored)];
+    let seen = [
+        saved("linux", TestState::Runs),
+        saved("mac", TestState::Ignored),
+    ];
     assert_eq!(
         presence(&update(&Ledger::default(), &seen, &PLAIN)),
         "runs, ignored on mac"

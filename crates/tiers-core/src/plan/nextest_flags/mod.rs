@@ -3,7 +3,7 @@
 
 mod table;
 
-pub use table::{Known, Role, option};
+pub use table::{FlagSpec, Role, option};
 
 use crate::{config::RunIgnored, workspace::Build};
 
@@ -15,7 +15,7 @@ pub struct Flag {
     /// The usual long spelling; for a test's name or an unknown flag, the word itself.
     pub name: String,
     /// The spelling that was used.
-    pub spelled: String,
+    pub as_written: String,
     pub value: Option<String>,
     pub role: Role,
     /// True after `--`, where nextest takes libtest's arguments.
@@ -28,7 +28,7 @@ impl NextestFlags {
     }
 
     /// Parses the arguments of a command that wraps nextest, and has `more` flags of its own.
-    pub fn parse_with(words: &[impl AsRef<str>], more: &[Known]) -> Self {
+    pub fn parse_with(words: &[impl AsRef<str>], more: &[FlagSpec]) -> Self {
         let mut flags = Vec::new();
         let mut words = words.iter().map(AsRef::as_ref);
         let mut is_for_libtest = false;
@@ -37,19 +37,19 @@ impl NextestFlags {
                 is_for_libtest = true;
                 continue;
             }
-            for (spelled, mut value) in split_word(word, more) {
-                let known = find(&spelled, more);
+            for (as_written, mut value) in split_word(word, more) {
+                let known = find(&as_written, more);
                 if value.is_none() && known.is_some_and(|known| known.takes_value) {
                     value = words.next();
                 }
                 let (name, role) = match known {
                     Some(known) => (known.spellings[0].to_owned(), known.role),
-                    None if spelled.starts_with('-') => (spelled.clone(), Role::Unknown),
-                    None => (spelled.clone(), Role::Name),
+                    None if as_written.starts_with('-') => (as_written.clone(), Role::Unknown),
+                    None => (as_written.clone(), Role::Name),
                 };
                 flags.push(Flag {
                     name,
-                    spelled,
+                    as_written,
                     value: value.map(str::to_owned),
                     role,
                     is_for_libtest,
@@ -91,11 +91,11 @@ impl NextestFlags {
                 words.push("--".to_owned());
             }
             match &flag.value {
-                Some(value) if flag.spelled.starts_with("--") && !is_for_libtest => {
-                    words.push(format!("{}={value}", flag.spelled))
+                Some(value) if flag.as_written.starts_with("--") && !is_for_libtest => {
+                    words.push(format!("{}={value}", flag.as_written))
                 }
-                Some(value) => words.extend([flag.spelled.clone(), value.clone()]),
-                None => words.push(flag.spelled.clone()),
+                Some(value) => words.extend([flag.as_written.clone(), value.clone()]),
+                None => words.push(flag.as_written.clone()),
             }
         }
         words
@@ -154,14 +154,14 @@ impl NextestFlags {
     }
 }
 
-fn find<'a>(spelling: &str, more: &'a [Known]) -> Option<&'a Known> {
+fn find<'a>(spelling: &str, more: &'a [FlagSpec]) -> Option<&'a FlagSpec> {
     more.iter()
         .chain(table::NEXTEST)
         .find(|known| known.spellings.contains(&spelling))
 }
 
 /// The flags in one word, each with the value that is attached to it. `-vPfast` holds two.
-fn split_word<'w>(word: &'w str, more: &[Known]) -> Vec<(String, Option<&'w str>)> {
+fn split_word<'w>(word: &'w str, more: &[FlagSpec]) -> Vec<(String, Option<&'w str>)> {
     if word.starts_with("--") {
         let (name, value) = word
             .split_once('=')
@@ -174,16 +174,16 @@ fn split_word<'w>(word: &'w str, more: &[Known]) -> Vec<(String, Option<&'w str>
     };
     let mut flags = Vec::new();
     for (at, letter) in letters.char_indices() {
-        let spelled = format!("-{letter}");
-        let Some(known) = find(&spelled, more) else {
+        let as_written = format!("-{letter}");
+        let Some(known) = find(&as_written, more) else {
             return whole;
         };
         let rest = &letters[at + letter.len_utf8()..];
         if known.takes_value && !rest.is_empty() {
-            flags.push((spelled, Some(rest.strip_prefix('=').unwrap_or(rest))));
+            flags.push((as_written, Some(rest.strip_prefix('=').unwrap_or(rest))));
             break;
         }
-        flags.push((spelled, None));
+        flags.push((as_written, None));
     }
     flags
 }
@@ -218,7 +218,7 @@ mod tests {
             assert_eq!(parse(line).value("--package"), Some("a"), "{line}");
         }
         assert!(!parse("-E -p").has("--package"), "a value is no flag");
-        assert_eq!(parse("--lib -p").lacking_value().unwrap().spelled, "-p");
+        assert_eq!(parse("--lib -p").lacking_value().unwrap().as_written, "-p");
     }
 
     #[test]

@@ -33,30 +33,30 @@ pub enum Role {
     Unknown,
 }
 
-pub struct Known {
+pub struct FlagSpec {
     /// The first is the usual long one.
     pub spellings: &'static [&'static str],
     pub takes_value: bool,
     pub role: Role,
 }
 
-const fn switch(spellings: &'static [&'static str], role: Role) -> Known {
-    Known {
+const fn switch(spellings: &'static [&'static str], role: Role) -> FlagSpec {
+    FlagSpec {
         spellings,
         takes_value: false,
         role,
     }
 }
 
-pub const fn option(spellings: &'static [&'static str], role: Role) -> Known {
-    Known {
+pub const fn option(spellings: &'static [&'static str], role: Role) -> FlagSpec {
+    FlagSpec {
         spellings,
         takes_value: true,
         role,
     }
 }
 
-pub const NEXTEST: &[Known] = &[
+pub const NEXTEST: &[FlagSpec] = &[
     switch(&["--workspace", "--all"], Role::Workspace),
     option(&["--package", "-p"], Role::Package),
     option(&["--exclude"], Role::Build),

@@ -2,24 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Vocabulary;
+use super::FileReferences;
 use crate::{id::TierName, workspace::graph::DependencyGraph};
 
 /// What changed since the base.
 pub enum Diff {
-    Known(Change),
+    Known(ChangeSet),
     /// With the reason, such as a base that a shallow clone lacks.
     Unknown(String),
 }
 
 /// Paths are relative to the workspace root, with forward slashes.
 #[derive(Default)]
-pub struct Change {
+pub struct ChangeSet {
     pub files: Vec<ChangedFile>,
     /// Every file of Rust source, and every other file that the source includes.
     pub sources: BTreeMap<String, SourceFile>,
     /// The scripts, and the other files of text that may name a changed document.
-    pub texts: BTreeMap<String, Vocabulary>,
+    pub texts: BTreeMap<String, FileReferences>,
     pub graph: DependencyGraph,
 }
 
@@ -31,7 +31,7 @@ pub struct ChangedFile {
     pub generated: Option<Generated>,
     /// The code whose earlier builds have read it. Those may be out of date, so this can only
     /// add readers.
-    pub read_by_earlier_builds: BTreeSet<Reader>,
+    pub read_by_earlier_builds: BTreeSet<CodeUnit>,
 }
 
 /// What one of our own files describes.
@@ -44,21 +44,21 @@ pub struct Generated {
 #[derive(Default)]
 pub struct SourceFile {
     /// The code that it is compiled into. Empty for a file that no module tree reaches.
-    pub readers: BTreeSet<Reader>,
+    pub readers: BTreeSet<CodeUnit>,
     /// `None` for a file that is only included as data.
-    pub vocabulary: Option<Vocabulary>,
+    pub references: Option<FileReferences>,
 }
 
 /// Some of the targets of one package.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Reader {
+pub struct CodeUnit {
     /// As in the [`DependencyGraph`].
     pub package: String,
-    pub part: Part,
+    pub part: TargetGroup,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Part {
+pub enum TargetGroup {
     Library,
     BuildScript,
     /// A binary or an example.
@@ -67,8 +67,8 @@ pub enum Part {
     Tests,
 }
 
-impl Reader {
-    pub fn new(package: &str, part: Part) -> Self {
+impl CodeUnit {
+    pub fn new(package: &str, part: TargetGroup) -> Self {
         Self {
             package: package.to_owned(),
             part,
@@ -76,7 +76,7 @@ impl Reader {
     }
 }
 
-impl Part {
+impl TargetGroup {
     /// Whether the packages that depend on this one are built from it too.
     pub fn reaches_dependents(self) -> bool {
         matches!(self, Self::Library | Self::BuildScript)

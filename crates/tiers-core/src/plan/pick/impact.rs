@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Change, ChangedFile, Generated, Reader, Subject,
+    ChangeSet, ChangedFile, CodeUnit, Generated, RepositoryFile,
     code::{Code, package_folder, readers_of},
     docs::{file_name, is_changelog, looks_like_docs},
 };
@@ -22,15 +22,15 @@ const CONFIGURATION: [&str; 6] = [
 pub enum Impact<'a> {
     Nothing,
     /// One of our own files, with the code that may read it.
-    Generated(&'a Generated, BTreeSet<Reader>),
+    Generated(&'a Generated, BTreeSet<CodeUnit>),
     /// A file that a build reads.
-    Code(BTreeSet<Reader>),
+    Code(BTreeSet<CodeUnit>),
     /// With the reason.
     Everything(String),
 }
 
 pub struct Analysis<'a> {
-    pub change: &'a Change,
+    pub change: &'a ChangeSet,
     pub definitions: &'a Definitions,
     pub workspace: &'a Workspace,
 }
@@ -38,14 +38,14 @@ pub struct Analysis<'a> {
 impl<'a> Analysis<'a> {
     pub fn impact(&self, file: &'a ChangedFile, code: &[Code<'_>]) -> Impact<'a> {
         let path = file.path.as_str();
-        let subject = Subject {
+        let subject = RepositoryFile {
             path,
             package_folder: package_folder(self.workspace, path),
         };
         let pointing =
             || {
                 readers_of(code.iter().filter(|code| {
-                    !code.is_data && code.vocabulary.points_at(subject, code.around)
+                    !code.is_data && code.references.points_at(subject, code.around)
                 }))
             };
         if let Some(generated) = &file.generated {
@@ -67,7 +67,7 @@ impl<'a> Analysis<'a> {
             .filter(|source| !source.readers.is_empty())
         {
             let mut readers = &source.readers | &file.read_by_earlier_builds;
-            if source.vocabulary.is_some() {
+            if source.references.is_some() {
                 readers.extend(pointing());
             } else if !is_declared {
                 readers.extend(readers_of(
@@ -94,11 +94,11 @@ impl<'a> Analysis<'a> {
     }
 }
 
-fn may_name(code: &Code<'_>, subject: Subject<'_>) -> Option<String> {
+fn may_name(code: &Code<'_>, subject: RepositoryFile<'_>) -> Option<String> {
     // Prose and fixtures speak of changelogs without meaning this one, unless they give its path.
     let is_hearsay =
-        code.is_data && is_changelog(subject.path) && !code.vocabulary.leads_to(subject.path);
-    code.vocabulary
+        code.is_data && is_changelog(subject.path) && !code.references.leads_to(subject.path);
+    code.references
         .may_name(subject, code.around)
         .filter(|_| !is_hearsay && code.path != subject.path)
 }

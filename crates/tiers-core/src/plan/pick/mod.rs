@@ -6,25 +6,25 @@ mod code;
 mod docs;
 mod impact;
 mod path_pattern;
+mod references;
 #[cfg(test)]
 mod tests;
-mod vocabulary;
 
 use std::collections::BTreeSet;
 
-pub use change::{Change, ChangedFile, Diff, Generated, Part, Reader, SourceFile};
+pub use change::{ChangeSet, ChangedFile, CodeUnit, Diff, Generated, SourceFile, TargetGroup};
 use code::{all_code, package_around, readers_of};
 pub use docs::{file_name, is_script, looks_like_docs};
 use impact::{Analysis, Impact};
-use path_pattern::Subject;
+use path_pattern::RepositoryFile;
+pub use references::FileReferences;
 use serde::Serialize;
-pub use vocabulary::Vocabulary;
 
 use crate::{
     config::{Definitions, Tier},
     id::TierName,
     util::glob::Glob,
-    workspace::{Kind, Workspace},
+    workspace::{TargetKind, Workspace},
 };
 
 /// An item of a tier's `paths`, or of `docs-only`.
@@ -137,7 +137,7 @@ pub fn affected_packages<'a>(
                     generated
                         .package
                         .as_deref()
-                        .map(|package| Reader::new(package, Part::Tests)),
+                        .map(|package| CodeUnit::new(package, TargetGroup::Tests)),
                 );
                 changed.extend(readers);
             }
@@ -152,33 +152,32 @@ pub fn affected_packages<'a>(
         .iter()
         .any(|reader| reader.part.reaches_dependents());
     let starters = readers_of(code.iter().filter(|code| {
-        (!programs.is_empty() && code.vocabulary.may_start(&programs))
-            || (has_changed_library && code.vocabulary.may_run_cargo())
+        (!programs.is_empty() && code.references.may_start(&programs))
+            || (has_changed_library && code.references.may_run_cargo())
     }));
     changed.extend(
         starters
             .into_iter()
-            .filter(|reader| reader.part != Part::BuildScript),
+            .filter(|reader| reader.part != TargetGroup::BuildScript),
     );
     Ok(with_dependents(change, workspace, &changed))
 }
 
 /// The names of the programs that are built from `changed` code.
 fn changed_programs<'a>(
-    change: &Change,
+    change: &ChangeSet,
     workspace: &'a Workspace,
-    changed: &BTreeSet<Reader>,
+    changed: &BTreeSet<CodeUnit>,
 ) -> BTreeSet<&'a str> {
     let beyond_tests = changed
         .iter()
-        .filter(|reader| reader.part != Part::Tests)
+        .filter(|reader| reader.part != TargetGroup::Tests)
         .cloned()
         .collect();
     let packages = with_dependents(change, workspace, &beyond_tests);
-    let programs = workspace
-        .targets
-        .values()
-        .filter(|target| matches!(target.kind, Kind::Bin | Kind::Example) || target.is_loadable);
+    let programs = workspace.targets.values().filter(|target| {
+        matches!(target.kind, TargetKind::Bin | TargetKind::Example) || target.is_native_library
+    });
     programs
         .filter(|target| packages.contains(target.package.as_str()))
         .map(|target| target.name.as_str())
@@ -187,14 +186,14 @@ fn changed_programs<'a>(
 
 /// The members that hold `changed` code, or are built from it.
 fn with_dependents<'a>(
-    change: &Change,
+    change: &ChangeSet,
     workspace: &'a Workspace,
-    changed: &BTreeSet<Reader>,
+    changed: &BTreeSet<CodeUnit>,
 ) -> BTreeSet<&'a str> {
     let mut affected = BTreeSet::new();
     for name in workspace.packages.keys() {
         let dependencies = change.graph.built_from(name);
-        let affects = |reader: &Reader| {
+        let affects = |reader: &CodeUnit| {
             reader.package == *name
                 || (reader.part.reaches_dependents()
                     && dependencies.contains(reader.package.as_str()))

@@ -2,13 +2,13 @@
 
 /// A file of the repository. Both paths are relative to the workspace root.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct RepositoryFile<'a> {
     pub path: &'a str,
     /// The folder of the member that it lies in. Empty for the root package, and for none.
     pub package_folder: &'a str,
 }
 
-/// A [`Subject`] in lower case, taken apart.
+/// A [`RepositoryFile`] in lower case, taken apart.
 pub struct SplitPath {
     components: Vec<String>,
     /// How many of them are its package's folder.
@@ -16,7 +16,7 @@ pub struct SplitPath {
 }
 
 impl SplitPath {
-    pub fn new(subject: Subject<'_>) -> Self {
+    pub fn new(subject: RepositoryFile<'_>) -> Self {
         Self {
             components: subject
                 .path

@@ -13,78 +13,81 @@ fn definitions() -> Definitions {
     definitions
 }
 
-fn change_to(file: ChangedFile) -> Change {
-    let mut change = Change {
+fn change_to(file: ChangedFile) -> ChangeSet {
+    let mut change = ChangeSet {
         files: vec![file],
-        ..Change::default()
+        ..ChangeSet::default()
     };
     change.graph.add("b", "a", None);
     for (path, readers, strings, identifier) in [
         (
             "a/src/lib.rs",
-            vec![Reader::new("a", Part::Library)],
+            vec![CodeUnit::new("a", TargetGroup::Library)],
             &[][..],
             "",
         ),
         (
             "a/tests/it.rs",
-            vec![Reader::new("a", Part::Tests)],
+            vec![CodeUnit::new("a", TargetGroup::Tests)],
             &[],
             "",
         ),
         (
             "a/tests/shared.rs",
-            vec![Reader::new("a", Part::Tests), Reader::new("c", Part::Tests)],
+            vec![
+                CodeUnit::new("a", TargetGroup::Tests),
+                CodeUnit::new("c", TargetGroup::Tests),
+            ],
             &[],
             "",
         ),
         (
             "a/tests/linted.rs",
-            vec![Reader::new("a", Part::Tests)],
+            vec![CodeUnit::new("a", TargetGroup::Tests)],
             &[],
             "",
         ),
         ("a/tests/ui/case.rs", vec![], &[], ""),
         (
             "b/src/main.rs",
-            vec![Reader::new("b", Part::Program)],
+            vec![CodeUnit::new("b", TargetGroup::Program)],
             &[],
             "",
         ),
         (
             "c/build.rs",
-            vec![Reader::new("c", Part::BuildScript)],
+            vec![CodeUnit::new("c", TargetGroup::BuildScript)],
             &[],
             "Command",
         ),
         (
             "c/src/lib.rs",
-            vec![Reader::new("c", Part::Library)],
+            vec![CodeUnit::new("c", TargetGroup::Library)],
             &["guide/{}.md", "notes", "table"],
             "",
         ),
         (
             "d/src/lib.rs",
-            vec![Reader::new("d", Part::Library)],
+            vec![CodeUnit::new("d", TargetGroup::Library)],
             &["../a/tests/linted.rs", "ci/check.sh"],
             "Command",
         ),
     ] {
-        let mut vocabulary = Vocabulary::default();
-        vocabulary.add_identifier(identifier);
+        let mut references = FileReferences::default();
+        references.add_identifier(identifier);
         for text in strings {
-            vocabulary.add_string(text);
+            references.add_string(text);
         }
         let source = SourceFile {
             readers: readers.into_iter().collect(),
-            vocabulary: Some(vocabulary),
+            references: Some(references),
         };
         change.sources.insert(path.to_owned(), source);
     }
     for path in ["a/table.csv", "a/Cargo.toml"] {
         let included = SourceFile {
-            readers: [Reader::new("a", Part::Tests)].into(),
-            vocabulary: None,
+            readers: [CodeUnit::new("a", TargetGroup::Tests)].into(),
+            references: None,
         };
         change.sources.insert(path.to_owned(), included);
     }
@@ -103,7 +106,7 @@ fn verdict(file: ChangedFile) -> (String, String) {
     verdict_on(change_to(file))
 }
 
-fn verdict_on(change: Change) -> (String, String) {
+fn verdict_on(change: ChangeSet) -> (String, String) {
     let diff = Diff::Known(change);
     let picks = pick(&diff, &definitions(), &workspace());
     let tiers = join(
@@ -156,7 +159,7 @@ fn each_kind_of_file_calls_for_what_can_read_it() {
 #[test]
 fn earlier_builds_and_scripts_add_readers() {
     let read_by_c = |path| ChangedFile {
-        read_by_earlier_builds: [Reader::new("c", Part::Library)].into(),
+        read_by_earlier_builds: [CodeUnit::new("c", TargetGroup::Library)].into(),
         ..changed(path)
     };
     assert_eq!(verdict(read_by_c("a/tests/it.rs")).1, "a c");
@@ -181,7 +184,7 @@ fn earlier_builds_and_scripts_add_readers() {
         for (path, text) in texts {
             change.texts.insert(
                 (*path).to_owned(),
-                Vocabulary::of_text(text, is_script(path)),
+                FileReferences::of_text(text, is_script(path)),
             );
         }
         assert_eq!(verdict_on(change).1, packages, "{texts:?}");
@@ -193,10 +196,10 @@ fn one_file_may_find_the_workspace_and_another_list_it() {
     for (finder, packages) in [("c/src/root.rs", "a c"), ("d/src/root.rs", "a")] {
         let mut change = change_to(changed("a/tests/it.rs"));
         for (path, identifier) in [(finder, "workspace_root"), ("c/src/walk.rs", "read_dir")] {
-            let mut vocabulary = Vocabulary::default();
-            vocabulary.add_identifier(identifier);
+            let mut references = FileReferences::default();
+            references.add_identifier(identifier);
             let source = SourceFile {
-                vocabulary: Some(vocabulary),
+                references: Some(references),
                 ..SourceFile::default()
             };
             change.sources.insert(path.to_owned(), source);

@@ -11,18 +11,18 @@ use crate::{
     TestSet,
     config::{Sharding, Tier},
     filterset,
-    filterset::Spelling,
+    filterset::FilterExpr,
     id::{Scope, TestId},
     inventory::Inventory,
     ledger::RecordedTier,
-    plan::schedule::Model,
-    render::Speller,
+    plan::schedule::ScheduleModel,
+    render::FiltersetWriter,
     util::expr::Expr,
 };
 
 /// Shards are numbered from 0 here, and from 1 wherever a person sees them.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Plan {
+pub struct ShardPlan {
     pub sharding: Sharding,
     pub definition: RecordedTier,
     /// Whether any timing went into it.
@@ -35,7 +35,7 @@ pub struct Plan {
     pub ids: BTreeMap<TestId, usize>,
 }
 
-impl Plan {
+impl ShardPlan {
     /// Whether the plan was made for this tier, and is whole. A careless merge can break one.
     pub fn fits(&self, tier: &Tier) -> bool {
         tier.shards == Some(self.sharding)
@@ -65,7 +65,7 @@ impl Plan {
 
     /// The tests of each shard.
     pub fn split(&self, inventory: &Inventory<'_>, members: &TestSet) -> Vec<TestSet> {
-        let mut shards = vec![inventory.nothing(); self.sharding.shards];
+        let mut shards = vec![inventory.empty_set(); self.sharding.shards];
         members
             .ones()
             .for_each(|test| shards[self.shard_of(inventory.id(test))].insert(test));
@@ -73,15 +73,15 @@ impl Plan {
     }
 
     /// The predicted wall time of each shard.
-    pub fn walls(
+    pub fn wall_times(
         &self,
         inventory: &Inventory<'_>,
         members: &TestSet,
-        model: &Model<'_>,
+        model: &ScheduleModel<'_>,
     ) -> Vec<Duration> {
         self.split(inventory, members)
             .iter()
-            .map(|tests| model.wall(tests.ones(), self.sharding.workers))
+            .map(|tests| model.wall_time(tests.ones(), self.sharding.workers))
             .collect()
     }
 
@@ -91,10 +91,10 @@ impl Plan {
         old: &Self,
         inventory: &Inventory<'_>,
         members: &TestSet,
-        model: &Model<'_>,
+        model: &ScheduleModel<'_>,
     ) -> bool {
         let slowest = |plan: &Self| {
-            plan.walls(inventory, members, model)
+            plan.wall_times(inventory, members, model)
                 .into_iter()
                 .max()
                 .unwrap_or_default()
@@ -103,7 +103,7 @@ impl Plan {
     }
 
     /// The filterset of one shard, before it is intersected with the tier's.
-    pub fn spelling(&self, shard: usize, speller: &Speller<'_>) -> Spelling {
+    pub fn spelling(&self, shard: usize, filterset_writer: &FiltersetWriter<'_>) -> FilterExpr {
         let pins = |keep: &dyn Fn(usize, usize) -> bool| {
             let names = self
                 .names
@@ -115,16 +115,19 @@ impl Plan {
                 .iter()
                 .filter(|(id, to)| keep(self.range_of(&id.name), **to))
                 .map(|(id, _)| Scope::Test(id.clone()));
-            Expr::or([filterset::names(names), speller.scopes(&ids.collect())])
+            Expr::or([
+                filterset::tests_named(names),
+                filterset_writer.scopes(&ids.collect()),
+            ])
         };
         let from = shard.checked_sub(1).map_or(Expr::Const(true), |previous| {
-            filterset::names_from(&self.boundaries[previous])
+            filterset::tests_sorting_from(&self.boundaries[previous])
         });
         let beyond = self
             .boundaries
             .get(shard)
             .map_or(Expr::Const(false), |boundary| {
-                filterset::names_from(boundary)
+                filterset::tests_sorting_from(boundary)
             });
         let leaving = pins(&|home, to| home == shard && to != shard);
         Expr::or([
@@ -142,11 +145,11 @@ pub enum Partition {
 }
 
 impl Partition {
-    pub fn walls(
+    pub fn wall_times(
         self,
         inventory: &Inventory<'_>,
         members: &TestSet,
-        model: &Model<'_>,
+        model: &ScheduleModel<'_>,
         sharding: Sharding,
     ) -> Vec<Duration> {
         let mut shards = vec![Vec::new(); sharding.shards];
@@ -159,7 +162,7 @@ impl Partition {
         }
         shards
             .into_iter()
-            .map(|tests| model.wall(tests, sharding.workers))
+            .map(|tests| model.wall_time(tests, sharding.workers))
             .collect()
     }
 }
@@ -169,7 +172,7 @@ mod tests {
     use super::*;
     use crate::{
         fixture,
-        plan::{priority::Priorities, schedule::Demands},
+        plan::{priority::Priorities, schedule::SchedulingRules},
     };
 
     const TWO: Sharding = Sharding {
@@ -177,8 +180,8 @@ mod tests {
         workers: 1,
     };
 
-    fn cut_at(boundary: &str, tier: &Tier) -> Plan {
-        Plan {
+    fn cut_at(boundary: &str, tier: &Tier) -> ShardPlan {
+        ShardPlan {
             sharding: TWO,
             definition: tier.into(),
             measured: true,
@@ -194,7 +197,7 @@ mod tests {
             .tiers
             .remove(0);
         tier.shards = Some(TWO);
-        let damages: [fn(&mut Plan); 6] = [
+        let damages: [fn(&mut ShardPlan); 6] = [
             |_| {},
             |plan| plan.sharding.workers = 2,
             |plan| plan.definition.select = "other".into(),
@@ -203,7 +206,7 @@ mod tests {
             |plan| _ = plan.names.insert("t".into(), 0),
         ];
         let fits = damages.map(|damage| {
-            let mut plan = Plan {
+            let mut plan = ShardPlan {
                 ids: [("a t".parse().unwrap(), 1)].into(),
                 ..cut_at("m", &tier)
             };
@@ -228,20 +231,20 @@ mod tests {
         let inventory = fixture::inventory(&definitions, &workspace, &tests.map(|(id, _)| id));
         let (costs, all) = (
             fixture::costs(&tests).per_test(&inventory),
-            inventory.built(),
+            inventory.built_tests(),
         );
-        let model = Model::new(
+        let model = ScheduleModel::new(
             &inventory,
             &costs,
-            Demands {
+            SchedulingRules {
                 tests: vec![Default::default(); 4],
-                ..Demands::default()
+                ..SchedulingRules::default()
             },
             &Priorities::default(),
         );
         let [close, best, poor] =
             ["b", "c", "d"].map(|boundary| cut_at(boundary, &definitions.tiers[0]));
-        let unmeasured = Plan {
+        let unmeasured = ShardPlan {
             measured: false,
             ..best.clone()
         };
@@ -251,7 +254,7 @@ mod tests {
             [false, true, true]
         );
         assert_eq!(
-            Partition::Slice.walls(&inventory, &all, &model, TWO),
+            Partition::Slice.wall_times(&inventory, &all, &model, TWO),
             [12_000, 9_500].map(Duration::from_millis)
         );
     }
@@ -265,27 +268,28 @@ mod tests {
         );
         let inventory = fixture::inventory(&definitions, &workspace, &tests.map(|(id, _)| id));
         let costs = fixture::costs(&tests).per_test(&inventory);
-        let demands = Demands {
+        let demands = SchedulingRules {
             tests: vec![Default::default(); 3],
-            ..Demands::default()
+            ..SchedulingRules::default()
         };
-        let model = Model::new(&inventory, &costs, demands, &Priorities::default());
+        let model = ScheduleModel::new(&inventory, &costs, demands, &Priorities::default());
         let [old, new] = ["b", "c"].map(|boundary| cut_at(boundary, &definitions.tiers[0]));
-        assert!(!new.is_clearly_better_than(&old, &inventory, &inventory.built(), &model));
+        assert!(!new.is_clearly_better_than(&old, &inventory, &inventory.built_tests(), &model));
 
-        let pinned = Plan {
+        let pinned = ShardPlan {
             names: [("c".into(), 0)].into(),
             ..old
         };
-        let text = filterset::text(&pinned.spelling(0, &Speller::new(&inventory)));
+        let text = filterset::to_text(&pinned.spelling(0, &FiltersetWriter::new(&inventory)));
         assert_eq!(text.matches("test(=c)").count(), 1);
-        let three = Plan {
+        let three = ShardPlan {
             boundaries: vec!["a".into(), "b".into()],
             names: [("c".into(), 0)].into(),
             ..new
         };
         assert!(
-            !filterset::text(&three.spelling(1, &Speller::new(&inventory))).contains("test(=c)")
+            !filterset::to_text(&three.spelling(1, &FiltersetWriter::new(&inventory)))
+                .contains("test(=c)")
         );
     }
 }

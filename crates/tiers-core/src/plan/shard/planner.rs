@@ -2,12 +2,12 @@
 
 use std::{cmp::Reverse, collections::HashMap, time::Duration};
 
-use super::Plan;
+use super::ShardPlan;
 use crate::{
     TestSet,
     config::{Sharding, Tier},
     inventory::Inventory,
-    plan::schedule::Model,
+    plan::schedule::ScheduleModel,
 };
 
 /// Each pin is written up to twice in nextest's config, and compiled on every call.
@@ -20,13 +20,18 @@ const MAX_BOUNDARY_CHARS: usize = 500;
 const BOUNDARY_SLACK: u32 = 200;
 const BEYOND_ASCII: &str = "~";
 
-pub fn plan(inventory: &Inventory<'_>, tier: &Tier, sharding: Sharding, model: &Model<'_>) -> Plan {
-    let members = inventory.tier_anywhere(tier);
+pub fn plan(
+    inventory: &Inventory<'_>,
+    tier: &Tier,
+    sharding: Sharding,
+    model: &ScheduleModel<'_>,
+) -> ShardPlan {
+    let members = inventory.members_on_any_platform(tier);
     let measured = !model.longest(&members).is_zero();
     let pinned = pack(&costliest(&members, model, sharding), model, sharding);
     let mut rest = members.clone();
     pinned.iter().flatten().for_each(|&test| rest.remove(test));
-    let mut plan = Plan {
+    let mut plan = ShardPlan {
         sharding,
         definition: tier.into(),
         measured,
@@ -60,7 +65,7 @@ pub fn plan(inventory: &Inventory<'_>, tier: &Tier, sharding: Sharding, model: &
 
 fn costliest(
     members: &TestSet,
-    model: &Model<'_>,
+    model: &ScheduleModel<'_>,
     Sharding { shards, workers }: Sharding,
 ) -> Vec<usize> {
     let total: Duration = members.ones().map(|test| model.load(test, workers)).sum();
@@ -82,7 +87,7 @@ fn costliest(
 /// Deals `tests` out longest first, then trades them between shards while that helps.
 fn pack(
     tests: &[usize],
-    model: &Model<'_>,
+    model: &ScheduleModel<'_>,
     Sharding { shards, workers }: Sharding,
 ) -> Vec<Vec<usize>> {
     // Convex, so that evening out two shards is a gain even while a third is the slowest.
@@ -90,7 +95,7 @@ fn pack(
     let strain = |tests: &[usize]| {
         let load: Duration = tests.iter().map(|&test| model.load(test, workers)).sum();
         let cubed = |time: Duration| time.as_millis().saturating_pow(3);
-        cubed(model.wall(tests.iter().copied(), workers)) + cubed(load / workers as u32)
+        cubed(model.wall_time(tests.iter().copied(), workers)) + cubed(load / workers as u32)
     };
     let mut packed = vec![Vec::new(); shards];
     for &test in tests {
@@ -128,7 +133,7 @@ fn boundaries(
     inventory: &Inventory<'_>,
     rest: &TestSet,
     pinned: &[Vec<usize>],
-    model: &Model<'_>,
+    model: &ScheduleModel<'_>,
     workers: usize,
 ) -> Vec<String> {
     // Starting a process is never free, so without timings this splits by count.
@@ -195,9 +200,9 @@ mod tests {
         fixture,
         plan::{
             priority::Priorities,
-            schedule::{Demand, Demands},
+            schedule::{SchedulingRules, TestRequirements},
         },
-        render::Speller,
+        render::FiltersetWriter,
     };
 
     const BINARIES: [&str; 3] = ["a", "a::x", "b"];
@@ -207,7 +212,7 @@ mod tests {
         tests: &[(String, u64)],
         known: usize,
         sharding: Sharding,
-        demand: Demand,
+        demand: TestRequirements,
     ) -> Vec<u128> {
         let mut definitions = fixture::definitions(&[], &[("full", "all")]);
         definitions.tiers[0].shards = Some(sharding);
@@ -216,15 +221,15 @@ mod tests {
         let inventory = fixture::inventory(&definitions, &workspace, &ids[..known]);
         let recorded = fixture::costs(&tests[..known]);
         let costs = recorded.per_test(&inventory);
-        let demands = Demands {
+        let demands = SchedulingRules {
             tests: vec![demand; known],
             group_limits: vec![1],
         };
-        let model = Model::new(
+        let model = ScheduleModel::new(
             &inventory,
             &costs,
             demands,
-            &Priorities::costliest_first(&inventory, &inventory.built(), &recorded, &[]),
+            &Priorities::costliest_first(&inventory, &inventory.built_tests(), &recorded, &[]),
         );
         let plan = plan(&inventory, &definitions.tiers[0], sharding, &model);
         assert!(plan.fits(&definitions.tiers[0]));
@@ -232,12 +237,12 @@ mod tests {
         let later = fixture::inventory(&definitions, &workspace, &ids);
         let mut seen = vec![0; ids.len()];
         for (shard, expected) in plan
-            .split(&inventory, &inventory.built())
+            .split(&inventory, &inventory.built_tests())
             .iter()
             .enumerate()
         {
-            let filter = Filter::parse(&filterset::text(
-                &plan.spelling(shard, &Speller::new(&inventory)),
+            let filter = Filter::parse(&filterset::to_text(
+                &plan.spelling(shard, &FiltersetWriter::new(&inventory)),
             ))
             .unwrap();
             assert_eq!(inventory.matching(&filter.expr), *expected);
@@ -247,7 +252,7 @@ mod tests {
                 .for_each(|test| seen[test] += 1);
         }
         assert_eq!(seen, vec![1; ids.len()]);
-        plan.walls(&inventory, &inventory.built(), &model)
+        plan.wall_times(&inventory, &inventory.built_tests(), &model)
             .iter()
             .map(Duration::as_millis)
             .collect()
@@ -272,7 +277,7 @@ mod tests {
                     shards: 3,
                     workers: 1
                 },
-                Demand::default()
+                TestRequirements::default()
             ),
             [8_000; 3]
         );
@@ -280,9 +285,9 @@ mod tests {
 
     #[test]
     fn a_serial_group_is_spread_though_workers_are_idle() {
-        let serial = Demand {
+        let serial = TestRequirements {
             group: Some(0),
-            ..Demand::default()
+            ..TestRequirements::default()
         };
         assert_eq!(
             walls(
@@ -309,7 +314,7 @@ mod tests {
                     shards: 2,
                     workers: 1
                 },
-                Demand::default()
+                TestRequirements::default()
             ),
             [4_000; 2]
         );
@@ -340,7 +345,7 @@ mod tests {
                     shards: rng.usize(1..6),
                     workers: rng.usize(1..4),
                 },
-                Demand::default(),
+                TestRequirements::default(),
             );
         }
     }
@@ -356,7 +361,7 @@ mod tests {
                     shards: 2,
                     workers: 1
                 },
-                Demand::default()
+                TestRequirements::default()
             ),
             [6_000; 2]
         );
@@ -374,13 +379,13 @@ mod tests {
                     shards: 3,
                     workers: 1
                 },
-                Demand::default()
+                TestRequirements::default()
             ),
             [1_000; 3]
         );
     }
 
-    fn planned(tests: &[(&str, u64)]) -> Plan {
+    fn planned(tests: &[(&str, u64)]) -> ShardPlan {
         let (definitions, workspace) = (
             fixture::definitions(&[], &[("full", "all")]),
             fixture::workspace(BINARIES),
@@ -391,11 +396,11 @@ mod tests {
             &Vec::from_iter(tests.iter().map(|(id, _)| id)),
         );
         let costs = fixture::costs(tests).per_test(&inventory);
-        let demands = Demands {
-            tests: vec![Demand::default(); tests.len()],
-            ..Demands::default()
+        let demands = SchedulingRules {
+            tests: vec![TestRequirements::default(); tests.len()],
+            ..SchedulingRules::default()
         };
-        let model = Model::new(&inventory, &costs, demands, &Priorities::default());
+        let model = ScheduleModel::new(&inventory, &costs, demands, &Priorities::default());
         plan(
             &inventory,
             &definitions.tiers[0],
@@ -409,7 +414,7 @@ mod tests {
 
     #[test]
     fn a_pin_names_its_binary_only_for_a_shared_name() {
-        let pins = |plan: Plan| (plan.measured, plan.names.len(), plan.ids.len());
+        let pins = |plan: ShardPlan| (plan.measured, plan.names.len(), plan.ids.len());
         assert_eq!(pins(planned(&[("a x", 900), ("b y", 900)])), (true, 1, 0));
         assert_eq!(pins(planned(&[("a x", 900), ("b x", 900)])), (true, 0, 1));
         assert_eq!(pins(planned(&[("a x", 0), ("b y", 0)])), (false, 0, 0));
@@ -431,15 +436,15 @@ mod tests {
         );
         let inventory = fixture::inventory(&definitions, &workspace, &tests.map(|(id, _)| id));
         let costs = fixture::costs(&tests).per_test(&inventory);
-        let mut demands = Demands {
-            tests: vec![Demand::default(); 4],
+        let mut demands = SchedulingRules {
+            tests: vec![TestRequirements::default(); 4],
             group_limits: vec![1],
         };
         demands.tests[1].group = Some(0);
-        let model = Model::new(&inventory, &costs, demands, &Priorities::default());
+        let model = ScheduleModel::new(&inventory, &costs, demands, &Priorities::default());
         assert_eq!(
             costliest(
-                &inventory.built(),
+                &inventory.built_tests(),
                 &model,
                 Sharding {
                     shards: 2,

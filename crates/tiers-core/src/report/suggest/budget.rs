@@ -9,8 +9,8 @@ use crate::{
     cost::{COSTLY, Costs, Timings},
     id::TestId,
     inventory::Inventory,
-    plan::schedule::Model,
-    util::text::{count, time},
+    plan::schedule::ScheduleModel,
+    util::text::{count, format_time},
 };
 
 /// A tier is planned to this share of its budget, so that the next run fits as well.
@@ -33,7 +33,7 @@ pub struct Budget<'a> {
     allowed: Duration,
     inventory: &'a Inventory<'a>,
     recorded: &'a Costs,
-    model: Model<'a>,
+    model: ScheduleModel<'a>,
     workers: usize,
     /// How far the model is off for the run that was measured.
     correction: f64,
@@ -46,12 +46,15 @@ impl<'a> Budget<'a> {
         tier: &'a Tier,
         inventory: &'a Inventory<'a>,
         timings: &'a Timings,
-        model_of: &dyn Fn(&Tier) -> Model<'a>,
+        model_of: &dyn Fn(&Tier) -> ScheduleModel<'a>,
     ) -> Option<Self> {
         let (allowed, workers) = (tier.budget?, timings.workers_of(tier)?);
-        let (model, members, measured) =
-            (model_of(tier), inventory.tier(tier), timings.current(tier));
-        let modelled = model.wall(members.ones(), workers);
+        let (model, members, measured) = (
+            model_of(tier),
+            inventory.members(tier),
+            timings.current(tier),
+        );
+        let modelled = model.wall_time(members.ones(), workers);
         let correction = measured
             .filter(|measured| measured.tests == members.count_ones(..) && !modelled.is_zero())
             .map_or(1.0, |measured| {
@@ -73,7 +76,7 @@ impl<'a> Budget<'a> {
 
     fn predict(&self, tests: &TestSet) -> Duration {
         self.model
-            .wall(tests.ones(), self.workers)
+            .wall_time(tests.ones(), self.workers)
             .mul_f64(self.correction)
     }
 
@@ -101,7 +104,7 @@ impl<'a> Budget<'a> {
 
     /// Marks tests out of the tier until it fits, or says why that cannot be done.
     pub fn meet(&self, draft: &mut Draft<'a>) -> Result<(), String> {
-        let (Tier { name, select, .. }, allowed) = (self.tier, time(self.allowed));
+        let (Tier { name, select, .. }, allowed) = (self.tier, format_time(self.allowed));
         let cannot = |why| format!("the {allowed} budget of tier `{name}` cannot be met: {why}");
         let marker = self
             .exit_marker()
@@ -146,8 +149,8 @@ impl<'a> Budget<'a> {
                 let (tests, floor) = (count(cheap.count_ones(..), "test"), self.predict(&cheap));
                 format!(
                     "its {tests} under {} alone take about {}",
-                    time(COSTLY),
-                    time(floor)
+                    format_time(COSTLY),
+                    format_time(floor)
                 )
             })?;
         if !staying(gone).is_clear() {

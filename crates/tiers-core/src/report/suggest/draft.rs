@@ -12,7 +12,7 @@ use crate::{
     cost::Costs,
     id::{MarkerName, Scope},
     inventory::Inventory,
-    util::text::{count, time},
+    util::text::{count, format_time},
 };
 
 /// A module is marked whole when slow tests are this share of its cost, and half of its tests.
@@ -45,7 +45,7 @@ impl<'a> Draft<'a> {
     fn gainers(&mut self, marker: &'a MarkerName) -> &mut TestSet {
         self.gained
             .entry(marker)
-            .or_insert_with(|| self.inventory.nothing())
+            .or_insert_with(|| self.inventory.empty_set())
     }
 
     pub fn add(&mut self, marker: &'a MarkerName, scope: Scope, evidence: String) {
@@ -78,10 +78,12 @@ impl<'a> Draft<'a> {
 
     /// The tier's members once the markers so far are added.
     pub fn members(&self, tier: &Tier) -> TestSet {
-        let mut members = tier.select.expr.members(self.inventory.len(), &|marker| {
-            let mut carrying =
-                self.inventory
-                    .carrying_at(marker, &self.inventory.platform, &tier.build_name);
+        let mut members = tier.select.expr.evaluate(self.inventory.len(), &|marker| {
+            let mut carrying = self.inventory.tests_with_marker_at(
+                marker,
+                &self.inventory.platform,
+                &tier.build_name,
+            );
             self.gained
                 .get(marker)
                 .into_iter()
@@ -113,7 +115,7 @@ impl<'a> Draft<'a> {
 
     fn cost_in_words(&self, scope: &Scope, slow: &Slow) -> String {
         let tests = self.inventory.range_of(scope);
-        let cost = time(self.costs[tests.clone()].iter().sum());
+        let cost = format_time(self.costs[tests.clone()].iter().sum());
         match scope {
             Scope::Test(_) => cost,
             Scope::Module { .. } => format!(

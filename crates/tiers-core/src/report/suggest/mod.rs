@@ -17,8 +17,8 @@ use crate::{
     cost::Timings,
     id::{MarkerName, Scope, TestId, TierName},
     inventory::Inventory,
-    plan::schedule::Model,
-    util::{serialization::seconds, text::time},
+    plan::schedule::ScheduleModel,
+    util::{serialization::seconds, text::format_time},
 };
 
 #[derive(Debug, Default, Serialize)]
@@ -58,7 +58,7 @@ pub struct Projection {
 pub fn suggest<'a>(
     inventory: &'a Inventory<'a>,
     timings: &'a Timings,
-    model_of: &dyn Fn(&Tier) -> Model<'a>,
+    model_of: &dyn Fn(&Tier) -> ScheduleModel<'a>,
     audit: Option<&Audit>,
 ) -> Suggestion {
     let (definitions, mut draft) = (inventory.definitions, Draft::new(inventory, &timings.costs));
@@ -80,7 +80,7 @@ pub fn suggest<'a>(
     {
         let slow = timings.costs.tests.iter().filter(|(_, cost)| **cost > over);
         let slow = slow.filter_map(|(id, _)| inventory.index_of(id));
-        draft.mark_slow(marker, slow, &format!("over {}", time(over)));
+        draft.mark_slow(marker, slow, &format!("over {}", format_time(over)));
     }
     let budgets: Vec<Budget<'_>> = definitions
         .tiers

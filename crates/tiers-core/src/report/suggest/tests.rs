@@ -1,7 +1,7 @@
 use super::*;
 use crate::{
     fixture,
-    plan::{priority::Priorities, schedule::Demands},
+    plan::{priority::Priorities, schedule::SchedulingRules},
 };
 
 /// `run_ms` is what the first tier was measured at, on one worker.
@@ -16,19 +16,19 @@ fn suggestion(
         &workspace,
         &tests.iter().map(|(id, _)| id).collect::<Vec<_>>(),
     );
-    let mut timings = fixture::timings(tier, run_ms, inventory.tier(tier).count_ones(..));
+    let mut timings = fixture::timings(tier, run_ms, inventory.members(tier).count_ones(..));
     timings
         .costs
-        .absorb(&fixture::costs(tests).tests, &inventory);
+        .update_from_run(&fixture::costs(tests).tests, &inventory);
     let costs = timings.costs.per_test(&inventory);
-    let demands = Demands {
+    let demands = SchedulingRules {
         tests: vec![Default::default(); tests.len()],
-        ..Demands::default()
+        ..SchedulingRules::default()
     };
     suggest(
         &inventory,
         &timings,
-        &|_| Model::new(&inventory, &costs, demands.clone(), &Priorities::default()),
+        &|_| ScheduleModel::new(&inventory, &costs, demands.clone(), &Priorities::default()),
         None,
     )
 }
@@ -256,12 +256,12 @@ fn a_run_of_other_tests_corrects_nothing() {
         fixture::timings(&definitions.tiers[0], 500, 2),
         [Duration::from_secs(1)],
     );
-    let demands = Demands {
+    let demands = SchedulingRules {
         tests: vec![Default::default()],
-        ..Demands::default()
+        ..SchedulingRules::default()
     };
     let model_of =
-        |_: &Tier| Model::new(&inventory, &costs, demands.clone(), &Priorities::default());
+        |_: &Tier| ScheduleModel::new(&inventory, &costs, demands.clone(), &Priorities::default());
     assert_eq!(
         suggest(&inventory, &timings, &model_of, None).projections[0].seconds,
         costs[0]

@@ -10,20 +10,20 @@ use tiers_core::{
     id::TestId,
     inventory::Inventory,
     ledger::Ledger,
-    plan::{nextest_flags::NextestFlags, request::Request},
+    plan::{nextest_flags::NextestFlags, request::RunRequest},
     util::text::join,
 };
 
 use super::LevelArgs;
 use crate::{
     error::{Context, Error, Result},
-    formats::{junit::Run, ledger::Stored},
+    formats::{junit::Run, ledger::LedgerContents},
     output,
     output::Outcome,
-    session::{invocation::Invocation, listings::Listed, project::Project, recent},
+    session::{invocation::Invocation, listings::Listings, project::Project, recent},
     tools::{
         nextest::{Nextest, Version, run_config::RunConfig},
-        observer::{Orders, Session},
+        observer::{ObserverConfig, Session},
     },
 };
 
@@ -62,18 +62,18 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
     };
     let selection = args.selection.as_ref().unwrap_or(&by_default);
     let tier = project.tier_or_expression(selection)?;
-    let request = Request::new(&tier, NextestFlags::parse(&args.passed), &project.workspace)?;
+    let request = RunRequest::new(&tier, NextestFlags::parse(&args.passed), &project.workspace)?;
     let nextest = Nextest::for_request(&project, &request)?;
     nextest.version.require(NAMES_THE_TEST, "`audit`")?;
-    let stored = Stored::read(&project)?;
-    let inventory = Listed::of_tier(&project, &nextest, &request.tier, &request.target_flags())?
-        .inventory(&project, &stored.ledger);
+    let contents = LedgerContents::read(&project)?;
+    let inventory = Listings::of_tier(&project, &nextest, &request.tier, &request.target_flags())?
+        .inventory(&project, &contents.ledger);
 
     let mut config = RunConfig::of_request(
         &project,
         &inventory,
         &request,
-        &stored.default_timings().costs,
+        &contents.default_timings().costs,
     )?;
     let markers = &project.definitions.markers;
     let patterns: Vec<&EffectPattern> = markers
@@ -86,7 +86,7 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
     let mut audit = session.collect(&patterns)?;
     let expected = request.expected_tests(&inventory);
     complete(&mut audit, &run, &inventory, &expected, &orders.opted_out);
-    remember(&project, &stored.ledger, &audit)?;
+    remember(&project, &contents.ledger, &audit)?;
 
     let failed: Vec<&TestId> = run
         .cases
@@ -117,17 +117,17 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
 
 fn orders(
     project: &Project,
-    request: &Request,
+    request: &RunRequest,
     inventory: &Inventory<'_>,
     patterns: &[&EffectPattern],
     deny_network: bool,
-) -> Result<Orders> {
+) -> Result<ObserverConfig> {
     let unobserved = project
         .definitions
         .markers
         .iter()
         .filter(|marker| !marker.observe);
-    Ok(Orders {
+    Ok(ObserverConfig {
         root: project
             .root
             .canonicalize()
@@ -145,7 +145,7 @@ fn orders(
         opens: patterns.iter().any(|pattern| pattern.watches_opens()),
         deny_network,
         opted_out: unobserved
-            .flat_map(|own| inventory.ids(&inventory.carrying(&own.name)))
+            .flat_map(|own| inventory.ids(&inventory.tests_with_marker(&own.name)))
             .collect(),
     })
 }

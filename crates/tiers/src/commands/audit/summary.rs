@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use tiers_core::{
     check::audit::Audit,
     id::TestId,
-    util::text::{count, join, time},
+    util::text::{count, format_time, join},
 };
 
 use crate::output::{
@@ -31,7 +31,7 @@ pub fn describe(selection: &str, audit: &Audit, pure: &[TestId], failed: &[&Test
     hungriest.sort_by_key(|(_, seen)| Reverse(seen.cpu));
     let rows = hungriest.iter().take(SHOWN / 2).map(|(id, seen)| {
         [
-            time(seen.cpu),
+            format_time(seen.cpu),
             format!("{} MiB", seen.peak_memory_kib.div_ceil(1024)),
             id.to_string(),
         ]

@@ -2,7 +2,7 @@
 
 use tiers_core::{
     inventory::Inventory,
-    util::text::{nearest, offer},
+    util::text::{closest_name, suggest_name},
 };
 
 use crate::error::{Error, Result};
@@ -40,8 +40,8 @@ pub fn find(inventory: &Inventory<'_>, wanted: &str) -> Result<usize> {
                 .tests
                 .iter()
                 .flat_map(|(id, _)| [id.leaf(), &id.name]);
-            let near = nearest(wanted, ids.iter().map(String::as_str).chain(leaves));
-            Err(Error::new(format!("no test is called `{wanted}`")).help(near.map(offer)))
+            let near = closest_name(wanted, ids.iter().map(String::as_str).chain(leaves));
+            Err(Error::new(format!("no test is called `{wanted}`")).help(near.map(suggest_name)))
         }
     }
 }

@@ -10,8 +10,8 @@ use tiers_core::{
     cost::{COSTLY, DEFAULT_LABEL},
     id::{MarkerName, TestId, TierName},
     inventory::Inventory,
-    ledger::State,
-    util::text::time,
+    ledger::TestState,
+    util::text::format_time,
 };
 
 use super::InventoryArgs;
@@ -59,20 +59,23 @@ struct Setting {
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let project = call.project()?;
-    let (stored, inventory) = args.source.read(&project)?;
+    let (contents, inventory) = args.source.read(&project)?;
     let test = find::find(&inventory, &args.words.join(" "))?;
-    let (id, timings) = (inventory.id(test), stored.default_timings());
+    let (id, timings) = (inventory.id(test), contents.default_timings());
     let costs = recent::best_costs(&project, DEFAULT_LABEL, timings);
-    let plans = render::current_plans(&project, &inventory, &stored);
+    let plans = render::current_plans(&project, &inventory, &contents);
     let explanation = Explanation {
         seconds: costs.tests.get(id).map(|cost| cost.as_secs_f64()),
         observed: recent::audit(&project).and_then(|mut audit| audit.tests.remove(id)),
         ..explain(&project, &inventory, &plans, test)
     };
     let cost = match costs.tests.get(id) {
-        Some(cost) => time(*cost),
+        Some(cost) => format_time(*cost),
         None if costs.cheap.contains_key(&id.binary) => {
-            format!("under {}, or new since it was measured", time(COSTLY))
+            format!(
+                "under {}, or new since it was measured",
+                format_time(COSTLY)
+            )
         }
         None => "not measured".to_owned(),
     };
@@ -138,14 +141,14 @@ fn why_not(inventory: &Inventory<'_>, tier: &Tier, test: usize) -> Option<String
     let row = inventory.row(test);
     if !tier
         .select
-        .matches(|marker| row.carries(marker, &inventory.platform, &tier.build_name))
+        .matches(|marker| row.has_marker(marker, &inventory.platform, &tier.build_name))
     {
         return Some(format!("it does not match `{}`", tier.select));
     }
     let reason = match row.presence.at(&inventory.platform, &tier.build_name) {
-        State::NotBuilt => "the tier's build does not have it here",
-        State::Ignored if !tier.run_ignored.runs(true) => "it is ignored",
-        State::Runs if !tier.run_ignored.runs(false) => "the tier runs only ignored tests",
+        TestState::NotBuilt => "the tier's build does not have it here",
+        TestState::Ignored if !tier.run_ignored.runs(true) => "it is ignored",
+        TestState::Runs if !tier.run_ignored.runs(false) => "the tier runs only ignored tests",
         _ if !inventory.is_runnable(test) => "your default filter for this platform leaves it out",
         _ => return None,
     };

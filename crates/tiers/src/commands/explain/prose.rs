@@ -3,8 +3,8 @@
 use tiers_core::{
     check::audit::Observation,
     id::TierName,
-    ledger::State,
-    util::text::{join, list_or, time},
+    ledger::TestState,
+    util::text::{format_time, join, list_or},
 };
 
 use super::{Explanation, Setting};
@@ -25,7 +25,7 @@ pub(super) fn describe(explanation: &Explanation, cost: &str) -> Document {
     } = explanation;
     let mut document = Document::default();
     document.heading(test).line(format!("Cost: {cost}"));
-    if *state != State::Runs.to_string() {
+    if *state != TestState::Runs.to_string() {
         document.line(format!("State: {state}"));
     }
     let markers = markers
@@ -84,7 +84,7 @@ fn observed(document: &mut Document, seen: &Observation) {
         "Effects in the last audit",
         seen.effects.iter().map(ToString::to_string),
     );
-    let (cpu, memory) = (time(seen.cpu), seen.peak_memory_kib.div_ceil(1024));
+    let (cpu, memory) = (format_time(seen.cpu), seen.peak_memory_kib.div_ceil(1024));
     document
         .line(format!(
             "Blind spots: {}",

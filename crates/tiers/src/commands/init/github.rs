@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tiers_core::{
-    config::{Definitions, Tier, twin_of},
+    config::{Definitions, Tier, ci_variant_of},
     plan::doctests,
     util::text::join,
 };
@@ -67,7 +67,7 @@ pub fn edit(project: &Project, args: &Args, document: &mut Document) -> Result<O
 }
 
 fn fast_and_full(definitions: &Definitions) -> Result<[&Tier; 2]> {
-    let fast = definitions.loop_tier();
+    let fast = definitions.edit_loop_tier();
     let full = definitions
         .tier("full")
         .or(definitions.tiers.last())
@@ -146,7 +146,7 @@ fn workspace_blanks(project: &Project, folder: &str) -> Vec<Blank> {
 
 fn tier_blanks(definitions: &Definitions, [fast, full]: [&Tier; 2]) -> Vec<Blank> {
     let command = |tier: &Tier, profile: &str| match definitions.settings.ci_profile {
-        Some(_) => tier.command(&twin_of(profile), &[]),
+        Some(_) => tier.command(&ci_variant_of(profile), &[]),
         None => tier.command(profile, &[]),
     };
     let (mut run_full, mut matrix) = (command(full, &full.matrix_profile()), String::new());
@@ -169,8 +169,8 @@ fn tier_blanks(definitions: &Definitions, [fast, full]: [&Tier; 2]) -> Vec<Blank
         ("RUN_FULL", run_full),
         ("MATRIX", matrix),
         ("OTHER_TIERS", join(others.map(step), "\n")),
-        ("FAST_OUTPUT", fast.step_output()),
-        ("FULL_OUTPUT", full.step_output()),
+        ("FAST_OUTPUT", fast.github_output_name()),
+        ("FULL_OUTPUT", full.github_output_name()),
         ("FAST", fast.name.to_string()),
         ("FULL", full.name.to_string()),
     ]

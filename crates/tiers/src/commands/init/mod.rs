@@ -13,9 +13,9 @@ use tiers_core::{
 use super::ledger_update;
 use crate::{
     error::Result,
-    formats::{definitions, ledger::Stored},
+    formats::{definitions, ledger::LedgerContents},
     output::{Document, Outcome, progress},
-    session::{invocation, invocation::Invocation, listings::Listed, project::Project, writing},
+    session::{invocation, invocation::Invocation, listings::Listings, project::Project, writing},
     sys::edit::Edit,
     tools::nextest::UNLISTABLE,
 };
@@ -58,7 +58,7 @@ pub fn run(call: &Invocation, mut args: Args) -> Result<Outcome> {
     let (mut document, mut edits, mut findings) = (Document::default(), Vec::new(), Vec::new());
     if is_new {
         let listed = first_listing(&mut project, &mut args, &mut document)?;
-        let update = ledger_update::plan(&project, &Stored::read(&project)?, &listed)?;
+        let update = ledger_update::plan(&project, &LedgerContents::read(&project)?, &listed)?;
         document.line(format!("Recorded {}.", count(update.tests, "test")));
         // Last, so that an `init` that is cut short can be run again.
         edits.extend(update.edits.into_iter().chain(Edit::replace(
@@ -109,8 +109,8 @@ fn first_listing(
     project: &mut Project,
     args: &mut Args,
     document: &mut Document,
-) -> Result<Listed> {
-    let error = match Listed::here(project) {
+) -> Result<Listings> {
+    let error = match Listings::here(project) {
         Err(error) if error.message == UNLISTABLE && args.unlisted.is_empty() => error,
         other => return other,
     };
@@ -133,5 +133,5 @@ fn first_listing(
     document.line(format!(
         "Named under `unlisted`, and so in no tier: {names}."
     ));
-    Listed::here(project)
+    Listings::here(project)
 }

@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 
 use tiers_core::{
     TestSet,
-    config::{Tier, twin_of},
+    config::{Tier, ci_variant_of},
     finding::{Code, Finding},
     id::TestId,
     inventory::Inventory,
-    plan::{build_targets, shard::Plan},
+    plan::{build_targets, shard::ShardPlan},
 };
 
 use crate::{
     error::Result,
-    formats::{ledger::Stored, nextest_config},
+    formats::{ledger::LedgerContents, nextest_config},
     output::progress,
     session::{project::Project, render},
     tools::nextest::Nextest,
@@ -22,10 +22,10 @@ use crate::{
 pub fn findings(
     project: &Project,
     inventory: &Inventory<'_>,
-    stored: &Stored,
+    contents: &LedgerContents,
 ) -> Result<Vec<Finding>> {
     let nextest = Nextest::find(project)?;
-    let plans = render::current_plans(project, inventory, stored);
+    let plans = render::current_plans(project, inventory, contents);
     let finding = |message: String| {
         let fix = format!(
             "run `{} ledger-update`; if this stays, look at your own part of the file",
@@ -33,13 +33,13 @@ pub fn findings(
         );
         Finding::new(Code::StaleRender, message, fix).in_file(nextest_config::PATH)
     };
-    let twin_definitions = project.definitions.for_ci_twins();
+    let twin_definitions = project.definitions.for_ci_variants();
     let as_twins = project
         .ci_profile()
-        .map(|_| inventory.redefined(&twin_definitions));
+        .map(|_| inventory.with_definitions(&twin_definitions));
     let mut findings = Vec::new();
     for tier in &project.definitions.tiers {
-        let flags = build_targets::lasting_flags(inventory, tier);
+        let flags = build_targets::flags_for_recipes(inventory, tier);
         for (profile, expected) in
             profiles(inventory, as_twins.as_ref(), tier, plans.get(&tier.name))
         {
@@ -72,7 +72,7 @@ fn profiles(
     inventory: &Inventory<'_>,
     as_twins: Option<&Inventory<'_>>,
     tier: &Tier,
-    plan: Option<&Plan>,
+    plan: Option<&ShardPlan>,
 ) -> Vec<(String, TestSet)> {
     let with_shards = |members: TestSet| {
         let shards = plan
@@ -83,7 +83,8 @@ fn profiles(
             .chain(tier.shard_profiles().into_iter().zip(shards))
     };
     let twins = as_twins.iter().flat_map(|inventory| {
-        with_shards(inventory.tier(tier)).map(|(profile, members)| (twin_of(&profile), members))
+        with_shards(inventory.members(tier))
+            .map(|(profile, members)| (ci_variant_of(&profile), members))
     });
-    with_shards(inventory.tier(tier)).chain(twins).collect()
+    with_shards(inventory.members(tier)).chain(twins).collect()
 }

@@ -3,7 +3,7 @@ mod deep;
 use serde_json::json;
 use tiers_core::{
     id::BuildName,
-    inventory::{Inventory, changes::Changes, hints::NoHints},
+    inventory::{Inventory, changes::TestChanges, hints::NoHints},
     ledger::Ledger,
     util::text::count,
 };
@@ -11,10 +11,10 @@ use tiers_core::{
 use super::{LevelArgs, ListingArgs, render::stale};
 use crate::{
     error::Result,
-    formats::{ledger, ledger::Stored, listing::with_marks, source::Sources},
+    formats::{ledger, ledger::LedgerContents, listing::with_marks, source::Sources},
     output::{Document, Outcome, progress},
     session::{
-        checks, invocation::Invocation, listings::Listed, project::Project, render, writing,
+        checks, invocation::Invocation, listings::Listings, project::Project, render, writing,
     },
     sys::{edit::Edit, files::relative, process, temp},
 };
@@ -39,31 +39,31 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         process::together(|| Books::open(&project), || args.listing.list(&project));
     let (
         Books {
-            stored,
+            contents,
             recorded,
             mut stale_files,
         },
         listed,
     ) = (books?, listed?);
     let (today, platform) = (
-        listed.ledger(&project, &stored.ledger, &NoHints),
+        listed.ledger(&project, &contents.ledger, &NoHints),
         listed.platform(),
     );
     writing::check_config(&project, &stale_files)?;
-    stale_files.extend(stale_index(&project, &stored.ledger, &today)?);
+    stale_files.extend(stale_index(&project, &contents.ledger, &today)?);
     let inventory = if recorded.platform == platform && recorded.ledger.agrees_with(&today) {
         recorded
     } else {
         project.inventory(today, &platform)
     };
     // The source only says why a test is missing. It has no part in the verdict.
-    let changes = Changes::between(
-        &stored.ledger,
+    let changes = TestChanges::between(
+        &contents.ledger,
         &inventory,
         &Sources::new(&project.workspace),
     );
 
-    let mut findings = checks::guard(&project, &inventory).drift(&changes, &stored.ledger);
+    let mut findings = checks::guard(&project, &inventory).drift(&changes, &contents.ledger);
     findings.extend(
         stale_files
             .iter()
@@ -73,13 +73,13 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         &project,
         &inventory,
         &listed.listings,
-        &stored.timings,
+        &contents.timings,
     )?);
     if args.deep {
-        findings.extend(deep::findings(&project, &inventory, &stored)?);
+        findings.extend(deep::findings(&project, &inventory, &contents)?);
     }
 
-    let tests = inventory.built().count_ones(..);
+    let tests = inventory.built_tests().count_ones(..);
     let mut outcome = Outcome::new(Document::default(), json!({ "tests": tests }))
         .with_findings(&project, findings, &args.levels.levels())
         .enforced();
@@ -96,7 +96,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
 }
 
 /// Leaves this platform's listings where CI can upload them.
-fn save_listings(project: &Project, listed: &Listed, say_so: bool) -> Result<()> {
+fn save_listings(project: &Project, listed: &Listings, say_so: bool) -> Result<()> {
     for ((build, json), listing) in listed.json.iter().zip(&listed.listings) {
         let (name, flag) = match *build == BuildName::default_build() {
             true => ("listing.json".to_owned(), String::new()),
@@ -117,7 +117,7 @@ fn save_listings(project: &Project, listed: &Listed, say_so: bool) -> Result<()>
 
 /// What follows from the ledger alone, and is worked out while nextest lists.
 struct Books<'a> {
-    stored: Stored,
+    contents: LedgerContents,
     recorded: Inventory<'a>,
     /// Judged by the recorded rows, so that a new test is one finding and not two.
     stale_files: Vec<Edit>,
@@ -125,11 +125,11 @@ struct Books<'a> {
 
 impl<'a> Books<'a> {
     fn open(project: &'a Project) -> Result<Self> {
-        let stored = Stored::read(project)?;
-        let recorded = project.recorded(&stored.ledger);
+        let contents = LedgerContents::read(project)?;
+        let recorded = project.recorded(&contents.ledger);
         Ok(Self {
-            stale_files: render::edits(project, &recorded, &stored)?,
-            stored,
+            stale_files: render::edits(project, &recorded, &contents)?,
+            contents,
             recorded,
         })
     }

@@ -2,7 +2,7 @@
 
 use tiers_core::{
     TestSet,
-    config::{Tier, twin_of},
+    config::{Tier, ci_variant_of},
     cost::{Conditions, Measurement},
     inventory::Inventory,
     util::text::join,
@@ -39,24 +39,24 @@ pub fn measure<'a>(
     let is_of_twin = |tier: &Tier| {
         tier.profiles(false)
             .iter()
-            .any(|profile| twin_of(profile) == runs[0].name)
+            .any(|profile| ci_variant_of(profile) == runs[0].name)
     };
     let twin_definitions = project
         .definitions
         .tiers
         .iter()
         .any(is_of_twin)
-        .then(|| project.definitions.for_ci_twins());
+        .then(|| project.definitions.for_ci_variants());
     let as_twins = twin_definitions
         .as_ref()
-        .map(|definitions| inventory.redefined(definitions));
+        .map(|definitions| inventory.with_definitions(definitions));
     let as_run = as_twins.as_ref().unwrap_or(inventory);
     // A report does not say where it ran, so it is held against the platform that it fits best.
     let members = |tier: &Tier| -> TestSet {
         let platforms = [&inventory.platform]
             .into_iter()
             .chain(&inventory.ledger.platforms);
-        let on_each = platforms.map(|platform| as_run.tier_on(tier, platform));
+        let on_each = platforms.map(|platform| as_run.members_on(tier, platform));
         on_each
             .min_by_key(|members| members.symmetric_difference_count(&ran))
             .unwrap_or_default()

@@ -12,16 +12,16 @@ use tiers_core::{
     inventory::Inventory,
     plan::{
         nextest_flags::{NextestFlags, Role},
-        request::Request,
+        request::RunRequest,
     },
 };
 
 use super::{Args, Attempt, Timed, conditions, load::Meter, verdict};
 use crate::{
     error::{Error, Result},
-    formats::{junit::Run, ledger, ledger::Stored},
+    formats::{junit::Run, ledger, ledger::LedgerContents},
     output::progress,
-    session::{listings::Listed, project::Project, render},
+    session::{listings::Listings, project::Project, render},
     sys::{edit, process},
     tools::nextest::{Nextest, run_config::RunConfig},
 };
@@ -30,17 +30,17 @@ use crate::{
 /// finished are returned.
 pub fn measure<'a>(
     project: &'a Project,
-    stored: &Stored,
+    contents: &LedgerContents,
     tiers: &[&'a Tier],
     args: &Args,
-    listed: &mut Listed,
+    listed: &mut Listings,
 ) -> Result<(Inventory<'a>, Vec<Attempt<'a>>)> {
     // What would stop the command is found before the first long run, not after the last.
     let requests = tiers
         .iter()
         .map(|tier| request(project, tier, args))
         .collect::<Result<Vec<_>>>()?;
-    render::edits(project, &project.recorded(&stored.ledger), stored)?;
+    render::edits(project, &project.recorded(&contents.ledger), contents)?;
     edit::check_writable(&project.root, &ledger::timings_path(project, &args.label))?;
 
     let build_folder = requests[0]
@@ -68,10 +68,10 @@ pub fn measure<'a>(
         };
         built.insert(build_name.clone(), (nextest, overheads));
     }
-    let inventory = listed.inventory(project, &stored.ledger);
+    let inventory = listed.inventory(project, &contents.ledger);
     let mut attempts: Vec<Attempt<'a>> = Vec::new();
     // Right after `init`, `fast` and `full` are the same run, and a slow one.
-    let run_of = |tier: &'a Tier| (&tier.build_name, &tier.nextest, inventory.tier(tier));
+    let run_of = |tier: &'a Tier| (&tier.build_name, &tier.nextest, inventory.members(tier));
     for (tier, request) in tiers.iter().zip(&requests) {
         let (nextest, overheads) = &built[&tier.build_name];
         let same_run = attempts
@@ -98,7 +98,7 @@ pub fn measure<'a>(
                 project,
                 nextest,
                 inventory: &inventory,
-                stored,
+                contents,
                 args,
                 request,
             }
@@ -112,8 +112,8 @@ pub fn measure<'a>(
 }
 
 /// Refuses flags with which the run would not be one of the whole tier, as it is defined.
-fn request(project: &Project, tier: &Tier, args: &Args) -> Result<Request> {
-    let request = Request::new(tier, NextestFlags::parse(&args.passed), &project.workspace)?;
+fn request(project: &Project, tier: &Tier, args: &Args) -> Result<RunRequest> {
+    let request = RunRequest::new(tier, NextestFlags::parse(&args.passed), &project.workspace)?;
     let selects = [Role::Package, Role::Targets, Role::RunIgnored];
     // A word after a flag that we do not know may be its value. The report will tell.
     let narrowing = request
@@ -122,7 +122,7 @@ fn request(project: &Project, tier: &Tier, args: &Args) -> Result<Request> {
     if let Some(flag) = narrowing.or(request.flags.first_with(&selects)) {
         let message = format!(
             "`{}` changes which tests run, and only a whole tier is measured",
-            flag.spelled
+            flag.as_written
         );
         return Err(Error::new(message).help("define a tier for that selection".to_owned()));
     }
@@ -160,9 +160,9 @@ struct Bench<'a> {
     project: &'a Project,
     nextest: &'a Nextest<'a>,
     inventory: &'a Inventory<'a>,
-    stored: &'a Stored,
+    contents: &'a LedgerContents,
     args: &'a Args,
-    request: &'a Request,
+    request: &'a RunRequest,
 }
 
 impl Bench<'_> {
@@ -175,9 +175,9 @@ impl Bench<'_> {
             self.project,
             self.inventory,
             self.request,
-            &self.stored.default_timings().costs,
+            &self.contents.default_timings().costs,
         )?;
-        let members = self.inventory.tier(tier);
+        let members = self.inventory.members(tier);
         let mut runs: Vec<(Run, Option<f64>)> = Vec::new();
         for number in 1..=self.args.runs {
             progress(

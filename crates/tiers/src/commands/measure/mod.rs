@@ -12,9 +12,9 @@ use std::{collections::BTreeSet, path::PathBuf};
 use serde_json::{Value, json};
 use tiers_core::{
     config::Tier,
-    cost::{DEFAULT_LABEL, Measurement, Times},
+    cost::{DEFAULT_LABEL, Measurement, TestTimes},
     id::TestId,
-    util::text::{count, time},
+    util::text::{count, format_time},
 };
 use verdict::Refusal;
 
@@ -22,11 +22,11 @@ use crate::{
     error::{Error, Result},
     formats::{
         definitions::{PLAIN_NAME_HELP, is_plain_name},
-        ledger::Stored,
+        ledger::LedgerContents,
     },
     output,
     output::{Document, Outcome},
-    session::{checks, invocation::Invocation, listings::Listed},
+    session::{checks, invocation::Invocation, listings::Listings},
 };
 
 /// Time tiers, or import CI's reports, and record the result with its conditions
@@ -82,7 +82,7 @@ impl Args {
 struct Timed<'a> {
     tier: &'a Tier,
     measurement: Measurement,
-    times: Times,
+    times: TestTimes,
     flaky: BTreeSet<TestId>,
 }
 
@@ -99,8 +99,8 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         .iter()
         .map(|name| project.tier(name))
         .collect::<Result<Vec<_>>>()?;
-    let mut stored = Stored::read(&project)?;
-    let mut listed = Listed::default();
+    let mut contents = LedgerContents::read(&project)?;
+    let mut listed = Listings::default();
     let mut errors = Vec::new();
     let mut can_record = true;
     let (inventory, attempts) = if args.from.is_empty() {
@@ -109,10 +109,10 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         } else {
             named
         };
-        let measured = local::measure(&project, &stored, &tiers, &args, &mut listed)?;
+        let measured = local::measure(&project, &contents, &tiers, &args, &mut listed)?;
         // That took long enough for a pull to bring somebody else's measurements.
-        match Stored::read_merging(&project) {
-            Ok(now) => stored = now,
+        match LedgerContents::read_merging(&project) {
+            Ok(now) => contents = now,
             Err(error) => {
                 errors.push(error);
                 can_record = false;
@@ -120,12 +120,12 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         }
         measured
     } else {
-        let inventory = project.recorded(&stored.ledger);
+        let inventory = project.recorded(&contents.ledger);
         let attempts = import::measure(&project, &inventory, &named, &args)?;
         (inventory, attempts)
     };
 
-    let timings = stored.timings.get(&args.label);
+    let timings = contents.timings.get(&args.label);
     let (mut timed, mut refusals) = (Vec::new(), Vec::new());
     for attempt in attempts {
         match attempt.and_then(|timed| {
@@ -144,7 +144,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let loaded = timed
         .iter()
         .map(|one| &one.measurement)
-        .filter(|own| own.was_loaded());
+        .filter(|own| own.was_under_load());
     if let Some(worst) = loaded.max_by(|a, b| a.load().total_cmp(&b.load())) {
         document.line(format!(
             "Warning: this was measured under load: {}. Measure again on a quiet machine.",
@@ -161,7 +161,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
             is_forced: args.force,
         };
         // The figures above are printed whatever becomes of this.
-        match recording.record(&mut stored, &mut timed) {
+        match recording.record(&mut contents, &mut timed) {
             Ok(edits) => super::say_written(&mut document, &project, &edits, "Wrote"),
             Err(error) => errors.push(error),
         }
@@ -174,9 +174,9 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         let inventory = if is_own_build {
             inventory
         } else {
-            project.recorded(&stored.ledger)
+            project.recorded(&contents.ledger)
         };
-        match checks::findings(&project, &inventory, &listed.listings, &stored.timings) {
+        match checks::findings(&project, &inventory, &listed.listings, &contents.timings) {
             Ok(found) => findings = found,
             Err(error) => errors.push(error),
         }
@@ -208,7 +208,7 @@ fn describe(
         "Tier `{}`: {} in {} on {}",
         tier.name,
         count(measurement.tests, "test"),
-        time(measurement.run),
+        format_time(measurement.run),
         count(conditions.workers, "worker")
     );
     line.extend(
@@ -218,13 +218,13 @@ fn describe(
     );
     line.extend(
         tier.budget
-            .map(|budget| format!(", against a budget of {}", time(budget))),
+            .map(|budget| format!(", against a budget of {}", format_time(budget))),
     );
     line.extend((!conditions.imported).then(|| {
         format!(
             "; build {}, list {}",
-            time(measurement.build),
-            time(measurement.list)
+            format_time(measurement.build),
+            format_time(measurement.list)
         )
     }));
     document.line(line + ".");

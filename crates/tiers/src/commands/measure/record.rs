@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tiers_core::{
-    cost::{DEFAULT_LABEL, Times, Timings, cold_label},
+    cost::{DEFAULT_LABEL, TestTimes, Timings, cold_label},
     inventory::Inventory,
     plan::shard,
 };
@@ -11,7 +11,7 @@ use tiers_core::{
 use super::Timed;
 use crate::{
     error::{Error, Result},
-    formats::{ledger, ledger::Stored, nextest_config::passing_timeout},
+    formats::{ledger, ledger::LedgerContents, nextest_config::passing_timeout},
     session::{project::Project, recent, render, writing},
     sys::{edit::Edit, files::relative, temp},
 };
@@ -26,24 +26,28 @@ pub(super) struct Recording<'a> {
 }
 
 impl Recording<'_> {
-    pub fn record(&self, stored: &mut Stored, timed: &mut [Timed<'_>]) -> Result<Vec<Edit>> {
+    pub fn record(
+        &self,
+        contents: &mut LedgerContents,
+        timed: &mut [Timed<'_>],
+    ) -> Result<Vec<Edit>> {
         let &Self {
             project,
             inventory,
             label,
             ..
         } = self;
-        let timings = stored.timings.entry(label.to_owned()).or_default();
+        let timings = contents.timings.entry(label.to_owned()).or_default();
         let mut exact = recent::exact_times(project, label, timings);
         let mut fresh = self.fresh_times(timings, timed);
         drop_passing_timeouts(project, &mut fresh);
-        timings.costs.absorb(&fresh, inventory);
+        timings.costs.update_from_run(&fresh, inventory);
         timings
             .tiers
             .retain(|name, _| project.definitions.tier(name).is_some());
         let mut displaced = Timings::default();
         for one in timed.iter_mut() {
-            one.measurement.costly = timings.costs.costly_in(inventory, one.tier);
+            one.measurement.costly = timings.costs.costly_total(inventory, one.tier);
             let old = timings
                 .tiers
                 .insert(one.tier.name.clone(), one.measurement.clone());
@@ -59,22 +63,22 @@ impl Recording<'_> {
         let mut changed = vec![label];
         let cold_label = cold_label(label);
         if !displaced.tiers.is_empty() {
-            let cold = stored.timings.entry(cold_label.clone()).or_default();
+            let cold = contents.timings.entry(cold_label.clone()).or_default();
             for (tier, measurement) in displaced.tiers {
                 cold.keep_newer(tier, measurement);
             }
             changed.push(&cold_label);
         }
         let mut edits = self
-            .write_timings(stored, &changed)
-            .map_err(|error| self.rescue(stored, error))?;
-        recent::save_exact_times(project, label, &stored.timings[label], &exact)?;
+            .write_timings(contents, &changed)
+            .map_err(|error| self.rescue(contents, error))?;
+        recent::save_exact_times(project, label, &contents.timings[label], &exact)?;
 
-        let recorded = project.recorded(&stored.ledger);
+        let recorded = project.recorded(&contents.ledger);
         if label == DEFAULT_LABEL {
-            replan(project, &recorded, stored, exact);
+            replan(project, &recorded, contents, exact);
         }
-        let rendered = render::edits(project, &recorded, stored)
+        let rendered = render::edits(project, &recorded, contents)
             .and_then(|rendered| writing::write(project, &rendered).map(|()| rendered));
         let help = format!(
             "the times are recorded; `{} render` does the rest",
@@ -86,8 +90,8 @@ impl Recording<'_> {
 
     /// One time for each test. A test has one cost however many builds run it, and that is the
     /// greatest, so a run of some builds does not lower what another may have recorded.
-    fn fresh_times(&self, recorded: &Timings, timed: &[Timed<'_>]) -> Times {
-        let mut fresh = Times::new();
+    fn fresh_times(&self, recorded: &Timings, timed: &[Timed<'_>]) -> TestTimes {
+        let mut fresh = TestTimes::new();
         for (id, &time) in timed.iter().flat_map(|one| &one.times) {
             fresh
                 .entry(id.clone())
@@ -101,7 +105,7 @@ impl Recording<'_> {
             if was_run || self.is_forced || recorded.current(tier).is_none() {
                 continue;
             }
-            let members = self.inventory.tier_anywhere(tier);
+            let members = self.inventory.members_on_any_platform(tier);
             for (id, cost) in recorded.costs.of_members(self.inventory, &members) {
                 fresh
                     .entry(id.clone())
@@ -111,7 +115,7 @@ impl Recording<'_> {
         fresh
     }
 
-    fn write_timings(&self, stored: &Stored, labels: &[&str]) -> Result<Vec<Edit>> {
+    fn write_timings(&self, contents: &LedgerContents, labels: &[&str]) -> Result<Vec<Edit>> {
         if !self.can_record {
             return Err(Error::new("the times could not be recorded"));
         }
@@ -120,7 +124,7 @@ impl Recording<'_> {
             edits.extend(ledger::timings_edit(
                 self.project,
                 label,
-                &stored.timings[*label],
+                &contents.timings[*label],
             )?);
         }
         writing::write(self.project, &edits)?;
@@ -128,12 +132,12 @@ impl Recording<'_> {
     }
 
     /// Keeps the times in the target folder, since they could not go into the ledger.
-    fn rescue(&self, stored: &Stored, error: Error) -> Error {
+    fn rescue(&self, contents: &LedgerContents, error: Error) -> Error {
         let Self { project, label, .. } = self;
         let kept = project
             .state_folder()
             .join(format!("unrecorded-{label}.json"));
-        match ledger::timings_text(label, &stored.timings[*label])
+        match ledger::timings_text(label, &contents.timings[*label])
             .and_then(|text| temp::replace(&kept, &text))
         {
             Ok(()) => error.help(format!(
@@ -148,7 +152,7 @@ impl Recording<'_> {
 }
 
 /// A test that was stopped and called a pass shows the limit as its time, which is not its cost.
-fn drop_passing_timeouts(project: &Project, times: &mut Times) {
+fn drop_passing_timeouts(project: &Project, times: &mut TestTimes) {
     let theirs = project
         .nextest
         .profile_names()
@@ -182,19 +186,24 @@ fn drop_passing_timeouts(project: &Project, times: &mut Times) {
     });
 }
 
-fn replan(project: &Project, inventory: &Inventory<'_>, stored: &mut Stored, exact: Times) {
-    let recorded = &stored.timings[DEFAULT_LABEL].costs;
-    let costs = recorded.sharpened(exact).per_test(inventory);
+fn replan(
+    project: &Project,
+    inventory: &Inventory<'_>,
+    contents: &mut LedgerContents,
+    exact: TestTimes,
+) {
+    let recorded = &contents.timings[DEFAULT_LABEL].costs;
+    let costs = recorded.with_exact_times(exact).per_test(inventory);
     for tier in &project.definitions.tiers {
         let Some(sharding) = tier.shards else {
             continue;
         };
         let model = render::model(project, inventory, tier, recorded, &costs);
         let fresh = shard::plan(inventory, tier, sharding, &model);
-        let members = inventory.tier_anywhere(tier);
-        let old = stored.plans.get(&tier.name).filter(|old| old.fits(tier));
+        let members = inventory.members_on_any_platform(tier);
+        let old = contents.plans.get(&tier.name).filter(|old| old.fits(tier));
         if old.is_none_or(|old| fresh.is_clearly_better_than(old, inventory, &members, &model)) {
-            stored.plans.insert(tier.name.clone(), fresh);
+            contents.plans.insert(tier.name.clone(), fresh);
         }
     }
 }

@@ -9,7 +9,7 @@ use tiers_core::{
     cost::{Measurement, Timings},
     id::TestId,
     inventory::Inventory,
-    util::text::{count, time},
+    util::text::{count, format_time},
 };
 
 use super::Timed;
@@ -128,7 +128,7 @@ pub fn check_against<'a>(
                 .get(&tier.name)
                 .is_some_and(|other| other.date > timed.measurement.date)
             {
-                let members = inventory.tier_anywhere(tier);
+                let members = inventory.members_on_any_platform(tier);
                 timed.times.retain(|id, _| {
                     inventory
                         .index_of(id)
@@ -159,13 +159,13 @@ fn check_age(timed: &Timed<'_>, recorded: &Timings) -> Result<(), Error> {
 /// A first figure is better than none, but a loaded one does not push out a quiet one unasked.
 fn check_load<'a>(timed: Timed<'a>, recorded: &Timings) -> Result<Timed<'a>, Refusal> {
     match recorded.current(timed.tier) {
-        Some(quiet) if timed.measurement.was_loaded() && !quiet.was_loaded() => {
+        Some(quiet) if timed.measurement.was_under_load() && !quiet.was_under_load() => {
             let (name, now) = (&timed.tier.name, &timed.measurement);
             let message = format!(
                 "tier `{name}` took {} under load ({}), so its quiet measurement of {} stays",
-                time(now.run),
+                format_time(now.run),
                 load_in_words(now),
-                time(quiet.run)
+                format_time(quiet.run)
             );
             let help = "measure on a quiet machine, keep this figure apart with `--label`, \
                 or pass `--force`";

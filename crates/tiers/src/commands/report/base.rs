@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::Serialize;
 use tiers_core::{
     id::TierName,
-    inventory::changes::{Change, Changes},
-    util::text::{count, list_or, time},
+    inventory::changes::{TestChange, TestChanges},
+    util::text::{count, format_time, list_or},
 };
 
 use super::figures::Inputs;
@@ -29,13 +29,13 @@ pub struct Comparison {
     tests: Vec<Moved>,
     tiers: Vec<Balance>,
     /// Likely renames that change no tier.
-    renamed: Vec<Change>,
+    renamed: Vec<TestChange>,
 }
 
 #[derive(Serialize)]
 struct Moved {
     #[serde(flatten)]
-    change: Change,
+    change: TestChange,
     seconds: Option<f64>,
     new: bool,
     removed: bool,
@@ -57,14 +57,14 @@ pub fn compare(inputs: &Inputs<'_>, revision: &str) -> Result<Comparison> {
         &git::files_at(project, revision, &project.definitions.settings.ledger)?,
     )?;
     let sources = Sources::new(&project.workspace);
-    let changes = Changes::between(&before, inputs.inventory, &sources).with_renames_as_moves();
+    let changes = TestChanges::between(&before, inputs.inventory, &sources).with_renames_as_moves();
     let all = [changes.moved, changes.added, changes.removed]
         .into_iter()
         .flatten();
     let (mut renamed, crossing): (Vec<_>, Vec<_>) =
         all.partition(|own| own.tiers_before == own.tiers_after);
     renamed.retain(|change| change.paired_with.is_some());
-    let moved = |change: Change| Moved {
+    let moved = |change: TestChange| Moved {
         seconds: cost(inputs, &change).map(|cost| cost.as_secs_f64()),
         new: change.paired_with.is_none() && before.index_of(&change.test).is_none(),
         removed: inputs.inventory.index_of(&change.test).is_none(),
@@ -108,7 +108,7 @@ pub fn compare(inputs: &Inputs<'_>, revision: &str) -> Result<Comparison> {
 }
 
 /// A known test without a cost of its own has its binary's. Nothing is assumed of a new one.
-fn cost(inputs: &Inputs<'_>, change: &Change) -> Option<Duration> {
+fn cost(inputs: &Inputs<'_>, change: &TestChange) -> Option<Duration> {
     let estimate = || {
         let test = inputs.inventory.index_of(&change.test)?;
         Some(inputs.per_test[test])
@@ -139,13 +139,13 @@ pub fn describe(
                 "Likely renamed, within the same tiers: {}.",
                 count(renamed.len(), "test")
             ))
-            .names(renamed.iter().map(Change::title), SHOWN);
+            .names(renamed.iter().map(TestChange::title), SHOWN);
     }
     document
 }
 
 fn tables(document: &mut Document, tests: &[Moved], tiers: &[Balance]) {
-    let shown = |seconds: f64| time(Duration::from_secs_f64(seconds.abs()));
+    let shown = |seconds: f64| format_time(Duration::from_secs_f64(seconds.abs()));
     let balance = |own: &Balance| {
         [
             own.tier.to_string(),

@@ -10,11 +10,11 @@ use tiers_core::{
     id::TierName,
     inventory::Inventory,
     plan::{
-        schedule::Model,
-        shard::{Partition, Plan},
+        schedule::ScheduleModel,
+        shard::{Partition, ShardPlan},
     },
     report::{
-        breakdown::{Scales, SetUp, Share},
+        breakdown::{CostBreakdown, SetUp, Share},
         gaps::{PlatformGap, Unreached, platform_gaps},
     },
     util::serialization::seconds,
@@ -23,7 +23,7 @@ use tiers_core::{
 use super::base::Comparison;
 use crate::{
     error::Result,
-    formats::{ledger::Stored, source},
+    formats::{ledger::LedgerContents, source},
     session::{
         project::{EXPRESSION_PROFILE, Project},
         recent, render,
@@ -35,7 +35,7 @@ const SLOWEST_GROUPS: usize = 8;
 
 pub struct Inputs<'a> {
     pub project: &'a Project,
-    pub stored: &'a Stored,
+    pub contents: &'a LedgerContents,
     pub inventory: &'a Inventory<'a>,
     pub timings: &'a Timings,
     pub costs: &'a Costs,
@@ -120,39 +120,42 @@ impl Figures {
     pub fn gather(inputs: &Inputs<'_>, selects: &[String]) -> Result<Self> {
         let &Inputs {
             project,
-            stored,
+            contents,
             inventory,
             ..
         } = inputs;
         let Definitions { markers, tiers, .. } = &project.definitions;
-        let (scales, built) = (Scales::new(inventory, inputs.per_test), inventory.built());
-        let plans = render::current_plans(project, inventory, stored);
-        let of_tier = |tier: &Tier| tier_figures(inputs, &scales, tier, plans.get(&tier.name));
+        let (breakdown, built) = (
+            CostBreakdown::new(inventory, inputs.per_test),
+            inventory.built_tests(),
+        );
+        let plans = render::current_plans(project, inventory, contents);
+        let of_tier = |tier: &Tier| tier_figures(inputs, &breakdown, tier, plans.get(&tier.name));
         let of_tiers: Vec<_> = tiers.iter().map(of_tier).collect();
         let mut selections: Vec<Share> = of_tiers.iter().map(|own| own.serial.clone()).collect();
         for text in selects {
-            selections.push(scales.weigh(text, selected(project, inventory, text)?.ones()));
+            selections.push(breakdown.share_of(text, selected(project, inventory, text)?.ones()));
         }
         let of_marker = |Marker { name, .. }: &Marker| {
-            scales.weigh(name, inventory.carrying(name).intersection(&built))
+            breakdown.share_of(name, inventory.tests_with_marker(name).intersection(&built))
         };
         let unmarked = built
             .ones()
             .filter(|&test| inventory.row(test).markers.is_empty());
         Ok(Self {
-            suite: scales.weigh("all", built.ones()),
+            suite: breakdown.share_of("all", built.ones()),
             selections,
             tiers: of_tiers,
             markers: markers.iter().map(of_marker).collect(),
-            unmarked: scales.weigh("(no marker)", unmarked),
-            left_out: left_out(inventory, &scales, &built),
-            slowest_tests: scales.slowest_tests(&built, SLOWEST_TESTS),
-            slowest_modules: top(scales.by_module(&built)),
-            slowest_binaries: top(scales.by_binary(&built)),
-            set_ups: scales.shared_set_ups(&built),
+            unmarked: breakdown.share_of("(no marker)", unmarked),
+            left_out: left_out(inventory, &breakdown, &built),
+            slowest_tests: breakdown.slowest_tests(&built, SLOWEST_TESTS),
+            slowest_modules: top(breakdown.by_module(&built)),
+            slowest_binaries: top(breakdown.by_binary(&built)),
+            set_ups: breakdown.shared_set_ups(&built),
             measurements: tiers
                 .iter()
-                .map(|own| (own.name.clone(), labelled(stored, own)))
+                .map(|own| (own.name.clone(), labelled(contents, own)))
                 .collect(),
             platforms: platform_gaps(inventory),
             unreached: Unreached::find(inventory, source::has_doctests),
@@ -170,11 +173,12 @@ fn selected(project: &Project, inventory: &Inventory<'_>, text: &str) -> Result<
             .tier(text)
             .filter(|_| definitions.marker(text).is_none())
         {
-            Some(tier) => inventory.tier(tier),
+            Some(tier) => inventory.members(tier),
             None => {
                 let expression =
                     definitions.tier_for(EXPRESSION_PROFILE, project.expression(text)?);
-                &inventory.selected(&expression, &inventory.platform) & &inventory.built()
+                &inventory.matching_selection(&expression, &inventory.platform)
+                    & &inventory.built_tests()
             }
         },
     )
@@ -185,18 +189,22 @@ fn top(mut shares: Vec<Share>) -> Vec<Share> {
     shares
 }
 
-fn left_out(inventory: &Inventory<'_>, scales: &Scales<'_>, built: &TestSet) -> Option<LeftOut> {
-    let tier = inventory.definitions.loop_tier();
-    let outside = inventory.set_of(built.difference(&inventory.tier(tier)));
+fn left_out(
+    inventory: &Inventory<'_>,
+    breakdown: &CostBreakdown<'_>,
+    built: &TestSet,
+) -> Option<LeftOut> {
+    let tier = inventory.definitions.edit_loop_tier();
+    let outside = inventory.set_of(built.difference(&inventory.members(tier)));
     (!outside.is_clear()).then(|| LeftOut {
-        total: scales.weigh(&tier.name, outside.ones()),
-        by_marker: scales.by_marker(&outside),
-        by_binary: top(scales.by_binary(&outside)),
+        total: breakdown.share_of(&tier.name, outside.ones()),
+        by_marker: breakdown.by_marker(&outside),
+        by_binary: top(breakdown.by_binary(&outside)),
     })
 }
 
-fn labelled(stored: &Stored, tier: &Tier) -> BTreeMap<String, Measurement> {
-    let labels = stored.timings.iter();
+fn labelled(contents: &LedgerContents, tier: &Tier) -> BTreeMap<String, Measurement> {
+    let labels = contents.timings.iter();
     labels
         .filter_map(|(label, own)| Some((label.clone(), own.current(tier)?.clone())))
         .collect()
@@ -204,33 +212,33 @@ fn labelled(stored: &Stored, tier: &Tier) -> BTreeMap<String, Measurement> {
 
 fn tier_figures(
     inputs: &Inputs<'_>,
-    scales: &Scales<'_>,
+    breakdown: &CostBreakdown<'_>,
     tier: &Tier,
-    plan: Option<&Plan>,
+    plan: Option<&ShardPlan>,
 ) -> TierFigures {
     let &Inputs {
         project,
-        stored,
+        contents,
         inventory,
         timings,
         ..
     } = inputs;
-    let (members, measured) = (inventory.tier(tier), timings.current(tier));
+    let (members, measured) = (inventory.members(tier), timings.current(tier));
     let model = render::model(
         project,
         inventory,
         tier,
-        &stored.default_timings().costs,
+        &contents.default_timings().costs,
         inputs.per_test,
     );
     let workers = timings.workers_of(tier).unwrap_or(1);
     TierFigures {
-        serial: scales.weigh(&tier.name, members.ones()),
+        serial: breakdown.share_of(&tier.name, members.ones()),
         unmeasured_tests: inputs.costs.unmeasured(inventory, &members),
         measured_seconds: measured.map(|measured| measured.run.as_secs_f64()),
         budget_seconds: tier.budget.map(|budget| budget.as_secs_f64()),
         workers,
-        projected: model.wall(members.ones(), workers),
+        projected: model.wall_time(members.ones(), workers),
         floor: model.longest(&members),
         shards: plan.map(|plan| shard_figures(inventory, tier, plan, &members, &model)),
     }
@@ -239,17 +247,17 @@ fn tier_figures(
 fn shard_figures(
     inventory: &Inventory<'_>,
     tier: &Tier,
-    plan: &Plan,
+    plan: &ShardPlan,
     members: &TestSet,
-    model: &Model<'_>,
+    model: &ScheduleModel<'_>,
 ) -> ShardFigures {
     let [slice, hash] = [Partition::Slice, Partition::Hash]
-        .map(|partition| partition.walls(inventory, members, model, plan.sharding));
+        .map(|partition| partition.wall_times(inventory, members, model, plan.sharding));
     let workers = plan.sharding.workers;
     let shard = |(at, (profile, tests)): (usize, (String, TestSet))| Shard {
         profile,
         tests: tests.count_ones(..),
-        planned: model.wall(tests.ones(), workers),
+        planned: model.wall_time(tests.ones(), workers),
         slice: slice[at],
         hash: hash[at],
     };

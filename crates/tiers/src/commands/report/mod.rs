@@ -12,7 +12,7 @@ use tiers_core::{cost::DEFAULT_LABEL, util::text::did_you_mean};
 
 use crate::{
     error::{Context, Error, Result},
-    formats::ledger::Stored,
+    formats::ledger::LedgerContents,
     output::{Format, Outcome, progress},
     session::{invocation::Invocation, project::Project, recent},
     sys::temp,
@@ -44,16 +44,16 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
 }
 
 pub fn of(project: &Project, args: &Args) -> Result<Outcome> {
-    let stored = Stored::read(project)?;
-    let labels = stored.timings.keys().map(String::as_str);
-    let timings = stored.timings.get(&args.label).ok_or_else(|| {
+    let contents = LedgerContents::read(project)?;
+    let labels = contents.timings.keys().map(String::as_str);
+    let timings = contents.timings.get(&args.label).ok_or_else(|| {
         Error::new(format!(
             "nothing is recorded under the label `{}`",
             args.label
         ))
         .help(did_you_mean(&args.label, labels))
     })?;
-    let inventory = project.recorded(&stored.ledger);
+    let inventory = project.recorded(&contents.ledger);
     if inventory.is_empty() {
         return Err(Error::new("the ledger holds no test")
             .help(format!("run `{} ledger-update`", project.program)));
@@ -62,7 +62,7 @@ pub fn of(project: &Project, args: &Args) -> Result<Outcome> {
     let per_test = costs.per_test(&inventory);
     let inputs = figures::Inputs {
         project,
-        stored: &stored,
+        contents: &contents,
         inventory: &inventory,
         timings,
         costs: &costs,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tiers_core::{
     report::breakdown::Share,
-    util::text::{count, join, time},
+    util::text::{count, format_time, join},
 };
 
 use super::figures::{Figures, ShardFigures, TierFigures};
@@ -21,7 +21,7 @@ pub fn describe(figures: &Figures, program: &str) -> Document {
     document.heading(format!(
         "{}, {} one after another",
         count(figures.suite.tests, "test"),
-        time(figures.suite.seconds)
+        format_time(figures.suite.seconds)
     ));
     tiers(&mut document, &figures.tiers);
     if !is_timed {
@@ -98,7 +98,7 @@ pub fn percent(share: f64) -> String {
 fn tiers(document: &mut Document, tiers: &[TierFigures]) {
     let known = |seconds: Option<f64>| {
         seconds.map_or("-".to_owned(), |seconds| {
-            time(Duration::from_secs_f64(seconds))
+            format_time(Duration::from_secs_f64(seconds))
         })
     };
     let row = |tier: &TierFigures| {
@@ -111,13 +111,13 @@ fn tiers(document: &mut Document, tiers: &[TierFigures]) {
         [
             name.clone(),
             tests.to_string(),
-            time(*seconds),
+            format_time(*seconds),
             percent(*share),
             tier.workers.to_string(),
-            time(tier.projected),
+            format_time(tier.projected),
             known(tier.measured_seconds),
             known(tier.budget_seconds),
-            time(tier.floor),
+            format_time(tier.floor),
         ]
     };
     let columns = [
@@ -150,7 +150,7 @@ fn shares(document: &mut Document, title: &str, subject: &'static str, shares: &
     if !shares.is_empty() {
         let row = |share: &Share| {
             [
-                time(share.seconds),
+                format_time(share.seconds),
                 percent(share.share),
                 share.tests.to_string(),
                 share.name.clone(),
@@ -169,7 +169,13 @@ fn shares(document: &mut Document, title: &str, subject: &'static str, shares: &
 }
 
 fn costliest(document: &mut Document, figures: &Figures) {
-    let row = |test: &Share| [time(test.seconds), percent(test.share), test.name.clone()];
+    let row = |test: &Share| {
+        [
+            format_time(test.seconds),
+            percent(test.share),
+            test.name.clone(),
+        ]
+    };
     document.heading("Slowest tests").table(
         [Number("Time"), Number("Share"), Name("Test")],
         figures.slowest_tests.iter().map(row),
@@ -189,7 +195,7 @@ fn costliest(document: &mut Document, figures: &Figures) {
     if !figures.set_ups.is_empty() {
         let rows = figures.set_ups.iter().take(SHOWN).map(|set_up| {
             [
-                time(set_up.each),
+                format_time(set_up.each),
                 set_up.tests.to_string(),
                 set_up.module.clone(),
             ]
@@ -205,9 +211,9 @@ fn sharding(document: &mut Document, tier: &TierFigures, figures: &ShardFigures)
         [
             shard.profile.clone(),
             shard.tests.to_string(),
-            time(shard.planned),
-            time(shard.slice),
-            time(shard.hash),
+            format_time(shard.planned),
+            format_time(shard.slice),
+            format_time(shard.hash),
         ]
     });
     document.heading(format!(
@@ -228,7 +234,7 @@ fn sharding(document: &mut Document, tier: &TierFigures, figures: &ShardFigures)
     match figures.measured {
         true => document.line(format!(
             "No plan beats {}. More than {} cannot help.",
-            time(figures.lower_bound),
+            format_time(figures.lower_bound),
             count(figures.useful_shards, "shard")
         )),
         false => document.line("This plan is unmeasured: it splits the tests by count."),
@@ -246,7 +252,7 @@ fn measurements(document: &mut Document, figures: &Figures) {
             [
                 tier.to_string(),
                 label.clone(),
-                time(measured.run),
+                format_time(measured.run),
                 measured.date.date_naive().to_string(),
                 measured.conditions.to_string(),
             ]

@@ -23,7 +23,7 @@ pub fn run(launch: &Launch<'_>) -> Result<u8> {
     {
         progress(
             "Skipping",
-            format!("the doctests, because of `{}`", flag.spelled),
+            format!("the doctests, because of `{}`", flag.as_written),
         );
         return Ok(CLEAN);
     }

@@ -8,16 +8,16 @@ use nextest_metadata::NextestExitCode;
 use scope::RunScope;
 use tiers_core::{
     inventory::hints::NoHints,
-    plan::{nextest_flags::NextestFlags, request::Request},
+    plan::{nextest_flags::NextestFlags, request::RunRequest},
 };
 
 use crate::{
     error::{Error, Result},
-    formats::ledger::Stored,
+    formats::ledger::LedgerContents,
     output,
     output::{Format, Outcome, progress},
     session::{
-        change::lockfile, failures::Failures, invocation::Invocation, listings::Listed,
+        change::lockfile, failures::Failures, invocation::Invocation, listings::Listings,
         render::renderer::Renderer,
     },
     tools::nextest::{Nextest, run_config::RunConfig},
@@ -74,11 +74,11 @@ impl Args {
 pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outcome> {
     let project = &call.project()?;
     let tier = project.tier_or_expression(&args.selection)?;
-    let request = Request::new(&tier, args.nextest_flags(), &project.workspace)?;
+    let request = RunRequest::new(&tier, args.nextest_flags(), &project.workspace)?;
     let nextest = Nextest::for_request(project, &request)?;
-    let stored = Stored::read_merging(project)?;
-    let inventory = project.recorded(&stored.ledger);
-    let renderer = Renderer::new(project, &inventory, &stored.default_timings().costs);
+    let contents = LedgerContents::read_merging(project)?;
+    let inventory = project.recorded(&contents.ledger);
+    let renderer = Renderer::new(project, &inventory, &contents.default_timings().costs);
 
     let mut scope = RunScope::new(&inventory, &request);
     if let Some(base) = &args.changed {
@@ -87,7 +87,7 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
     // Always read, since this run is about to overwrite a report.
     let mut failures = Failures::load(project, &inventory);
     if args.last_failed {
-        scope.keep_failed(project, &nextest, &mut failures, &renderer.speller)?;
+        scope.keep_failed(project, &nextest, &mut failures, &renderer.filterset_writer)?;
     }
     failures.save(project)?;
 
@@ -106,7 +106,7 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
     });
     if !scope.targets.is_empty() {
         let targets = scope.target_flags(project, args.coverage);
-        let config = run_config(&launch, &renderer, &stored, &targets, args.shuffle)?;
+        let config = run_config(&launch, &renderer, &contents, &targets, args.shuffle)?;
         ran = launch.run(&config, &targets, &mut failures)?;
     } else if !scope.may_be_empty {
         let among = if args.last_failed {
@@ -135,7 +135,7 @@ fn run_config(
         ..
     }: &Launch<'_>,
     renderer: &Renderer<'_>,
-    stored: &Stored,
+    contents: &LedgerContents,
     targets: &[String],
     shuffle: Option<Option<u64>>,
 ) -> Result<RunConfig> {
@@ -144,15 +144,15 @@ fn run_config(
         let profile = renderer.for_run(
             tier,
             &scope.restriction,
-            &inventory.tier_anywhere(tier),
+            &inventory.members_on_any_platform(tier),
             None,
         );
         return Ok(RunConfig::new(project, &profile));
     };
     // A shuffle must cover tests that the ledger has not seen, so it lists first.
-    let listed = Listed::of_tier(project, nextest, tier, targets)?;
-    let today = listed.inventory_with(project, &stored.ledger, &NoHints);
-    let renderer = Renderer::new(project, &today, &stored.default_timings().costs);
+    let listed = Listings::of_tier(project, nextest, tier, targets)?;
+    let today = listed.inventory_with(project, &contents.ledger, &NoHints);
+    let renderer = Renderer::new(project, &today, &contents.default_timings().costs);
     let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());
     progress(
         "Shuffling",
@@ -160,6 +160,6 @@ fn run_config(
     );
     Ok(RunConfig::new(
         project,
-        &renderer.for_run(tier, &scope.restriction, &today.built(), Some(seed)),
+        &renderer.for_run(tier, &scope.restriction, &today.built_tests(), Some(seed)),
     ))
 }

@@ -4,11 +4,11 @@ use std::{cell::OnceCell, collections::BTreeSet};
 
 use tiers_core::{
     TestSet, filterset,
-    filterset::Spelling,
+    filterset::FilterExpr,
     id::Scope,
     inventory::Inventory,
-    plan::{build_targets, pick, programs, request::Request},
-    render::Speller,
+    plan::{build_targets, pick, programs, request::RunRequest},
+    render::FiltersetWriter,
     util::{
         expr::Expr,
         text::{count, join},
@@ -19,16 +19,16 @@ use tiers_core::{
 use crate::{
     error::Result,
     output::progress,
-    session::{change, change::lockfile, failures::Failures, listings::Listed, project::Project},
+    session::{change, change::lockfile, failures::Failures, listings::Listings, project::Project},
     tools::{cargo, nextest::Nextest},
 };
 
 /// The tests to run, and the targets that may hold them.
 pub struct RunScope<'a> {
-    pub request: &'a Request,
+    pub request: &'a RunRequest,
     inventory: &'a Inventory<'a>,
     /// Which of the tier's tests are to run.
-    pub restriction: Spelling,
+    pub restriction: FilterExpr,
     pub targets: Vec<&'a Target>,
     /// The tests that the ledger says will run. Empty where it cannot tell.
     pub expected: TestSet,
@@ -39,7 +39,7 @@ pub struct RunScope<'a> {
 }
 
 impl<'a> RunScope<'a> {
-    pub fn new(inventory: &'a Inventory<'a>, request: &'a Request) -> Self {
+    pub fn new(inventory: &'a Inventory<'a>, request: &'a RunRequest) -> Self {
         let mut targets = build_targets::touched_targets(inventory, &request.tier);
         targets.retain(|target| request.includes_package(&target.package));
         let is_recorded = !request.changes_build && inventory.platform.os() == cargo::host().os();
@@ -51,7 +51,7 @@ impl<'a> RunScope<'a> {
             expected: if is_recorded {
                 request.expected_tests(inventory)
             } else {
-                inventory.nothing()
+                inventory.empty_set()
             },
             may_be_empty: false,
             is_unaffected: false,
@@ -95,7 +95,7 @@ impl<'a> RunScope<'a> {
         self.is_unaffected = packages.is_empty();
         // A name that matches nothing may be a slip, so that stays a failure.
         let is_named = self.request.narrowing_flag().is_some() && !self.is_unaffected;
-        self.may_be_empty = !is_named && !self.inventory.tier(&self.request.tier).is_clear();
+        self.may_be_empty = !is_named && !self.inventory.members(&self.request.tier).is_clear();
         self.targets
             .retain(|target| packages.contains(target.package.as_str()));
         for (target, tests) in &self.inventory.binaries {
@@ -112,7 +112,7 @@ impl<'a> RunScope<'a> {
         project: &Project,
         nextest: &Nextest<'_>,
         failures: &mut Failures,
-        speller: &Speller<'_>,
+        filterset_writer: &FiltersetWriter<'_>,
     ) -> Result<()> {
         self.expected.clear();
         self.may_be_empty = false;
@@ -139,7 +139,7 @@ impl<'a> RunScope<'a> {
                 count(failed.len(), "test")
             ),
         );
-        let failed = speller.scopes(&failed.into_iter().map(Scope::Test).collect());
+        let failed = filterset_writer.scopes(&failed.into_iter().map(Scope::Test).collect());
         self.restriction = Expr::and([self.restriction.clone(), failed]);
         Ok(())
     }
@@ -154,8 +154,8 @@ impl<'a> RunScope<'a> {
     }
 
     /// `None` if the tests do not build. The run itself then says why, with nextest's exit code.
-    fn list(&self, project: &Project, nextest: &Nextest<'_>) -> Result<Option<Listed>> {
-        let listed = Listed::of_tier(
+    fn list(&self, project: &Project, nextest: &Nextest<'_>) -> Result<Option<Listings>> {
+        let listed = Listings::of_tier(
             project,
             nextest,
             &self.request.tier,

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use serde_json::json;
-use tiers_core::util::text::{count, time};
+use tiers_core::util::text::{count, format_time};
 
 use super::launch::Ran;
 use crate::output::{
@@ -36,7 +36,7 @@ pub fn outcome(
             [Number("Time"), Name("Test")],
             slowest
                 .iter()
-                .map(|case| [time(case.time), case.id.to_string()]),
+                .map(|case| [format_time(case.time), case.id.to_string()]),
         );
     }
     if !missing.is_empty() {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tiers_core::{
     Span,
     config::{Definitions, NextestTable},
-    util::text::{did_you_mean, nearest},
+    util::text::{closest_name, did_you_mean},
 };
 
 use crate::error::{Error, Result, SourceFile};
@@ -198,7 +198,7 @@ impl UnknownKey<'_> {
     }
 
     pub fn looks_misspelled(&self) -> bool {
-        nearest(self.name(), &self.known).is_some()
+        closest_name(self.name(), &self.known).is_some()
     }
 
     pub fn error(&self, source: &SourceFile) -> Error {

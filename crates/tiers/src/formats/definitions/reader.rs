@@ -4,11 +4,11 @@ use std::{str::FromStr, time::Duration};
 
 use serde_spanned::Spanned;
 use tiers_core::{
-    config::{CiJob, Definitions, Entry, Marker, PlacedFilter, Select, Settings, Sharding, Tier},
+    config::{CiJob, Definitions, Entry, Marker, MarkerFilter, Select, Settings, Sharding, Tier},
     filterset::Filter,
     id::{BinaryId, BuildName, Scope},
     plan::pick,
-    util::text::{nearest, offer},
+    util::text::{closest_name, suggest_name},
     workspace::{Build, Workspace},
 };
 
@@ -89,7 +89,7 @@ impl Reader<'_> {
             .get(raw.as_str())
             .map(|target| target.id.clone())
             .ok_or_else(|| {
-                let near = nearest(raw, targets.keys().map(|id| &**id)).map(offer);
+                let near = closest_name(raw, targets.keys().map(|id| &**id)).map(suggest_name);
                 self.source
                     .error(
                         raw.span(),
@@ -117,7 +117,7 @@ impl Reader<'_> {
             .flatten()
             .find(|name| !self.workspace.packages.contains_key(name.as_str()))
         {
-            let near = nearest(unknown, self.workspace.packages.keys()).map(offer);
+            let near = closest_name(unknown, self.workspace.packages.keys()).map(suggest_name);
             return Err(self
                 .source
                 .error(
@@ -143,7 +143,7 @@ impl Reader<'_> {
 
     fn marker(&self, name: &Spanned<String>, raw: raw::Marker) -> Result<Marker> {
         let filter = raw.filter.map(|text| {
-            Ok::<_, Error>(PlacedFilter {
+            Ok::<_, Error>(MarkerFilter {
                 filter: self.expression(&text, Filter::parse)?,
                 place: self.place(&text),
             })

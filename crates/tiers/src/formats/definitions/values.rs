@@ -4,7 +4,7 @@ use std::{path::Component, time::Duration};
 
 use tiers_core::{
     Span,
-    config::{StringPlace, select::KEYWORDS},
+    config::{StringLocation, select::KEYWORDS},
     util::expr::SyntaxError,
 };
 
@@ -115,11 +115,11 @@ impl Reader<'_> {
         })
     }
 
-    pub(super) fn place(&self, text: &At<String>) -> StringPlace {
+    pub(super) fn place(&self, text: &At<String>) -> StringLocation {
         let whole = text.span();
         let text_at = self.source.text[whole.clone()]
             .find(text.as_str())
             .map(|at| whole.start + at);
-        StringPlace { whole, text_at }
+        StringLocation { whole, text_at }
     }
 }

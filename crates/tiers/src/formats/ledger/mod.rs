@@ -12,7 +12,7 @@ use tiers_core::{
     cost::{DEFAULT_LABEL, Timings},
     id::{BinaryId, Platform, TierName},
     ledger::Ledger,
-    plan::shard::Plan,
+    plan::shard::ShardPlan,
 };
 pub use timings::write as timings_text;
 
@@ -25,9 +25,9 @@ use crate::{
 /// The folders within the ledger's.
 pub const SECTIONS: [&str; 3] = ["tests", "timings", "shards"];
 
-pub type Plans = BTreeMap<TierName, Plan>;
+pub type Plans = BTreeMap<TierName, ShardPlan>;
 
-pub struct Stored {
+pub struct LedgerContents {
     pub ledger: Ledger,
     /// By label; the default label is always there.
     pub timings: BTreeMap<String, Timings>,
@@ -36,17 +36,17 @@ pub struct Stored {
     pub conflicts: Vec<String>,
 }
 
-impl Stored {
+impl LedgerContents {
     /// The ledger, which must be free of conflicts.
     pub fn read(project: &Project) -> Result<Self> {
-        let stored = Self::read_merging(project)?;
-        if !stored.conflicts.is_empty() {
+        let contents = Self::read_merging(project)?;
+        if !contents.conflicts.is_empty() {
             let help = format!("run `{} ledger-update`, which repairs it", project.program);
             return Err(Error::new("the ledger holds a merge conflict")
-                .details(&stored.conflicts)
+                .details(&contents.conflicts)
                 .help(help));
         }
-        Ok(stored)
+        Ok(contents)
     }
 
     pub fn read_merging(project: &Project) -> Result<Self> {

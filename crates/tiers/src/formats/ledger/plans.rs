@@ -7,7 +7,7 @@ use tiers_core::{
     config::Sharding,
     id::{TestId, TierName},
     ledger::RecordedTier,
-    plan::shard::Plan,
+    plan::shard::ShardPlan,
 };
 
 use super::records;
@@ -35,7 +35,7 @@ enum Record {
 }
 
 /// Of a conflict, our side: any whole plan is complete, and the next `measure` weighs it again.
-pub fn read(path: &str, text: &str) -> Result<(TierName, Plan)> {
+pub fn read(path: &str, text: &str) -> Result<(TierName, ShardPlan)> {
     let mut side = records::sides::<Vec<Record>>(path, text)?
         .into_iter()
         .next()
@@ -52,7 +52,7 @@ pub fn read(path: &str, text: &str) -> Result<(TierName, Plan)> {
     else {
         return Err(records::invalid(path, "its first record is no plan"));
     };
-    let mut plan = Plan {
+    let mut plan = ShardPlan {
         sharding: Sharding { shards, workers },
         definition,
         measured,
@@ -70,7 +70,7 @@ pub fn read(path: &str, text: &str) -> Result<(TierName, Plan)> {
     Ok((tier, plan))
 }
 
-pub fn write(tier: &TierName, plan: &Plan) -> Result<String> {
+pub fn write(tier: &TierName, plan: &ShardPlan) -> Result<String> {
     let Sharding { shards, workers } = plan.sharding;
     let header = Record::Header {
         tier: tier.clone(),

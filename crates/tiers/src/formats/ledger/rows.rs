@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tiers_core::{
     id::{BinaryId, MarkerName, Platform, TestId},
-    ledger::{Mark, Presence, Row, Site, Sites, State},
+    ledger::{Mark, Presence, Row, Site, Sites, TestState},
     util::serialization::is_default,
 };
 
@@ -55,9 +55,9 @@ pub fn read(path: &str, text: &str) -> Result<Vec<(TestId, Row)>> {
                     .ok_or_else(|| malformed("a row names no test"))?,
             );
             let sites = [
-                (record.not_built_on, State::NotBuilt),
-                (record.ignored_on, State::Ignored),
-                (record.runs_on, State::Runs),
+                (record.not_built_on, TestState::NotBuilt),
+                (record.ignored_on, TestState::Ignored),
+                (record.runs_on, TestState::Runs),
             ];
             let mut exceptions: Vec<_> = sites
                 .into_iter()
@@ -66,9 +66,9 @@ pub fn read(path: &str, text: &str) -> Result<Vec<(TestId, Row)>> {
             exceptions.sort();
             let presence = Presence {
                 usual: if record.ignored {
-                    State::Ignored
+                    TestState::Ignored
                 } else {
-                    State::Runs
+                    TestState::Runs
                 },
                 exceptions,
             };
@@ -110,10 +110,10 @@ pub fn write(binary: &BinaryId, rows: &[(TestId, Row)]) -> Result<String> {
             markers: row.markers.clone(),
             marked_only_on: row.marked_only_on.clone(),
             marks: row.marks.clone(),
-            ignored: row.presence.usual == State::Ignored,
-            not_built_on: sites(State::NotBuilt),
-            ignored_on: sites(State::Ignored),
-            runs_on: sites(State::Runs),
+            ignored: row.presence.usual == TestState::Ignored,
+            not_built_on: sites(TestState::NotBuilt),
+            ignored_on: sites(TestState::Ignored),
+            runs_on: sites(TestState::Runs),
             filtered_on: row.filtered_on.clone(),
         }
     };

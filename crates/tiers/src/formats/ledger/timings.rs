@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tiers_core::{
-    cost::{Cheap, Measurement, Timings},
+    cost::{CheapTests, Measurement, Timings},
     id::{BinaryId, TestId, TierName},
     ledger::Ledger,
     util::serialization::seconds,
@@ -56,7 +56,12 @@ pub fn read(path: &str, text: &str, ledger: &Ledger) -> Result<(String, Timings)
                     binary,
                     measured,
                     others_seconds_each: mean,
-                } => _ = timings.costs.cheap.insert(binary, Cheap { measured, mean }),
+                } => {
+                    _ = timings
+                        .costs
+                        .cheap
+                        .insert(binary, CheapTests { measured, mean })
+                }
             }
         }
         merged = merged.merged(timings, ledger);

@@ -3,7 +3,7 @@
 use proc_macro2::{TokenStream, TokenTree};
 use serde::{Deserialize, Serialize};
 use syn::{Attribute, Expr, ExprLit, Lit, Meta, Token, punctuated::Punctuated};
-use tiers_core::inventory::hints::{Conditions, DependsOn};
+use tiers_core::inventory::hints::{CfgConditions, DependsOn};
 
 /// Built-in attributes and tools that neither make a function a test nor hide one.
 const INERT: &[&str] = &[
@@ -32,7 +32,7 @@ const INERT: &[&str] = &[
 
 #[derive(Default)]
 pub struct Attributes {
-    pub conditions: Conditions,
+    pub conditions: CfgConditions,
     pub role: Role,
     /// The values of `#[path]`.
     pub paths: Vec<String>,
@@ -69,7 +69,7 @@ impl Attributes {
             .map(|part| part.ident.to_string())
             .collect();
         let name = segments.last().map_or("", String::as_str);
-        let Conditions {
+        let CfgConditions {
             built,
             ignored,
             marked,
@@ -125,7 +125,7 @@ impl Attributes {
                     self.add(meta, condition);
                 }
             }
-            Err(_) => self.conditions = self.conditions.and(Conditions::all(condition)),
+            Err(_) => self.conditions = self.conditions.and(CfgConditions::all(condition)),
         }
     }
 }

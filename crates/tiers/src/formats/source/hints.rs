@@ -9,8 +9,8 @@ use std::{
 
 use tiers_core::{
     id::TestId,
-    inventory::hints::{Conditions, DependsOn, InSource, SourceHints},
-    workspace::{Kind, Target, Workspace},
+    inventory::hints::{CfgConditions, DependsOn, InSource, SourceHints},
+    workspace::{Target, TargetKind, Workspace},
 };
 
 use super::{
@@ -114,7 +114,7 @@ impl SourceHints for Sources<'_> {
             DependsOn::Build if has_platform_features => DependsOn::Platform,
             other => other,
         };
-        let completed = |conditions: Conditions| Conditions {
+        let completed = |conditions: CfgConditions| CfgConditions {
             built: widened(conditions.built),
             ignored: widened(conditions.ignored),
             marked: widened(conditions.marked.max(found.file_marks)),
@@ -140,8 +140,8 @@ impl SourceHints for Sources<'_> {
 
 #[derive(Default)]
 struct Found {
-    test: Option<Conditions>,
-    generated: Option<Conditions>,
+    test: Option<CfgConditions>,
+    generated: Option<CfgConditions>,
     is_plain_function: bool,
     is_always_built: bool,
     /// Such a harness may make a test of any function.
@@ -153,12 +153,12 @@ struct Found {
 /// What lies around the items that are being searched.
 #[derive(Clone, Copy, Default)]
 struct Surroundings {
-    conditions: Conditions,
+    conditions: CfgConditions,
     is_in_macro: bool,
 }
 
 impl Surroundings {
-    fn behind(self, conditions: Conditions) -> Self {
+    fn behind(self, conditions: CfgConditions) -> Self {
         Self {
             conditions: self.conditions.and(conditions),
             ..self
@@ -188,14 +188,14 @@ impl Search<'_, '_> {
             .as_ref()
             .filter(|_| !self.open_files.contains(&file))
         else {
-            note(&mut self.found.generated, Conditions::UNKNOWN);
+            note(&mut self.found.generated, CfgConditions::UNKNOWN);
             return;
         };
         let is_root = self.open_files.is_empty();
         if is_root && self.has_custom_harness(items) {
             self.found.has_custom_harness = true;
             // Its `main` decides at run time which tests there are.
-            note(&mut self.found.generated, Conditions::UNKNOWN);
+            note(&mut self.found.generated, CfgConditions::UNKNOWN);
         }
         self.open_files.push(file);
         self.in_items(location, items, path, around.behind(outline.conditions));
@@ -203,7 +203,7 @@ impl Search<'_, '_> {
     }
 
     fn has_custom_harness(&self, root_items: &[Item]) -> bool {
-        matches!(self.target.kind, Kind::Test | Kind::Bench)
+        matches!(self.target.kind, TargetKind::Test | TargetKind::Bench)
             && root_items.iter().any(|item| item.name == "main")
     }
 
@@ -282,7 +282,7 @@ impl Search<'_, '_> {
             .max(input.depends_on);
         Surroundings {
             is_in_macro: true,
-            ..around.behind(Conditions::all(depends_on))
+            ..around.behind(CfgConditions::all(depends_on))
         }
     }
 
@@ -291,7 +291,7 @@ impl Search<'_, '_> {
         input: &MacroText,
         items: &[Item],
         path: &[&str],
-        conditions: Conditions,
+        conditions: CfgConditions,
     ) {
         let is_given_the_name = path
             .last()
@@ -307,13 +307,13 @@ impl Search<'_, '_> {
 }
 
 /// Adds one more place that may hold the test.
-fn note(known: &mut Option<Conditions>, conditions: Conditions) {
+fn note(known: &mut Option<CfgConditions>, conditions: CfgConditions) {
     *known = Some(match *known {
         None => conditions,
         // A `cfg` chooses between the two definitions, and so between their attributes.
         Some(other) => other
             .and(conditions)
-            .and(Conditions::all(other.built.max(conditions.built))),
+            .and(CfgConditions::all(other.built.max(conditions.built))),
     });
 }
 
@@ -362,17 +362,17 @@ mod tests {
         let source = root.path().join("lib.rs").display().to_string();
         let target = Target {
             source,
-            ..Target::new("app", Kind::Lib, "app")
+            ..Target::new("app", TargetKind::Lib, "app")
         };
         let mut workspace = Workspace::default();
         workspace.targets = [(target.id.clone(), target)].into();
         let sources = Sources::new(&workspace);
-        let none = Conditions::default();
+        let none = CfgConditions::default();
         for (name, expected, is_always_built) in [
             ("a::r#match", Test(none), true),
             (
                 "sometimes",
-                Test(Conditions {
+                Test(CfgConditions {
                     ignored: Platform,
                     ..none
                 }),
@@ -380,7 +380,7 @@ mod tests {
             ),
             (
                 "always",
-                Test(Conditions {
+                Test(CfgConditions {
                     marked: Build,
                     ..none
                 }),
@@ -388,7 +388,7 @@ mod tests {
             ),
             (
                 "marked::t",
-                Test(Conditions {
+                Test(CfgConditions {
                     marked: Platform,
                     ..none
                 }),
@@ -396,7 +396,7 @@ mod tests {
             ),
             (
                 "gated",
-                Test(Conditions {
+                Test(CfgConditions {
                     built: Platform,
                     ..none
                 }),
@@ -404,7 +404,7 @@ mod tests {
             ),
             (
                 "sys::child::t",
-                Test(Conditions {
+                Test(CfgConditions {
                     built: Platform,
                     ..none
                 }),
@@ -412,16 +412,16 @@ mod tests {
             ),
             (
                 "featured",
-                Test(Conditions {
+                Test(CfgConditions {
                     built: Build,
                     ..none
                 }),
                 false,
             ),
-            ("wrapped::holds", Test(Conditions::UNKNOWN), false),
+            ("wrapped::holds", Test(CfgConditions::UNKNOWN), false),
             (
                 "cases::case_1",
-                MaybeGenerated(Conditions {
+                MaybeGenerated(CfgConditions {
                     built: Platform,
                     ..none
                 }),
@@ -429,8 +429,12 @@ mod tests {
             ),
             ("shrunk::case_2", MaybeGenerated(none), false),
             ("local::deleted", MaybeGenerated(none), false),
-            ("foreign::reads", MaybeGenerated(Conditions::UNKNOWN), false),
-            ("unparsed::t", MaybeGenerated(Conditions::UNKNOWN), false),
+            (
+                "foreign::reads",
+                MaybeGenerated(CfgConditions::UNKNOWN),
+                false,
+            ),
+            ("unparsed::t", MaybeGenerated(CfgConditions::UNKNOWN), false),
             ("lost_its_attribute", PlainFunction, false),
             ("wrapped::deleted", Nothing, false),
             ("commented_out", Nothing, false),

@@ -6,8 +6,8 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use serde::{Deserialize, Serialize};
 use syn::ext::IdentExt;
 use tiers_core::{
-    inventory::hints::{Conditions, DependsOn},
-    plan::pick::Vocabulary,
+    inventory::hints::{CfgConditions, DependsOn},
+    plan::pick::FileReferences,
 };
 
 use super::{
@@ -30,18 +30,18 @@ pub struct Outline {
     /// `None` if the file does not parse.
     pub items: Option<Vec<Item>>,
     /// Those of the file's inner attributes.
-    pub conditions: Conditions,
+    pub conditions: CfgConditions,
     /// The files that `include!` and its relatives name, relative to this one.
     pub included: BTreeSet<String>,
     /// Every `#[path]`, including those that are not on one of `items`.
     pub moved_modules: BTreeSet<String>,
-    pub vocabulary: Vocabulary,
+    pub references: FileReferences,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Item {
     pub name: String,
-    pub conditions: Conditions,
+    pub conditions: CfgConditions,
     pub kind: ItemKind,
 }
 
@@ -79,7 +79,7 @@ impl Outline {
     /// The outline of a file that is there, but could not be read.
     pub fn unknown() -> Self {
         Self {
-            vocabulary: Vocabulary::unknown(),
+            references: FileReferences::unknown(),
             ..Self::default()
         }
     }
@@ -95,12 +95,12 @@ impl Outline {
         let mut mentions = Mentions::default();
         mentions.add(tokens.clone());
         let Mentions {
-            vocabulary,
+            references,
             included,
             moved_modules,
         } = mentions;
         let mut outline = Self {
-            vocabulary,
+            references,
             included,
             moved_modules,
             ..Self::default()

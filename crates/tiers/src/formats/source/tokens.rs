@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use syn::Lit;
-use tiers_core::{inventory::hints::DependsOn, plan::pick::Vocabulary};
+use tiers_core::{inventory::hints::DependsOn, plan::pick::FileReferences};
 
 use super::attributes::depends_on;
 
@@ -30,7 +30,7 @@ pub fn is_nested_too_deeply(tokens: &TokenStream) -> bool {
 /// What a whole file mentions.
 #[derive(Default)]
 pub struct Mentions {
-    pub vocabulary: Vocabulary,
+    pub references: FileReferences,
     /// The arguments of `include!`, `include_str!` and `include_bytes!`.
     pub included: BTreeSet<String>,
     /// The values of `#[path]`, wherever it stands, as in the body of a function.
@@ -44,11 +44,11 @@ impl Mentions {
             match token {
                 TokenTree::Ident(name) => {
                     last_name = name.to_string();
-                    self.vocabulary.add_identifier(&last_name);
+                    self.references.add_identifier(&last_name);
                 }
                 TokenTree::Literal(literal) => {
                     if let Some(text) = string_of(literal) {
-                        self.vocabulary.add_string(&text);
+                        self.references.add_string(&text);
                     }
                 }
                 TokenTree::Group(group) => self.add_group(&std::mem::take(&mut last_name), &group),
@@ -98,7 +98,7 @@ impl Mentions {
             let follows_prose =
                 pair[0].trim_end().ends_with(char::is_alphabetic) && pair[0].ends_with(' ');
             if !follows_prose && pair[1].contains(char::is_alphanumeric) {
-                self.vocabulary.add_string(pair[1]);
+                self.references.add_string(pair[1]);
             }
         }
     }

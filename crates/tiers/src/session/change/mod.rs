@@ -13,7 +13,7 @@ use std::{
 
 use sources::LocalCode;
 use tiers_core::{
-    plan::pick::{Change, ChangedFile, Diff, looks_like_docs},
+    plan::pick::{ChangeSet, ChangedFile, Diff, looks_like_docs},
     util::text::count,
 };
 
@@ -33,7 +33,7 @@ pub fn since(project: &Project, base: Option<&str>) -> Result<Diff> {
     Ok(change.map_or_else(|error| Diff::Unknown(error.message), Diff::Known))
 }
 
-fn gather(project: &Project, base: Option<&str>) -> Result<Change> {
+fn gather(project: &Project, base: Option<&str>) -> Result<ChangeSet> {
     let (tree, code) = process::together(
         || WorkTree::compare(project, base),
         || LocalCode::find(project),
@@ -73,7 +73,7 @@ fn gather(project: &Project, base: Option<&str>) -> Result<Change> {
     }
     changed.extend(unwatched.into_iter().cloned());
 
-    Ok(Change {
+    Ok(ChangeSet {
         files: describe(project, &tree, &places, &code, &changed)?,
         sources: sources
             .into_iter()

@@ -69,7 +69,7 @@ impl LocalCode {
         rust_files.dedup();
         for path in rust_files {
             if let Some(outline) = self.index.outline(&path) {
-                sources.entry(path).or_default().vocabulary = Some(outline.vocabulary.clone());
+                sources.entry(path).or_default().references = Some(outline.references.clone());
             }
         }
         if let Some(cache) = self.index.changed_cache() {

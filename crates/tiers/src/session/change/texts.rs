@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tiers_core::plan::pick::{Vocabulary, file_name, is_script, looks_like_docs};
+use tiers_core::plan::pick::{FileReferences, file_name, is_script, looks_like_docs};
 
 use super::Places;
 use crate::{
@@ -18,7 +18,7 @@ pub fn read(
     project: &Project,
     tree: &WorkTree,
     places: &Places,
-) -> Result<BTreeMap<String, Vocabulary>> {
+) -> Result<BTreeMap<String, FileReferences>> {
     let mut words = BTreeSet::new();
     for document in tree.changed.iter().filter(|path| looks_like_docs(path)) {
         words.extend(document.split('/').map(str::to_owned));
@@ -50,7 +50,7 @@ pub fn read(
             Ok(Some(text)) if !places.is_build_output(&file) => text,
             _ => continue,
         };
-        texts.insert(shown, Vocabulary::of_text(&text, is_script(&path)));
+        texts.insert(shown, FileReferences::of_text(&text, is_script(&path)));
     }
     Ok(texts)
 }

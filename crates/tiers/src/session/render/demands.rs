@@ -10,7 +10,7 @@ use tiers_core::{
     inventory::Inventory,
     plan::{
         priority::Priorities,
-        schedule::{Demand, Demands},
+        schedule::{SchedulingRules, TestRequirements},
     },
 };
 
@@ -65,14 +65,14 @@ pub fn rules(
         .filter(|marker| !marker.nextest.is_empty());
     rules.extend(markers.map(|marker| Rule {
         owner: format!("marker `{}`", marker.name),
-        tests: inventory.carrying(&marker.name),
+        tests: inventory.tests_with_marker(&marker.name),
         settings: marker.nextest.clone(),
     }));
     rules
 }
 
 /// The scheduling demands of every test when run in `tier`; in its CI twin, if it has shards.
-pub fn demands(project: &Project, inventory: &Inventory<'_>, tier: &Tier) -> Demands {
+pub fn demands(project: &Project, inventory: &Inventory<'_>, tier: &Tier) -> SchedulingRules {
     let groups = project.nextest.test_groups();
     let threads = |value: &Value| {
         value
@@ -85,9 +85,9 @@ pub fn demands(project: &Project, inventory: &Inventory<'_>, tier: &Tier) -> Dem
         .find_map(|settings| settings.get("threads-required"))
         .map_or(1, threads);
     let mut tests = vec![
-        Demand {
+        TestRequirements {
             threads: usual,
-            ..Demand::default()
+            ..TestRequirements::default()
         };
         inventory.len()
     ];
@@ -110,14 +110,14 @@ pub fn demands(project: &Project, inventory: &Inventory<'_>, tier: &Tier) -> Dem
         );
         for test in rule.tests.ones() {
             let earlier = tests[test];
-            tests[test] = Demand {
+            tests[test] = TestRequirements {
                 threads: needs.unwrap_or(earlier.threads),
                 group: group.unwrap_or(earlier.group),
                 priority: priority.or(earlier.priority),
             };
         }
     }
-    Demands {
+    SchedulingRules {
         tests,
         group_limits: groups
             .iter()

@@ -18,14 +18,14 @@ use tiers_core::{
     config::Tier,
     cost::Costs,
     inventory::Inventory,
-    plan::{schedule::Model, shard},
+    plan::{schedule::ScheduleModel, shard},
 };
 
 use crate::{
     error::{Error, Result},
     formats::{
         ledger,
-        ledger::{Plans, Stored},
+        ledger::{LedgerContents, Plans},
         nextest_config,
     },
     session::project::Project,
@@ -33,10 +33,14 @@ use crate::{
 };
 
 /// What must change for every generated file to be current.
-pub fn edits(project: &Project, inventory: &Inventory<'_>, stored: &Stored) -> Result<Vec<Edit>> {
+pub fn edits(
+    project: &Project,
+    inventory: &Inventory<'_>,
+    contents: &LedgerContents,
+) -> Result<Vec<Edit>> {
     let (timings, plans) = (
-        stored.default_timings(),
-        current_plans(project, inventory, stored),
+        contents.default_timings(),
+        current_plans(project, inventory, contents),
     );
     let config = config_edit(
         project,
@@ -96,11 +100,15 @@ fn check_size(bytes: usize) -> Result<()> {
 }
 
 /// The stored plans, with a new one for each sharded tier that has been redefined or has none.
-pub fn current_plans(project: &Project, inventory: &Inventory<'_>, stored: &Stored) -> Plans {
-    let recorded = &stored.default_timings().costs;
+pub fn current_plans(
+    project: &Project,
+    inventory: &Inventory<'_>,
+    contents: &LedgerContents,
+) -> Plans {
+    let recorded = &contents.default_timings().costs;
     let plan = |tier: &Tier| {
         let sharding = tier.shards?;
-        let kept = stored
+        let kept = contents
             .plans
             .get(&tier.name)
             .filter(|plan| plan.fits(tier))
@@ -131,10 +139,14 @@ pub fn model<'a>(
     tier: &Tier,
     recorded: &Costs,
     costs: &'a [Duration],
-) -> Model<'a> {
-    let priorities =
-        demands::priorities(project, inventory, &inventory.tier_anywhere(tier), recorded);
-    Model::new(
+) -> ScheduleModel<'a> {
+    let priorities = demands::priorities(
+        project,
+        inventory,
+        &inventory.members_on_any_platform(tier),
+        recorded,
+    );
+    ScheduleModel::new(
         inventory,
         costs,
         demands::demands(project, inventory, tier),

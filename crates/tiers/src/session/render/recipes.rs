@@ -52,7 +52,7 @@ impl Justfile {
         let mut all_checks = BTreeSet::new();
         for tier in &inventory.definitions.tiers {
             let name = tier.recipe();
-            let targets = build_targets::lasting_flags(inventory, tier);
+            let targets = build_targets::flags_for_recipes(inventory, tier);
             let command = tier.command(&tier.profile, &targets);
             if self.users.names.contains(&name) {
                 body += &format!(

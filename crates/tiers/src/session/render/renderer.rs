@@ -12,14 +12,14 @@ use std::{
 use serde_json::json;
 use tiers_core::{
     TestSet,
-    config::{NextestTable, Tier, twin_of},
+    config::{NextestTable, Tier, ci_variant_of},
     cost::Costs,
     filterset,
-    filterset::Spelling,
+    filterset::FilterExpr,
     id::{BuildName, MarkerName},
     inventory::Inventory,
-    plan::{build_targets, priority::Priorities, shard::Plan},
-    render::{PlatformSpellings, Speller},
+    plan::{build_targets, priority::Priorities, shard::ShardPlan},
+    render::{FilterByPlatform, FiltersetWriter},
     util::expr::Expr,
 };
 
@@ -40,7 +40,7 @@ const REPORT: &str = "junit.xml";
 
 /// The tests of one profile, and their start order.
 struct Selection<'a> {
-    filter: PlatformSpellings,
+    filter: FilterByPlatform,
     members: &'a TestSet,
     priorities: &'a Priorities,
     /// Whether the order is ours even where the user has set priorities.
@@ -52,7 +52,7 @@ struct Part {
     name: String,
     heading: Vec<String>,
     /// Which of the tier's tests it has.
-    restriction: Spelling,
+    restriction: FilterExpr,
     members: TestSet,
 }
 
@@ -60,7 +60,7 @@ pub struct Renderer<'a> {
     project: &'a Project,
     inventory: &'a Inventory<'a>,
     costs: &'a Costs,
-    pub speller: Speller<'a>,
+    pub filterset_writer: FiltersetWriter<'a>,
     default: UserProfile,
     ci: Option<UserProfile>,
 }
@@ -71,7 +71,7 @@ impl<'a> Renderer<'a> {
             project,
             inventory,
             costs,
-            speller: Speller::new(inventory),
+            filterset_writer: FiltersetWriter::new(inventory),
             default: project.nextest.profile("default"),
             ci: project.ci_profile(),
         }
@@ -86,7 +86,7 @@ impl<'a> Renderer<'a> {
         let definitions = &self.project.definitions;
         let bytes = |marker| {
             let spelling = self
-                .speller
+                .filterset_writer
                 .marker(marker, &BuildName::default_build())
                 .general;
             spelling.leaves().iter().map(|leaf| leaf.len()).sum()
@@ -118,16 +118,16 @@ impl<'a> Renderer<'a> {
     }
 
     /// The tier's own profile and its shards, each followed by its CI twin.
-    fn of_tier(&self, tier: &Tier, plan: Option<&Plan>) -> Vec<Profile> {
-        let members = self.inventory.tier_anywhere(tier);
+    fn of_tier(&self, tier: &Tier, plan: Option<&ShardPlan>) -> Vec<Profile> {
+        let members = self.inventory.members_on_any_platform(tier);
         let priorities = self.priorities(&members);
-        let flags = build_targets::lasting_flags(self.inventory, tier);
+        let flags = build_targets::flags_for_recipes(self.inventory, tier);
         let filters = &self.project.definitions.default_filters;
-        let plain_filter = self.speller.tier(tier, filters);
+        let plain_filter = self.filterset_writer.tier(tier, filters);
         let twin_filter = self
             .ci
             .as_ref()
-            .map(|_| self.speller.tier(tier, &filters.for_ci_twins()));
+            .map(|_| self.filterset_writer.tier(tier, &filters.for_ci_variants()));
 
         let mut profiles = Vec::new();
         for part in self.parts(tier, plan, members) {
@@ -139,9 +139,9 @@ impl<'a> Renderer<'a> {
             let mut variants = vec![(part.name.clone(), part.heading, &plain_filter, false)];
             if let Some(filter) = &twin_filter {
                 let heading = vec![format!("`{}` with your CI settings.", part.name)];
-                variants.push((twin_of(&part.name), heading, filter, true));
+                variants.push((ci_variant_of(&part.name), heading, filter, true));
             }
-            for (name, mut comment, filter, is_twin) in variants {
+            for (name, mut comment, filter, is_ci_variant) in variants {
                 comment.push(format!("  {}{suffix}", tier.command(&name, &flags)));
                 let selection = Selection {
                     filter: filter.and(&part.restriction),
@@ -151,7 +151,7 @@ impl<'a> Renderer<'a> {
                 };
                 profiles.push(Profile {
                     comment,
-                    ..self.profile(tier, &name, &selection, is_twin)
+                    ..self.profile(tier, &name, &selection, is_ci_variant)
                 });
             }
         }
@@ -159,7 +159,7 @@ impl<'a> Renderer<'a> {
     }
 
     /// The whole tier, and then each of its shards.
-    fn parts(&self, tier: &Tier, plan: Option<&Plan>, members: TestSet) -> Vec<Part> {
+    fn parts(&self, tier: &Tier, plan: Option<&ShardPlan>, members: TestSet) -> Vec<Part> {
         let description = Some(tier.description.clone()).filter(|text| !text.is_empty());
         let heading = once(format!("Tier `{}`: {}", tier.name, tier.select)).chain(description);
         let mut shards = Vec::new();
@@ -173,7 +173,7 @@ impl<'a> Renderer<'a> {
                 shards.push(Part {
                     name,
                     heading,
-                    restriction: plan.spelling(shard, &self.speller),
+                    restriction: plan.spelling(shard, &self.filterset_writer),
                     members,
                 });
             }
@@ -192,7 +192,7 @@ impl<'a> Renderer<'a> {
     pub fn for_run(
         &self,
         tier: &Tier,
-        restriction: &Spelling,
+        restriction: &FilterExpr,
         members: &TestSet,
         seed: Option<u64>,
     ) -> Profile {
@@ -201,7 +201,7 @@ impl<'a> Renderer<'a> {
             None => self.priorities(members),
         };
         let filter = self
-            .speller
+            .filterset_writer
             .tier(tier, &self.project.definitions.default_filters)
             .and(restriction);
         let selection = Selection {
@@ -218,14 +218,14 @@ impl<'a> Renderer<'a> {
         tier: &Tier,
         name: &str,
         selection: &Selection<'_>,
-        is_twin: bool,
+        is_ci_variant: bool,
     ) -> Profile {
         let plain = UserProfile::default();
-        let ci = self.ci.as_ref().filter(|_| is_twin).unwrap_or(&plain);
+        let ci = self.ci.as_ref().filter(|_| is_ci_variant).unwrap_or(&plain);
         let mut settings = own_settings(tier, name, ci, &self.default);
         settings.insert(
             "default-filter".into(),
-            filterset::text(&selection.filter.general).into(),
+            filterset::to_text(&selection.filter.general).into(),
         );
         Profile {
             name: name.to_owned(),
@@ -256,7 +256,7 @@ impl<'a> Renderer<'a> {
             .map(|(platform, filter)| Override {
                 comment: Some("This platform has a default filter or marks of its own.".to_owned()),
                 settings: object(
-                    json!({ "platform": platform, "default-filter": filterset::text(filter) }),
+                    json!({ "platform": platform, "default-filter": filterset::to_text(filter) }),
                 ),
             });
         let from_ci = ci.overrides.iter().filter_map(|rule| {
@@ -285,14 +285,14 @@ impl<'a> Renderer<'a> {
             if marker.nextest.is_empty() || tier.select.excludes(&marker.name) {
                 continue;
             }
-            let spellings = self.speller.marker(marker, &tier.build_name);
+            let spellings = self.filterset_writer.marker(marker, &tier.build_name);
             let by_platform = spellings
                 .by_platform
                 .iter()
                 .map(|(platform, filter)| (Some(platform), filter));
             for (platform, filter) in by_platform.chain([(None, &spellings.general)]) {
                 let mut settings = marker.nextest.clone();
-                settings.insert("filter".into(), filterset::text(filter).into());
+                settings.insert("filter".into(), filterset::to_text(filter).into());
                 settings.extend(platform.map(|platform| ("platform".into(), platform.clone())));
                 overrides.push(Override {
                     comment: Some(format!("Marker `{}`.", marker.name)),
@@ -311,17 +311,19 @@ impl<'a> Renderer<'a> {
             .filter(|(priority, _)| *priority != 0 && !buckets.is_empty());
         let rules = buckets
             .into_iter()
-            .map(|(priority, names)| (priority, filterset::names(names)))
+            .map(|(priority, names)| (priority, filterset::tests_named(names)))
             .chain(rest);
-        let rule = |(at, (priority, filter)): (usize, (i8, Spelling))| Override {
+        let rule = |(at, (priority, filter)): (usize, (i8, FilterExpr))| Override {
             comment: (at == 0).then(|| "Costly tests start first.".to_owned()),
-            settings: object(json!({ "filter": filterset::text(&filter), "priority": priority })),
+            settings: object(
+                json!({ "filter": filterset::to_text(&filter), "priority": priority }),
+            ),
         };
         rules.enumerate().map(rule).collect()
     }
 }
 
-fn shard_heading(tier: &Tier, plan: &Plan, shard: usize) -> String {
+fn shard_heading(tier: &Tier, plan: &ShardPlan, shard: usize) -> String {
     let quoted = |boundary: &String| format!("`{boundary}`");
     let from = plan.boundaries[..shard]
         .last()
@@ -363,8 +365,11 @@ fn own_settings(tier: &Tier, name: &str, ci: &UserProfile, default: &UserProfile
 
 /// Where one of `tier`'s profiles writes its report.
 pub fn report_path(project: &Project, tier: &Tier, profile: &str) -> PathBuf {
-    let is_twin = !tier.profiles(false).iter().any(|plain| plain == profile);
-    let ci = project.ci_profile().filter(|_| is_twin).unwrap_or_default();
+    let is_ci_variant = !tier.profiles(false).iter().any(|plain| plain == profile);
+    let ci = project
+        .ci_profile()
+        .filter(|_| is_ci_variant)
+        .unwrap_or_default();
     let default = project.nextest.profile("default");
     let settings = own_settings(tier, profile, &ci, &default);
     let name = settings

@@ -1,7 +1,7 @@
 //! The tier table in the user's docs.
 
 use tiers_core::{
-    config::Tier, cost::Timings, inventory::Inventory, plan::build_targets, util::text::time,
+    config::Tier, cost::Timings, inventory::Inventory, plan::build_targets, util::text::format_time,
 };
 
 use super::recipes::Justfile;
@@ -33,19 +33,21 @@ pub fn edit(
         let command = recipe.unwrap_or_else(|| {
             tier.command(
                 &tier.profile,
-                &build_targets::lasting_flags(inventory, tier),
+                &build_targets::flags_for_recipes(inventory, tier),
             )
         });
         let measured = timings.current(tier);
         let tests = if settings.live_counts {
-            Some(inventory.tier_anywhere(tier).count_ones(..))
+            Some(inventory.members_on_any_platform(tier).count_ones(..))
         } else {
             measured.map(|measured| measured.tests)
         };
         let figures = [
             tests.map(|tests| tests.to_string()),
-            tier.budget.map(time),
-            Some(measured.map_or("not measured".to_owned(), |measured| time(measured.run))),
+            tier.budget.map(format_time),
+            Some(measured.map_or("not measured".to_owned(), |measured| {
+                format_time(measured.run)
+            })),
             measured.map(|measured| measured.date.date_naive().to_string()),
         ];
         format!(

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tiers_core::plan::pick::{Part, Reader};
+use tiers_core::plan::pick::{CodeUnit, TargetGroup};
 
 use super::CrateRoot;
 use crate::sys::{
@@ -45,8 +45,8 @@ pub fn inputs(
     workspace_root: &Path,
     build_folder: &Path,
     roots: &[CrateRoot],
-) -> HashMap<PathBuf, BTreeSet<Reader>> {
-    let mut inputs: HashMap<PathBuf, BTreeSet<Reader>> = HashMap::new();
+) -> HashMap<PathBuf, BTreeSet<CodeUnit>> {
+    let mut inputs: HashMap<PathBuf, BTreeSet<CodeUnit>> = HashMap::new();
     for profile in profile_folders(build_folder) {
         for (path, reader) in compiler_inputs(workspace_root, &profile, roots)
             .into_iter()
@@ -55,7 +55,7 @@ pub fn inputs(
             inputs.entry(path).or_default().insert(reader.clone());
         }
     }
-    let mut canonical: HashMap<PathBuf, BTreeSet<Reader>> = HashMap::new();
+    let mut canonical: HashMap<PathBuf, BTreeSet<CodeUnit>> = HashMap::new();
     for (path, readers) in inputs {
         canonical
             .entry(path.canonicalize().unwrap_or(path))
@@ -70,7 +70,7 @@ fn compiler_inputs<'a>(
     workspace_root: &Path,
     profile: &Path,
     roots: &'a [CrateRoot],
-) -> Vec<(PathBuf, &'a Reader)> {
+) -> Vec<(PathBuf, &'a CodeUnit)> {
     let crate_names: BTreeSet<String> = roots
         .iter()
         .map(|root| root.name.replace('-', "_"))
@@ -110,12 +110,13 @@ fn dependencies_in(dep_info: &str) -> impl Iterator<Item = String> {
 }
 
 /// From what build scripts have printed, in `build/PACKAGE-HASH/output`.
-fn script_inputs<'a>(profile: &Path, roots: &'a [CrateRoot]) -> Vec<(PathBuf, &'a Reader)> {
+fn script_inputs<'a>(profile: &Path, roots: &'a [CrateRoot]) -> Vec<(PathBuf, &'a CodeUnit)> {
     let folder = profile.join("build");
     let mut inputs = Vec::new();
     for name in names_in(&folder).unwrap_or_default() {
         let is_its_script = |root: &&CrateRoot| {
-            root.reader.part == Part::BuildScript && Some(root.name.as_str()) == without_hash(&name)
+            root.reader.part == TargetGroup::BuildScript
+                && Some(root.name.as_str()) == without_hash(&name)
         };
         let Some(root) = roots.iter().find(is_its_script) else {
             continue;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::Path};
 
 use serde::Deserialize;
-use tiers_core::workspace::{Kind, Workspace};
+use tiers_core::workspace::{TargetKind, Workspace};
 use toml_edit::{DocumentMut, Item};
 
 use crate::{
@@ -114,7 +114,9 @@ pub fn read_bench_keys(root: &Path, workspace: &mut Workspace) -> Result<()> {
     for (name, package) in &workspace.packages {
         let manifest = read(&root.join(&package.folder))?;
         for target in workspace.targets.values_mut() {
-            if target.package == *name && matches!(target.kind, Kind::Test | Kind::Bench) {
+            if target.package == *name
+                && matches!(target.kind, TargetKind::Test | TargetKind::Bench)
+            {
                 let declared = manifest.get(target.kind.as_str());
                 target.benched = bench_key(declared, &target.name).unwrap_or(target.benched);
             }

@@ -7,8 +7,8 @@ use std::{
 
 use serde::Deserialize;
 use tiers_core::{
-    plan::pick::{Part, Reader},
-    workspace::{Kind, Package, Target, Workspace, graph::DependencyGraph},
+    plan::pick::{CodeUnit, TargetGroup},
+    workspace::{Package, Target, TargetKind, Workspace, graph::DependencyGraph},
 };
 
 use super::manifest;
@@ -106,7 +106,7 @@ impl DependencyKind {
 
 /// The root file of one crate on this disk.
 pub struct CrateRoot {
-    pub reader: Reader,
+    pub reader: CodeUnit,
     /// What cargo names its files after: the target, or for a build script the package.
     pub name: String,
     pub path: PathBuf,
@@ -145,7 +145,7 @@ impl Members {
             if package.folder.is_empty()
                 && manifest::uses_first_resolver(&root_manifest, &raw.edition)
             {
-                workspace.sole_feature_owner = Some(raw.name.clone());
+                workspace.feature_flags_apply_only_to = Some(raw.name.clone());
             }
             workspace.packages.insert(raw.name, package);
         }
@@ -213,10 +213,10 @@ impl Metadata {
             let is_member = self.workspace_members.contains(&package.id);
             for target in &package.targets {
                 let part = match target.kind.first().map(String::as_str) {
-                    Some("custom-build") => Part::BuildScript,
-                    Some("bin" | "example") => Part::Program,
-                    Some("test" | "bench") => Part::Tests,
-                    _ => Part::Library,
+                    Some("custom-build") => TargetGroup::BuildScript,
+                    Some("bin" | "example") => TargetGroup::Program,
+                    Some("test" | "bench") => TargetGroup::Tests,
+                    _ => TargetGroup::Library,
                 };
                 if is_member || part.reaches_dependents() {
                     let key = if is_member {
@@ -225,8 +225,8 @@ impl Metadata {
                         &package.id
                     };
                     roots.push(CrateRoot {
-                        reader: Reader::new(key, part),
-                        name: if part == Part::BuildScript {
+                        reader: CodeUnit::new(key, part),
+                        name: if part == TargetGroup::BuildScript {
                             &package.name
                         } else {
                             &target.name
@@ -285,16 +285,16 @@ fn convert_target(package: &str, raw: RawTarget) -> Option<Target> {
     let kind = match raw.kind.first()?.as_str() {
         "custom-build" => return None,
         // Every crate type of a library is a kind of its own here.
-        name => Kind::ALL
+        name => TargetKind::ALL
             .into_iter()
             .find(|kind| kind.as_str() == name)
-            .unwrap_or(Kind::Lib),
+            .unwrap_or(TargetKind::Lib),
     };
     let target = Target::new(package, kind, &raw.name);
     Some(Target {
         tested: raw.test,
         doctested: raw.doctest,
-        is_loadable: raw
+        is_native_library: raw
             .kind
             .iter()
             .any(|kind| ["cdylib", "dylib", "staticlib"].contains(&kind.as_str())),

@@ -11,7 +11,7 @@ use tiers_core::{
     filterset,
     id::TestId,
     inventory::Inventory,
-    plan::{programs, request::Request},
+    plan::{programs, request::RunRequest},
     util::expr::Expr,
     workspace::Build,
 };
@@ -62,7 +62,7 @@ impl<'a> Nextest<'a> {
     }
 
     /// A nextest that builds as `request` asks.
-    pub fn for_request(project: &'a Project, request: &Request) -> Result<Self> {
+    pub fn for_request(project: &'a Project, request: &RunRequest) -> Result<Self> {
         let mut nextest = Self::find(project)?;
         nextest.cargo_flags.retain(|flag| !request.flags.has(flag));
         nextest.cargo_flags.extend(request.cargo_flags());
@@ -210,7 +210,7 @@ impl<'a> Nextest<'a> {
     /// wrote. The flag says whether nextest was content.
     pub fn run_reported(
         &self,
-        request: &Request,
+        request: &RunRequest,
         mut config: RunConfig,
         inventory: &Inventory<'_>,
     ) -> Result<(bool, junit::Run)> {
@@ -258,7 +258,7 @@ impl<'a> Nextest<'a> {
 /// nextest's flags that keep it from listing the binaries that it cannot.
 pub fn unlisted_flags(project: &Project) -> Vec<String> {
     let unlisted = &project.definitions.settings.unlisted;
-    let filter = filterset::line(&!Expr::or(unlisted.iter().map(|id| filterset::binary(id))));
+    let filter = filterset::to_line(&!Expr::or(unlisted.iter().map(|id| filterset::binary(id))));
     if unlisted.is_empty() {
         Vec::new()
     } else {

@@ -4,7 +4,9 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use tiers_core::{config::NextestTable, cost::Costs, inventory::Inventory, plan::request::Request};
+use tiers_core::{
+    config::NextestTable, cost::Costs, inventory::Inventory, plan::request::RunRequest,
+};
 
 use crate::{
     error::{Error, Result},
@@ -60,11 +62,11 @@ impl RunConfig {
     pub fn of_request(
         project: &Project,
         inventory: &Inventory<'_>,
-        request: &Request,
+        request: &RunRequest,
         costs: &Costs,
     ) -> Result<Self> {
         let tier = &request.tier;
-        let members = inventory.tier(tier);
+        let members = inventory.members(tier);
         if members.is_clear() {
             return Err(Error::new(format!(
                 "tier `{}` has no test to run: none here matches `{}`",

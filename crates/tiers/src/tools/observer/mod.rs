@@ -18,7 +18,7 @@ const ORDERS: &str = "orders.json";
 
 /// What every observer of one audit needs to know.
 #[derive(Serialize, Deserialize)]
-pub struct Orders {
+pub struct ObserverConfig {
     pub root: PathBuf,
     /// cargo's own folders, in which a test may write.
     pub cargo_folders: Vec<PathBuf>,

@@ -8,7 +8,7 @@ use tiers_core::{
     config::effects::{Effect, EffectPattern},
 };
 
-use super::{Line, ORDERS, Orders, VERB};
+use super::{Line, ORDERS, ObserverConfig, VERB};
 use crate::{
     error::{Context, Result},
     session::project::Project,
@@ -26,7 +26,7 @@ impl Session {
     /// `launcher` is the command line that reaches our subcommands.
     pub fn prepare(
         project: &Project,
-        orders: &Orders,
+        orders: &ObserverConfig,
         launcher: &[String],
         config: &mut RunConfig,
     ) -> Result<Self> {

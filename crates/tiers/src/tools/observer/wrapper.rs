@@ -8,7 +8,7 @@ use std::{
 use tiers_core::{config::effects::Effect, id::TestId};
 use tiers_watch::Event;
 
-use super::{Line, ORDERS, Orders};
+use super::{Line, ORDERS, ObserverConfig};
 use crate::{
     error::{Context, Error, Result},
     sys::{files, files::relative},
@@ -21,7 +21,7 @@ pub fn observe(folder: &Path, words: &[OsString]) -> Result<Infallible> {
         .ok_or_else(|| Error::new("nothing to observe"))?;
     let mut command = Command::new(program);
     command.args(arguments);
-    let orders: Orders = serde_json::from_str(&files::read_required(&folder.join(ORDERS))?)
+    let orders: ObserverConfig = serde_json::from_str(&files::read_required(&folder.join(ORDERS))?)
         .context("cannot read the observer's orders")?;
     // nextest also lists tests through wrappers, and then names none.
     let test = std::env::var("NEXTEST_BINARY_ID")
@@ -81,7 +81,7 @@ fn exec_unobserved(_: Command) -> Result<Infallible> {
     Err(Error::new("the observer needs Linux"))
 }
 
-impl Orders {
+impl ObserverConfig {
     fn line_for(&self, event: Event) -> Option<Line> {
         let shown = |path: &Path| relative(path, &self.root);
         let is_tracked = |path: &Path| {

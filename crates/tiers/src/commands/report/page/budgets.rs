@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tiers_core::util::text::time;
+use tiers_core::util::text::format_time;
 
 use super::{rectangle, svg, tiling::Area};
 use crate::{commands::report::figures::TierFigures, output::escape};
@@ -30,7 +30,7 @@ fn took(tier: &TierFigures) -> f64 {
 }
 
 fn bar(tier: &TierFigures, top: f64, scale: f64) -> String {
-    let shown = |seconds| time(Duration::from_secs_f64(seconds));
+    let shown = |seconds| format_time(Duration::from_secs_f64(seconds));
     let basis = if tier.measured_seconds.is_none() {
         " (projected)"
     } else {

@@ -40,12 +40,12 @@ fn charts(inputs: &Inputs<'_>, figures: &Figures) -> String {
 <div class="pair"><div><h2>Cumulative cost</h2>{}</div>
 <div><h2>Tiers against their budgets</h2>{}</div></div>
 "#,
-        escape(&inputs.project.definitions.loop_tier().name),
+        escape(&inputs.project.definitions.edit_loop_tier().name),
         treemap::draw(inputs),
         curve::draw(
             inputs
                 .inventory
-                .built()
+                .built_tests()
                 .ones()
                 .map(|test| inputs.per_test[test])
                 .collect()

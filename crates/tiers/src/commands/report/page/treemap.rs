@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use tiers_core::{
     TestSet,
     inventory::Inventory,
-    report::breakdown::{Scales, Share},
-    util::text::{count, time},
+    report::breakdown::{CostBreakdown, Share},
+    util::text::{count, format_time},
 };
 
 use super::{
@@ -31,7 +31,7 @@ struct Tile {
 
 struct Mapper<'a> {
     inventory: &'a Inventory<'a>,
-    scales: Scales<'a>,
+    breakdown: CostBreakdown<'a>,
     in_loop: TestSet,
 }
 
@@ -42,10 +42,10 @@ pub fn draw(
         ..
     }: &Inputs<'_>,
 ) -> String {
-    let in_loop = inventory.tier(inventory.definitions.loop_tier());
+    let in_loop = inventory.members(inventory.definitions.edit_loop_tier());
     let frames = Mapper {
         inventory,
-        scales: Scales::new(inventory, per_test),
+        breakdown: CostBreakdown::new(inventory, per_test),
         in_loop,
     }
     .frames();
@@ -65,10 +65,10 @@ pub fn draw(
 impl Mapper<'_> {
     /// Costliest first.
     fn frames(&self) -> Vec<(Share, Vec<Tile>)> {
-        let (built, mut groups, mut small) = (self.inventory.built(), Vec::new(), Vec::new());
+        let (built, mut groups, mut small) = (self.inventory.built_tests(), Vec::new(), Vec::new());
         for (target, tests) in &self.inventory.binaries {
             let tests: Vec<usize> = tests.clone().filter(|&test| built.contains(test)).collect();
-            match self.scales.weigh("", tests.iter().copied()).share {
+            match self.breakdown.share_of("", tests.iter().copied()).share {
                 SMALLEST_FRAME.. => groups.push((target.id.to_string(), tests)),
                 _ => small.push(tests),
             }
@@ -76,7 +76,7 @@ impl Mapper<'_> {
         groups.push((count(small.len(), "small binary"), small.concat()));
         let frame = |(name, tests): (String, Vec<usize>)| {
             (
-                self.scales.weigh(name, tests.iter().copied()),
+                self.breakdown.share_of(name, tests.iter().copied()),
                 self.tiles(tests),
             )
         };
@@ -90,9 +90,9 @@ impl Mapper<'_> {
     fn tiles(&self, tests: Vec<usize>) -> Vec<Tile> {
         let (costly, cheap): (Vec<usize>, Vec<usize>) = tests
             .into_iter()
-            .partition(|&test| self.scales.weigh("", [test]).share >= SMALLEST_TILE);
+            .partition(|&test| self.breakdown.share_of("", [test]).share >= SMALLEST_TILE);
         let own = costly.into_iter().map(|test| Tile {
-            share: self.scales.weigh(self.inventory.id(test), [test]),
+            share: self.breakdown.share_of(self.inventory.id(test), [test]),
             label: self.inventory.id(test).leaf().to_owned(),
             in_loop: self.in_loop.contains(test),
         });
@@ -103,7 +103,7 @@ impl Mapper<'_> {
                 .filter(|&test| self.in_loop.contains(test) == in_loop);
             let label = count(tests.clone().count(), "cheap test");
             Tile {
-                share: self.scales.weigh(&label, tests),
+                share: self.breakdown.share_of(&label, tests),
                 label,
                 in_loop,
             }
@@ -124,7 +124,7 @@ fn frame(name: &str, tiles: &[Tile], area: Area) -> String {
         .iter()
         .zip(divide(area, tiles.iter().map(|tile| tile.share.share)))
     {
-        let took = time(tile.share.seconds);
+        let took = format_time(tile.share.seconds);
         let tip = format!(
             "{}: {took}, {} ({name})",
             tile.share.name,

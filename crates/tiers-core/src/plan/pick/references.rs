@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     docs::is_changelog,
-    path_pattern::{PathPattern, SplitPath, Subject},
+    path_pattern::{PathPattern, RepositoryFile, SplitPath},
 };
 
 /// No path that somebody writes down is longer.
@@ -51,10 +51,10 @@ const STARTS_PROGRAMS: [&str; 12] = [
 ];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Vocabulary {
+pub struct FileReferences {
     /// The string literals that could be paths, and the paths within longer ones.
     strings: BTreeSet<String>,
-    habits: Habits,
+    folder_access: FolderAccess,
     /// True if it takes the parent of some path.
     goes_up: bool,
     starts_programs: bool,
@@ -64,7 +64,7 @@ pub struct Vocabulary {
 
 /// How code gets at files without naming them.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Habits {
+pub struct FolderAccess {
     pub lists_folders: bool,
     /// True if it asks for the folder that it runs in, which is its package's.
     pub knows_own_folder: bool,
@@ -75,10 +75,10 @@ pub struct Habits {
 #[derive(Clone, Copy, Default)]
 pub struct Surroundings<'a> {
     pub folder: &'a str,
-    pub habits: Habits,
+    pub folder_access: FolderAccess,
 }
 
-impl Habits {
+impl FolderAccess {
     pub fn with(self, other: Self) -> Self {
         Self {
             lists_folders: self.lists_folders || other.lists_folders,
@@ -89,14 +89,14 @@ impl Habits {
 }
 
 impl Surroundings<'_> {
-    fn can_reach(&self, subject: Subject<'_>) -> bool {
+    fn can_reach(&self, subject: RepositoryFile<'_>) -> bool {
         self.folder.is_empty()
             || subject.package_folder == self.folder
-            || self.habits.leaves_package
+            || self.folder_access.leaves_package
     }
 }
 
-impl Vocabulary {
+impl FileReferences {
     pub fn unknown() -> Self {
         Self {
             is_unknown: true,
@@ -106,28 +106,28 @@ impl Vocabulary {
 
     /// Any word of a script may be a path. Of other text, only those that look like one count.
     pub fn of_text(text: &str, is_script: bool) -> Self {
-        let mut vocabulary = Self {
+        let mut references = Self {
             starts_programs: is_script,
             ..Self::default()
         };
         for line in text.lines().map(str::trim) {
             if !is_script {
-                vocabulary.add_paths(line);
+                references.add_paths(line);
             } else if !line.starts_with('#') {
-                vocabulary.add_string(line);
+                references.add_string(line);
                 for word in words(line) {
-                    vocabulary.add_string(word);
-                    vocabulary.add_identifier(word.rsplit('.').next().unwrap_or(word));
+                    references.add_string(word);
+                    references.add_identifier(word.rsplit('.').next().unwrap_or(word));
                 }
             }
         }
-        vocabulary
+        references
     }
 
     pub fn add_identifier(&mut self, name: &str) {
-        self.habits.lists_folders |= LISTS_FOLDERS.contains(&name);
-        self.habits.knows_own_folder |= name == "current_dir";
-        self.habits.leaves_package |= FINDS_WORKSPACE.contains(&name);
+        self.folder_access.lists_folders |= LISTS_FOLDERS.contains(&name);
+        self.folder_access.knows_own_folder |= name == "current_dir";
+        self.folder_access.leaves_package |= FINDS_WORKSPACE.contains(&name);
         self.goes_up |= GOES_UP.contains(&name);
         self.starts_programs |= STARTS_PROGRAMS.contains(&name);
     }
@@ -138,7 +138,7 @@ impl Vocabulary {
             .trim_end_matches(['/', '\\'])
             .rsplit(['/', '\\'])
             .next();
-        self.habits = self.habits.with(Habits {
+        self.folder_access = self.folder_access.with(FolderAccess {
             lists_folders: walks,
             knows_own_folder: walks
                 || [".", "./"].contains(&text)
@@ -163,14 +163,14 @@ impl Vocabulary {
     }
 
     /// Those of this file alone.
-    pub fn habits(&self) -> Habits {
-        let Habits {
+    pub fn folder_access(&self) -> FolderAccess {
+        let FolderAccess {
             lists_folders,
             knows_own_folder,
             leaves_package,
-        } = self.habits;
+        } = self.folder_access;
         let leaves_package = leaves_package || (knows_own_folder && self.goes_up);
-        Habits {
+        FolderAccess {
             lists_folders,
             knows_own_folder: knows_own_folder || leaves_package,
             leaves_package,
@@ -179,11 +179,15 @@ impl Vocabulary {
 
     /// Why this code could read the document or data file `subject`: by its name, its stem, its
     /// folder or its extension.
-    pub fn may_name(&self, subject: Subject<'_>, around: Surroundings<'_>) -> Option<String> {
+    pub fn may_name(
+        &self,
+        subject: RepositoryFile<'_>,
+        around: Surroundings<'_>,
+    ) -> Option<String> {
         // Plenty of code lists its own fixtures, or knows the extension `md`. That is too little
         // to run a whole suite for an entry in a changelog.
         let heeds_weak_signs = !is_changelog(subject.path);
-        let here = self.habits();
+        let here = self.folder_access();
         let by_extension = heeds_weak_signs
             || (here.lists_folders && here.knows_own_folder && around.can_reach(subject));
         let path = SplitPath::new(subject);
@@ -203,13 +207,13 @@ impl Vocabulary {
 
     /// Whether this code points at `subject` from outside its package. This asks for more than
     /// [`Self::may_name`], since the stems and folders of Rust files are everyday words.
-    pub fn points_at(&self, subject: Subject<'_>, around: Surroundings<'_>) -> bool {
+    pub fn points_at(&self, subject: RepositoryFile<'_>, around: Surroundings<'_>) -> bool {
         let path = SplitPath::new(subject);
-        let Habits {
+        let FolderAccess {
             lists_folders,
             leaves_package,
             ..
-        } = around.habits;
+        } = around.folder_access;
         let by_extension = leaves_package || (lists_folders && around.can_reach(subject));
         let names_it = |text: &String| {
             let pattern = PathPattern::new(text);
@@ -269,16 +273,20 @@ impl Vocabulary {
     }
 
     /// Why this code may reach `subject` without naming it.
-    fn may_come_across(&self, subject: Subject<'_>, around: Surroundings<'_>) -> Option<String> {
+    fn may_come_across(
+        &self,
+        subject: RepositoryFile<'_>,
+        around: Surroundings<'_>,
+    ) -> Option<String> {
         if self.is_unknown {
             return Some("could not be read".to_owned());
         }
-        let takes_part = self.habits.lists_folders || self.habits().knows_own_folder;
-        let Habits {
+        let takes_part = self.folder_access.lists_folders || self.folder_access().knows_own_folder;
+        let FolderAccess {
             lists_folders,
             knows_own_folder,
             ..
-        } = around.habits;
+        } = around.folder_access;
         (takes_part && lists_folders && knows_own_folder && around.can_reach(subject))
             .then(|| "may list a folder above it".to_owned())
     }
@@ -293,27 +301,27 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 mod tests {
     use super::*;
 
-    fn vocabulary(strings: &[&str], identifiers: &[&str]) -> Vocabulary {
-        let mut vocabulary = Vocabulary::default();
+    fn references(strings: &[&str], identifiers: &[&str]) -> FileReferences {
+        let mut references = FileReferences::default();
         for text in strings {
-            vocabulary.add_string(text);
+            references.add_string(text);
         }
         for name in identifiers {
-            vocabulary.add_identifier(name);
+            references.add_identifier(name);
         }
-        vocabulary
+        references
     }
 
     /// For a package in `folder` that has no other code than `code`.
-    fn alone_in<'a>(folder: &'a str, code: &Vocabulary) -> Surroundings<'a> {
+    fn alone_in<'a>(folder: &'a str, code: &FileReferences) -> Surroundings<'a> {
         Surroundings {
             folder,
-            habits: code.habits(),
+            folder_access: code.folder_access(),
         }
     }
 
-    fn in_a(path: &str) -> Subject<'_> {
-        Subject {
+    fn in_a(path: &str) -> RepositoryFile<'_> {
+        RepositoryFile {
             path,
             package_folder: if path.starts_with("crates/a/") {
                 "crates/a"
@@ -353,7 +361,7 @@ mod tests {
             ("{}/{}.{}", false),
             ("*.rs", false),
         ] {
-            let code = vocabulary(&[text], &[]);
+            let code = references(&[text], &[]);
             assert_eq!(
                 code.may_name(guide, alone_in("b", &code)).is_some(),
                 expected,
@@ -374,7 +382,7 @@ mod tests {
             (&["../CHANGELOG.md"], &[], false, true),
             (&["CARGO_MANIFEST_DIR"], &[], false, false),
         ] {
-            let code = vocabulary(strings, identifiers);
+            let code = references(strings, identifiers);
             assert_eq!(
                 code.may_name(in_a("README.md"), alone_in("", &code))
                     .is_some(),
@@ -389,7 +397,7 @@ mod tests {
             );
         }
         assert!(
-            Vocabulary::unknown()
+            FileReferences::unknown()
                 .may_name(in_a("CHANGELOG.md"), Surroundings::default())
                 .is_some()
         );
@@ -415,7 +423,7 @@ mod tests {
             (&["src/span.rs"], &[], false),
             (&["../a/tests"], &[], false),
         ] {
-            let code = vocabulary(strings, identifiers);
+            let code = references(strings, identifiers);
             assert_eq!(
                 code.points_at(span, alone_in("crates/b", &code)),
                 expected,
@@ -427,9 +435,9 @@ mod tests {
     #[test]
     fn a_program_is_started_by_a_command_or_named_by_a_path() {
         let programs = BTreeSet::from(["cli"]);
-        assert!(vocabulary(&[], &["Command"]).may_start(&programs));
-        assert!(vocabulary(&["../target/debug/cli.exe"], &[]).may_start(&programs));
-        assert!(vocabulary(&["target/debug/deps/libcli.so"], &[]).may_start(&programs));
-        assert!(!vocabulary(&["cli", "debug/other", "/etc/cli"], &["Path"]).may_start(&programs));
+        assert!(references(&[], &["Command"]).may_start(&programs));
+        assert!(references(&["../target/debug/cli.exe"], &[]).may_start(&programs));
+        assert!(references(&["target/debug/deps/libcli.so"], &[]).may_start(&programs));
+        assert!(!references(&["cli", "debug/other", "/etc/cli"], &["Path"]).may_start(&programs));
     }
 }
