@@ -83,6 +83,8 @@ pub enum Level {
 pub enum Place {
     /// A span of tiers.toml.
     Definitions(Span),
+    /// tiers.toml as a whole.
+    DefinitionsFile,
     /// A path relative to the workspace root.
     File(String),
 }
@@ -123,6 +125,21 @@ impl Finding {
     pub fn at(self, span: &Span) -> Self {
         Self {
             place: Some(Place::Definitions(span.clone())),
+            ..self
+        }
+    }
+
+    /// Points at the definition of a tier, if it has one in tiers.toml.
+    pub fn at_tier(self, span: Option<&Span>) -> Self {
+        Self {
+            place: span.cloned().map(Place::Definitions),
+            ..self
+        }
+    }
+
+    pub fn in_definitions_file(self) -> Self {
+        Self {
+            place: Some(Place::DefinitionsFile),
             ..self
         }
     }

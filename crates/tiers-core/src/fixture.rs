@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use crate::{
     check::guard::Guard,
-    config::{Definitions, Entry, Marker, MarkerFilter, Select, Settings, Tier},
+    config::{
+        Definitions, Entry, Marker, MarkerFilter, Select, Settings, Tier,
+        nextest::{NextestSettings, Table},
+    },
     cost::{Conditions, Costs, Measurement, Timings},
     filterset,
     filterset::{Filter, FilterExpr},
@@ -14,13 +17,16 @@ use crate::{
     workspace::{Package, Target, Workspace},
 };
 
+/// For definitions that come from no file.
+pub const SPAN: crate::Span = 0..1;
+
 const NOW: &str = "2030-06-15T12:00:00Z";
 
 /// Markers as name and filter (empty for none), tiers as name and `select`.
 pub fn definitions(markers: &[(&str, &str)], tiers: &[(&str, &str)]) -> Definitions {
     let marker = |&(name, filter): &(&str, &str)| Marker {
         name: name.into(),
-        span: 0..0,
+        span: SPAN,
         description: String::new(),
         filter: (!filter.is_empty()).then(|| MarkerFilter {
             filter: Filter::parse(filter).unwrap(),
@@ -152,6 +158,11 @@ pub fn entry(id: &str) -> Entry {
         scope: Scope::Test(id.parse().unwrap()),
         reason: None,
         until: None,
-        span: 0..0,
+        span: SPAN,
     }
+}
+
+/// Settings from the lines of a TOML table.
+pub fn nextest_settings(text: &str) -> NextestSettings {
+    toml_edit::de::from_str::<Table>(text).unwrap().into()
 }

@@ -96,16 +96,6 @@ impl Platform {
         Some(format!("cfg(target_os = \"{name}\")"))
     }
 
-    /// Whether the `platform` of a nextest override holds where this is both host and target.
-    pub fn may_be(&self, spec: &serde_json::Value) -> bool {
-        match spec {
-            serde_json::Value::Object(specs) => specs.values().all(|spec| self.may_be(spec)),
-            _ => spec
-                .as_str()
-                .is_some_and(|condition| self.may_satisfy(condition)),
-        }
-    }
-
     /// The operating system, which predicts a platform's tests better than its processor does.
     pub fn os(&self) -> &str {
         let known = ["android", "linux", "darwin", "windows", "freebsd"];

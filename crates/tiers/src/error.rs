@@ -32,9 +32,9 @@ impl SourceFile {
             + 1
     }
 
-    pub fn error(&self, span: Span, message: impl Display) -> Error {
+    pub fn error(&self, span: impl Into<Option<Span>>, message: impl Display) -> Error {
         Error {
-            place: Some(Box::new((self.clone(), span))),
+            place: Some(Box::new((self.clone(), span.into()))),
             ..Error::new(message)
         }
     }
@@ -46,7 +46,7 @@ pub struct Error {
     pub message: String,
     pub details: Vec<String>,
     pub help: Option<String>,
-    pub place: Option<Box<(SourceFile, Span)>>,
+    pub place: Option<Box<(SourceFile, Option<Span>)>>,
 }
 
 impl Error {

@@ -13,7 +13,7 @@ use crate::{
     id::TestId,
     inventory::Inventory,
     util::{
-        serialization::seconds,
+        serialization::Seconds,
         text::{count, join, list_or},
     },
 };
@@ -27,7 +27,7 @@ pub struct Observation {
     /// A marker says `observe = false`.
     pub opted_out: bool,
     pub passed: bool,
-    #[serde(rename = "cpu-seconds", with = "seconds")]
+    #[serde(rename = "cpu-seconds", with = "Seconds")]
     pub cpu: Duration,
     pub peak_memory_kib: u64,
 }

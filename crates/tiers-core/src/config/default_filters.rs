@@ -1,5 +1,6 @@
 //! The default filters in the user's own nextest config. They are read where they stand, each time.
 
+use super::nextest::PlatformSpec;
 use crate::{filterset::Filter, id::Platform};
 
 #[derive(Clone, Debug, Default)]
@@ -15,7 +16,7 @@ pub struct DefaultFilters {
 #[derive(Clone, Debug)]
 pub struct PlatformFilter {
     /// The override's `platform`, as it is written.
-    pub platform: serde_json::Value,
+    pub platform: PlatformSpec,
     pub filter: Filter,
 }
 
@@ -34,7 +35,7 @@ impl DefaultFilters {
         let rule = self
             .by_platform
             .iter()
-            .find(|rule| platform.may_be(&rule.platform))?;
+            .find(|rule| rule.platform.matches(platform))?;
         Some(&rule.filter)
     }
 

@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, time::Duration};
 
 use chrono::NaiveDate;
 
-use super::{DefaultFilters, RunIgnored, Tier};
+use super::{
+    DefaultFilters, RunIgnored, Tier,
+    nextest::{DEFAULT_PROFILE, NextestSettings},
+};
 use crate::{
     Span,
     config::{Select, effects::EffectPattern},
@@ -14,9 +17,6 @@ use crate::{
     util::glob::Glob,
     workspace::Build,
 };
-
-/// Settings that are passed through to nextest.
-pub type NextestTable = serde_json::Map<String, serde_json::Value>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Definitions {
@@ -36,12 +36,19 @@ pub struct Settings {
     pub ledger: String,
     pub justfile: Option<String>,
     pub docs: Option<String>,
-    pub ci_profile: Option<(String, Span)>,
+    pub ci_profile: Option<CiProfile>,
     pub live_counts: bool,
     /// Files that the user declares no test reads.
     pub docs_only: Vec<Glob>,
     /// Test binaries whose harness nextest cannot list. No listing or profile may touch them.
     pub unlisted: Vec<BinaryId>,
+}
+
+/// The value of `ci-profile`: the user's profile whose settings the CI variants get.
+#[derive(Clone, Debug)]
+pub struct CiProfile {
+    pub name: String,
+    pub span: Span,
 }
 
 #[derive(Clone, Debug)]
@@ -56,7 +63,7 @@ pub struct Marker {
     pub effects: Vec<EffectPattern>,
     pub forbids: Vec<EffectPattern>,
     pub observe: bool,
-    pub nextest: NextestTable,
+    pub nextest: NextestSettings,
 }
 
 #[derive(Clone, Debug)]
@@ -148,7 +155,7 @@ impl Definitions {
     pub fn tier_for(&self, name: &str, select: Select) -> Tier {
         Tier {
             name: name.into(),
-            span: 0..0,
+            span: None,
             description: String::new(),
             select,
             profile: name.into(),
@@ -161,7 +168,7 @@ impl Definitions {
             doctests: false,
             paths: None,
             ci: None,
-            nextest: NextestTable::new(),
+            nextest: NextestSettings::default(),
         }
     }
 
@@ -170,6 +177,22 @@ impl Definitions {
         Self {
             default_filters: self.default_filters.for_ci_variants(),
             ..self.clone()
+        }
+    }
+
+    /// The user's profiles whose overrides apply in a CI variant, in order of precedence.
+    pub fn user_profiles_of_ci_variants(&self) -> Vec<&str> {
+        match &self.settings.ci_profile {
+            Some(ci_profile) => vec![&ci_profile.name, DEFAULT_PROFILE],
+            None => vec![DEFAULT_PROFILE],
+        }
+    }
+
+    /// The names of the profiles that we render for `tier`.
+    pub fn rendered_profiles(&self, tier: &Tier) -> Vec<String> {
+        match self.settings.ci_profile {
+            Some(_) => tier.profiles_with_ci_variants(),
+            None => tier.plain_profiles(),
         }
     }
 

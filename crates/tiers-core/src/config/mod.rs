@@ -3,12 +3,13 @@
 mod default_filters;
 mod definitions;
 pub mod effects;
+pub mod nextest;
 pub mod select;
 mod tier;
 
 pub use default_filters::{DefaultFilters, PlatformFilter};
 pub use definitions::{
-    Definitions, Entry, Marker, MarkerFilter, NextestTable, Settings, StringLocation,
+    CiProfile, Definitions, Entry, Marker, MarkerFilter, Settings, StringLocation,
 };
 pub use select::Select;
 pub use tier::{CiJob, RunIgnored, Sharding, Tier, ci_variant_of};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::NextestTable;
+use super::nextest::NextestSettings;
 use crate::{
     Span,
     config::Select,
@@ -16,7 +16,8 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Tier {
     pub name: TierName,
-    pub span: Span,
+    /// `None` for a tier that stands for an expression on the command line.
+    pub span: Option<Span>,
     pub description: String,
     pub select: Select,
     pub profile: String,
@@ -29,7 +30,7 @@ pub struct Tier {
     pub doctests: bool,
     pub paths: Option<Vec<Glob>>,
     pub ci: Option<CiJob>,
-    pub nextest: NextestTable,
+    pub nextest: NextestSettings,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,13 +125,28 @@ impl Tier {
             })
     }
 
-    /// The tier's own profile and its shards, each followed by its CI twin if `twins`.
-    pub fn profiles(&self, twins: bool) -> Vec<String> {
-        let plain = std::iter::once(self.profile.clone()).chain(self.shard_profiles());
-        plain
-            .flat_map(|name| [Some(name.clone()), twins.then(|| ci_variant_of(&name))])
-            .flatten()
-            .collect()
+    /// The names of the tier's own profile and of its shards' profiles.
+    pub fn plain_profiles(&self) -> Vec<String> {
+        let mut names = vec![self.profile.clone()];
+        names.extend(self.shard_profiles());
+        names
+    }
+
+    /// Those names, each followed by the name of its CI variant.
+    pub fn profiles_with_ci_variants(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for name in self.plain_profiles() {
+            let ci_variant = ci_variant_of(&name);
+            names.extend([name, ci_variant]);
+        }
+        names
+    }
+
+    /// True if `name` is the tier's profile, that of a shard, or a CI variant of one of them.
+    pub fn has_profile(&self, name: &str) -> bool {
+        self.profiles_with_ci_variants()
+            .iter()
+            .any(|profile| profile == name)
     }
 }
 
@@ -183,7 +199,7 @@ mod tests {
         });
         assert_eq!(tier.matrix_profile(), "t-${{ matrix.shard }}-of-2");
         assert_eq!(
-            tier.profiles(true),
+            tier.profiles_with_ci_variants(),
             [
                 "t",
                 "t-ci",

@@ -10,7 +10,7 @@ use crate::{
     id::Platform,
     ledger::RecordedTier,
     util::{
-        serialization::{is_default, seconds},
+        serialization::{Seconds, is_default},
         text::{count, join},
     },
 };
@@ -22,7 +22,7 @@ const LOADED: f64 = 0.3;
 #[serde(rename_all = "kebab-case")]
 pub struct Measurement {
     /// From the first test's start to the last one's end. The budget is on this.
-    #[serde(rename = "seconds", with = "seconds")]
+    #[serde(rename = "seconds", with = "Seconds")]
     pub run: Duration,
     pub date: DateTime<Utc>,
     pub tests: usize,
@@ -32,18 +32,18 @@ pub struct Measurement {
         default,
         skip_serializing_if = "is_default",
         rename = "build-seconds",
-        with = "seconds"
+        with = "Seconds"
     )]
     pub build: Duration,
     #[serde(
         default,
         skip_serializing_if = "is_default",
         rename = "list-seconds",
-        with = "seconds"
+        with = "Seconds"
     )]
     pub list: Duration,
     /// The summed recorded costs of the members then, which shows later what has joined.
-    #[serde(rename = "costly-seconds", with = "seconds")]
+    #[serde(rename = "costly-seconds", with = "Seconds")]
     pub costly: Duration,
     pub conditions: Conditions,
     pub definition: RecordedTier,

@@ -6,7 +6,7 @@ use crate::{
     TestSet,
     config::Tier,
     id::{BinaryId, TestId},
-    inventory::Inventory,
+    inventory::{Inventory, changes::TestChange},
     workspace::Target,
 };
 
@@ -40,6 +40,15 @@ impl Costs {
             tests: exact,
             cheap: self.cheap.clone(),
         }
+    }
+
+    /// The recorded cost of the test that `change` is about, under its new name or its old one.
+    pub fn of_change(&self, change: &TestChange) -> Option<Duration> {
+        let under_old_name = || self.tests.get(change.paired_with.as_ref()?);
+        self.tests
+            .get(&change.test)
+            .or_else(under_old_name)
+            .copied()
     }
 
     /// Those of `members` that have a cost of their own.

@@ -167,7 +167,7 @@ fn any_member(
 
 /// nextest's parser recurses, so sizes are checked before it runs.
 fn check_size(text: &str) -> Result<(), SyntaxError> {
-    let refuse = |message: String| Err(SyntaxError::new(message, 0..0));
+    let refuse = |message: String| Err(SyntaxError::new(message, 0..text.len()));
     if text.matches('(').count() > MAX_TERMS {
         return refuse(format!(
             "a filter may have at most {MAX_TERMS} terms and other parentheses; \

@@ -22,7 +22,7 @@ fn first_tier(definitions: &Definitions, workspace: &Workspace, ids: &[&str]) ->
 
 fn filter_on_unix(definitions: &mut Definitions, filter: &str) {
     let rule = PlatformFilter {
-        platform: "cfg(unix)".into(),
+        platform: crate::config::nextest::PlatformSpec::Target("cfg(unix)".into()),
         filter: Filter::parse(filter).unwrap(),
     };
     definitions.default_filters.by_platform.push(rule);
@@ -70,7 +70,7 @@ fn every_selector_that_gave_a_marker_is_named() {
         scope,
         reason: Some("why".into()),
         until: "2030-01-01".parse().ok(),
-        span: 0..0,
+        span: crate::fixture::SPAN,
     };
     definitions.markers[0].entries =
         vec![entry(Scope::module("a io")), entry(Scope::module("a i"))];

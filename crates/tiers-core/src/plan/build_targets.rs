@@ -239,7 +239,7 @@ mod tests {
                 scope,
                 reason: None,
                 until: None,
-                span: 0..0,
+                span: crate::fixture::SPAN,
             })
             .into();
         let workspace = fixture::workspace(["a", "a::listed", "a::marked", "a::other", "a::whole"]);

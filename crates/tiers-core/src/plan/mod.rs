@@ -3,9 +3,11 @@
 pub mod build_targets;
 pub mod doctests;
 pub mod nextest_flags;
+pub mod overrides;
 pub mod pick;
 pub mod priority;
 pub mod programs;
 pub mod request;
 pub mod schedule;
 pub mod shard;
+pub mod tier_planner;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    config::{DefaultFilters, Marker, Tier},
+    config::{DefaultFilters, Marker, Tier, nextest::PlatformSpec},
     filterset::{Filter, FilterExpr, ladder, regex_literal, tests_named, verbatim},
     id::{BinaryId, BuildName, MarkerName, Platform, Scope},
     inventory::Inventory,
@@ -27,7 +27,7 @@ type MarkerAtPlace = (MarkerName, BuildName, Option<Platform>);
 pub struct FilterByPlatform {
     pub general: FilterExpr,
     /// Each with the `platform` of its override. The first that applies is the one to use.
-    pub by_platform: Vec<(serde_json::Value, FilterExpr)>,
+    pub by_platform: Vec<(PlatformSpec, FilterExpr)>,
 }
 
 /// What a marker's members depend on.
@@ -87,7 +87,7 @@ impl<'a> FiltersetWriter<'a> {
                 ..general
             };
             by_platform.push((
-                condition.into(),
+                PlatformSpec::Target(condition),
                 narrowed(place, filters.platform_filter_on(platform)),
             ));
         }
@@ -114,7 +114,10 @@ impl<'a> FiltersetWriter<'a> {
                 platform: Some(platform),
                 ..general
             };
-            by_platform.push((condition.into(), self.marker_at(marker, place)));
+            by_platform.push((
+                PlatformSpec::Target(condition),
+                self.marker_at(marker, place),
+            ));
         }
         FilterByPlatform {
             general: self.marker_at(marker, general),

@@ -4,14 +4,14 @@ use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
 use serde::Serialize;
 
-use crate::{TestSet, cost::COSTLY, id::Scope, inventory::Inventory, util::serialization::seconds};
+use crate::{TestSet, cost::COSTLY, id::Scope, inventory::Inventory, util::serialization::Seconds};
 
 /// A set of tests, weighed against the whole suite.
 #[derive(Clone, Debug, Serialize)]
 pub struct Share {
     pub name: String,
     pub tests: usize,
-    #[serde(with = "seconds")]
+    #[serde(with = "Seconds")]
     pub seconds: Duration,
     pub share: f64,
 }
@@ -22,7 +22,7 @@ pub struct Share {
 pub struct SetUp {
     pub module: String,
     pub tests: usize,
-    #[serde(rename = "seconds-each", with = "seconds")]
+    #[serde(rename = "seconds-each", with = "Seconds")]
     pub each: Duration,
 }
 

@@ -1,16 +1,24 @@
 //! How values are written in the ledger and in JSON results.
 
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
 /// For `skip_serializing_if`: stored files hold only what differs from the default.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// Durations as a number of seconds, to a tenth of a millisecond.
-pub mod seconds {
-    use std::time::Duration;
+/// For `#[serde(with = "Seconds")]`: writes a `Duration` as a number of seconds, to a tenth of a
+/// millisecond. It is a type and not a module, so that schemars can take its schema from it.
+#[cfg_attr(
+    feature = "schema",
+    derive(schemars::JsonSchema),
+    schemars(inline, with = "f64", description = "")
+)]
+pub struct Seconds;
 
-    use serde::{Deserialize, Deserializer, Serializer, de::Error};
-
+impl Seconds {
     /// Far above any real test, and low enough that no sum of them overflows.
     const MAX: f64 = 1e8;
 
@@ -19,24 +27,23 @@ pub mod seconds {
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-        match f64::deserialize(deserializer)? {
-            seconds @ 0.0..=MAX => Ok(Duration::from_micros((seconds * 1e6).round() as u64)),
-            seconds => Err(D::Error::custom(format!(
+        let seconds = f64::deserialize(deserializer)?;
+        if !(0.0..=Self::MAX).contains(&seconds) {
+            return Err(D::Error::custom(format!(
                 "{seconds} is not a plausible number of seconds"
-            ))),
+            )));
         }
+        Ok(Duration::from_micros((seconds * 1e6).round() as u64))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
 
     #[test]
     fn seconds_are_stored_to_a_tenth_of_a_millisecond() {
-        let contents = seconds::serialize(
+        let contents = Seconds::serialize(
             &Duration::from_micros(1_234_567),
             serde_json::value::Serializer,
         )
@@ -44,11 +51,11 @@ mod tests {
         assert_eq!(
             (
                 contents.to_string(),
-                seconds::deserialize(contents).unwrap()
+                Seconds::deserialize(contents).unwrap()
             ),
             ("1.2346".into(), Duration::from_micros(1_234_600))
         );
-        assert!(seconds::deserialize(serde_json::json!(-1.0)).is_err());
+        assert!(Seconds::deserialize(serde_json::json!(-1.0)).is_err());
     }
 
     #[test]

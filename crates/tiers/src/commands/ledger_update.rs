@@ -12,7 +12,7 @@ use crate::{
     formats::{ledger, ledger::LedgerContents, source::Sources},
     output::{Document, Outcome},
     session::{
-        checks, invocation::Invocation, listings::Listings, project::Project, render, writing,
+        checks, generated, invocation::Invocation, listings::Listings, project::Project, writing,
     },
     sys::edit::Edit,
 };
@@ -86,7 +86,7 @@ pub fn plan(project: &Project, contents: &LedgerContents, listed: &Listings) -> 
     let changes = TestChanges::between(&contents.ledger, &inventory, &sources);
     // The index goes last, so that it is never ahead of the rows.
     let mut edits = ledger::row_edits(project, &inventory.ledger)?;
-    edits.extend(render::edits(project, &inventory, contents)?);
+    edits.extend(generated::edits(project, &inventory, contents)?);
     for (label, timings) in contents.timings.iter().filter(|(label, _)| {
         contents
             .conflicts
@@ -117,7 +117,7 @@ fn describe(document: &mut Document, changes: &TestChanges, costs: &Costs) {
         .into_iter()
         .partition(|own| own.paired_with.is_some());
     let line = |change: &TestChange| {
-        let cost = change.cost(costs).filter(|_| change.crosses_tiers);
+        let cost = costs.of_change(change).filter(|_| change.crosses_tiers);
         let cost = cost
             .map(|cost| format!("; takes {}", format_time(cost)))
             .unwrap_or_default();

@@ -5,7 +5,7 @@ use crate::{
     error::Result,
     formats::ledger::LedgerContents,
     output::{Document, Outcome},
-    session::{invocation::Invocation, project::Project, render, writing},
+    session::{generated, invocation::Invocation, project::Project, writing},
     sys::edit::Edit,
 };
 
@@ -21,7 +21,7 @@ pub struct Args {
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let (project, _lock) = call.locked_project(!args.check)?;
     let contents = LedgerContents::read(&project)?;
-    let edits = render::edits(&project, &project.recorded(&contents.ledger), &contents)?;
+    let edits = generated::edits(&project, &project.recorded(&contents.ledger), &contents)?;
     let mut document = Document::default();
     if args.check && !edits.is_empty() {
         writing::check_config(&project, &edits)?;

@@ -13,9 +13,7 @@ use crate::{
         Column::{Name, Text},
         Document, Outcome,
     },
-    session::{
-        invocation::Invocation, listings::Listings, project::Project, recent, render, writing,
-    },
+    session::{invocation::Invocation, listings::Listings, project::Project, recent, writing},
     sys::{edit, edit::Edit, files},
 };
 
@@ -42,7 +40,11 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let inventory = listed.inventory(&project, &contents.ledger);
     // The ledger's costs, not the last run's: they move less, and so does the answer.
     let costs = timings.costs.per_test(&inventory);
-    let model_of = |tier: &_| render::model(&project, &inventory, tier, &timings.costs, &costs);
+    let model_of = |tier: &_| {
+        project
+            .planner(&inventory, &timings.costs)
+            .schedule(tier, &costs)
+    };
     let suggestion = suggest(&inventory, timings, &model_of, audit.as_ref());
 
     let mut document = describe(&suggestion);

@@ -2,43 +2,12 @@
 
 use std::{ops::Range, path::Path};
 
-use tiers_core::util::text::printable;
+use tiers_core::render::fence::Fence;
 
 use crate::{
     error::{Error, Result, SourceFile},
     sys::{edit::Edit, files, files::WRITTEN_BY_HAND},
 };
-
-#[derive(Clone, Copy)]
-pub struct Fence {
-    begin: &'static str,
-    end: &'static str,
-}
-
-impl Fence {
-    pub const HASH: Self = Self {
-        begin: "# BEGIN tiers: generated from tiers.toml, do not edit",
-        end: "# END tiers",
-    };
-    pub const MARKDOWN: Self = Self {
-        begin: "<!-- BEGIN tiers: generated from tiers.toml, do not edit -->",
-        end: "<!-- END tiers -->",
-    };
-
-    fn is_line(self, line: &str) -> bool {
-        [self.begin, self.end].contains(&line.trim())
-    }
-}
-
-/// One line of comment for a block behind [`Fence::HASH`], whatever `text` says.
-pub fn hash_comment(text: &str) -> String {
-    let line = format!("# {}", printable(text));
-    if Fence::HASH.is_line(&line) {
-        format!("# \"{}\"\n", text.trim())
-    } else {
-        line + "\n"
-    }
-}
 
 pub struct Fenced {
     path: String,
@@ -63,7 +32,7 @@ impl Fenced {
         let mut fences = Vec::new();
         let mut at = whole.len() - whole.trim_start_matches('\u{feff}').len();
         for line in whole[at..].split_inclusive('\n') {
-            if fence.is_line(line) {
+            if fence.matches_line(line) {
                 fences.push((line.trim() == fence.begin, at..at + line.len()));
             }
             at += line.len();
@@ -151,8 +120,15 @@ impl Fenced {
         }
     }
 
+    /// The length up to which a body is certain to keep the file within `max_bytes`.
+    pub fn room_for_body(&self, max_bytes: usize) -> usize {
+        let room = max_bytes.saturating_sub(self.with_body("\n").len());
+        // With Windows line ends, each line break takes two bytes.
+        room / files::with_line_ends_of(self.whole(), "\n").len()
+    }
+
     pub fn edit(&self, body: &str) -> Result<Option<Edit>> {
-        if let Some(line) = body.lines().find(|line| self.fence.is_line(line)) {
+        if let Some(line) = body.lines().find(|line| self.fence.matches_line(line)) {
             let message = format!(
                 "the block in {} cannot hold the line `{}`",
                 self.path,
@@ -179,6 +155,8 @@ fn is_same_but_for_spaces(one: &str, other: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use tiers_core::render::fence::hash_comment;
+
     use super::*;
 
     fn fenced(text: &str) -> Result<Fenced> {

@@ -7,34 +7,71 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tiers_core::config::select::is_name_char;
+use tiers_core::{
+    config::{Settings, select::is_name_char},
+    render::{fence::Fence, recipes::UserJustfile},
+};
 
+use super::fence::Fenced;
 use crate::{
     error::Result,
     sys::{files, files::WRITTEN_BY_HAND},
-    tools::just,
 };
 
-#[derive(Default)]
-pub struct UsersJustfile {
-    /// The user's recipes, aliases and modules, in the file and those that it imports.
-    pub names: BTreeSet<String>,
-    /// False only if recipes are certain to run in just's own choice of shell, which is `sh`.
-    pub may_set_shell: bool,
+/// A justfile that gets our recipes.
+pub struct Justfile {
+    pub file: Fenced,
+    pub users_part: UserJustfile,
+}
+
+impl Justfile {
+    /// `None` if the settings name no justfile.
+    pub fn read(root: &Path, settings: &Settings) -> Result<Option<Self>> {
+        let Some(configured_path) = &settings.justfile else {
+            return Ok(None);
+        };
+        let path = path_on_disk(root, configured_path)?;
+        let file = Fenced::read(root, &path, Fence::HASH)?;
+        let users_part = Scanner::scan(&root.join(&path), &file.outside().text)?;
+        Ok(Some(Self { file, users_part }))
+    }
+}
+
+/// True if just finds a file of this name by itself.
+pub fn is_default_name(name: &str) -> bool {
+    name.trim_start_matches('.')
+        .eq_ignore_ascii_case("justfile")
+}
+
+/// `path` with the capitalization that the file has on disk. just accepts any, and refuses a folder
+/// with two justfiles, so we must not create a second one.
+fn path_on_disk(root: &Path, path: &str) -> Result<String> {
+    let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+    let names = files::names_in(&root.join(folder))?;
+    let exact = names.iter().find(|found| *found == name);
+    match exact.or_else(|| names.iter().find(|found| found.eq_ignore_ascii_case(name))) {
+        Some(found) => Ok(format!("{folder}{found}")),
+        None => Ok(path.to_owned()),
+    }
+}
+
+/// Reads a justfile and its imports, line by line.
+struct Scanner {
+    found: UserJustfile,
     visited: BTreeSet<PathBuf>,
 }
 
-impl UsersJustfile {
-    pub fn read(path: &Path, text: &str) -> Result<Self> {
+impl Scanner {
+    fn scan(path: &Path, text: &str) -> Result<UserJustfile> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let mut users = Self {
-            // A file of any other name is there to be imported, by a file that we do not know.
-            may_set_shell: !just::is_default_name(&name),
+        let mut scanner = Self {
+            found: UserJustfile::default(),
             visited: path.canonicalize().into_iter().collect(),
-            ..Self::default()
         };
-        users.take_in(path, text)?;
-        Ok(users)
+        // A file of any other name is there to be imported, by a file that we do not know.
+        scanner.found.may_set_shell = !is_default_name(&name);
+        scanner.take_in(path, text)?;
+        Ok(scanner.found)
     }
 
     fn take_in(&mut self, path: &Path, text: &str) -> Result<()> {
@@ -60,11 +97,11 @@ impl UsersJustfile {
                 _ if rest.trim_start().starts_with(":=") => {}
                 "import" if rest.contains(['\'', '"']) => self.import(path, rest)?,
                 "set" => {
-                    self.may_set_shell |=
+                    self.found.may_set_shell |=
                         second.is_empty() || second.contains("shell") || second.contains("script")
                 }
-                "alias" | "mod" => _ = self.names.insert(second.to_owned()),
-                name => _ = self.names.insert(name.to_owned()),
+                "alias" | "mod" => _ = self.found.names.insert(second.to_owned()),
+                name => _ = self.found.names.insert(name.to_owned()),
             }
         }
         Ok(())
@@ -73,7 +110,7 @@ impl UsersJustfile {
     /// `rest` is what follows the word `import`.
     fn import(&mut self, from: &Path, rest: &str) -> Result<()> {
         // An optional file may be on some machines only.
-        self.may_set_shell |= rest.trim_start().starts_with('?');
+        self.found.may_set_shell |= rest.trim_start().starts_with('?');
         let written = rest.split(['\'', '"']).nth(1).unwrap_or_default();
         let Some(path) = from
             .with_file_name(written)
@@ -81,7 +118,7 @@ impl UsersJustfile {
             .ok()
             .filter(|path| path.is_file())
         else {
-            self.may_set_shell = true;
+            self.found.may_set_shell = true;
             return Ok(());
         };
         if self.visited.insert(path.clone()) {
@@ -103,8 +140,8 @@ fn split_name(text: &str) -> (&str, &str) {
 mod tests {
     use super::*;
 
-    fn read(text: &str) -> UsersJustfile {
-        UsersJustfile::read(Path::new("nowhere/Justfile"), text).unwrap()
+    fn read(text: &str) -> UserJustfile {
+        Scanner::scan(Path::new("nowhere/Justfile"), text).unwrap()
     }
 
     #[test]

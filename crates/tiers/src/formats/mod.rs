@@ -9,4 +9,5 @@ pub mod listing;
 pub mod marks;
 pub mod nextest_config;
 pub mod source;
+mod toml_error;
 pub mod workflow;

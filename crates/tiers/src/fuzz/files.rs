@@ -6,14 +6,17 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use tiers_core::{cost::DEFAULT_LABEL, filterset::Filter, report::suggest::suggest};
+use tiers_core::{
+    config::nextest::NEXTEST_CONFIG_PATH, cost::DEFAULT_LABEL, filterset::Filter,
+    report::suggest::suggest,
+};
 
 use crate::{
     commands::{ledger_update, report},
     error::{Context, Error, Result},
     formats::{junit::Run, ledger::LedgerContents},
     output::{Document, Format, Outcome},
-    session::{invocation::Invocation, listings::Listings, project::Project, render},
+    session::{invocation::Invocation, listings::Listings, project::Project},
     sys::files,
     tools::cargo::{Cargo, Members},
 };
@@ -133,7 +136,11 @@ impl Harness {
             &inventory,
         );
         let costs = timings.costs.per_test(&inventory);
-        let model_of = |tier: &_| render::model(project, &inventory, tier, &timings.costs, &costs);
+        let model_of = |tier: &_| {
+            project
+                .planner(&inventory, &timings.costs)
+                .schedule(tier, &costs)
+        };
         suggest(&inventory, &timings, &model_of, None);
         let (html, label) = (Some(self.0.join("page.html")), DEFAULT_LABEL.to_owned());
         report::of(
@@ -150,13 +157,13 @@ impl Harness {
 }
 
 fn check_filters(project: &Project) -> Result<()> {
-    let text = files::read_required(&project.root.join(crate::formats::nextest_config::PATH))?;
+    let text = files::read_required(&project.root.join(NEXTEST_CONFIG_PATH))?;
     let config: toml_edit::DocumentMut = text.parse().context("the config")?;
     for profile in project
         .definitions
         .tiers
         .iter()
-        .flat_map(|tier| tier.profiles(false))
+        .flat_map(|tier| tier.plain_profiles())
     {
         let filter = config["profile"][&profile]["default-filter"]
             .as_str()

@@ -13,16 +13,12 @@ use tiers_core::{
     id::TestId,
     inventory::Inventory,
     ledger::{Ledger, Row},
+    render::fence::Fence,
     workspace::Workspace,
 };
 
 use crate::{
-    formats::{
-        fence::{Fence, Fenced},
-        marks,
-        source::Outline,
-        workflow,
-    },
+    formats::{fence::Fenced, marks, source::Outline, workflow},
     output::escape,
 };
 
@@ -121,7 +117,7 @@ fn script(text: &str) {
     let claim = CiJob {
         workflow: "ci.yml".into(),
         job: "full".into(),
-        span: 0..0,
+        span: 0..1,
     };
     ci::drift(
         &inventory,

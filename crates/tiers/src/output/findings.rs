@@ -64,7 +64,7 @@ impl Printer {
     pub fn error(&self, error: &Error) -> String {
         let mut group = Group::with_title(Severity::ERROR.primary_title(printable(&error.message)));
         if let Some((source, span)) = error.place.as_deref() {
-            group = point_at(group, source, span);
+            group = point_at(group, source, span.as_ref());
         }
         self.render(
             group,
@@ -103,7 +103,8 @@ impl Printer {
                 .id(finding.code.as_str()),
         );
         let group = match &finding.place {
-            Some(Place::Definitions(span)) => point_at(group, definitions, span),
+            Some(Place::Definitions(span)) => point_at(group, definitions, Some(span)),
+            Some(Place::DefinitionsFile) => group.element(Origin::path(&definitions.path)),
             Some(Place::File(path)) => group.element(Origin::path(path)),
             None => group,
         };
@@ -147,10 +148,10 @@ impl Printer {
     }
 }
 
-fn point_at<'a>(group: Group<'a>, source: &'a SourceFile, span: &Span) -> Group<'a> {
-    if *span == (0..0) || source.text.get(span.clone()).is_none() {
+fn point_at<'a>(group: Group<'a>, source: &'a SourceFile, span: Option<&Span>) -> Group<'a> {
+    let Some(span) = span.filter(|&span| source.text.get(span.clone()).is_some()) else {
         return group.element(Origin::path(&source.path));
-    }
+    };
     group.element(
         Snippet::source(&*source.text)
             .path(&source.path)
@@ -167,6 +168,7 @@ fn location<'a>(
             Some(&definitions.path),
             Some(definitions.line_at(span.start)),
         ),
+        Some(Place::DefinitionsFile) => (Some(&definitions.path), Some(1)),
         Some(Place::File(path)) => (Some(path), None),
         None => (None, None),
     }

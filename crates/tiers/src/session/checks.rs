@@ -12,8 +12,8 @@ use tiers_core::{
 
 use crate::{
     error::Result,
-    formats::workflow,
-    session::{project::Project, render::recipes::Justfile},
+    formats::{justfile::Justfile, workflow},
+    session::project::Project,
     sys::files,
 };
 
@@ -42,7 +42,8 @@ pub fn findings(
         match claimed_job(project, tier, claim)? {
             Err(gone) => findings.push(gone),
             Ok(job) => {
-                let recipes = Justfile::read(project)?.map(|own| own.generated(project));
+                let recipes = Justfile::read(&project.root, &project.definitions.settings)?
+                    .map(|justfile| justfile.users_part.generated_recipes(&project.definitions));
                 findings.extend(ci::drift(
                     inventory,
                     tier,

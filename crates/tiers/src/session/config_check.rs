@@ -4,20 +4,19 @@ use std::process::Stdio;
 
 use nextest_metadata::NextestExitCode;
 use serde_json::{Value, json};
-use tiers_core::config::NextestTable;
+use tiers_core::{
+    config::nextest::{NEXTEST_CONFIG_PATH, NextestSettings, Override, Profile},
+    render::toml,
+};
 
 use crate::{
     error::{Error, Result},
-    formats::{
-        definitions::{
-            nextest_keys,
-            nextest_keys::{Section, Setting, UnknownKey},
-        },
-        nextest_config,
-        nextest_config::object,
+    formats::definitions::{
+        nextest_keys,
+        nextest_keys::{Section, Setting, UnknownKey},
     },
     output::progress,
-    session::{project::Project, render::toml},
+    session::project::Project,
     sys::{edit::Edit, process, temp::Scratch},
 };
 
@@ -100,7 +99,10 @@ fn check_setting(project: &Project, setting: &Setting<'_>) -> Result<()> {
     else {
         return Ok(());
     };
-    if is_refused(project, &toml::document(&declarations(project), &[]))? {
+    if is_refused(
+        project,
+        &toml::config_text(&project.nextest.declarations_only()),
+    )? {
         return Ok(());
     }
     let span = setting.span(&project.source, None);
@@ -110,35 +112,34 @@ fn check_setting(project: &Project, setting: &Setting<'_>) -> Result<()> {
         .details(message))
 }
 
-/// The parts of the user's config that one of our settings may rely on.
-fn declarations(project: &Project) -> NextestTable {
-    let mut table = project.nextest.table.clone();
-    table.retain(|key, _| ["experimental", "test-groups"].contains(&key.as_str()));
-    table
-}
-
 /// A config that has nothing but `setting`, with `value` in place of its own.
 fn with_only(project: &Project, setting: &Setting<'_>, value: &Value) -> String {
-    let profile = match setting.section {
-        Section::Markers => json!({ "overrides": [{ "filter": "all()", setting.key: value }] }),
-        Section::Tiers => json!({ setting.key: value }),
-    };
-    let mut table = declarations(project);
-    table.extend(object(json!({ "profile": { "tier": profile } })));
-    toml::document(&table, &[])
+    let mut settings = NextestSettings::default();
+    settings.set(setting.key, value.clone());
+    let mut profile = Profile::default();
+    match setting.section {
+        Section::Markers => profile.overrides.push(Override {
+            filter: Some("all()".to_owned()),
+            settings,
+            ..Override::default()
+        }),
+        Section::Tiers => profile.settings = settings,
+    }
+    let mut config = project.nextest.declarations_only();
+    config.profiles.insert("tier".to_owned(), profile);
+    toml::config_text(&config)
 }
 
 /// The user's config with our profiles empty, since theirs may inherit from them.
 fn users_part(project: &Project) -> String {
-    let has_twins = project.definitions.settings.ci_profile.is_some();
-    let mut text = project.nextest.file.outside().text.to_string();
+    let mut text = project.nextest_file.outside().text.to_string();
     for profile in project
         .definitions
         .tiers
         .iter()
-        .flat_map(|tier| tier.profiles(has_twins))
+        .flat_map(|tier| project.definitions.rendered_profiles(tier))
     {
-        text += &format!("\n{}", toml::profile(&profile, toml_edit::Table::new()));
+        text += &format!("\n{}", toml::empty_profile_text(&profile));
     }
     text
 }
@@ -179,7 +180,7 @@ fn load(project: &Project, text: &str) -> Result<Verdict> {
         Some(0) => Verdict::Loads,
         Some(NextestExitCode::SETUP_ERROR) => {
             let message = String::from_utf8_lossy(&output.stderr)
-                .replace(&*draft.0.to_string_lossy(), nextest_config::PATH);
+                .replace(&*draft.0.to_string_lossy(), NEXTEST_CONFIG_PATH);
             Verdict::Refused(
                 message
                     .lines()

@@ -15,13 +15,14 @@ use tiers_core::{
     id::TestId,
     inventory::Inventory,
     plan::{nextest_flags::Role, request::RunRequest},
+    render::junit_report_path,
     workspace::Build,
 };
 
 use crate::{
     error::Result,
     formats::junit::Run,
-    session::{project::Project, recent, render::renderer::report_path},
+    session::{project::Project, recent},
     sys::files::Stamp,
 };
 
@@ -42,8 +43,13 @@ impl Failures {
         let tiers = &project.definitions.tiers;
         let mut new_runs: Vec<(&Tier, Run)> = Vec::new();
         for tier in tiers {
-            for profile in tier.profiles(true) {
-                let path = report_path(project, tier, &profile);
+            for profile in tier.profiles_with_ci_variants() {
+                let path = project.root.join(junit_report_path(
+                    &project.definitions,
+                    &project.nextest,
+                    tier,
+                    &profile,
+                ));
                 // A killed run can leave half a report.
                 let Some(run) = failures
                     .note_report(&path)
@@ -53,9 +59,7 @@ impl Failures {
                     continue;
                 };
                 // With an absolute `junit.path`, all profiles write the same file.
-                let named = tiers
-                    .iter()
-                    .find(|tier| tier.profiles(true).contains(&run.name));
+                let named = tiers.iter().find(|tier| tier.has_profile(&run.name));
                 new_runs.push((named.unwrap_or(tier), run));
             }
         }

@@ -7,8 +7,7 @@ use crate::{
     formats::{
         definitions,
         definitions::{IN_CONFIG, IN_XTASK},
-        ledger,
-        nextest_config::UserConfig,
+        ledger, nextest_config,
     },
     session::{config_check, project::Project},
     sys::{process, temp},
@@ -70,8 +69,9 @@ impl Invocation {
             mut workspace,
             json,
         } = members;
-        let nextest = UserConfig::read(&root)?;
-        let definitions = definitions::parse(&source, &workspace, &nextest)?;
+        let nextest_file = nextest_config::read_file(&root)?;
+        let nextest = nextest_config::parse(&nextest_file)?;
+        let definitions = definitions::parse(&source, &workspace, &nextest_file, &nextest)?;
         let cargo = Cargo {
             folder: root.clone(),
             ..self.cargo.clone()
@@ -83,7 +83,7 @@ impl Invocation {
         {
             manifest::read_bench_keys(&root, &mut workspace)?;
         }
-        if definitions.needs_dependency_graph() || nextest.file.outside().text.contains("deps(") {
+        if definitions.needs_dependency_graph() || nextest_file.outside().text.contains("deps(") {
             let graph = cargo.local_packages(&json, &workspace, None)?.graph();
             workspace.set_graph(graph);
         }
@@ -98,6 +98,7 @@ impl Invocation {
             source,
             definitions,
             nextest,
+            nextest_file,
             nextest_version: None,
         };
         if project.workspace.needs_resolved_graphs() {

@@ -3,20 +3,19 @@
 use std::path::PathBuf;
 
 use tiers_core::{
-    config::{Definitions, Select, Tier},
+    config::{Definitions, Select, Tier, nextest::NextestConfig},
+    cost::Costs,
     id::Platform,
     inventory::Inventory,
     ledger::Ledger,
+    plan::tier_planner::TierPlanner,
     util::text::did_you_mean,
     workspace::Workspace,
 };
 
 use crate::{
     error::{Error, Result, SourceFile},
-    formats::{
-        definitions,
-        nextest_config::{UserConfig, UserProfile},
-    },
+    formats::{definitions, fence::Fenced},
     sys::temp,
     tools::{cargo, cargo::Cargo, nextest::Version},
 };
@@ -34,7 +33,8 @@ pub struct Project {
     pub metadata_json: String,
     pub source: SourceFile,
     pub definitions: Definitions,
-    pub nextest: UserConfig,
+    pub nextest: NextestConfig,
+    pub nextest_file: Fenced,
     /// If it has been asked for already, and will do.
     pub nextest_version: Option<Version>,
 }
@@ -43,7 +43,12 @@ impl Project {
     /// Swaps in definitions that are about to be written.
     pub fn redefine(&mut self, text: &str) -> Result<()> {
         self.source = SourceFile::new(&self.source.path, text);
-        self.definitions = definitions::parse(&self.source, &self.workspace, &self.nextest)?;
+        self.definitions = definitions::parse(
+            &self.source,
+            &self.workspace,
+            &self.nextest_file,
+            &self.nextest,
+        )?;
         Ok(())
     }
 
@@ -72,26 +77,16 @@ impl Project {
         self.inventory(ledger.clone(), ledger.nearest_platform(&cargo::host()))
     }
 
-    /// The user's profile whose settings the CI twins carry.
-    pub fn ci_profile(&self) -> Option<UserProfile> {
-        self.definitions
-            .settings
-            .ci_profile
-            .as_ref()
-            .map(|(name, _)| self.nextest.profile(name))
-    }
-
-    /// The user's profiles whose settings reach one of ours, nearest first.
-    pub fn user_profiles(&self, for_twin: bool) -> Vec<&str> {
-        let ci = self
-            .definitions
-            .settings
-            .ci_profile
-            .iter()
-            .filter(|_| for_twin);
-        ci.map(|(name, _)| name.as_str())
-            .chain(["default"])
-            .collect()
+    pub fn planner<'a>(
+        &'a self,
+        inventory: &'a Inventory<'a>,
+        recorded_costs: &'a Costs,
+    ) -> TierPlanner<'a> {
+        TierPlanner {
+            inventory,
+            nextest: &self.nextest,
+            recorded_costs,
+        }
     }
 
     pub fn tier(&self, name: &str) -> Result<&Tier> {

@@ -2,9 +2,11 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
+use tiers_core::config::nextest::NEXTEST_CONFIG_PATH;
+
 use crate::{
     error::Result,
-    formats::{ledger, nextest_config},
+    formats::ledger,
     session::{config_check, project::Project},
     sys::{edit, edit::Edit},
     tools::just,
@@ -25,7 +27,7 @@ pub fn write(project: &Project, edits: &[Edit]) -> Result<()> {
 
 /// Fails if `edits` would leave a config that nextest refuses. It writes no tracked file.
 pub fn check_config(project: &Project, edits: &[Edit]) -> Result<()> {
-    match edits.iter().find(|edit| edit.path == nextest_config::PATH) {
+    match edits.iter().find(|edit| edit.path == NEXTEST_CONFIG_PATH) {
         Some(edit) => config_check::check_edit(project, edit),
         None => Ok(()),
     }
@@ -46,7 +48,7 @@ fn folders_written(project: &Project, edits: &[Edit]) -> BTreeSet<PathBuf> {
         .chain(&settings.docs)
         .map(String::as_str);
     let edited = edits.iter().map(|edit| edit.path.as_str());
-    for file in [nextest_config::PATH, &project.source.path]
+    for file in [NEXTEST_CONFIG_PATH, &project.source.path]
         .into_iter()
         .chain(generated)
         .chain(edited)

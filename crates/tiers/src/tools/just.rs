@@ -11,12 +11,6 @@ use crate::{
     sys::{edit, edit::Edit},
 };
 
-/// Whether just finds a file of this name by itself.
-pub fn is_default_name(name: &str) -> bool {
-    name.trim_start_matches('.')
-        .eq_ignore_ascii_case("justfile")
-}
-
 /// Fails if just, where it is installed, reads the justfile now and would not after `edit`.
 pub fn check_edit(root: &Path, edit: &Edit) -> Result<()> {
     let Some(message) = refusal(root, &edit.path, edit.after.as_deref().unwrap_or_default())?

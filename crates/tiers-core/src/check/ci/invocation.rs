@@ -182,7 +182,7 @@ impl<'a> CommandMatcher<'a> {
             .tiers
             .iter()
             .filter(|other| other.name != self.tier.name);
-        if others.any(|other| other.profiles(true).iter().any(|own| own == profile)) {
+        if others.any(|other| other.has_profile(profile)) {
             Verdict::Unrelated
         } else {
             Verdict::Stranger(format!("it runs profile `{profile}`"))

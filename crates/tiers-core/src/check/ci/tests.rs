@@ -38,7 +38,7 @@ fn verdict_with(script: &str, shards: &[&str], change: impl Fn(&mut Tier, &mut J
     let ci = CiJob {
         workflow: "ci.yml".into(),
         job: "test".into(),
-        span: 0..0,
+        span: crate::fixture::SPAN,
     };
     match drift(
         &inventory,
@@ -190,7 +190,7 @@ fn a_run_like_cis_must_leave_a_fifth_of_the_timeout() {
     let ci = CiJob {
         workflow: "ci.yml".into(),
         job: "test".into(),
-        span: 0..0,
+        span: crate::fixture::SPAN,
     };
     let fix = |label: &str, run_ms| {
         let mut timings = fixture::timings(&tier, run_ms, 1);
@@ -229,7 +229,7 @@ fn a_step_that_may_not_run_does_not_count() {
         let ci = CiJob {
             workflow: "ci.yml".into(),
             job: "test".into(),
-            span: 0..0,
+            span: crate::fixture::SPAN,
         };
         drift(
             &inventory,

@@ -49,7 +49,7 @@ impl Guard<'_> {
         };
         findings
             .into_iter()
-            .map(|finding| finding.at(&tier.span))
+            .map(|finding| finding.at_tier(tier.span.as_ref()))
             .collect()
     }
 

@@ -46,7 +46,7 @@ impl Guard<'_> {
                     format!("{} in no tier", count(untiered.len(), "test")),
                     fix,
                 )
-                .at(&(0..0))
+                .in_definitions_file()
                 .with_tests(untiered),
             );
         }
@@ -108,7 +108,7 @@ impl Guard<'_> {
                     format!("tier `{}` would run nothing", tier.name),
                     fix,
                 )
-                .at(&tier.span),
+                .at_tier(tier.span.as_ref()),
             );
         }
         let max = tier.max_tests.filter(|&max| here > max)?;
@@ -123,7 +123,7 @@ impl Guard<'_> {
                 message,
                 "mark some tests out of the tier, or raise `max-tests`",
             )
-            .at(&tier.span),
+            .at_tier(tier.span.as_ref()),
         )
     }
 }

@@ -44,16 +44,16 @@ impl Guard<'_> {
         }
         let finding = |part: &&Expr<Term>| {
             let terms = part.leaves();
-            let span = terms
-                .first()
-                .zip(terms.last())
-                .map_or(0..0, |(first, last)| first.span.start..last.span.end);
+            let span = match (terms.first(), terms.last()) {
+                (Some(first), Some(last)) => placed.place.of(&(first.span.start..last.span.end)),
+                _ => placed.place.whole.clone(),
+            };
             self.one_dead(
                 marker,
                 &quote(part),
                 Near::new(self.inventory, marker).term(part),
             )
-            .at(&placed.place.of(&span))
+            .at(&span)
         };
         dead.iter().map(finding).collect()
     }

@@ -3,13 +3,10 @@
 mod comparison;
 pub(crate) mod renames;
 
-use std::time::Duration;
-
 use comparison::Comparison;
 use serde::Serialize;
 
 use crate::{
-    cost::Costs,
     id::{TestId, TierName},
     inventory::{
         Inventory,
@@ -52,14 +49,6 @@ impl TestChange {
     pub fn title(&self) -> String {
         let old = self.paired_with.as_ref().map(|old| format!(" (was {old})"));
         format!("{}{}", self.test, old.unwrap_or_default())
-    }
-
-    /// Its own cost, under either name.
-    pub fn cost(&self, costs: &Costs) -> Option<Duration> {
-        [&self.test]
-            .into_iter()
-            .chain(&self.paired_with)
-            .find_map(|id| costs.tests.get(id).copied())
     }
 }
 
@@ -133,6 +122,8 @@ fn tiers(names: &[TierName]) -> String {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
     use crate::{
         fixture,
@@ -244,7 +235,7 @@ mod tests {
             ..
         } = TestChanges::between(&before, &now, &Gated).with_renames_as_moves();
         let costs = fixture::costs(&[("a soak::y", 900)]);
-        assert_eq!(moved[0].cost(&costs), Some(Duration::from_millis(900)));
+        assert_eq!(costs.of_change(&moved[0]), Some(Duration::from_millis(900)));
         let line =
             |own: &TestChange| format!("{}: {} {}", own.title(), own.detail, own.crosses_tiers);
         assert_eq!(

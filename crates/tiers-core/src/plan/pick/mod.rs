@@ -112,15 +112,22 @@ fn why_picked(
     }
 }
 
-/// The members whose tests a change can affect, or the reason why that may be all of them.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Affected<'a> {
+    Packages(BTreeSet<&'a str>),
+    /// Any package may be affected, for this reason.
+    Everything(String),
+}
+
+/// The workspace members whose tests a change can affect.
 pub fn affected_packages<'a>(
     diff: &Diff,
     definitions: &Definitions,
     workspace: &'a Workspace,
-) -> Result<BTreeSet<&'a str>, String> {
+) -> Affected<'a> {
     let change = match diff {
         Diff::Known(change) => change,
-        Diff::Unknown(why) => return Err(why.clone()),
+        Diff::Unknown(why) => return Affected::Everything(why.clone()),
     };
     let analysis = Analysis {
         change,
@@ -142,7 +149,7 @@ pub fn affected_packages<'a>(
                 changed.extend(readers);
             }
             Impact::Code(readers) => changed.extend(readers),
-            Impact::Everything(why) => return Err(format!("{} {why}", file.path)),
+            Impact::Everything(why) => return Affected::Everything(format!("{} {why}", file.path)),
         }
     }
     // A test can run any program in the target folder, and have cargo build any library, without
@@ -160,7 +167,7 @@ pub fn affected_packages<'a>(
             .into_iter()
             .filter(|reader| reader.part != TargetGroup::BuildScript),
     );
-    Ok(with_dependents(change, workspace, &changed))
+    Affected::Packages(with_dependents(change, workspace, &changed))
 }
 
 /// The names of the programs that are built from `changed` code.

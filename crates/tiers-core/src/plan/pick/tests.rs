@@ -120,7 +120,10 @@ fn verdict_on(change: ChangeSet) -> (String, String) {
     let packages = affected_packages(&diff, &definitions(), &workspace);
     (
         tiers,
-        packages.map_or("all".to_owned(), |packages| join(packages, " ")),
+        match packages {
+            Affected::Packages(packages) => join(packages, " "),
+            Affected::Everything(_) => "all".to_owned(),
+        },
     )
 }
 

@@ -10,14 +10,10 @@ pub use planner::plan;
 use crate::{
     TestSet,
     config::{Sharding, Tier},
-    filterset,
-    filterset::FilterExpr,
-    id::{Scope, TestId},
+    id::TestId,
     inventory::Inventory,
     ledger::RecordedTier,
     plan::schedule::ScheduleModel,
-    render::FiltersetWriter,
-    util::expr::Expr,
 };
 
 /// Shards are numbered from 0 here, and from 1 wherever a person sees them.
@@ -50,7 +46,7 @@ impl ShardPlan {
             && self.ids.keys().all(|id| !self.names.contains_key(&id.name))
     }
 
-    fn range_of(&self, name: &str) -> usize {
+    pub(crate) fn range_of(&self, name: &str) -> usize {
         self.boundaries
             .partition_point(|boundary| boundary.as_str() <= name)
     }
@@ -101,40 +97,6 @@ impl ShardPlan {
         };
         !old.measured || slowest(self) + crate::cost::COSTLY < slowest(old) * 93 / 100
     }
-
-    /// The filterset of one shard, before it is intersected with the tier's.
-    pub fn spelling(&self, shard: usize, filterset_writer: &FiltersetWriter<'_>) -> FilterExpr {
-        let pins = |keep: &dyn Fn(usize, usize) -> bool| {
-            let names = self
-                .names
-                .iter()
-                .filter(|(name, to)| keep(self.range_of(name), **to))
-                .map(|(name, _)| &**name);
-            let ids = self
-                .ids
-                .iter()
-                .filter(|(id, to)| keep(self.range_of(&id.name), **to))
-                .map(|(id, _)| Scope::Test(id.clone()));
-            Expr::or([
-                filterset::tests_named(names),
-                filterset_writer.scopes(&ids.collect()),
-            ])
-        };
-        let from = shard.checked_sub(1).map_or(Expr::Const(true), |previous| {
-            filterset::tests_sorting_from(&self.boundaries[previous])
-        });
-        let beyond = self
-            .boundaries
-            .get(shard)
-            .map_or(Expr::Const(false), |boundary| {
-                filterset::tests_sorting_from(boundary)
-            });
-        let leaving = pins(&|home, to| home == shard && to != shard);
-        Expr::or([
-            Expr::and([from, !beyond, !leaving]),
-            pins(&|home, to| home != shard && to == shard),
-        ])
-    }
 }
 
 /// nextest's own ways to split a run, for comparison.
@@ -171,8 +133,9 @@ impl Partition {
 mod tests {
     use super::*;
     use crate::{
-        fixture,
+        filterset, fixture,
         plan::{priority::Priorities, schedule::SchedulingRules},
+        render::FiltersetWriter,
     };
 
     const TWO: Sharding = Sharding {
@@ -280,7 +243,11 @@ mod tests {
             names: [("c".into(), 0)].into(),
             ..old
         };
-        let text = filterset::to_text(&pinned.spelling(0, &FiltersetWriter::new(&inventory)));
+        let text = filterset::to_text(&crate::render::shard_filter(
+            &pinned,
+            0,
+            &FiltersetWriter::new(&inventory),
+        ));
         assert_eq!(text.matches("test(=c)").count(), 1);
         let three = ShardPlan {
             boundaries: vec!["a".into(), "b".into()],
@@ -288,8 +255,12 @@ mod tests {
             ..new
         };
         assert!(
-            !filterset::to_text(&three.spelling(1, &FiltersetWriter::new(&inventory)))
-                .contains("test(=c)")
+            !filterset::to_text(&crate::render::shard_filter(
+                &three,
+                1,
+                &FiltersetWriter::new(&inventory)
+            ))
+            .contains("test(=c)")
         );
     }
 }

@@ -241,9 +241,11 @@ mod tests {
             .iter()
             .enumerate()
         {
-            let filter = Filter::parse(&filterset::to_text(
-                &plan.spelling(shard, &FiltersetWriter::new(&inventory)),
-            ))
+            let filter = Filter::parse(&filterset::to_text(&crate::render::shard_filter(
+                &plan,
+                shard,
+                &FiltersetWriter::new(&inventory),
+            )))
             .unwrap();
             assert_eq!(inventory.matching(&filter.expr), *expected);
             later

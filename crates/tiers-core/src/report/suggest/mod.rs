@@ -18,7 +18,7 @@ use crate::{
     id::{MarkerName, Scope, TestId, TierName},
     inventory::Inventory,
     plan::schedule::ScheduleModel,
-    util::{serialization::seconds, text::format_time},
+    util::{serialization::Seconds, text::format_time},
 };
 
 #[derive(Debug, Default, Serialize)]
@@ -48,9 +48,9 @@ fn as_text<S: serde::Serializer>(scope: &Scope, serializer: S) -> Result<S::Ok, 
 pub struct Projection {
     pub tier: TierName,
     pub tests: usize,
-    #[serde(with = "seconds")]
+    #[serde(with = "Seconds")]
     pub seconds: Duration,
-    #[serde(rename = "budget-seconds", with = "seconds")]
+    #[serde(rename = "budget-seconds", with = "Seconds")]
     pub budget: Duration,
     pub workers: usize,
 }

@@ -20,9 +20,9 @@ use crate::{
     formats::{junit::Run, ledger::LedgerContents},
     output,
     output::Outcome,
-    session::{invocation::Invocation, listings::Listings, project::Project, recent},
+    session::{invocation::Invocation, listings::Listings, project::Project, recent, whole_run},
     tools::{
-        nextest::{Nextest, Version, run_config::RunConfig},
+        nextest::{Nextest, Version},
         observer::{ObserverConfig, Session},
     },
 };
@@ -69,12 +69,8 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
     let inventory = Listings::of_tier(&project, &nextest, &request.tier, &request.target_flags())?
         .inventory(&project, &contents.ledger);
 
-    let mut config = RunConfig::of_request(
-        &project,
-        &inventory,
-        &request,
-        &contents.default_timings().costs,
-    )?;
+    let planner = project.planner(&inventory, &contents.default_timings().costs);
+    let mut config = whole_run::run_config(&project, planner, &request)?;
     let markers = &project.definitions.markers;
     let patterns: Vec<&EffectPattern> = markers
         .iter()

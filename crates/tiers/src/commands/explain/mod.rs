@@ -11,15 +11,15 @@ use tiers_core::{
     id::{MarkerName, TestId, TierName},
     inventory::Inventory,
     ledger::TestState,
+    plan::{overrides, tier_planner::ShardPlans},
     util::text::format_time,
 };
 
 use super::InventoryArgs;
 use crate::{
     error::Result,
-    formats::ledger::Plans,
     output::Outcome,
-    session::{invocation::Invocation, project::Project, recent, render, render::demands},
+    session::{invocation::Invocation, project::Project, recent},
 };
 
 /// Say why a test has its markers, which tiers and shards follow, and what it costs
@@ -63,7 +63,9 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let test = find::find(&inventory, &args.words.join(" "))?;
     let (id, timings) = (inventory.id(test), contents.default_timings());
     let costs = recent::best_costs(&project, DEFAULT_LABEL, timings);
-    let plans = render::current_plans(&project, &inventory, &contents);
+    let plans = project
+        .planner(&inventory, &contents.default_timings().costs)
+        .shard_plans(&contents.plans);
     let explanation = Explanation {
         seconds: costs.tests.get(id).map(|cost| cost.as_secs_f64()),
         observed: recent::audit(&project).and_then(|mut audit| audit.tests.remove(id)),
@@ -88,7 +90,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
 fn explain(
     project: &Project,
     inventory: &Inventory<'_>,
-    plans: &Plans,
+    plans: &ShardPlans,
     test: usize,
 ) -> Explanation {
     let (id, row, definitions) = (
@@ -160,19 +162,17 @@ fn settings(
     inventory: &Inventory<'_>,
     test: usize,
 ) -> BTreeMap<String, Setting> {
-    let mut settings: BTreeMap<String, Setting> = BTreeMap::new();
-    let rules = demands::rules(project, inventory, &["default"], &inventory.platform);
-    for rule in rules.into_iter().filter(|rule| rule.tests.contains(test)) {
-        for (key, value) in rule.settings {
-            settings
-                .entry(key)
-                .and_modify(|winner| winner.beats.push(rule.owner.clone()))
-                .or_insert(Setting {
-                    value,
-                    from: rule.owner.clone(),
-                    beats: Vec::new(),
-                });
-        }
+    let mut settings = BTreeMap::new();
+    for (key, setting) in overrides::effective_settings(inventory, &project.nextest, test) {
+        let beats = setting.overridden.iter().map(ToString::to_string).collect();
+        settings.insert(
+            key,
+            Setting {
+                value: setting.value,
+                from: setting.source.to_string(),
+                beats,
+            },
+        );
     }
     settings
 }

@@ -4,11 +4,12 @@ use tiers_core::{
     check::audit::Observation,
     id::TierName,
     ledger::TestState,
+    render::toml,
     util::text::{format_time, join, list_or},
 };
 
 use super::{Explanation, Setting};
-use crate::{output::Document, session::render::toml};
+use crate::output::Document;
 
 const SHOWN: usize = 30;
 

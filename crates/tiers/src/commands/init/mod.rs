@@ -13,7 +13,7 @@ use tiers_core::{
 use super::ledger_update;
 use crate::{
     error::Result,
-    formats::{definitions, ledger::LedgerContents},
+    formats::{definitions, ledger::LedgerContents, nextest_config},
     output::{Document, Outcome, progress},
     session::{invocation, invocation::Invocation, listings::Listings, project::Project, writing},
     sys::edit::Edit,
@@ -114,7 +114,8 @@ fn first_listing(
         Err(error) if error.message == UNLISTABLE && args.unlisted.is_empty() => error,
         other => return other,
     };
-    let Some(filter) = project.nextest.default_filter()? else {
+    let Some(filter) = nextest_config::general_filter(&project.nextest_file, &project.nextest)?
+    else {
         return Err(error);
     };
     let workspace = &project.workspace;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use tiers_core::render::recipes;
 use toml_edit::Value;
 
 use super::{Args, github};
@@ -9,10 +10,10 @@ use crate::{
     error::{Result, SourceFile},
     formats::{
         definitions::{DEFAULT_LEDGER, IN_CONFIG, IN_XTASK},
+        justfile,
         ledger::SECTIONS,
-        nextest_config::UserConfig,
+        nextest_config,
     },
-    session::render::recipes,
     sys::{edit::DRAFT_SUFFIX, files},
     tools::just,
 };
@@ -55,7 +56,8 @@ tests = []
 
 pub fn source(root: &Path, args: &Args) -> Result<SourceFile> {
     let in_xtask = args.xtask || root.join("xtask/Cargo.toml").is_file();
-    let nextest = UserConfig::read(root)?;
+    let nextest_file = nextest_config::read_file(root)?;
+    let nextest = nextest_config::parse(&nextest_file)?;
     let build = match args.all_features {
         true => "all-features = true".to_owned(),
         false => format!("features = {}", Value::from_iter(&args.features)),
@@ -65,7 +67,7 @@ pub fn source(root: &Path, args: &Args) -> Result<SourceFile> {
         settings(root, &args.unlisted)?
     );
     let mut excused = "not quarantine".to_owned();
-    if nextest.default_filter()?.is_some() {
+    if nextest_config::general_filter(&nextest_file, &nextest)?.is_some() {
         text += FILTERED_OUT;
         excused += " and not filtered-out";
     }
@@ -107,7 +109,9 @@ fn settings(root: &Path, unlisted: &[String]) -> Result<String> {
 
 fn justfile_in(folder: &Path) -> Option<String> {
     let names = files::names_in(folder).unwrap_or_default();
-    names.into_iter().find(|name| just::is_default_name(name))
+    names
+        .into_iter()
+        .find(|name| justfile::is_default_name(name))
 }
 
 /// Whether just, started in the workspace, finds a justfile further up in the same repository.

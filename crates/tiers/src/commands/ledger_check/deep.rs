@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tiers_core::{
     TestSet,
-    config::{Tier, ci_variant_of},
+    config::{Tier, ci_variant_of, nextest::NEXTEST_CONFIG_PATH},
     finding::{Code, Finding},
     id::TestId,
     inventory::Inventory,
@@ -12,10 +12,7 @@ use tiers_core::{
 };
 
 use crate::{
-    error::Result,
-    formats::{ledger::LedgerContents, nextest_config},
-    output::progress,
-    session::{project::Project, render},
+    error::Result, formats::ledger::LedgerContents, output::progress, session::project::Project,
     tools::nextest::Nextest,
 };
 
@@ -25,17 +22,22 @@ pub fn findings(
     contents: &LedgerContents,
 ) -> Result<Vec<Finding>> {
     let nextest = Nextest::find(project)?;
-    let plans = render::current_plans(project, inventory, contents);
+    let plans = project
+        .planner(inventory, &contents.default_timings().costs)
+        .shard_plans(&contents.plans);
     let finding = |message: String| {
         let fix = format!(
             "run `{} ledger-update`; if this stays, look at your own part of the file",
             project.program
         );
-        Finding::new(Code::StaleRender, message, fix).in_file(nextest_config::PATH)
+        Finding::new(Code::StaleRender, message, fix).in_file(NEXTEST_CONFIG_PATH)
     };
     let twin_definitions = project.definitions.for_ci_variants();
     let as_twins = project
-        .ci_profile()
+        .definitions
+        .settings
+        .ci_profile
+        .as_ref()
         .map(|_| inventory.with_definitions(&twin_definitions));
     let mut findings = Vec::new();
     for tier in &project.definitions.tiers {

@@ -14,7 +14,7 @@ use crate::{
     formats::{ledger, ledger::LedgerContents, listing::with_marks, source::Sources},
     output::{Document, Outcome, progress},
     session::{
-        checks, invocation::Invocation, listings::Listings, project::Project, render, writing,
+        checks, generated, invocation::Invocation, listings::Listings, project::Project, writing,
     },
     sys::{edit::Edit, files::relative, process, temp},
 };
@@ -128,7 +128,7 @@ impl<'a> Books<'a> {
         let contents = LedgerContents::read(project)?;
         let recorded = project.recorded(&contents.ledger);
         Ok(Self {
-            stale_files: render::edits(project, &recorded, &contents)?,
+            stale_files: generated::edits(project, &recorded, &contents)?,
             contents,
             recorded,
         })

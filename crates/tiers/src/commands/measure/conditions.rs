@@ -91,7 +91,7 @@ pub fn workers(flags: &NextestFlags, config: &RunConfig, cores: usize) -> usize 
         .value("--test-threads")
         .map(str::to_owned)
         .or_else(|| env::var("NEXTEST_TEST_THREADS").ok())
-        .or_else(|| config.setting("/test-threads").map(ToString::to_string));
+        .or_else(|| config.test_threads());
     match wanted.and_then(|wanted| wanted.parse::<isize>().ok()) {
         Some(count @ 1..) => count.unsigned_abs(),
         Some(spare) => cores.saturating_add_signed(spare).max(1),

@@ -37,7 +37,7 @@ pub fn measure<'a>(
         );
     }
     let is_of_twin = |tier: &Tier| {
-        tier.profiles(false)
+        tier.plain_profiles()
             .iter()
             .any(|profile| ci_variant_of(profile) == runs[0].name)
     };
@@ -108,10 +108,7 @@ pub fn measure<'a>(
 /// Two tiers can have the same tests and different builds, and then only its name tells whose a
 /// report is.
 fn check_build(project: &Project, tier: &Tier, runs: &[Run]) -> Result<()> {
-    let wrote_one = |other: &&Tier| {
-        runs.iter()
-            .any(|run| other.profiles(true).contains(&run.name))
-    };
+    let wrote_one = |other: &&Tier| runs.iter().any(|run| other.has_profile(&run.name));
     match project
         .definitions
         .tiers
@@ -134,10 +131,10 @@ fn likely_tiers<'a>(
     distance: impl Fn(&Tier) -> usize,
 ) -> Result<Vec<&'a Tier>> {
     let tiers = &project.definitions.tiers;
-    if let Some(tier) = tiers.iter().find(|tier| {
-        runs.iter()
-            .all(|run| tier.profiles(true).contains(&run.name))
-    }) {
+    if let Some(tier) = tiers
+        .iter()
+        .find(|tier| runs.iter().all(|run| tier.has_profile(&run.name)))
+    {
         return Ok(vec![tier]);
     }
     let distances: Vec<usize> = tiers.iter().map(distance).collect();

@@ -21,9 +21,9 @@ use crate::{
     error::{Error, Result},
     formats::{junit::Run, ledger, ledger::LedgerContents},
     output::progress,
-    session::{listings::Listings, project::Project, render},
+    session::{generated, listings::Listings, project::Project, whole_run},
     sys::{edit, process},
-    tools::nextest::{Nextest, run_config::RunConfig},
+    tools::nextest::Nextest,
 };
 
 /// Runs each of `tiers`. Whatever goes wrong once the first has been run, the runs that have
@@ -40,7 +40,7 @@ pub fn measure<'a>(
         .iter()
         .map(|tier| request(project, tier, args))
         .collect::<Result<Vec<_>>>()?;
-    render::edits(project, &project.recorded(&contents.ledger), contents)?;
+    generated::edits(project, &project.recorded(&contents.ledger), contents)?;
     edit::check_writable(&project.root, &ledger::timings_path(project, &args.label))?;
 
     let build_folder = requests[0]
@@ -171,12 +171,10 @@ impl Bench<'_> {
         tier: &'t Tier,
         Overheads { build, list, cache }: Overheads,
     ) -> Attempt<'t> {
-        let config = RunConfig::of_request(
-            self.project,
-            self.inventory,
-            self.request,
-            &self.contents.default_timings().costs,
-        )?;
+        let planner = self
+            .project
+            .planner(self.inventory, &self.contents.default_timings().costs);
+        let config = whole_run::run_config(self.project, planner, self.request)?;
         let members = self.inventory.members(tier);
         let mut runs: Vec<(Run, Option<f64>)> = Vec::new();
         for number in 1..=self.args.runs {

@@ -11,8 +11,8 @@ use tiers_core::{
 use super::Timed;
 use crate::{
     error::{Error, Result},
-    formats::{ledger, ledger::LedgerContents, nextest_config::passing_timeout},
-    session::{project::Project, recent, render, writing},
+    formats::{ledger, ledger::LedgerContents},
+    session::{generated, project::Project, recent, writing},
     sys::{edit::Edit, files::relative, temp},
 };
 
@@ -78,7 +78,7 @@ impl Recording<'_> {
         if label == DEFAULT_LABEL {
             replan(project, &recorded, contents, exact);
         }
-        let rendered = render::edits(project, &recorded, contents)
+        let rendered = generated::edits(project, &recorded, contents)
             .and_then(|rendered| writing::write(project, &rendered).map(|()| rendered));
         let help = format!(
             "the times are recorded; `{} render` does the rest",
@@ -153,31 +153,29 @@ impl Recording<'_> {
 
 /// A test that was stopped and called a pass shows the limit as its time, which is not its cost.
 fn drop_passing_timeouts(project: &Project, times: &mut TestTimes) {
-    let theirs = project
-        .nextest
-        .profile_names()
-        .into_iter()
-        .map(|name| project.nextest.profile(name));
-    let theirs: Vec<_> = theirs
-        .flat_map(|profile| profile.overrides.into_iter().chain([profile.settings]))
-        .collect();
-    let ours = project
-        .definitions
-        .tiers
-        .iter()
-        .map(|tier| &tier.nextest)
-        .chain(
-            project
-                .definitions
-                .markers
+    let mut limits: Vec<Duration> = Vec::new();
+    for profile in project.nextest.profiles.values() {
+        limits.extend(profile.settings.passing_timeout());
+        limits.extend(
+            profile
+                .overrides
                 .iter()
-                .map(|marker| &marker.nextest),
+                .filter_map(|rule| rule.settings.passing_timeout()),
         );
-    let limits: Vec<Duration> = theirs
-        .iter()
-        .chain(ours)
-        .filter_map(passing_timeout)
-        .collect();
+    }
+    let definitions = &project.definitions;
+    limits.extend(
+        definitions
+            .tiers
+            .iter()
+            .filter_map(|tier| tier.nextest.passing_timeout()),
+    );
+    limits.extend(
+        definitions
+            .markers
+            .iter()
+            .filter_map(|marker| marker.nextest.passing_timeout()),
+    );
     times.retain(|_, time| {
         !limits.iter().any(|limit| {
             time.checked_sub(*limit)
@@ -198,7 +196,7 @@ fn replan(
         let Some(sharding) = tier.shards else {
             continue;
         };
-        let model = render::model(project, inventory, tier, recorded, &costs);
+        let model = project.planner(inventory, recorded).schedule(tier, &costs);
         let fresh = shard::plan(inventory, tier, sharding, &model);
         let members = inventory.members_on_any_platform(tier);
         let old = contents.plans.get(&tier.name).filter(|old| old.fits(tier));

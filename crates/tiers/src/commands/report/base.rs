@@ -114,7 +114,7 @@ fn cost(inputs: &Inputs<'_>, change: &TestChange) -> Option<Duration> {
         Some(inputs.per_test[test])
             .filter(|cost| !cost.is_zero() && !change.tiers_before.is_empty())
     };
-    change.cost(inputs.costs).or_else(estimate)
+    inputs.costs.of_change(change).or_else(estimate)
 }
 
 pub fn describe(

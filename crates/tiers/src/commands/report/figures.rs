@@ -17,7 +17,7 @@ use tiers_core::{
         breakdown::{CostBreakdown, SetUp, Share},
         gaps::{PlatformGap, Unreached, platform_gaps},
     },
-    util::serialization::seconds,
+    util::serialization::Seconds,
 };
 
 use super::base::Comparison;
@@ -26,7 +26,7 @@ use crate::{
     formats::{ledger::LedgerContents, source},
     session::{
         project::{EXPRESSION_PROFILE, Project},
-        recent, render,
+        recent,
     },
 };
 
@@ -73,10 +73,10 @@ pub struct TierFigures {
     pub measured_seconds: Option<f64>,
     pub budget_seconds: Option<f64>,
     pub workers: usize,
-    #[serde(rename = "projected-seconds", with = "seconds")]
+    #[serde(rename = "projected-seconds", with = "Seconds")]
     pub projected: Duration,
     /// The longest test, which no number of workers beats.
-    #[serde(rename = "floor-seconds", with = "seconds")]
+    #[serde(rename = "floor-seconds", with = "Seconds")]
     pub floor: Duration,
     pub shards: Option<ShardFigures>,
 }
@@ -87,7 +87,7 @@ pub struct ShardFigures {
     pub workers: usize,
     pub measured: bool,
     pub shards: Vec<Shard>,
-    #[serde(rename = "lower-bound-seconds", with = "seconds")]
+    #[serde(rename = "lower-bound-seconds", with = "Seconds")]
     pub lower_bound: Duration,
     /// Past this many shards, the longest test decides.
     pub useful_shards: usize,
@@ -98,11 +98,11 @@ pub struct ShardFigures {
 pub struct Shard {
     pub profile: String,
     pub tests: usize,
-    #[serde(rename = "seconds", with = "seconds")]
+    #[serde(rename = "seconds", with = "Seconds")]
     pub planned: Duration,
-    #[serde(rename = "slice-seconds", with = "seconds")]
+    #[serde(rename = "slice-seconds", with = "Seconds")]
     pub slice: Duration,
-    #[serde(rename = "hash-seconds", with = "seconds")]
+    #[serde(rename = "hash-seconds", with = "Seconds")]
     pub hash: Duration,
 }
 
@@ -129,7 +129,9 @@ impl Figures {
             CostBreakdown::new(inventory, inputs.per_test),
             inventory.built_tests(),
         );
-        let plans = render::current_plans(project, inventory, contents);
+        let plans = project
+            .planner(inventory, &contents.default_timings().costs)
+            .shard_plans(&contents.plans);
         let of_tier = |tier: &Tier| tier_figures(inputs, &breakdown, tier, plans.get(&tier.name));
         let of_tiers: Vec<_> = tiers.iter().map(of_tier).collect();
         let mut selections: Vec<Share> = of_tiers.iter().map(|own| own.serial.clone()).collect();
@@ -224,13 +226,9 @@ fn tier_figures(
         ..
     } = inputs;
     let (members, measured) = (inventory.members(tier), timings.current(tier));
-    let model = render::model(
-        project,
-        inventory,
-        tier,
-        &contents.default_timings().costs,
-        inputs.per_test,
-    );
+    let model = project
+        .planner(inventory, &contents.default_timings().costs)
+        .schedule(tier, inputs.per_test);
     let workers = timings.workers_of(tier).unwrap_or(1);
     TierFigures {
         serial: breakdown.share_of(&tier.name, members.ones()),

@@ -9,6 +9,7 @@ use scope::RunScope;
 use tiers_core::{
     inventory::hints::NoHints,
     plan::{nextest_flags::NextestFlags, request::RunRequest},
+    render::{FiltersetWriter, ProfileRenderer, StartOrder},
 };
 
 use crate::{
@@ -16,10 +17,7 @@ use crate::{
     formats::ledger::LedgerContents,
     output,
     output::{Format, Outcome, progress},
-    session::{
-        change::lockfile, failures::Failures, invocation::Invocation, listings::Listings,
-        render::renderer::Renderer,
-    },
+    session::{change::lockfile, failures::Failures, invocation::Invocation, listings::Listings},
     tools::nextest::{Nextest, run_config::RunConfig},
 };
 
@@ -78,7 +76,6 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
     let nextest = Nextest::for_request(project, &request)?;
     let contents = LedgerContents::read_merging(project)?;
     let inventory = project.recorded(&contents.ledger);
-    let renderer = Renderer::new(project, &inventory, &contents.default_timings().costs);
 
     let mut scope = RunScope::new(&inventory, &request);
     if let Some(base) = &args.changed {
@@ -87,7 +84,12 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
     // Always read, since this run is about to overwrite a report.
     let mut failures = Failures::load(project, &inventory);
     if args.last_failed {
-        scope.keep_failed(project, &nextest, &mut failures, &renderer.filterset_writer)?;
+        scope.keep_failed(
+            project,
+            &nextest,
+            &mut failures,
+            &FiltersetWriter::new(&inventory),
+        )?;
     }
     failures.save(project)?;
 
@@ -106,7 +108,7 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
     });
     if !scope.targets.is_empty() {
         let targets = scope.target_flags(project, args.coverage);
-        let config = run_config(&launch, &renderer, &contents, &targets, args.shuffle)?;
+        let config = run_config(&launch, &contents, &targets, args.shuffle)?;
         ran = launch.run(&config, &targets, &mut failures)?;
     } else if !scope.may_be_empty {
         let among = if args.last_failed {
@@ -134,32 +136,38 @@ fn run_config(
         scope,
         ..
     }: &Launch<'_>,
-    renderer: &Renderer<'_>,
+
     contents: &LedgerContents,
     targets: &[String],
     shuffle: Option<Option<u64>>,
 ) -> Result<RunConfig> {
     let tier = &scope.request.tier;
+    let costs = &contents.default_timings().costs;
     let Some(seed) = shuffle else {
-        let profile = renderer.for_run(
+        let renderer = ProfileRenderer::new(project.planner(inventory, costs));
+        let members = inventory.members_on_any_platform(tier);
+        let profile = renderer.profile_for_run(
             tier,
             &scope.restriction,
-            &inventory.members_on_any_platform(tier),
-            None,
+            &members,
+            StartOrder::CostliestFirst,
         );
-        return Ok(RunConfig::new(project, &profile));
+        return Ok(RunConfig::new(project, &tier.profile, profile));
     };
     // A shuffle must cover tests that the ledger has not seen, so it lists first.
     let listed = Listings::of_tier(project, nextest, tier, targets)?;
     let today = listed.inventory_with(project, &contents.ledger, &NoHints);
-    let renderer = Renderer::new(project, &today, &contents.default_timings().costs);
+    let renderer = ProfileRenderer::new(project.planner(&today, costs));
     let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());
     progress(
         "Shuffling",
         format!("with seed {seed}; repeat this order with --shuffle={seed}"),
     );
-    Ok(RunConfig::new(
-        project,
-        &renderer.for_run(tier, &scope.restriction, &today.built_tests(), Some(seed)),
-    ))
+    let profile = renderer.profile_for_run(
+        tier,
+        &scope.restriction,
+        &today.built_tests(),
+        StartOrder::Shuffled { seed },
+    );
+    Ok(RunConfig::new(project, &tier.profile, profile))
 }

@@ -78,8 +78,8 @@ impl<'a> RunScope<'a> {
             &project.definitions,
             &project.workspace,
         ) {
-            Ok(packages) => packages,
-            Err(why) => {
+            pick::Affected::Packages(packages) => packages,
+            pick::Affected::Everything(why) => {
                 progress("Changed", format!("possibly everything: {why}"));
                 return Ok(());
             }

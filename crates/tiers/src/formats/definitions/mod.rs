@@ -13,8 +13,7 @@ use std::{collections::HashMap, path::Path};
 use reader::Reader;
 use serde::Deserialize;
 use tiers_core::{
-    Span,
-    config::{DefaultFilters, Definitions, Marker},
+    config::{CiProfile, Definitions, nextest::NextestConfig},
     util::text::did_you_mean,
     workspace::Workspace,
 };
@@ -22,7 +21,7 @@ pub use values::{PLAIN_NAME_HELP, is_plain_name};
 
 use crate::{
     error::{Error, Result, SourceFile},
-    formats::nextest_config::UserConfig,
+    formats::{fence::Fenced, nextest_config, toml_error::toml_error},
     sys::{files, files::WRITTEN_BY_HAND},
 };
 
@@ -59,7 +58,8 @@ pub fn find(root: &Path) -> Result<Option<SourceFile>> {
 pub fn parse(
     source: &SourceFile,
     workspace: &Workspace,
-    nextest: &UserConfig,
+    nextest_file: &Fenced,
+    nextest: &NextestConfig,
 ) -> Result<Definitions> {
     let document = toml_edit::Document::parse(source.text.to_string())
         .map_err(|error| toml_error(source, error.span(), error.message()))?;
@@ -68,28 +68,17 @@ pub fn parse(
     let mut definitions = Reader { source, workspace }.definitions(raw)?;
     nextest_keys::refuse_reserved(&definitions, source)?;
     check_profiles(source, &definitions, &nextest.profile_names())?;
-    definitions.default_filters = default_filters(&definitions, nextest)?;
+    definitions.default_filters =
+        nextest_config::default_filters(nextest_file, nextest, &definitions)?;
     Ok(definitions)
-}
-
-fn default_filters(definitions: &Definitions, nextest: &UserConfig) -> Result<DefaultFilters> {
-    let mut filters = DefaultFilters {
-        by_platform: nextest.platform_filters("default")?,
-        ..Default::default()
-    };
-    if definitions.markers.iter().any(Marker::uses_default) {
-        filters.general = nextest.default_filter()?;
-    }
-    if let Some((profile, _)) = &definitions.settings.ci_profile {
-        filters.of_ci_profile = nextest.platform_filters(profile)?;
-    }
-    Ok(filters)
 }
 
 /// Each profile that we render must have a name of its own. `taken` are the user's.
 fn check_profiles(source: &SourceFile, definitions: &Definitions, taken: &[&str]) -> Result<()> {
     let ci_profile = definitions.settings.ci_profile.as_ref();
-    if let Some((name, span)) = ci_profile.filter(|(name, _)| !taken.contains(&name.as_str())) {
+    if let Some(CiProfile { name, span }) = ci_profile
+        && !taken.contains(&name.as_str())
+    {
         return Err(source
             .error(
                 span.clone(),
@@ -100,7 +89,7 @@ fn check_profiles(source: &SourceFile, definitions: &Definitions, taken: &[&str]
     let mut owners = HashMap::new();
     for tier in &definitions.tiers {
         let name = &tier.name;
-        for profile in tier.profiles(ci_profile.is_some()) {
+        for profile in definitions.rendered_profiles(tier) {
             let (message, help) = match owners.insert(profile.clone(), name) {
                 Some(other) => (
                     format!("tiers `{other}` and `{name}` both render the profile `{profile}`"),
@@ -118,27 +107,4 @@ fn check_profiles(source: &SourceFile, definitions: &Definitions, taken: &[&str]
         }
     }
     Ok(())
-}
-
-pub fn toml_error(source: &SourceFile, span: Option<Span>, message: &str) -> Error {
-    if let Some(at) = source.text.find("\n<<<<<<<") {
-        return source
-            .error(
-                at + 1..at + 8,
-                format!("{} holds a merge conflict", source.path),
-            )
-            .help("resolve it by hand; then `ledger-update` repairs the rest".to_owned());
-    }
-    // serde quotes the unknown name first, and then the known ones.
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    let error = |message: &str| source.error(span.clone().unwrap_or_default(), message);
-    match quoted.next() {
-        Some(name) if message.starts_with("unknown field") => {
-            error(&format!("unknown key `{name}`")).help(did_you_mean(name, quoted))
-        }
-        Some(name) if message.starts_with("unknown variant") => {
-            error(&format!("unknown name `{name}`")).help(did_you_mean(name, quoted))
-        }
-        _ => error(message),
-    }
 }

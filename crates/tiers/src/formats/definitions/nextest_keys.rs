@@ -6,7 +6,7 @@
 use serde_json::Value;
 use tiers_core::{
     Span,
-    config::{Definitions, NextestTable},
+    config::{Definitions, nextest::Table},
     util::text::{closest_name, did_you_mean},
 };
 
@@ -100,12 +100,12 @@ pub struct UnknownKey<'a> {
 }
 
 pub fn settings(definitions: &Definitions) -> Vec<Setting<'_>> {
-    let mut tables: Vec<(Section, &str, &NextestTable)> = Vec::new();
+    let mut tables: Vec<(Section, &str, &Table)> = Vec::new();
     for marker in &definitions.markers {
-        tables.push((Section::Markers, &marker.name, &marker.nextest));
+        tables.push((Section::Markers, &marker.name, marker.nextest.as_table()));
     }
     for tier in &definitions.tiers {
-        tables.push((Section::Tiers, &tier.name, &tier.nextest));
+        tables.push((Section::Tiers, &tier.name, tier.nextest.as_table()));
     }
     let mut settings = Vec::new();
     for (section, owner, table) in tables {
@@ -157,11 +157,7 @@ impl Setting<'_> {
                 known,
             }];
         };
-        let written = self
-            .value
-            .as_object()
-            .into_iter()
-            .flat_map(NextestTable::keys);
+        let written = self.value.as_object().into_iter().flat_map(Table::keys);
         written
             .filter(|key| !inner_keys.is_empty() && !inner_keys.contains(&key.as_str()))
             .map(|key| UnknownKey {
@@ -173,11 +169,7 @@ impl Setting<'_> {
     }
 
     /// Where the setting's key stands in tiers.toml, or else the `inner` key of its table.
-    pub fn span(&self, source: &SourceFile, inner: Option<&str>) -> Span {
-        self.find_span(source, inner).unwrap_or_default()
-    }
-
-    fn find_span(&self, source: &SourceFile, inner: Option<&str>) -> Option<Span> {
+    pub fn span(&self, source: &SourceFile, inner: Option<&str>) -> Option<Span> {
         let document = toml_edit::Document::parse(&*source.text).ok()?;
         let section = if self.section == Section::Markers {
             "markers"

@@ -10,7 +10,7 @@ use serde::{
 use serde_spanned::Spanned;
 use tiers_core::{
     Span,
-    config::{NextestTable, RunIgnored},
+    config::{RunIgnored, nextest},
     finding::{Code, Level},
 };
 
@@ -118,7 +118,7 @@ table! {
         pub observe: Option<bool>,
         /// Per-test nextest settings for members.
         #[serde(default)]
-        pub nextest: NextestTable,
+        pub nextest: nextest::Table,
     }
 
     pub struct DetailedEntry {
@@ -156,7 +156,7 @@ table! {
         pub ci: Option<At<CiJob>>,
         /// nextest profile settings.
         #[serde(default)]
-        pub nextest: NextestTable,
+        pub nextest: nextest::Table,
     }
 
     pub struct CiJob {

@@ -4,7 +4,10 @@ use std::{str::FromStr, time::Duration};
 
 use serde_spanned::Spanned;
 use tiers_core::{
-    config::{CiJob, Definitions, Entry, Marker, MarkerFilter, Select, Settings, Sharding, Tier},
+    config::{
+        CiJob, CiProfile, Definitions, Entry, Marker, MarkerFilter, Select, Settings, Sharding,
+        Tier,
+    },
     filterset::Filter,
     id::{BinaryId, BuildName, Scope},
     plan::pick,
@@ -42,7 +45,7 @@ impl Reader<'_> {
         if raw.tiers.is_empty() {
             return Err(self
                 .source
-                .error(0..0, "no tier is defined")
+                .error(None, "no tier is defined")
                 .help("add `[tiers.full]` with `select = \"all\"`".to_owned()));
         }
         let mut definitions = Definitions {
@@ -71,7 +74,10 @@ impl Reader<'_> {
             ledger: path(raw.ledger)?.unwrap_or_else(|| DEFAULT_LEDGER.to_owned()),
             justfile: path(raw.justfile)?,
             docs: path(raw.docs)?,
-            ci_profile: raw.ci_profile.map(|name| (name.to_string(), name.span())),
+            ci_profile: raw.ci_profile.map(|name| CiProfile {
+                name: name.to_string(),
+                span: name.span(),
+            }),
             live_counts: raw.live_counts,
             docs_only: self.each(raw.docs_only, pick::path_glob)?,
             unlisted: raw
@@ -171,7 +177,7 @@ impl Reader<'_> {
             effects: self.each(raw.effects, FromStr::from_str)?,
             forbids: self.each(raw.forbids, FromStr::from_str)?,
             observe: raw.observe.unwrap_or(true),
-            nextest: raw.nextest,
+            nextest: raw.nextest.into(),
         };
         // One override cannot follow a filter that differs from platform to platform.
         if marker.uses_default() && !marker.nextest.is_empty() {
@@ -240,7 +246,7 @@ impl Reader<'_> {
         });
         Ok(Tier {
             name: name.into(),
-            span: key.span(),
+            span: Some(key.span()),
             description: raw.description,
             select: self.expression(&raw.select, |text| {
                 Select::parse(text, &earlier.marker_names())
@@ -262,7 +268,7 @@ impl Reader<'_> {
                 .map(|paths| self.each(Some(paths), pick::path_glob))
                 .transpose()?,
             ci: ci.transpose()?,
-            nextest: raw.nextest,
+            nextest: raw.nextest.into(),
         })
     }
 }

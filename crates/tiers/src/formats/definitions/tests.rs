@@ -5,11 +5,12 @@ use super::*;
 const TIER: &str = "[tiers.full]\nselect = 'all'\n";
 
 fn read(text: &str) -> Result<Definitions> {
-    let nextest = UserConfig::parse(None)?;
+    let nextest_file = Fenced::new("nextest.toml", None, tiers_core::render::fence::Fence::HASH)?;
     parse(
         &SourceFile::new("tiers.toml", text),
         &Workspace::default(),
-        &nextest,
+        &nextest_file,
+        &NextestConfig::default(),
     )
 }
 
@@ -18,7 +19,7 @@ fn fault(text: &str) -> (String, String) {
     let error = read(text).unwrap_err();
     let (source, span) = *error.place.unwrap();
     (
-        source.text[span].to_owned(),
+        source.text[span.unwrap_or_default()].to_owned(),
         format!("{}; {}", error.message, error.help.unwrap_or_default()),
     )
 }

@@ -12,7 +12,7 @@ use tiers_core::{
     cost::{DEFAULT_LABEL, Timings},
     id::{BinaryId, Platform, TierName},
     ledger::Ledger,
-    plan::shard::ShardPlan,
+    plan::tier_planner::ShardPlans,
 };
 pub use timings::write as timings_text;
 
@@ -25,13 +25,11 @@ use crate::{
 /// The folders within the ledger's.
 pub const SECTIONS: [&str; 3] = ["tests", "timings", "shards"];
 
-pub type Plans = BTreeMap<TierName, ShardPlan>;
-
 pub struct LedgerContents {
     pub ledger: Ledger,
     /// By label; the default label is always there.
     pub timings: BTreeMap<String, Timings>,
-    pub plans: Plans,
+    pub plans: ShardPlans,
     /// Files that hold a merge conflict. What is above has both sides merged.
     pub conflicts: Vec<String>,
 }
@@ -214,7 +212,7 @@ pub fn row_edits(project: &Project, ledger: &Ledger) -> Result<Vec<Edit>> {
 }
 
 /// A plan that a formatter has laid out otherwise is still the same plan, and so is not stale.
-pub fn plan_edits(project: &Project, plans: &Plans) -> Result<Vec<Edit>> {
+pub fn plan_edits(project: &Project, plans: &ShardPlans) -> Result<Vec<Edit>> {
     let texts = plans
         .iter()
         .map(|(tier, plan)| Ok((tier.to_string(), plans::write(tier, plan)?)));

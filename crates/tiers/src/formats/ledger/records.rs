@@ -56,7 +56,7 @@ fn parse<T: DeserializeOwned>(path: &str, text: &str) -> Result<T> {
         let end = text[start..]
             .find('\n')
             .map_or(text.len(), |length| start + length);
-        let place = Some(Box::new((SourceFile::new(path, text), start..end)));
+        let place = Some(Box::new((SourceFile::new(path, text), Some(start..end))));
         Error {
             place,
             ..invalid(path, error)

@@ -7,7 +7,7 @@ use tiers_core::{
     cost::{CheapTests, Measurement, Timings},
     id::{BinaryId, TestId, TierName},
     ledger::Ledger,
-    util::serialization::seconds,
+    util::serialization::Seconds,
 };
 
 use super::records;
@@ -22,13 +22,13 @@ use crate::error::Result;
 enum Record {
     Test {
         test: TestId,
-        #[serde(with = "seconds")]
+        #[serde(with = "Seconds")]
         seconds: Duration,
     },
     Binary {
         binary: BinaryId,
         measured: usize,
-        #[serde(with = "seconds")]
+        #[serde(with = "Seconds")]
         others_seconds_each: Duration,
     },
     Tier {

@@ -3,14 +3,16 @@
 use std::{collections::BTreeSet, path::Path};
 
 use serde_json::Value;
-use tiers_core::{config::Tier, id::TierName, plan::pick::Generated};
+use tiers_core::{
+    config::{Tier, nextest::NEXTEST_CONFIG_PATH},
+    id::TierName,
+    plan::pick::Generated,
+    render::fence::Fence,
+};
 
 use crate::{
     error::Result,
-    formats::{
-        fence::{Fence, Fenced},
-        ledger, nextest_config,
-    },
+    formats::{fence::Fenced, ledger},
     session::project::Project,
     sys::{files, files::WRITTEN_BY_HAND},
     tools::git::WorkTree,
@@ -37,7 +39,7 @@ pub fn changed_parts(
     let settings = &project.definitions.settings;
     let fence = match path {
         _ if settings.docs.as_deref() == Some(path) => Fence::MARKDOWN,
-        _ if settings.is_justfile(path) || path == nextest_config::PATH => Fence::HASH,
+        _ if settings.is_justfile(path) || path == NEXTEST_CONFIG_PATH => Fence::HASH,
         _ => return Ok(vec![None]),
     };
     let before = files::normalized(
@@ -54,7 +56,7 @@ pub fn changed_parts(
     if old.block() == new.block() {
         return Ok(parts);
     }
-    let tiers = if path == nextest_config::PATH {
+    let tiers = if path == NEXTEST_CONFIG_PATH {
         tiers_with_changed_profiles(project, &before, &after)
     } else {
         BTreeSet::new()
@@ -70,7 +72,7 @@ fn tiers_with_changed_profiles(project: &Project, before: &str, after: &str) -> 
     let before: Value = toml_edit::de::from_str(before).unwrap_or_default();
     let after: Value = toml_edit::de::from_str(after).unwrap_or_default();
     tiers_where(project, |tier| {
-        tier.profiles(true)
+        tier.profiles_with_ci_variants()
             .iter()
             .any(|name| before["profile"][name] != after["profile"][name])
     })

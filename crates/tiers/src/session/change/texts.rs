@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tiers_core::plan::pick::{FileReferences, file_name, is_script, looks_like_docs};
+use tiers_core::{
+    config::nextest::NEXTEST_CONFIG_PATH,
+    plan::pick::{FileReferences, file_name, is_script, looks_like_docs},
+};
 
 use super::Places;
-use crate::{
-    error::Result, formats::nextest_config, session::project::Project, sys::files,
-    tools::git::WorkTree,
-};
+use crate::{error::Result, session::project::Project, sys::files, tools::git::WorkTree};
 
 /// A larger file is no script and no list of paths.
 const MAX_BYTES: u64 = 1 << 20;
@@ -46,7 +46,7 @@ pub fn read(
         let file = tree.top.join(&path);
         let shown = places.shown(&file);
         let text = match files::read(&file, MAX_BYTES) {
-            _ if shown == nextest_config::PATH => project.nextest.file.without_block(),
+            _ if shown == NEXTEST_CONFIG_PATH => project.nextest_file.without_block(),
             Ok(Some(text)) if !places.is_build_output(&file) => text,
             _ => continue,
         };

@@ -12,6 +12,7 @@ use tiers_core::{
     id::TestId,
     inventory::Inventory,
     plan::{programs, request::RunRequest},
+    render::toml,
     util::expr::Expr,
     workspace::Build,
 };
@@ -20,7 +21,7 @@ pub use version::Version;
 use crate::{
     error::{Context, Error, Result},
     formats::{junit, listing::RawListing},
-    session::{failures::Failures, project::Project, render::toml},
+    session::{failures::Failures, project::Project},
     sys::{process, temp::Scratch},
     tools::nextest::run_config::RunConfig,
 };
@@ -132,11 +133,11 @@ impl<'a> Nextest<'a> {
 
     fn list_with(&self, build: &Build, targets: &[String], extra: &[&str]) -> Result<String> {
         let folder = self.project.scratch_folder();
-        let mut settings = self.project.nextest.for_listing();
-        let has_wrappers = !settings.is_empty();
+        let mut settings = self.project.nextest.list_wrappers_only();
+        let has_wrappers = !settings.profiles.is_empty();
         // Older versions of nextest make this folder even to list, and the checkout may be read-only.
-        settings.insert("store".into(), serde_json::json!({ "dir": folder }));
-        let config = Scratch::with_text(&folder, "list.toml", &toml::document(&settings, &[]))?;
+        settings.store_dir = Some(folder.to_string_lossy().into_owned());
+        let config = Scratch::with_text(&folder, "list.toml", &toml::config_text(&settings))?;
         let mut command = self.json_listing();
         command.args([
             "--workspace",
@@ -221,7 +222,8 @@ impl<'a> Nextest<'a> {
                 "the programs could not be built; the cause is above",
             ));
         }
-        let report = config.report_everything(self.project)?;
+        let report = Scratch::reserve(&self.project.scratch_folder(), "junit.xml")?;
+        config.report_every_test_to(&report.0.to_string_lossy());
         let file = config.write(self.project)?;
         let mut command = self.command(&["nextest", "run"]);
         command

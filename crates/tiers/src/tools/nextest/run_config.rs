@@ -1,121 +1,88 @@
-//! A config for one run of ours: the user's own, and the profile to run, freshly rendered. It
-//! works while the committed block is stale or broken.
+//! The temporary nextest config for one run of ours.
+//!
+//! It is the user's own config, with the profile to run freshly rendered into it. So a run works
+//! even while the committed block is out of date or broken.
 
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
 use tiers_core::{
-    config::NextestTable, cost::Costs, inventory::Inventory, plan::request::RunRequest,
+    config::nextest::{DEFAULT_PROFILE, NextestConfig, Profile},
+    render::toml,
 };
 
-use crate::{
-    error::{Error, Result},
-    session::{
-        project::Project,
-        render::{profile::Profile, renderer::Renderer, toml},
-    },
-    sys::temp::Scratch,
-};
+use crate::{error::Result, session::project::Project, sys::temp::Scratch};
 
 #[derive(Clone)]
 pub struct RunConfig {
-    pub table: Value,
-    profile: String,
-    store: PathBuf,
+    pub config: NextestConfig,
+    profile_name: String,
+    /// The folder in which nextest writes the profile's report.
+    profile_folder: PathBuf,
 }
 
 impl RunConfig {
-    pub fn new(project: &Project, profile: &Profile) -> Self {
-        let mut own = project
-            .nextest
-            .table
-            .get("profile")
-            .and_then(Value::as_object)
-            .cloned()
-            .unwrap_or_default();
-        // The others play no part, and may inherit from profiles of ours that are not here.
-        own.retain(|name, _| name == "default");
-        own.insert(profile.name.clone(), profile.to_json());
-        let mut table = Value::Object(project.nextest.table.clone());
-        table["profile"] = own.into();
-        // nextest refuses the older `[script.*]` beside the `[scripts.*]` that an audit adds.
-        if let Some(older) = table
-            .as_object_mut()
-            .and_then(|table| table.remove("script"))
-        {
-            table["scripts"]["setup"] = older;
-        }
-        // In a read-only checkout, nextest would stop at the folder for the report.
-        let mut store = project.root.join(project.nextest.store_folder());
-        if Scratch::with_text(&store.join(&profile.name), "probe", "").is_err() {
+    pub fn new(project: &Project, profile_name: &str, profile: Profile) -> Self {
+        let mut config = project.nextest.clone();
+        // The user's other profiles play no part, and may inherit from ours, which are not here.
+        config.profiles.retain(|name, _| name == DEFAULT_PROFILE);
+        config.profiles.insert(profile_name.to_owned(), profile);
+
+        // In a read-only checkout, nextest would fail to create the folder for the report.
+        let mut store = project.root.join(config.store_folder());
+        if Scratch::with_text(&store.join(profile_name), "probe", "").is_err() {
             store = project.state_folder().join("nextest");
-            table["store"]["dir"] = store.to_string_lossy().into();
+            config.store_dir = Some(store.to_string_lossy().into_owned());
         }
         Self {
-            table,
-            profile: profile.name.clone(),
-            store,
+            config,
+            profile_name: profile_name.to_owned(),
+            profile_folder: store.join(profile_name),
         }
     }
 
-    /// The config for the tier of `request`, which must not be empty.
-    pub fn of_request(
-        project: &Project,
-        inventory: &Inventory<'_>,
-        request: &RunRequest,
-        costs: &Costs,
-    ) -> Result<Self> {
-        let tier = &request.tier;
-        let members = inventory.members(tier);
-        if members.is_clear() {
-            return Err(Error::new(format!(
-                "tier `{}` has no test to run: none here matches `{}`",
-                tier.name, tier.select
-            )));
-        }
-        let renderer = Renderer::new(project, inventory, costs);
-        Ok(Self::new(
-            project,
-            &renderer.for_run(tier, &request.package_filter(), &members, None),
-        ))
+    /// The `test-threads` of the profile, or else that of the `default` profile.
+    pub fn test_threads(&self) -> Option<String> {
+        let own = self
+            .config
+            .profiles
+            .get(&self.profile_name)?
+            .settings
+            .test_threads();
+        own.or_else(|| {
+            self.config
+                .profiles
+                .get(DEFAULT_PROFILE)?
+                .settings
+                .test_threads()
+        })
     }
 
-    /// A setting as nextest will see it: the profile's own, or else the default's.
-    pub fn setting(&self, pointer: &str) -> Option<&Value> {
-        [self.profile.as_str(), "default"]
-            .into_iter()
-            .find_map(|name| self.table["profile"][name].pointer(pointer))
-    }
-
-    /// Where the run writes its report.
+    /// Where the run writes its JUnit report. Every profile that we render has one.
     pub fn report_path(&self) -> PathBuf {
-        let name = self
-            .setting("/junit/path")
-            .and_then(Value::as_str)
-            .unwrap_or_default();
-        self.store.join(&self.profile).join(name)
+        let settings = &self.config.profiles[&self.profile_name].settings;
+        self.profile_folder
+            .join(settings.junit_path().unwrap_or_default())
     }
 
-    fn set(&mut self, key: &str, value: Value) {
-        self.table["profile"][&self.profile][key] = value;
-    }
-
-    /// Makes the run go on past failures, and report to a path that no earlier run has written.
-    pub fn report_everything(&mut self, project: &Project) -> Result<Scratch> {
-        let report = Scratch::reserve(&project.scratch_folder(), "junit.xml")?;
-        self.set("fail-fast", false.into());
-        let path = report.0.to_string_lossy();
-        let junit =
-            json!({ "path": path, "store-success-output": false, "store-failure-output": false });
-        self.set("junit", junit);
-        Ok(report)
+    /// Makes the run go on after a failure, and write its report to `path`, without test output.
+    pub fn report_every_test_to(&mut self, path: &str) {
+        let settings = &mut self
+            .config
+            .profiles
+            .entry(self.profile_name.clone())
+            .or_default()
+            .settings;
+        settings.set("fail-fast", false);
+        settings.set_junit("path", path);
+        settings.set_junit("store-success-output", false);
+        settings.set_junit("store-failure-output", false);
     }
 
     pub fn write(&self, project: &Project) -> Result<Scratch> {
-        let text = toml::document(
-            self.table.as_object().unwrap_or(&NextestTable::new()),
-            &project.nextest.setup_order,
-        );
-        Scratch::with_text(&project.scratch_folder(), "nextest.toml", &text)
+        Scratch::with_text(
+            &project.scratch_folder(),
+            "nextest.toml",
+            &toml::config_text(&self.config),
+        )
     }
 }

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
 use tiers_core::{
     check::audit::Audit,
-    config::effects::{Effect, EffectPattern},
+    config::{
+        effects::{Effect, EffectPattern},
+        nextest::{CommandLine, DEFAULT_PROFILE, NextestConfig, ScriptRule, WrapperScript},
+    },
 };
 
 use super::{Line, ORDERS, ObserverConfig, VERB};
@@ -42,25 +44,7 @@ impl Session {
             ],
         ]
         .concat();
-        let table = &mut config.table;
-        // A test has one wrapper at most, so each of the user's gets ours put in front of it.
-        let wrappers = table
-            .pointer_mut("/scripts/wrapper")
-            .and_then(Value::as_object_mut);
-        wrappers
-            .into_iter()
-            .flat_map(|wrappers| wrappers.values_mut())
-            .for_each(|wrapper| put_in_front(&ours, &mut wrapper["command"], project));
-        table["scripts"]["wrapper"][WRAPPER] =
-            json!({ "command": ours, "target-runner": "within-wrapper" });
-        push(
-            &mut table["profile"]["default"]["scripts"],
-            json!({ "filter": "all()", "run-wrapper": WRAPPER }),
-        );
-        match &mut table["experimental"] {
-            Value::Object(features) => _ = features.insert("wrapper-scripts".into(), true.into()),
-            list => push(list, "wrapper-scripts".into()),
-        }
+        add_observer(&mut config.config, ours, project);
         Ok(Self { folder })
     }
 
@@ -104,39 +88,45 @@ impl Session {
     }
 }
 
-fn push(list: &mut Value, item: Value) {
-    match list {
-        Value::Array(items) if items.contains(&item) => {}
-        Value::Array(items) => items.push(item),
-        other => *other = json!([item]),
+/// Makes nextest start every test through `observer`, a command line.
+fn add_observer(config: &mut NextestConfig, observer: Vec<String>, project: &Project) {
+    // A test has one wrapper at most, so each of the user's gets ours put in front of it.
+    for wrapper in config.wrapper_scripts.values_mut() {
+        let mut words = wrapper
+            .command_line
+            .as_ref()
+            .map(CommandLine::words)
+            .unwrap_or_default();
+        // `relative-to` would now apply to our program, so it goes into the path of theirs.
+        let base = match wrapper.relative_to.take().as_deref() {
+            Some("workspace-root") => project.root.as_path(),
+            Some("target") => project.target_folder.as_path(),
+            _ => Path::new(""),
+        };
+        if let Some(program) = words.first_mut() {
+            *program = base.join(&program).display().to_string();
+        }
+        wrapper.command_line = Some(CommandLine::Words([observer.clone(), words].concat()));
     }
-}
 
-/// A script's command is a string, a list of words, or a table that holds either.
-fn put_in_front(ours: &[String], command: &mut Value, project: &Project) {
-    let base = match command
-        .as_object_mut()
-        .and_then(|table| table.remove("relative-to"))
-        .as_ref()
-        .and_then(Value::as_str)
-    {
-        Some("workspace-root") => project.root.as_path(),
-        Some("target") => project.target_folder.as_path(),
-        _ => Path::new(""),
+    let mut wrapper = WrapperScript {
+        command_line: Some(CommandLine::Words(observer)),
+        ..WrapperScript::default()
     };
-    let line = if command.is_object() {
-        &mut command["command-line"]
-    } else {
-        command
-    };
-    let mut words: Vec<String> = line
-        .as_str()
-        .and_then(shlex::split)
-        .or_else(|| serde_json::from_value(line.clone()).ok())
-        .unwrap_or_default();
-    words
-        .iter_mut()
-        .take(1)
-        .for_each(|program| *program = base.join(&program).display().to_string());
-    *line = [ours, &words].concat().into();
+    wrapper
+        .other
+        .insert("target-runner".to_owned(), "within-wrapper".into());
+    config.wrapper_scripts.insert(WRAPPER.to_owned(), wrapper);
+
+    // This rule comes last, and so takes the tests that none of the user's rules gives a wrapper.
+    let default_profile = config
+        .profiles
+        .entry(DEFAULT_PROFILE.to_owned())
+        .or_default();
+    default_profile.scripts.push(ScriptRule {
+        filter: Some("all()".to_owned()),
+        run_wrapper: Some(WRAPPER.to_owned()),
+        ..ScriptRule::default()
+    });
+    config.enable_wrapper_scripts();
 }

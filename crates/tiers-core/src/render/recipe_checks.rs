@@ -1,13 +1,13 @@
 //! A recipe is one call of nextest with the user's arguments added. These private recipes refuse the
 //! arguments that such a call would get wrong.
 
-use tiers_core::{
+use crate::{
     plan::{nextest_flags, nextest_flags::Role},
     util::text::join,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Refusal {
+pub enum ArgumentCheck {
     /// cargo passes over `-p` beside `--workspace`, and without that the features would differ.
     Package,
     /// cargo would add the user's targets to ours, and would leave programs stale.
@@ -16,7 +16,7 @@ pub enum Refusal {
     BuildFlags,
 }
 
-impl Refusal {
+impl ArgumentCheck {
     pub fn name(self) -> &'static str {
         match self {
             Self::Package => "_tiers-no-package",

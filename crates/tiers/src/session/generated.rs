@@ -1,0 +1,79 @@
+//! Works out which edits bring the generated files up to date.
+
+use tiers_core::{
+    config::nextest::NEXTEST_CONFIG_PATH,
+    inventory::Inventory,
+    plan::tier_planner::{ShardPlans, TierPlanner},
+    render::{BlockTooLarge, ProfileRenderer, fence::Fence, recipes, table},
+};
+
+use super::project::Project;
+use crate::{
+    error::{Error, Result},
+    formats::{fence::Fenced, justfile::Justfile, ledger, ledger::LedgerContents},
+    sys::{edit::Edit, files::WRITTEN_BY_HAND},
+};
+
+/// The edits to the shard plans, the nextest config, the justfile and the docs.
+pub fn edits(
+    project: &Project,
+    inventory: &Inventory<'_>,
+    contents: &LedgerContents,
+) -> Result<Vec<Edit>> {
+    let settings = &inventory.definitions.settings;
+    let timings = contents.default_timings();
+    let planner = project.planner(inventory, &timings.costs);
+    let plans = planner.shard_plans(&contents.plans);
+
+    let mut edits = ledger::plan_edits(project, &plans)?;
+    edits.extend(nextest_config_edit(&project.nextest_file, planner, &plans)?);
+
+    let justfile = Justfile::read(&project.root, settings)?;
+    if let Some(Justfile { file, users_part }) = &justfile {
+        edits.extend(file.edit(&recipes::block(inventory, users_part))?);
+    }
+
+    if let Some(path) = &settings.docs {
+        let users_justfile = justfile.as_ref().map(|justfile| &justfile.users_part);
+        let docs = Fenced::read(&project.root, path, Fence::MARKDOWN)?;
+        edits.extend(docs.edit(&table::block(inventory, timings, users_justfile))?);
+    }
+    Ok(edits)
+}
+
+/// Fails if we could not read the file again after the edit.
+fn nextest_config_edit(
+    file: &Fenced,
+    planner: TierPlanner<'_>,
+    plans: &ShardPlans,
+) -> Result<Option<Edit>> {
+    let room = file.room_for_body(WRITTEN_BY_HAND as usize);
+    let block = ProfileRenderer::new(planner)
+        .block(plans, room)
+        .map_err(|BlockTooLarge| too_large())?;
+    let edit = file.edit(&block)?;
+
+    // Both parts are valid TOML, but an inline `profile = { … }` cannot be given more profiles.
+    if let Some(Edit {
+        after: Some(text), ..
+    }) = &edit
+        && let Err(error) = toml_edit::Document::parse(text.as_str())
+    {
+        let message = format!(
+            "{NEXTEST_CONFIG_PATH} cannot take more profiles: {}",
+            error.message()
+        );
+        return Err(Error::new(message)
+            .help("write each of yours under a `[profile.NAME]` header".to_owned()));
+    }
+    Ok(edit)
+}
+
+fn too_large() -> Error {
+    let message = format!(
+        "{NEXTEST_CONFIG_PATH} would be over the limit of {} MiB",
+        WRITTEN_BY_HAND >> 20
+    );
+    let help = "every profile repeats the ids that it lists; use `filter` or `modules` for most";
+    Error::new(message).help(help.to_owned())
+}
