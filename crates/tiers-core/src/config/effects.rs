@@ -8,6 +8,7 @@ use crate::util::{glob::Glob, text::did_you_mean};
 
 /// Paths inside the workspace are relative to its root; others are absolute.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Effect {
     Network(String),

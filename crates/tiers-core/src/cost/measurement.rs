@@ -19,6 +19,7 @@ use crate::{
 const LOADED: f64 = 0.3;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct Measurement {
     /// From the first test's start to the last one's end. The budget is on this.
@@ -92,6 +93,7 @@ impl Measurement {
 
 /// A report tells little of its conditions, so most are optional.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case", default)]
 pub struct Conditions {
     #[serde(skip_serializing_if = "is_default")]
@@ -150,6 +152,7 @@ impl fmt::Display for Conditions {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Cache {
     Warm,

@@ -66,6 +66,7 @@ impl Ledger {
 
 /// What decides a tier's members, given their markers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct RecordedTier {
     pub select: String,

@@ -8,6 +8,7 @@ use crate::{TestSet, cost::COSTLY, id::Scope, inventory::Inventory, util::serial
 
 /// A set of tests, weighed against the whole suite.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Share {
     pub name: String,
     pub tests: usize,
@@ -18,6 +19,7 @@ pub struct Share {
 
 /// A module whose tests all take about the same, which suggests a set-up that each repeats.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct SetUp {
     pub module: String,

@@ -11,6 +11,7 @@ use crate::{
 
 /// How one platform differs from the others.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct PlatformGap {
     pub platform: Platform,
@@ -41,6 +42,7 @@ pub fn platform_gaps(inventory: &Inventory<'_>) -> Vec<PlatformGap> {
 
 /// Code that no tier can reach.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct Unreached {
     /// As `package/feature`.

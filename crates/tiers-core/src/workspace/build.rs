@@ -6,6 +6,7 @@ use crate::util::serialization::is_default;
 
 /// How tests are built. Lists are sorted, so that equal builds compare equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case", default)]
 pub struct Build {
     #[serde(skip_serializing_if = "is_default")]

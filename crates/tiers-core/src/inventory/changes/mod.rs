@@ -19,6 +19,7 @@ use crate::{
 
 /// Each list is sorted by id.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct TestChanges {
     pub added: Vec<TestChange>,
     pub removed: Vec<TestChange>,
@@ -29,6 +30,7 @@ pub struct TestChanges {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct TestChange {
     pub test: TestId,

@@ -33,6 +33,7 @@ pub fn path_glob(text: &str) -> Result<Glob, String> {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Pick {
     pub tier: TierName,
     pub picked: bool,

@@ -22,6 +22,7 @@ use crate::{
 };
 
 #[derive(Debug, Default, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct Suggestion {
     pub additions: Vec<Addition>,
@@ -32,9 +33,11 @@ pub struct Suggestion {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Addition {
     pub marker: MarkerName,
     #[serde(serialize_with = "as_text")]
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub scope: Scope,
     pub evidence: String,
 }
@@ -44,6 +47,7 @@ fn as_text<S: serde::Serializer>(scope: &Scope, serializer: S) -> Result<S::Ok, 
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct Projection {
     pub tier: TierName,
