@@ -13,7 +13,7 @@ use crate::{
         audit, explain, init, ledger_check, ledger_update, list, markers, measure, pick, render,
         report, run, suggest,
     },
-    error::{Context, Error, Result},
+    error::{Context, Error, ErrorKind, Result},
     output,
     output::{Format, Outcome},
     session::invocation::Invocation,
@@ -120,7 +120,7 @@ fn with_options(command: clap::Command) -> clap::Command {
 }
 
 impl FromArgMatches for Command {
-    fn from_arg_matches(matches: &ArgMatches) -> std::result::Result<Self, clap::Error> {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let verb = Verb::from_arg_matches(matches)?;
         let (name, own) = matches.subcommand().unwrap_or(("", matches));
         Ok(Self {
@@ -131,10 +131,7 @@ impl FromArgMatches for Command {
         })
     }
 
-    fn update_from_arg_matches(
-        &mut self,
-        matches: &ArgMatches,
-    ) -> std::result::Result<(), clap::Error> {
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         Self::from_arg_matches(matches).map(|command| *self = command)
     }
 }
@@ -256,10 +253,10 @@ impl Options {
     fn cargo(&self) -> Result<Cargo> {
         let folder = match &self.manifest_path {
             Some(path) if !path.is_file() || !path.ends_with("Cargo.toml") => {
-                return Err(Error::new(format!(
-                    "{} is not a Cargo.toml",
-                    path.display()
-                )));
+                return Err(Error::new(
+                    ErrorKind::Usage,
+                    format!("{} is not a Cargo.toml", path.display()),
+                ));
             }
             Some(path) => std::path::absolute(path)
                 .map(|path| path.parent().unwrap_or(Path::new("/")).to_owned()),

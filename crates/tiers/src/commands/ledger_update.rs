@@ -95,7 +95,8 @@ pub fn plan(project: &Project, contents: &LedgerContents, listed: &Listings) -> 
         edits.extend(ledger::timings_edit(project, label, timings)?);
     }
     edits.extend(ledger::index_edit(project, &inventory.ledger)?);
-    let findings = checks::findings(project, &inventory, &listed.listings, &contents.timings)?;
+    let findings =
+        checks::remaining_findings(project, &inventory, &listed.listings, &contents.timings)?;
     Ok(Update {
         changes,
         tests: inventory.len(),

@@ -7,7 +7,7 @@ use tiers_core::{
 
 use super::{ledger_update, ledger_update::Update};
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     formats::{definitions::amend, ledger::LedgerContents},
     output::{
         Column::{Name, Text},
@@ -31,10 +31,12 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let contents = LedgerContents::read(&project)?;
     let (timings, audit) = (contents.default_timings(), recent::audit(&project));
     if timings.tiers.is_empty() && audit.is_none() {
-        return Err(Error::new("there is no evidence to go by").help(format!(
-            "run `{0} measure` or `{0} audit` first",
-            project.program
-        )));
+        return Err(
+            Error::new(ErrorKind::Usage, "there is no evidence to go by").help(format!(
+                "run `{0} measure` or `{0} audit` first",
+                project.program
+            )),
+        );
     }
     let listed = Listings::here_to_record(&project, &contents.ledger)?;
     let inventory = listed.inventory(&project, &contents.ledger);

@@ -5,7 +5,7 @@ use std::{ops::Range, path::Path};
 use tiers_core::render::fence::Fence;
 
 use crate::{
-    error::{Error, Result, SourceFile},
+    error::{Error, ErrorKind, Result, SourceFile},
     sys::{edit::Edit, files, files::WRITTEN_BY_HAND},
 };
 
@@ -134,7 +134,9 @@ impl Fenced {
                 self.path,
                 line.trim()
             );
-            return Err(Error::new(message).help("reword the setting that has it".to_owned()));
+            return Err(
+                Error::new(ErrorKind::InvalidData, message).help("reword the setting that has it")
+            );
         }
         let after = Some(self.with_body(body));
         Ok((after != self.text).then(|| Edit {

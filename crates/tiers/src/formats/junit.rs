@@ -7,7 +7,7 @@ use quick_junit::{Report, TestCaseStatus, XmlString};
 use tiers_core::{id::TestId, inventory::Inventory};
 
 use crate::{
-    error::{Context, Error, Result},
+    error::{Context, Error, ErrorKind, Result},
     sys::files,
 };
 
@@ -42,9 +42,10 @@ impl Run {
             report.timestamp,
             report.time.filter(|wall| *wall < MAX_TIME),
         ) else {
-            return Err(Error::new(format!(
-                "{not_a_report}: it lacks the run's timestamp or time"
-            )));
+            return Err(Error::new(
+                ErrorKind::InvalidData,
+                format!("{not_a_report}: it lacks the run's timestamp or time"),
+            ));
         };
         let name = report
             .name
@@ -83,10 +84,12 @@ impl Run {
                 continue;
             }
             let id = TestId::new(&binary.into(), case.name.as_str());
-            let time = case
-                .time
-                .filter(|time| *time < MAX_TIME)
-                .ok_or_else(|| Error::new(format!("{not_a_report}: `{id}` has no time")))?;
+            let time = case.time.filter(|time| *time < MAX_TIME).ok_or_else(|| {
+                Error::new(
+                    ErrorKind::InvalidData,
+                    format!("{not_a_report}: `{id}` has no time"),
+                )
+            })?;
             let id = unprintable.get(&id).map_or(id, |real| (*real).clone());
             run.cases.push(Case {
                 id,

@@ -16,7 +16,7 @@ use tiers_core::{
 };
 
 use crate::{
-    error::{Context, Error, Result},
+    error::{Context, Error, ErrorKind, Result},
     session::project::Project,
 };
 
@@ -171,9 +171,11 @@ impl RawListing {
             if names.is_empty() {
                 Ok(())
             } else {
-                Err(Error::new(format!("{origin} {fault}"))
-                    .details(names)
-                    .help(help))
+                Err(
+                    Error::new(ErrorKind::InvalidData, format!("{origin} {fault}"))
+                        .details(names)
+                        .help(help),
+                )
             }
         };
         let skipped = self

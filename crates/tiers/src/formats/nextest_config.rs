@@ -48,7 +48,7 @@ fn check_text_below_block(file: &Fenced) -> Result<()> {
             span,
             "this line would become part of the generated block above it",
         )
-        .help("move it above the block, or give it a table header".to_owned()))
+        .help("move it above the block, or give it a table header"))
 }
 
 /// The default filters in `config` that `definitions` depend on.
@@ -110,6 +110,6 @@ fn parse_default_filter(file: &Fenced, text: &str) -> Result<Filter> {
             Err(error_at_filter("a default filter cannot use `default()`"))
         }
         Ok(filter) => Ok(filter),
-        Err(error) => Err(error_at_filter(&error.message).help(error.help)),
+        Err(error) => Err(error_at_filter(&error.message).maybe_help(error.help)),
     }
 }

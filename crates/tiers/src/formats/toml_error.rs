@@ -14,7 +14,7 @@ pub fn toml_error(file: &SourceFile, span: Option<Span>, message: &str) -> Error
                 start..start + CONFLICT_MARKER.len(),
                 format!("{} holds a merge conflict", file.path),
             )
-            .help("resolve it by hand; then `ledger-update` repairs the rest".to_owned());
+            .help("resolve it by hand; then `ledger-update` repairs the rest");
     }
 
     // serde's messages quote the unknown name first, and then the known ones.

@@ -13,7 +13,7 @@ use tiers_core::{
 
 use crate::{
     commands::{ledger_update, report},
-    error::{Context, Error, Result},
+    error::{Context, Error, ErrorKind, Result},
     formats::{junit::Run, ledger::LedgerContents},
     output::{Document, Format, Outcome},
     session::{invocation::Invocation, listings::Listings, project::Project},
@@ -170,7 +170,9 @@ fn check_filters(project: &Project) -> Result<()> {
             .unwrap_or_default();
         // Our own limits are for what people write.
         match Filter::parse(filter) {
-            Err(error) if !error.message.contains("at most") => return Err(Error::new(error)),
+            Err(error) if !error.message.contains("at most") => {
+                return Err(Error::new(ErrorKind::InvalidData, error));
+            }
             _ => {}
         }
     }

@@ -9,7 +9,7 @@ use tiers_core::{
 };
 
 use super::Document;
-use crate::error::{Error, SourceFile};
+use crate::error::{Error, Location, SourceFile};
 
 /// How many lines of evidence are shown unless all are asked for.
 const SHOWN: usize = 10;
@@ -62,8 +62,9 @@ impl Printer {
     }
 
     pub fn error(&self, error: &Error) -> String {
-        let mut group = Group::with_title(Severity::ERROR.primary_title(printable(&error.message)));
-        if let Some((source, span)) = error.place.as_deref() {
+        let message = error.full_message();
+        let mut group = Group::with_title(Severity::ERROR.primary_title(printable(&message)));
+        if let Some(Location { file: source, span }) = error.location.as_deref() {
             group = point_at(group, source, span.as_ref());
         }
         self.render(

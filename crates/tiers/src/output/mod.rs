@@ -5,12 +5,7 @@ mod findings;
 mod markup;
 mod terminal;
 
-use std::{
-    collections::BTreeMap,
-    fmt::Display,
-    io,
-    io::{ErrorKind, Write},
-};
+use std::{collections::BTreeMap, fmt::Display, io, io::Write};
 
 pub use document::{Column, Document};
 use findings::Printer;
@@ -148,7 +143,7 @@ impl Outcome {
             io::stdout().write_all(text.as_bytes())
         };
         match written {
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(exit),
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(exit),
             written => written.map(|()| exit).context("cannot print the result"),
         }
     }

@@ -1,6 +1,9 @@
-//! The guard's rules, applied to a project.
+//! Applies the guard's rules to a project, and reads the files that those rules need.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use tiers_core::{
     check::{ci, guard::Guard},
@@ -8,96 +11,103 @@ use tiers_core::{
     cost::{DEFAULT_LABEL, Timings},
     finding::{Code, Finding},
     inventory::{Inventory, reconcile::Listing},
+    util::text::did_you_mean,
 };
 
+use super::project::Project;
 use crate::{
     error::Result,
-    formats::{justfile::Justfile, workflow},
-    session::project::Project,
+    formats::{justfile::Justfile, workflow, workflow::JobLookup},
     sys::files,
 };
 
-pub fn guard<'a>(project: &'a Project, inventory: &'a Inventory<'a>) -> Guard<'a> {
+/// `program` is how the user calls us, for the commands that findings recommend.
+pub fn guard<'a>(program: &'a str, inventory: &'a Inventory<'a>) -> Guard<'a> {
     Guard {
         inventory,
-        program: &project.program,
+        program,
         now: chrono::Utc::now(),
     }
 }
 
-/// The findings that recording cannot cure.
-pub fn findings(
+/// The findings that `ledger-update` cannot fix. `ledger-check` reports them beside the differences
+/// from the ledger, and the commands that write the ledger report them when they are done.
+pub fn remaining_findings(
     project: &Project,
     inventory: &Inventory<'_>,
     listings: &[Listing],
-    timings: &BTreeMap<String, Timings>,
+    timings_by_label: &BTreeMap<String, Timings>,
 ) -> Result<Vec<Finding>> {
-    let guard = guard(project, inventory);
+    let guard = guard(&project.program, inventory);
     let mut findings = guard.selectors();
     findings.extend(guard.undeclared_marks(listings));
     findings.extend(guard.coverage());
-    findings.extend(guard.costs(&timings[DEFAULT_LABEL]));
-    for tier in &project.definitions.tiers {
-        let Some(claim) = &tier.ci else { continue };
-        match claimed_job(project, tier, claim)? {
-            Err(gone) => findings.push(gone),
-            Ok(job) => {
-                let recipes = Justfile::read(&project.root, &project.definitions.settings)?
-                    .map(|justfile| justfile.users_part.generated_recipes(&project.definitions));
-                findings.extend(ci::drift(
-                    inventory,
-                    tier,
-                    claim,
-                    &job,
-                    &recipes.unwrap_or_default(),
-                ));
-                findings.extend(ci::headroom(tier, claim, &job, timings));
-            }
+    findings.extend(guard.costs(&timings_by_label[DEFAULT_LABEL]));
+    for tier in &inventory.definitions.tiers {
+        if let Some(ci_job) = &tier.ci {
+            findings.extend(ci_job_findings(
+                &project.root,
+                inventory,
+                tier,
+                ci_job,
+                timings_by_label,
+            )?);
         }
     }
     Ok(findings)
 }
 
-/// The job that `tier` names, or the finding that it is gone.
-fn claimed_job(
-    project: &Project,
+/// Checks the workflow job that `tier` names in its `ci` key.
+fn ci_job_findings(
+    root: &Path,
+    inventory: &Inventory<'_>,
     tier: &Tier,
-    CiJob {
-        workflow,
-        job,
+    ci_job: &CiJob,
+    timings_by_label: &BTreeMap<String, Timings>,
+) -> Result<Vec<Finding>> {
+    let CiJob {
+        workflow: path,
+        job: job_name,
         span,
-    }: &CiJob,
-) -> Result<std::result::Result<ci::Job, Finding>> {
-    let gone = |what: String, fix: String| {
-        Finding::new(
-            Code::CiDrift,
-            format!("tier `{}` names {what}", tier.name),
-            fix,
-        )
-        .at(span)
+    } = ci_job;
+    let Some(text) = read_workflow(root, path)? else {
+        let message = format!(
+            "tier `{}` names the workflow {path}, which does not exist",
+            tier.name
+        );
+        let fix = "restore the workflow, or correct `ci`";
+        return Ok(vec![Finding::new(Code::CiDrift, message, fix).at(span)]);
     };
-    // Workflows live at the top of the repository, and the workspace may be further down.
-    let path = project
-        .root
-        .ancestors()
-        .map(|top| top.join(workflow))
-        .find(|path| path.exists());
-    let Some(text) = path
-        .map(|path| files::read(&path, workflow::MAX_BYTES))
-        .transpose()?
-        .flatten()
-    else {
-        let what = format!("the workflow {workflow}, which does not exist");
-        return Ok(Err(gone(
-            what,
-            "restore the workflow, or correct `ci`".to_owned(),
-        )));
+    let job = match workflow::job(path, &text, job_name)? {
+        JobLookup::Found(job) => job,
+        JobLookup::Missing { job_names } => {
+            let message = format!(
+                "tier `{}` names the job `{job_name}`, which {path} does not have",
+                tier.name
+            );
+            let fix = did_you_mean(job_name, job_names.iter().map(String::as_str));
+            return Ok(vec![Finding::new(Code::CiDrift, message, fix).at(span)]);
+        }
     };
-    let found = workflow::job(workflow, &text, job)?;
-    Ok(found.map_err(|help| {
-        gone(
-            format!("the job `{job}`, which {workflow} does not have"),
-            help,
-        )
-    }))
+
+    let recipes = match Justfile::read(root, &inventory.definitions.settings)? {
+        Some(justfile) => justfile.users_part.generated_recipes(inventory.definitions),
+        None => BTreeSet::new(),
+    };
+    let mut findings = Vec::new();
+    findings.extend(ci::drift(inventory, tier, ci_job, &job, &recipes));
+    findings.extend(ci::headroom(tier, ci_job, &job, timings_by_label));
+    Ok(findings)
+}
+
+/// Workflows are at the top of the repository, and the workspace may be further down. So `path` is
+/// tried from the workspace root and from each folder above it.
+fn read_workflow(root: &Path, path: &str) -> Result<Option<String>> {
+    for folder in root.ancestors() {
+        let file = folder.join(path);
+        if file.exists() {
+            return files::read(&file, workflow::MAX_BYTES);
+        }
+    }
+    Ok(None)
 }

@@ -10,7 +10,7 @@ use tiers_core::{
 };
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     formats::definitions::{
         nextest_keys,
         nextest_keys::{Section, Setting, UnknownKey},
@@ -53,12 +53,12 @@ pub fn check_edit(project: &Project, edit: &Edit) -> Result<()> {
         );
         return Ok(());
     }
-    Err(Error::new(format!(
-        "nextest would refuse {} after this change",
-        edit.path
-    ))
+    Err(Error::new(
+        ErrorKind::InvalidData,
+        format!("nextest would refuse {} after this change", edit.path),
+    )
     .details(message)
-    .help("nothing was written".to_owned()))
+    .help("nothing was written"))
 }
 
 /// Fails on a key of tiers.toml that nextest would pass over, with a warning at best.

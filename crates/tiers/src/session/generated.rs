@@ -9,7 +9,7 @@ use tiers_core::{
 
 use super::project::Project;
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     formats::{fence::Fenced, justfile::Justfile, ledger, ledger::LedgerContents},
     sys::{edit::Edit, files::WRITTEN_BY_HAND},
 };
@@ -63,8 +63,8 @@ fn nextest_config_edit(
             "{NEXTEST_CONFIG_PATH} cannot take more profiles: {}",
             error.message()
         );
-        return Err(Error::new(message)
-            .help("write each of yours under a `[profile.NAME]` header".to_owned()));
+        return Err(Error::new(ErrorKind::InvalidData, message)
+            .help("write each of yours under a `[profile.NAME]` header"));
     }
     Ok(edit)
 }
@@ -75,5 +75,5 @@ fn too_large() -> Error {
         WRITTEN_BY_HAND >> 20
     );
     let help = "every profile repeats the ids that it lists; use `filter` or `modules` for most";
-    Error::new(message).help(help.to_owned())
+    Error::new(ErrorKind::InvalidData, message).help(help)
 }

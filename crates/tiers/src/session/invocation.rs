@@ -3,7 +3,7 @@
 use std::fs::File;
 
 use crate::{
-    error::{Error, Result, SourceFile},
+    error::{Error, ErrorKind, Result, SourceFile},
     formats::{
         definitions,
         definitions::{IN_CONFIG, IN_XTASK},
@@ -53,9 +53,10 @@ impl Invocation {
 
     pub fn open(&self, members: Members) -> Result<Project> {
         let source = definitions::find(&members.root)?.ok_or_else(|| {
-            Error::new(format!(
-                "this workspace has neither {IN_XTASK} nor {IN_CONFIG}"
-            ))
+            Error::new(
+                ErrorKind::Usage,
+                format!("this workspace has neither {IN_XTASK} nor {IN_CONFIG}"),
+            )
             .help(format!("run `{} init`", self.program))
         })?;
         self.project_from(members, source)

@@ -14,7 +14,7 @@ use tiers_core::{
 };
 
 use crate::{
-    error::{Error, Result, SourceFile},
+    error::{Error, ErrorKind, Result, SourceFile},
     formats::{definitions, fence::Fenced},
     sys::temp,
     tools::{cargo, cargo::Cargo, nextest::Version},
@@ -92,7 +92,8 @@ impl Project {
     pub fn tier(&self, name: &str) -> Result<&Tier> {
         let known = || self.definitions.tiers.iter().map(|tier| &*tier.name);
         self.definitions.tier(name).ok_or_else(|| {
-            Error::new(format!("no tier is called `{name}`")).help(did_you_mean(name, known()))
+            Error::new(ErrorKind::Usage, format!("no tier is called `{name}`"))
+                .help(did_you_mean(name, known()))
         })
     }
 
@@ -105,11 +106,14 @@ impl Project {
                 .copied()
                 .chain(self.definitions.tiers.iter().map(|tier| &*tier.name));
             match text.chars().all(tiers_core::config::select::is_name_char) {
-                true => Error::new(format!("`{text}` is neither a tier nor a marker"))
-                    .help(did_you_mean(text, names)),
+                true => Error::new(
+                    ErrorKind::Usage,
+                    format!("`{text}` is neither a tier nor a marker"),
+                )
+                .help(did_you_mean(text, names)),
                 false => SourceFile::new("the command line", text)
                     .error(error.span, error.message)
-                    .help(error.help),
+                    .maybe_help(error.help),
             }
         })
     }

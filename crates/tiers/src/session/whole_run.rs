@@ -7,7 +7,7 @@ use tiers_core::{
 
 use super::project::Project;
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     tools::nextest::run_config::RunConfig,
 };
 
@@ -20,10 +20,13 @@ pub fn run_config(
     let tier = &request.tier;
     let members = planner.inventory.members(tier);
     if members.is_clear() {
-        return Err(Error::new(format!(
-            "tier `{}` has no test to run: none here matches `{}`",
-            tier.name, tier.select
-        )));
+        return Err(Error::new(
+            ErrorKind::Usage,
+            format!(
+                "tier `{}` has no test to run: none here matches `{}`",
+                tier.name, tier.select
+            ),
+        ));
     }
     let profile = ProfileRenderer::new(planner).profile_for_run(
         tier,

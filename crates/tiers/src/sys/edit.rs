@@ -3,7 +3,7 @@
 use std::{fs, fs::File, io::Write, path::Path};
 
 use crate::{
-    error::{Context, Error, Result},
+    error::{Context, Error, ErrorKind, Result},
     sys::{
         files::{WRITTEN_BY_TOOLS, names_in, normalized, read_exact, with_line_ends_of},
         process,
@@ -112,8 +112,11 @@ pub fn check_writable(root: &Path, path: &str) -> Result<()> {
 }
 
 pub fn changed_meanwhile(path: &str) -> Error {
-    Error::new(format!("{path} changed while this command ran"))
-        .help("nothing was written; run it again".to_owned())
+    Error::new(
+        ErrorKind::Io,
+        format!("{path} changed while this command ran"),
+    )
+    .help("nothing was written; run it again")
 }
 
 /// Removes the drafts that a killed command has left in `folder`.
@@ -176,7 +179,7 @@ mod tests {
         assert!(
             apply(root.path(), &edits)
                 .unwrap_err()
-                .message
+                .full_message()
                 .contains("b changed")
         );
         assert_eq!(names_in(root.path()).unwrap(), ["b"]);

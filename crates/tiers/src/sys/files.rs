@@ -1,16 +1,10 @@
 //! Reading files, however they were saved.
 
-use std::{
-    fs,
-    fs::File,
-    io::{ErrorKind, Read},
-    path::Path,
-    time::SystemTime,
-};
+use std::{fs, fs::File, io, io::Read, path::Path, time::SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, ErrorKind, Result};
 
 /// The limit for files that people write: definitions, configs, workflows and docs.
 pub const WRITTEN_BY_HAND: u64 = 16 << 20;
@@ -32,7 +26,7 @@ impl Stamp {
 pub fn read_exact(path: &Path, limit: u64) -> Result<Option<String>> {
     let cannot = format_args!("cannot read {}", path.display());
     let file = match File::open(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         file => file.context(cannot)?,
     };
     let (size, mut text) = (file.metadata().context(cannot)?.len(), String::new());
@@ -44,10 +38,10 @@ pub fn read_exact(path: &Path, limit: u64) -> Result<Option<String>> {
             .context(cannot)?;
     }
     if size.max(text.len() as u64) > limit {
-        return Err(Error::new(format!(
-            "{cannot}: it is over the limit of {} MiB",
-            limit >> 20
-        )));
+        return Err(Error::new(
+            ErrorKind::InvalidData,
+            format!("{cannot}: it is over the limit of {} MiB", limit >> 20),
+        ));
     }
     Ok(Some(text))
 }
@@ -59,8 +53,12 @@ pub fn read(path: &Path, limit: u64) -> Result<Option<String>> {
 
 /// As [`read`], for a file that the user named.
 pub fn read_required(path: &Path) -> Result<String> {
-    read(path, WRITTEN_BY_TOOLS)?
-        .ok_or_else(|| Error::new(format!("cannot read {}: no such file", path.display())))
+    read(path, WRITTEN_BY_TOOLS)?.ok_or_else(|| {
+        Error::new(
+            ErrorKind::Io,
+            format!("cannot read {}: no such file", path.display()),
+        )
+    })
 }
 
 pub fn normalized(text: String) -> String {
@@ -87,7 +85,7 @@ pub fn with_line_ends_of(model: &str, text: &str) -> String {
 pub fn names_in(folder: &Path) -> Result<Vec<String>> {
     let cannot = format_args!("cannot read {}", folder.display());
     let entries = match fs::read_dir(folder) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries.context(cannot)?,
     };
     let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
@@ -122,7 +120,7 @@ mod tests {
             assert!(
                 read(&path, WRITTEN_BY_HAND)
                     .unwrap_err()
-                    .message
+                    .full_message()
                     .contains("limit of 16 MiB")
             );
         }

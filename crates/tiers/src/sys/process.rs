@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, ErrorKind, Result};
 
 /// The running children. An interrupt ends us only while it holds this lock, and there are none.
 static CHILDREN: Mutex<Vec<u32>> = Mutex::new(Vec::new());
@@ -39,7 +39,7 @@ fn finish(command: &mut Command) -> Result<Output> {
 
 pub fn check_interrupt() -> Result<()> {
     if INTERRUPTED.load(Ordering::SeqCst) {
-        Err(Error::new("interrupted"))
+        Err(Error::new(ErrorKind::Interrupted, "interrupted"))
     } else {
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    error::{Context, Error, Result},
+    error::{Context, Error, ErrorKind, Result},
     output::progress,
     session::project::Project,
     sys::{files, process},
@@ -46,8 +46,8 @@ fn git(folder: &Path, arguments: &[&str]) -> Result<Option<String>> {
 
 /// The records of a git command that was given `-z`.
 fn records(folder: &Path, arguments: &[&str]) -> Result<Vec<String>> {
-    let output =
-        git(folder, arguments)?.ok_or_else(|| Error::new("git could not say what changed"))?;
+    let output = git(folder, arguments)?
+        .ok_or_else(|| Error::new(ErrorKind::Tool, "git could not say what changed"))?;
     Ok(output.split_terminator('\0').map(str::to_owned).collect())
 }
 
@@ -178,7 +178,7 @@ impl WorkTree {
         arguments.extend(texts.into_iter().flat_map(|text| ["-e", text]));
         arguments.extend(["--", ":!*.rs"]);
         let names = grep(&self.top, &arguments)?
-            .ok_or_else(|| Error::new("git could not search the files"))?;
+            .ok_or_else(|| Error::new(ErrorKind::Tool, "git could not search the files"))?;
         Ok(names.split_terminator('\0').map(str::to_owned).collect())
     }
 }
@@ -193,10 +193,10 @@ fn base_commit(project: &Project, base: Option<&str>) -> Result<String> {
             return Ok(commit);
         }
     }
-    Err(Error::new(format!(
-        "the base `{}` is not in this clone",
-        bases[0]
-    )))
+    Err(Error::new(
+        ErrorKind::Usage,
+        format!("the base `{}` is not in this clone", bases[0]),
+    ))
 }
 
 struct IndexEntry {
@@ -250,11 +250,19 @@ fn has_changed_submodule(folder: &Path) -> Result<bool> {
 /// The text of each file under `folder` where HEAD left `base`, by path.
 pub fn files_at(project: &Project, base: &str, folder: &str) -> Result<BTreeMap<String, String>> {
     let commit = fork_point(project, base)?.ok_or_else(|| {
-        Error::new(format!("the base `{base}` is not in this clone"))
-            .help("fetch it, with its history".to_owned())
+        Error::new(
+            ErrorKind::Usage,
+            format!("the base `{base}` is not in this clone"),
+        )
+        .help("fetch it, with its history")
     })?;
-    let lines = grep(&project.root, &["-z", "-e", "", &commit, "--", folder])?
-        .ok_or_else(|| Error::new(format!("git could not read the ledger of `{base}`")))?;
+    let lines =
+        grep(&project.root, &["-z", "-e", "", &commit, "--", folder])?.ok_or_else(|| {
+            Error::new(
+                ErrorKind::Tool,
+                format!("git could not read the ledger of `{base}`"),
+            )
+        })?;
     let mut files: BTreeMap<String, String> = BTreeMap::new();
     for (path, line) in lines.lines().filter_map(|line| {
         line.strip_prefix(&commit)?

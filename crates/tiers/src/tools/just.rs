@@ -1,13 +1,13 @@
 //! Asks just whether it can read a justfile.
 
 use std::{
-    io::ErrorKind,
+    io,
     path::Path,
     process::{Command, Stdio},
 };
 
 use crate::{
-    error::{Context, Error, Result},
+    error::{Context, Error, ErrorKind, Result},
     sys::{edit, edit::Edit},
 };
 
@@ -22,12 +22,12 @@ pub fn check_edit(root: &Path, edit: &Edit) -> Result<()> {
     }
     let help =
         "nothing was written; mend what just names above, or remove `justfile` from `[settings]`";
-    Err(Error::new(format!(
-        "just would refuse {} with the generated recipes",
-        edit.path
-    ))
+    Err(Error::new(
+        ErrorKind::InvalidData,
+        format!("just would refuse {} with the generated recipes", edit.path),
+    )
     .details(message.lines())
-    .help(help.to_owned()))
+    .help(help))
 }
 
 /// What just says if it cannot read `text` as the file at `path`. It runs nothing.
@@ -40,7 +40,7 @@ pub fn refusal(root: &Path, path: &str, text: &str) -> Result<Option<String>> {
         .arg(&draft.0)
         .stdin(Stdio::null());
     let output = match command.output() {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         other => other.context("cannot start `just`")?,
     };
     let draft_name = draft.0.file_name().unwrap_or_default().to_string_lossy();

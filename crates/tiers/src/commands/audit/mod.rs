@@ -16,7 +16,7 @@ use tiers_core::{
 
 use super::LevelArgs;
 use crate::{
-    error::{Context, Error, Result},
+    error::{Context, Error, ErrorKind, Result},
     formats::{junit::Run, ledger::LedgerContents},
     output,
     output::Outcome,
@@ -178,7 +178,10 @@ fn complete(
 /// Keeps what earlier audits saw of other tests, for `suggest`, `explain` and `report`.
 fn remember(project: &Project, recorded: &Ledger, audit: &Audit) -> Result<()> {
     if audit.tests.is_empty() {
-        return Err(Error::new("no test ran, so nothing was audited"));
+        return Err(Error::new(
+            ErrorKind::Usage,
+            "no test ran, so nothing was audited",
+        ));
     }
     let mut all = recent::audit(project).unwrap_or_default();
     all.tests.retain(|id, _| recorded.index_of(id).is_some());

@@ -5,7 +5,7 @@ use tiers_core::{
     util::text::{closest_name, suggest_name},
 };
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 pub fn find(inventory: &Inventory<'_>, wanted: &str) -> Result<usize> {
     let ids: Vec<String> = inventory
@@ -30,10 +30,11 @@ pub fn find(inventory: &Inventory<'_>, wanted: &str) -> Result<usize> {
         .find(|found| !found.is_empty());
     match found.as_deref() {
         Some([test]) => Ok(*test),
-        Some(several) => Err(
-            Error::new(format!("`{wanted}` could be {} tests", several.len()))
-                .details(several.iter().map(|&test| &ids[test])),
-        ),
+        Some(several) => Err(Error::new(
+            ErrorKind::Usage,
+            format!("`{wanted}` could be {} tests", several.len()),
+        )
+        .details(several.iter().map(|&test| &ids[test]))),
         None => {
             let leaves = inventory
                 .ledger
@@ -41,7 +42,10 @@ pub fn find(inventory: &Inventory<'_>, wanted: &str) -> Result<usize> {
                 .iter()
                 .flat_map(|(id, _)| [id.leaf(), &id.name]);
             let near = closest_name(wanted, ids.iter().map(String::as_str).chain(leaves));
-            Err(Error::new(format!("no test is called `{wanted}`")).help(near.map(suggest_name)))
+            Err(
+                Error::new(ErrorKind::Usage, format!("no test is called `{wanted}`"))
+                    .maybe_help(near.map(suggest_name)),
+            )
         }
     }
 }

@@ -9,7 +9,7 @@ use tiers_core::{
 
 use super::Args;
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     output::Document,
     session::project::Project,
     sys::{edit::Edit, files::relative},
@@ -77,10 +77,11 @@ fn fast_and_full(definitions: &Definitions) -> Result<[&Tier; 2]> {
             .iter()
             .any(|tier| OWN_JOBS.contains(&&*tier.name))
     {
-        return Err(
-            Error::new("the starter workflow needs a fast and a full tier")
-                .help("call them `fast` and `full`".to_owned()),
-        );
+        return Err(Error::new(
+            ErrorKind::Usage,
+            "the starter workflow needs a fast and a full tier",
+        )
+        .help("call them `fast` and `full`"));
     }
     Ok([fast, full])
 }

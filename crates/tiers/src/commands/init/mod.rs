@@ -12,12 +12,11 @@ use tiers_core::{
 
 use super::ledger_update;
 use crate::{
-    error::Result,
+    error::{ErrorKind, Result},
     formats::{definitions, ledger::LedgerContents, nextest_config},
     output::{Document, Outcome, progress},
     session::{invocation, invocation::Invocation, listings::Listings, project::Project, writing},
     sys::edit::Edit,
-    tools::nextest::UNLISTABLE,
 };
 
 /// Adopt a workspace: starter definitions, profiles, recipes and ledger. Overwrites nothing
@@ -111,7 +110,9 @@ fn first_listing(
     document: &mut Document,
 ) -> Result<Listings> {
     let error = match Listings::here(project) {
-        Err(error) if error.message == UNLISTABLE && args.unlisted.is_empty() => error,
+        Err(error) if error.kind == ErrorKind::UnlistableHarness && args.unlisted.is_empty() => {
+            error
+        }
         other => return other,
     };
     let Some(filter) = nextest_config::general_filter(&project.nextest_file, &project.nextest)?

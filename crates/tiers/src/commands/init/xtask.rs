@@ -5,7 +5,7 @@ use std::path::Path;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
 
 use crate::{
-    error::{Context, Error, Result},
+    error::{Context, Error, ErrorKind, Result},
     output::Document,
     session::project::Project,
     sys::{edit::Edit, files, files::WRITTEN_BY_HAND},
@@ -96,9 +96,10 @@ fn amend(root: &Path, path: &str, change: impl FnOnce(&mut DocumentMut)) -> Resu
         .iter()
         .any(|name| document.get(name).is_some_and(|item| !item.is_table_like()))
     {
-        return Err(Error::new(format!(
-            "cannot add the xtask to {path}: it is not laid out as cargo expects"
-        )));
+        return Err(Error::new(
+            ErrorKind::InvalidData,
+            format!("cannot add the xtask to {path}: it is not laid out as cargo expects"),
+        ));
     }
     change(&mut document);
     Edit::replace(root, path, Some(document.to_string()))

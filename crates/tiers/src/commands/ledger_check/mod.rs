@@ -63,13 +63,14 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         &Sources::new(&project.workspace),
     );
 
-    let mut findings = checks::guard(&project, &inventory).drift(&changes, &contents.ledger);
+    let mut findings =
+        checks::guard(&project.program, &inventory).drift(&changes, &contents.ledger);
     findings.extend(
         stale_files
             .iter()
             .map(|edit| stale(&project, edit, "ledger-update")),
     );
-    findings.extend(checks::findings(
+    findings.extend(checks::remaining_findings(
         &project,
         &inventory,
         &listed.listings,

@@ -10,7 +10,7 @@ use tiers_core::{
 
 use super::{Args, Attempt, Timed, verdict};
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     formats::junit::Run,
     session::project::Project,
 };
@@ -29,12 +29,14 @@ pub fn measure<'a>(
     let cases = || runs.iter().flat_map(|run| &run.cases);
     let ran = inventory.set_of(cases().filter_map(|case| inventory.index_of(&case.id)));
     if ran.is_clear() {
-        return Err(
-            Error::new("the reports hold no test that the ledger knows").help(format!(
-                "if the ledger is behind, run `{} ledger-update`",
-                project.program
-            )),
-        );
+        return Err(Error::new(
+            ErrorKind::RejectedRun,
+            "the reports hold no test that the ledger knows",
+        )
+        .help(format!(
+            "if the ledger is behind, run `{} ledger-update`",
+            project.program
+        )));
     }
     let is_of_twin = |tier: &Tier| {
         tier.plain_profiles()
@@ -116,10 +118,13 @@ fn check_build(project: &Project, tier: &Tier, runs: &[Run]) -> Result<()> {
         .filter(wrote_one)
         .find(|other| other.build != tier.build)
     {
-        Some(other) => Err(Error::new(format!(
-            "the report is of tier `{}`, whose build is not that of tier `{}`",
-            other.name, tier.name
-        ))),
+        Some(other) => Err(Error::new(
+            ErrorKind::RejectedRun,
+            format!(
+                "the report is of tier `{}`, whose build is not that of tier `{}`",
+                other.name, tier.name
+            ),
+        )),
         None => Ok(()),
     }
 }
@@ -147,10 +152,11 @@ fn likely_tiers<'a>(
         .collect();
     if closest.iter().any(|tier| tier.build != closest[0].build) {
         let names = join(closest.iter().map(|tier| format!("`{}`", tier.name)), ", ");
-        return Err(Error::new(format!(
-            "the report fits tiers with different builds: {names}"
-        ))
-        .help("name the tier that it is a run of".to_owned()));
+        return Err(Error::new(
+            ErrorKind::RejectedRun,
+            format!("the report fits tiers with different builds: {names}"),
+        )
+        .help("name the tier that it is a run of"));
     }
     Ok(closest)
 }

@@ -18,7 +18,7 @@ use tiers_core::{
 
 use super::{Args, Attempt, Timed, conditions, load::Meter, verdict};
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     formats::{junit::Run, ledger, ledger::LedgerContents},
     output::progress,
     session::{generated, listings::Listings, project::Project, whole_run},
@@ -124,7 +124,7 @@ fn request(project: &Project, tier: &Tier, args: &Args) -> Result<RunRequest> {
             "`{}` changes which tests run, and only a whole tier is measured",
             flag.as_written
         );
-        return Err(Error::new(message).help("define a tier for that selection".to_owned()));
+        return Err(Error::new(ErrorKind::Usage, message).help("define a tier for that selection"));
     }
     if request.changes_build && args.label == DEFAULT_LABEL {
         let flags = request.flags.words(&[Role::Build, Role::Compile]).join(" ");
@@ -133,10 +133,11 @@ fn request(project: &Project, tier: &Tier, args: &Args) -> Result<RunRequest> {
             tier.name
         );
         let help = "keep the figures apart with `--label NAME`, or change the tier's `build`";
-        return Err(Error::new(message).help(help.to_owned()));
+        return Err(Error::new(ErrorKind::Usage, message).help(help));
     }
     if args.cold && request.flags.has("--target-dir") {
         return Err(Error::new(
+            ErrorKind::Usage,
             "`--cold` builds in a scratch folder, so it takes no `--target-dir`",
         ));
     }

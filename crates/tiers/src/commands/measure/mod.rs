@@ -19,7 +19,7 @@ use tiers_core::{
 use verdict::Refusal;
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     formats::{
         definitions::{PLAIN_NAME_HELP, is_plain_name},
         ledger::LedgerContents,
@@ -86,12 +86,15 @@ struct Timed<'a> {
     flaky: BTreeSet<TestId>,
 }
 
-type Attempt<'a> = std::result::Result<Timed<'a>, Refusal>;
+type Attempt<'a> = Result<Timed<'a>, Refusal>;
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     if !is_plain_name(&args.label) {
-        return Err(Error::new(format!("`{}` cannot be a label", args.label))
-            .help(PLAIN_NAME_HELP.to_owned()));
+        return Err(Error::new(
+            ErrorKind::Usage,
+            format!("`{}` cannot be a label", args.label),
+        )
+        .help(PLAIN_NAME_HELP));
     }
     let (project, _lock) = call.locked_project(true)?;
     let named = args
@@ -176,7 +179,8 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         } else {
             project.recorded(&contents.ledger)
         };
-        match checks::findings(&project, &inventory, &listed.listings, &contents.timings) {
+        match checks::remaining_findings(&project, &inventory, &listed.listings, &contents.timings)
+        {
             Ok(found) => findings = found,
             Err(error) => errors.push(error),
         }

@@ -10,7 +10,7 @@ use tiers_core::{
 
 use super::Timed;
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     formats::{ledger, ledger::LedgerContents},
     session::{generated, project::Project, recent, writing},
     sys::{edit::Edit, files::relative, temp},
@@ -117,7 +117,10 @@ impl Recording<'_> {
 
     fn write_timings(&self, contents: &LedgerContents, labels: &[&str]) -> Result<Vec<Edit>> {
         if !self.can_record {
-            return Err(Error::new("the times could not be recorded"));
+            return Err(Error::new(
+                ErrorKind::InvalidData,
+                "the times could not be recorded",
+            ));
         }
         let mut edits = Vec::new();
         for label in labels {

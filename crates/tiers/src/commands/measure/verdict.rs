@@ -14,7 +14,7 @@ use tiers_core::{
 
 use super::Timed;
 use crate::{
-    error::Error,
+    error::{Error, ErrorKind},
     formats::{definitions::amend::quarantine_entry, junit::Run},
     output::Document,
     session::project::Project,
@@ -102,10 +102,13 @@ pub fn check_whole(
     let details = found
         .iter()
         .flat_map(|(fault, names)| names.iter().map(move |name| format!("{fault}: {name}")));
-    let error = Error::new(format!(
-        "tier `{}` was not recorded, as this is no whole and passing run of it: {summary}",
-        tier.name
-    ))
+    let error = Error::new(
+        ErrorKind::RejectedRun,
+        format!(
+            "tier `{}` was not recorded, as this is no whole and passing run of it: {summary}",
+            tier.name
+        ),
+    )
     .details(details);
     Err(Refusal { error, failed })
 }
@@ -150,7 +153,7 @@ fn check_age(timed: &Timed<'_>, recorded: &Timings) -> Result<(), Error> {
             );
             let help =
                 "import a newer report, keep this one apart with `--label`, or pass `--force`";
-            Err(Error::new(message).help(help.to_owned()))
+            Err(Error::new(ErrorKind::RejectedRun, message).help(help))
         }
         _ => Ok(()),
     }
@@ -169,7 +172,9 @@ fn check_load<'a>(timed: Timed<'a>, recorded: &Timings) -> Result<Timed<'a>, Ref
             );
             let help = "measure on a quiet machine, keep this figure apart with `--label`, \
                 or pass `--force`";
-            Err(Error::new(message).help(help.to_owned()).into())
+            Err(Error::new(ErrorKind::RejectedRun, message)
+                .help(help)
+                .into())
         }
         _ => Ok(timed),
     }

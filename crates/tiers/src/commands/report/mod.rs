@@ -11,7 +11,7 @@ use figures::Figures;
 use tiers_core::{cost::DEFAULT_LABEL, util::text::did_you_mean};
 
 use crate::{
-    error::{Context, Error, Result},
+    error::{Context, Error, ErrorKind, Result},
     formats::ledger::LedgerContents,
     output::{Format, Outcome, progress},
     session::{invocation::Invocation, project::Project, recent},
@@ -47,15 +47,15 @@ pub fn of(project: &Project, args: &Args) -> Result<Outcome> {
     let contents = LedgerContents::read(project)?;
     let labels = contents.timings.keys().map(String::as_str);
     let timings = contents.timings.get(&args.label).ok_or_else(|| {
-        Error::new(format!(
-            "nothing is recorded under the label `{}`",
-            args.label
-        ))
+        Error::new(
+            ErrorKind::Usage,
+            format!("nothing is recorded under the label `{}`", args.label),
+        )
         .help(did_you_mean(&args.label, labels))
     })?;
     let inventory = project.recorded(&contents.ledger);
     if inventory.is_empty() {
-        return Err(Error::new("the ledger holds no test")
+        return Err(Error::new(ErrorKind::Usage, "the ledger holds no test")
             .help(format!("run `{} ledger-update`", project.program)));
     }
     let costs = recent::best_costs(project, &args.label, timings);

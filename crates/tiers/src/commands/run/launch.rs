@@ -10,7 +10,7 @@ use tiers_core::{id::TestId, inventory::Inventory};
 
 use super::{NO_TESTS, scope::RunScope};
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     formats::junit::{Case, Run},
     output,
     session::{failures::Failures, project::Project, stale_build},
@@ -144,8 +144,10 @@ impl Launch<'_> {
         let mut version = self.project.cargo.command(["llvm-cov", "--version"]);
         match process::stdout(version.stderr(Stdio::null()))? {
             Some(_) => Ok(self.nextest.command(&["llvm-cov", "nextest"])),
-            None => Err(Error::new("cargo-llvm-cov is not installed")
-                .help("install it with `cargo install --locked cargo-llvm-cov`".to_owned())),
+            None => Err(
+                Error::new(ErrorKind::Tool, "cargo-llvm-cov is not installed")
+                    .help("install it with `cargo install --locked cargo-llvm-cov`"),
+            ),
         }
     }
 

@@ -13,7 +13,7 @@ use tiers_core::{
 };
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     formats::ledger::LedgerContents,
     output,
     output::{Format, Outcome, progress},
@@ -117,7 +117,7 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
             ""
         };
         let message = format!("`{}` has no test to run{among}", args.selection);
-        return Ok(summary::outcome(ran, None).with_errors([Error::new(message)]));
+        return Ok(summary::outcome(ran, None).with_errors([Error::new(ErrorKind::Usage, message)]));
     }
     if ran.exit == output::CLEAN && tier.doctests && !args.last_failed && !scope.is_unaffected {
         ran.exit = doctests::run(&launch)?;

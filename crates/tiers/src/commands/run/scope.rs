@@ -17,7 +17,7 @@ use tiers_core::{
 };
 
 use crate::{
-    error::Result,
+    error::{ErrorKind, Result},
     output::progress,
     session::{change, change::lockfile, failures::Failures, listings::Listings, project::Project},
     tools::{cargo, nextest::Nextest},
@@ -161,8 +161,11 @@ impl<'a> RunScope<'a> {
             &self.request.tier,
             &self.narrowest_flags(project),
         );
-        crate::sys::process::check_interrupt()?;
-        Ok(listed.ok())
+        match listed {
+            Ok(listed) => Ok(Some(listed)),
+            Err(error) if error.kind == ErrorKind::Interrupted => Err(error),
+            Err(_) => Ok(None),
+        }
     }
 
     /// cargo's flags for the targets to build; none for all of them.

@@ -8,7 +8,7 @@ use tiers_core::{
 };
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value};
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, ErrorKind, Result};
 
 /// `text` with an entry for each addition, its evidence in a comment above it. The first slow
 /// tests also get a tier of their own.
@@ -30,10 +30,10 @@ pub fn add_entries(
         // `[[markers.x.tests]]` tables become the inline list that they stand for.
         list.make_value();
         let list = list.as_array_mut().ok_or_else(|| {
-            Error::new(format!(
-                "`{key}` of marker `{}` is not a list",
-                addition.marker
-            ))
+            Error::new(
+                ErrorKind::InvalidData,
+                format!("`{key}` of marker `{}` is not a list", addition.marker),
+            )
         })?;
         push_line(list, addition.scope.to_string().into(), &addition.evidence);
     }

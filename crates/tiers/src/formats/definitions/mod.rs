@@ -20,7 +20,7 @@ use tiers_core::{
 pub use values::{PLAIN_NAME_HELP, is_plain_name};
 
 use crate::{
-    error::{Error, Result, SourceFile},
+    error::{Error, ErrorKind, Result, SourceFile},
     formats::{fence::Fenced, nextest_config, toml_error::toml_error},
     sys::{files, files::WRITTEN_BY_HAND},
 };
@@ -48,8 +48,11 @@ pub fn find(root: &Path) -> Result<Option<SourceFile>> {
         text.map(|text| text.map(|text| SourceFile::new(path, &text)))
     };
     match (read(IN_XTASK)?, read(IN_CONFIG)?) {
-        (Some(_), Some(_)) => Err(Error::new(format!("both {IN_XTASK} and {IN_CONFIG} exist"))
-            .help("keep one of them".to_owned())),
+        (Some(_), Some(_)) => Err(Error::new(
+            ErrorKind::InvalidData,
+            format!("both {IN_XTASK} and {IN_CONFIG} exist"),
+        )
+        .help("keep one of them")),
         (in_xtask, in_config) => Ok(in_xtask.or(in_config)),
     }
 }

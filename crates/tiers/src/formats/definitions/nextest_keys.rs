@@ -130,9 +130,7 @@ pub fn refuse_reserved(definitions: &Definitions, source: &SourceFile) -> Result
                 setting.key
             );
             let help = "a marker's `filter` and a tier's `select` say which tests they are for";
-            Err(source
-                .error(setting.span(source, None), message)
-                .help(help.to_owned()))
+            Err(source.error(setting.span(source, None), message).help(help))
         }
         None => Ok(()),
     }

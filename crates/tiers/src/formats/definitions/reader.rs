@@ -46,7 +46,7 @@ impl Reader<'_> {
             return Err(self
                 .source
                 .error(None, "no tier is defined")
-                .help("add `[tiers.full]` with `select = \"all\"`".to_owned()));
+                .help("add `[tiers.full]` with `select = \"all\"`"));
         }
         let mut definitions = Definitions {
             settings: self.settings(raw.settings.unwrap_or_default())?,
@@ -101,7 +101,7 @@ impl Reader<'_> {
                         raw.span(),
                         format!("the workspace has no binary `{}`", **raw),
                     )
-                    .help(near)
+                    .maybe_help(near)
             })
     }
 
@@ -130,7 +130,7 @@ impl Reader<'_> {
                     unknown.span(),
                     format!("`{}` is not a member of the workspace", **unknown),
                 )
-                .help(near));
+                .maybe_help(near));
         }
         Ok(Build {
             features: words(&raw.features, &base.features)?,
@@ -183,10 +183,7 @@ impl Reader<'_> {
         if marker.uses_default() && !marker.nextest.is_empty() {
             let message = "a marker whose filter uses `default()` cannot have nextest settings";
             let help = "give them in an override of your own nextest config";
-            return Err(self
-                .source
-                .error(name.span(), message)
-                .help(help.to_owned()));
+            return Err(self.source.error(name.span(), message).help(help));
         }
         Ok(marker)
     }
@@ -194,7 +191,7 @@ impl Reader<'_> {
     fn entry(
         &self,
         raw: &At<raw::Entry>,
-        scope: impl Fn(&str) -> std::result::Result<Scope, String>,
+        scope: impl Fn(&str) -> Result<Scope, String>,
     ) -> Result<Entry> {
         let (id, reason, until) = match &**raw {
             raw::Entry::Bare(id) => (id, None, None),

@@ -17,10 +17,14 @@ fn read(text: &str) -> Result<Definitions> {
 /// The text that the error points at, and its message and help.
 fn fault(text: &str) -> (String, String) {
     let error = read(text).unwrap_err();
-    let (source, span) = *error.place.unwrap();
+    let crate::error::Location { file: source, span } = error.location.as_deref().unwrap();
     (
-        source.text[span.unwrap_or_default()].to_owned(),
-        format!("{}; {}", error.message, error.help.unwrap_or_default()),
+        source.text[span.clone().unwrap_or_default()].to_owned(),
+        format!(
+            "{}; {}",
+            error.full_message(),
+            error.help.unwrap_or_default()
+        ),
     )
 }
 

@@ -36,7 +36,7 @@ impl Reader<'_> {
             _ if !is_plain_name(name) => Err(self
                 .source
                 .error(span, format!("`{name}` cannot be a name"))
-                .help(PLAIN_NAME_HELP.to_owned())),
+                .help(PLAIN_NAME_HELP)),
             _ => Ok(name),
         }
     }
@@ -50,7 +50,7 @@ impl Reader<'_> {
         Err(self
             .source
             .error(raw.span(), "cargo has no name like this")
-            .help("write one name a string, without spaces, commas or globs".to_owned()))
+            .help("write one name a string, without spaces, commas or globs"))
     }
 
     /// A path that may lead up to the repository's root, but is the same on every machine.
@@ -77,7 +77,7 @@ impl Reader<'_> {
             Err(error) => Err(self
                 .source
                 .error(text.span(), format!("not a time: {error}"))
-                .help("write a time such as \"500ms\", \"30s\", \"5m\" or \"30d\"".to_owned())),
+                .help("write a time such as \"500ms\", \"30s\", \"5m\" or \"30d\"")),
         };
         raw.map(parse).transpose()
     }
@@ -95,7 +95,7 @@ impl Reader<'_> {
     pub(super) fn each<T>(
         &self,
         raw: Option<Vec<At<String>>>,
-        parse: impl Fn(&str) -> std::result::Result<T, String>,
+        parse: impl Fn(&str) -> Result<T, String>,
     ) -> Result<Vec<T>> {
         raw.iter()
             .flatten()
@@ -106,12 +106,12 @@ impl Reader<'_> {
     pub(super) fn expression<T>(
         &self,
         text: &At<String>,
-        parse: impl Fn(&str) -> std::result::Result<T, SyntaxError>,
+        parse: impl Fn(&str) -> Result<T, SyntaxError>,
     ) -> Result<T> {
         parse(text).map_err(|error| {
             self.source
                 .error(self.place(text).of(&error.span), error.message)
-                .help(error.help)
+                .maybe_help(error.help)
         })
     }
 

@@ -9,7 +9,7 @@ use tiers_core::{
 };
 
 use super::records;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, ErrorKind, Result};
 
 pub const FORMAT: u32 = 1;
 
@@ -36,11 +36,14 @@ pub fn read(path: &str, text: &str) -> Result<Ledger> {
         } else {
             "restore the file from version control"
         };
-        return Err(Error::new(format!(
-            "{path} has format {}, and this version reads format {FORMAT}",
-            other.format
-        ))
-        .help(help.to_owned()));
+        return Err(Error::new(
+            ErrorKind::InvalidData,
+            format!(
+                "{path} has format {}, and this version reads format {FORMAT}",
+                other.format
+            ),
+        )
+        .help(help));
     }
     let mut ledger = Ledger::default();
     for side in records::sides::<Index>(path, text)?.into_iter().rev() {

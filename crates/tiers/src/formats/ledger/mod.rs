@@ -17,7 +17,7 @@ use tiers_core::{
 pub use timings::write as timings_text;
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     session::project::Project,
     sys::{edit::Edit, files, files::WRITTEN_BY_TOOLS},
 };
@@ -40,9 +40,11 @@ impl LedgerContents {
         let contents = Self::read_merging(project)?;
         if !contents.conflicts.is_empty() {
             let help = format!("run `{} ledger-update`, which repairs it", project.program);
-            return Err(Error::new("the ledger holds a merge conflict")
-                .details(&contents.conflicts)
-                .help(help));
+            return Err(
+                Error::new(ErrorKind::InvalidData, "the ledger holds a merge conflict")
+                    .details(&contents.conflicts)
+                    .help(help),
+            );
         }
         Ok(contents)
     }

@@ -7,7 +7,7 @@ use std::fmt::Display;
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::error::{Context, Error, Result, SourceFile};
+use crate::error::{Context, Error, ErrorKind, Result, SourceFile};
 
 pub fn write<T: Serialize>(records: impl IntoIterator<Item = T>) -> Result<String> {
     let mut text = String::new();
@@ -56,17 +56,17 @@ fn parse<T: DeserializeOwned>(path: &str, text: &str) -> Result<T> {
         let end = text[start..]
             .find('\n')
             .map_or(text.len(), |length| start + length);
-        let place = Some(Box::new((SourceFile::new(path, text), Some(start..end))));
-        Error {
-            place,
-            ..invalid(path, error)
-        }
+        invalid(path, error).at(&SourceFile::new(path, text), start..end)
     })
 }
 
 pub fn invalid(path: &str, fault: impl Display) -> Error {
     let help = "restore the file from version control, or delete it to have it recorded afresh";
-    Error::new(format!("{path} is not a valid ledger file: {fault}")).help(help.to_owned())
+    Error::new(
+        ErrorKind::InvalidData,
+        format!("{path} is not a valid ledger file: {fault}"),
+    )
+    .help(help)
 }
 
 /// A file name for `name` that no other name gets, even on Windows or a case-insensitive disk.

@@ -6,13 +6,10 @@ mod yaml;
 use std::time::Duration;
 
 use saphyr::Yaml;
-use tiers_core::{
-    check::ci::{Job, Step},
-    util::text::did_you_mean,
-};
+use tiers_core::check::ci::{Job, Step};
 use yaml::{entries, field, items, variables};
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, ErrorKind, Result};
 
 pub const MAX_BYTES: u64 = 1 << 20;
 /// Every step with its variables, once for each job of the matrix.
@@ -20,17 +17,28 @@ const MAX_JOB_BYTES: usize = 8 << 20;
 /// GitHub's default for `timeout-minutes`.
 const DEFAULT_TIMEOUT_MINUTES: f64 = 360.0;
 
-/// The job, or help towards the right name if there is no such job.
-pub fn job(path: &str, text: &str, name: &str) -> Result<std::result::Result<Job, String>> {
+#[derive(Debug)]
+pub enum JobLookup {
+    Found(Job),
+    /// The workflow has no such job. These are the names of those that it has.
+    Missing {
+        job_names: Vec<String>,
+    },
+}
+
+/// Looks up the job `name` in the workflow `text`. `path` is for error messages.
+pub fn job(path: &str, text: &str, name: &str) -> Result<JobLookup> {
     let workflow = yaml::load(text).context(format_args!("cannot read {path} as YAML"))?;
     let jobs = workflow.as_mapping_get("jobs");
     let Some(job) = jobs.and_then(|jobs| jobs.as_mapping_get(name)) else {
-        return Ok(Err(did_you_mean(name, entries(jobs).map(|(name, _)| name))));
+        let job_names = entries(jobs).map(|(name, _)| name.to_owned()).collect();
+        return Ok(JobLookup::Missing { job_names });
     };
     let too_large = |limit: String| {
-        Error::new(format!(
-            "job `{name}` in {path} is over the limit of {limit}"
-        ))
+        Error::new(
+            ErrorKind::InvalidData,
+            format!("job `{name}` in {path} is over the limit of {limit}"),
+        )
     };
     let matrix = job
         .as_mapping_get("strategy")
@@ -47,7 +55,7 @@ pub fn job(path: &str, text: &str, name: &str) -> Result<std::result::Result<Job
         minutes.parse().ok()
     });
     let timeout = minutes.and_then(|minutes| Duration::try_from_secs_f64(minutes * 60.0).ok());
-    Ok(Ok(Job {
+    Ok(JobLookup::Found(Job {
         matrix,
         steps,
         timeout,
@@ -116,14 +124,8 @@ mod tests {
                 "jobs: {{ j: {{ strategy: {{ matrix: {{ a: [{values}] }} }}, steps: [{{ run: {script} }}] }} }}"
             )
         };
-        assert_eq!(
-            job("ci.yml", &of(256, 30_000), "j")
-                .unwrap()
-                .unwrap()
-                .matrix
-                .len(),
-            256
-        );
+        let largest = job("ci.yml", &of(256, 30_000), "j").unwrap();
+        assert!(matches!(largest, JobLookup::Found(job) if job.matrix.len() == 256));
         let aliases = format!(
             "a: &a '{}'\nb: [{}]",
             "x".repeat(1_000),
@@ -137,7 +139,7 @@ mod tests {
             assert!(
                 job("ci.yml", &text, "j")
                     .unwrap_err()
-                    .message
+                    .full_message()
                     .contains(limit),
                 "{limit}"
             );

@@ -18,7 +18,7 @@ use tiers_core::{
 };
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     output::progress,
     session::project::Project,
     sys::{files, process},
@@ -28,9 +28,11 @@ use crate::{
 /// Everything that differs from `base`, committed or not. Whatever cannot be found out makes the
 /// change unknown, so that everything runs.
 pub fn since(project: &Project, base: Option<&str>) -> Result<Diff> {
-    let change = gather(project, base);
-    process::check_interrupt()?;
-    Ok(change.map_or_else(|error| Diff::Unknown(error.message), Diff::Known))
+    match gather(project, base) {
+        Ok(change) => Ok(Diff::Known(change)),
+        Err(error) if error.kind == ErrorKind::Interrupted => Err(error),
+        Err(error) => Ok(Diff::Unknown(error.full_message())),
+    }
 }
 
 fn gather(project: &Project, base: Option<&str>) -> Result<ChangeSet> {
@@ -45,7 +47,10 @@ fn gather(project: &Project, base: Option<&str>) -> Result<ChangeSet> {
         .iter()
         .find(|path| path.contains(char::REPLACEMENT_CHARACTER))
     {
-        return Err(Error::new(format!("the name of {path} is not UTF-8")));
+        return Err(Error::new(
+            ErrorKind::InvalidData,
+            format!("the name of {path} is not UTF-8"),
+        ));
     }
     let places = Places::new(project, &tree);
     let sources = code.read_sources(project, &tree, &places);

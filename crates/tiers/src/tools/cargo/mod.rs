@@ -17,7 +17,7 @@ use tiers_core::{
 };
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     sys::{environment::scrub_environment, process},
 };
 
@@ -51,8 +51,12 @@ impl Cargo {
 
     fn metadata(&self, extra: &[String]) -> Result<String> {
         let mut command = self.command(["metadata", "--format-version=1"]);
-        process::stdout(command.args(extra).args(&self.flags))?
-            .ok_or_else(|| Error::new("`cargo metadata` failed; its own message is above"))
+        process::stdout(command.args(extra).args(&self.flags))?.ok_or_else(|| {
+            Error::new(
+                ErrorKind::Tool,
+                "`cargo metadata` failed; its own message is above",
+            )
+        })
     }
 
     pub fn members(&self) -> Result<Members> {

@@ -19,15 +19,13 @@ use tiers_core::{
 pub use version::Version;
 
 use crate::{
-    error::{Context, Error, Result},
+    error::{Context, Error, ErrorKind, Result},
     formats::{junit, listing::RawListing},
     session::{failures::Failures, project::Project},
     sys::{process, temp::Scratch},
     tools::nextest::run_config::RunConfig,
 };
 
-/// The message of the error for tests that were built, but could not be listed.
-pub const UNLISTABLE: &str = "nextest could not list the tests; the cause is above";
 /// Given twice, this silences cargo, which would replay its warnings at every call.
 const ALREADY_BUILT: [&str; 2] = ["--cargo-quiet"; 2];
 
@@ -122,7 +120,10 @@ impl<'a> Nextest<'a> {
         if process::status(&mut command)?.success() {
             Ok(())
         } else {
-            Err(Error::new("`cargo clean` failed; its own message is above"))
+            Err(Error::new(
+                ErrorKind::Tool,
+                "`cargo clean` failed; its own message is above",
+            ))
         }
     }
 
@@ -169,10 +170,15 @@ impl<'a> Nextest<'a> {
             Some(NextestExitCode::TEST_LIST_CREATION_FAILED) => {
                 let help = "if a binary has a harness that nextest cannot list, name it under \
                     `unlisted` in `[settings]`, or with `init --unlisted`";
-                return Err(Error::new(UNLISTABLE).help(help.to_owned()));
+                return Err(Error::new(
+                    ErrorKind::UnlistableHarness,
+                    "nextest could not list the tests; the cause is above",
+                )
+                .help(help));
             }
             _ => {
                 return Err(Error::new(
+                    ErrorKind::Tool,
                     "the tests could not be built or listed; the cause is above",
                 ));
             }
@@ -219,6 +225,7 @@ impl<'a> Nextest<'a> {
         let targets = request.target_flags();
         if !targets.is_empty() && !self.build_programs(&tier.build)? {
             return Err(Error::new(
+                ErrorKind::Tool,
                 "the programs could not be built; the cause is above",
             ));
         }
@@ -235,10 +242,13 @@ impl<'a> Nextest<'a> {
         let status = process::status(command.stdout(std::io::stderr()))?;
         process::check_interrupt()?;
         if !report.0.exists() {
-            return Err(Error::new(format!(
-                "nextest did not run tier `{}`; its own message is above",
-                tier.name
-            )));
+            return Err(Error::new(
+                ErrorKind::Tool,
+                format!(
+                    "nextest did not run tier `{}`; its own message is above",
+                    tier.name
+                ),
+            ));
         }
         let run = junit::Run::read(&report.0, inventory)?;
         let mut failures = Failures::load(self.project, inventory);

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     sys::process,
     tools::cargo::Cargo,
 };
@@ -24,8 +24,9 @@ impl Version {
                 .stderr(Stdio::null()),
         )?;
         let version = banner.as_deref().and_then(Self::from_banner);
-        let version = version
-            .ok_or_else(|| Error::new("cargo-nextest is not installed").help(INSTALL.to_owned()))?;
+        let version = version.ok_or_else(|| {
+            Error::new(ErrorKind::Tool, "cargo-nextest is not installed").help(INSTALL)
+        })?;
         version.require(OLDEST, "this tool").map(|()| version)
     }
 
@@ -33,7 +34,7 @@ impl Version {
         if self < least {
             let message =
                 format!("cargo-nextest {self} is too old: {purpose} needs {least} or newer");
-            return Err(Error::new(message).help(INSTALL.to_owned()));
+            return Err(Error::new(ErrorKind::Tool, message).help(INSTALL));
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use tiers_watch::Event;
 
 use super::{Line, ORDERS, ObserverConfig};
 use crate::{
-    error::{Context, Error, Result},
+    error::{Context, Error, ErrorKind, Result},
     sys::{files, files::relative},
 };
 
@@ -18,7 +18,7 @@ use crate::{
 pub fn observe(folder: &Path, words: &[OsString]) -> Result<Infallible> {
     let (program, arguments) = words
         .split_first()
-        .ok_or_else(|| Error::new("nothing to observe"))?;
+        .ok_or_else(|| Error::new(ErrorKind::Usage, "nothing to observe"))?;
     let mut command = Command::new(program);
     command.args(arguments);
     let orders: ObserverConfig = serde_json::from_str(&files::read_required(&folder.join(ORDERS))?)
@@ -78,7 +78,7 @@ fn exec_unobserved(mut command: Command) -> Result<Infallible> {
 
 #[cfg(not(unix))]
 fn exec_unobserved(_: Command) -> Result<Infallible> {
-    Err(Error::new("the observer needs Linux"))
+    Err(Error::new(ErrorKind::Usage, "the observer needs Linux"))
 }
 
 impl ObserverConfig {
