@@ -17,7 +17,7 @@ use crate::{
     output,
     output::{Format, Outcome},
     session::invocation::Invocation,
-    tools::{cargo::Cargo, observer},
+    tools::{cargo::CargoLauncher, observer},
 };
 
 const ABOUT: &str =
@@ -223,12 +223,12 @@ impl Command {
         }
         let process: Vec<OsString> = std::env::args_os().skip(1).collect();
         let words = leading_words(&process, self.given.as_deref(), &self.name);
-        let expects_nextest =
+        let will_use_nextest =
             !matches!(self.verb, Verb::Render(_) | Verb::Report(_) | Verb::Pick(_));
         let call = &Invocation {
             cargo: self.options.cargo()?,
             program: program(&words),
-            expects_nextest,
+            will_use_nextest,
         };
         match self.verb {
             Verb::Init(args) => init::run(call, args),
@@ -250,7 +250,7 @@ impl Command {
 }
 
 impl Options {
-    fn cargo(&self) -> Result<Cargo> {
+    fn cargo(&self) -> Result<CargoLauncher> {
         let folder = match &self.manifest_path {
             Some(path) if !path.is_file() || !path.ends_with("Cargo.toml") => {
                 return Err(Error::new(
@@ -266,7 +266,7 @@ impl Options {
             .into_iter()
             .filter(|(_, given)| *given)
             .map(|(flag, _)| flag);
-        Ok(Cargo {
+        Ok(CargoLauncher {
             folder: folder.context("cannot find the current folder")?,
             flags: flags.collect(),
         })

@@ -8,8 +8,9 @@ use tiers_core::{
 
 use super::ListingArgs;
 use crate::{
+    commands::with_levels,
     error::Result,
-    formats::{ledger, ledger::LedgerContents, source::Sources},
+    formats::{ledger::LedgerContents, source::Sources},
     output::{Document, Outcome},
     session::{
         checks, generated, invocation::Invocation, listings::Listings, project::Project, writing,
@@ -46,8 +47,8 @@ pub struct Update {
 }
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    let (project, _lock) = call.locked_project(!args.dry_run)?;
-    let contents = LedgerContents::read_merging(&project)?;
+    let (project, _lock) = call.open_and_lock_if(!args.dry_run)?;
+    let contents = project.ledger_folder().read()?;
     let listed = if args.listing.from.is_empty() {
         Listings::here_to_record(&project, &contents.ledger)?
     } else {
@@ -77,24 +78,28 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         if args.dry_run { "Would write" } else { "Wrote" },
     );
     let findings = std::mem::take(&mut update.findings);
-    Ok(Outcome::new(document, update).with_findings(&project, findings, &Default::default()))
+    Ok(Outcome::new(document, update).with_findings(with_levels(
+        &project,
+        findings,
+        &Default::default(),
+    )))
 }
 
 pub fn plan(project: &Project, contents: &LedgerContents, listed: &Listings) -> Result<Update> {
-    let sources = Sources::new(&project.workspace);
-    let inventory = listed.inventory_with(project, &contents.ledger, &sources);
+    let sources = Sources::new(&project.config.workspace);
+    let inventory = listed.inventory_with(&project.config, &contents.ledger, &sources);
     let changes = TestChanges::between(&contents.ledger, &inventory, &sources);
     // The index goes last, so that it is never ahead of the rows.
-    let mut edits = ledger::row_edits(project, &inventory.ledger)?;
+    let mut edits = project.ledger_folder().row_edits(&inventory.ledger)?;
     edits.extend(generated::edits(project, &inventory, contents)?);
     for (label, timings) in contents.timings.iter().filter(|(label, _)| {
         contents
             .conflicts
-            .contains(&ledger::timings_path(project, label))
+            .contains(&project.ledger_folder().timings_path(label))
     }) {
-        edits.extend(ledger::timings_edit(project, label, timings)?);
+        edits.extend(project.ledger_folder().timings_edit(label, timings)?);
     }
-    edits.extend(ledger::index_edit(project, &inventory.ledger)?);
+    edits.extend(project.ledger_folder().index_edit(&inventory.ledger)?);
     let findings =
         checks::remaining_findings(project, &inventory, &listed.listings, &contents.timings)?;
     Ok(Update {

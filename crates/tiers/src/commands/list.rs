@@ -9,10 +9,12 @@ use tiers_core::{
 
 use super::InventoryArgs;
 use crate::{
+    commands::with_levels,
     error::Result,
     output,
-    output::{Document, Outcome, progress},
+    output::{Document, Outcome},
     session::invocation::Invocation,
+    sys::progress::progress,
 };
 
 /// Print test ids, one a line
@@ -33,10 +35,10 @@ struct Data {
 }
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    let project = call.project()?;
-    let tier = project.tier_or_expression(&args.selection)?;
+    let project = call.open()?;
+    let tier = project.config.tier_or_expression(&args.selection)?;
     let (_, inventory) = args.source.read(&project)?;
-    let members = if project.definitions.tier(&args.selection).is_some() {
+    let members = if project.config.definitions.tier(&args.selection).is_some() {
         let (members, whole) = (
             inventory.members(&tier),
             inventory.members_before_default_filter(&tier, &inventory.platform),
@@ -73,7 +75,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         let message = format!("`{}` selects no test", args.selection);
         progress("Empty", &message);
         outcome = outcome
-            .with_findings(
+            .with_findings(with_levels(
                 &project,
                 vec![Finding::new(
                     Code::EmptyTier,
@@ -81,7 +83,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
                     format!("see `{} markers`", project.program),
                 )],
                 &Default::default(),
-            )
+            ))
             .with_exit(output::DENIED);
     }
     Ok(outcome)

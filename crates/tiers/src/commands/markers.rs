@@ -24,10 +24,11 @@ pub struct Args {
 }
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    let project = call.project()?;
+    let project = call.open()?;
     let (contents, inventory) = args.source.read(&project)?;
     let built = inventory.built_tests();
     let markers: Vec<(&Marker, usize)> = project
+        .config
         .definitions
         .markers
         .iter()
@@ -41,6 +42,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         })
         .collect();
     let tiers: Vec<(&Tier, usize)> = project
+        .config
         .definitions
         .tiers
         .iter()

@@ -18,15 +18,15 @@ pub mod suggest;
 use std::{collections::BTreeMap, path::PathBuf};
 
 use tiers_core::{
-    finding::{Code, Level},
+    finding::{Code, Finding, Level, apply_levels},
     inventory::Inventory,
     util::text::count,
 };
 
 use crate::{
     error::Result,
-    formats::{ledger, ledger::LedgerContents},
-    output::Document,
+    formats::ledger::LedgerContents,
+    output::{Document, Findings},
     session::{listings::Listings, project::Project},
     sys::{edit::Edit, process},
 };
@@ -46,7 +46,7 @@ impl ListingArgs {
         if self.from.is_empty() {
             Listings::here(project)
         } else {
-            Listings::saved(project, &self.from, self.tier.as_deref())
+            Listings::saved(&project.config, &self.from, self.tier.as_deref())
         }
     }
 }
@@ -65,11 +65,11 @@ impl InventoryArgs {
                 .then(|| Listings::here(project))
                 .transpose()
         };
-        let (contents, listed) = process::together(|| LedgerContents::read(project), list);
+        let (contents, listed) = process::together(|| project.read_ledger(), list);
         let contents = contents?;
         let inventory = match listed? {
-            Some(listed) => listed.inventory(project, &contents.ledger),
-            None => project.recorded(&contents.ledger),
+            Some(listed) => listed.inventory(&project.config, &contents.ledger),
+            None => project.config.recorded_inventory(&contents.ledger),
         };
         Ok((contents, inventory))
     }
@@ -103,13 +103,28 @@ impl LevelArgs {
     }
 }
 
+/// Gives `findings` their levels: those of the flags, or else those of `[guard]` in tiers.toml.
+pub fn with_levels(
+    project: &Project,
+    findings: Vec<Finding>,
+    flags: &BTreeMap<Code, Level>,
+) -> Findings {
+    let mut levels = project.config.definitions.levels.clone();
+    levels.extend(flags);
+    Findings {
+        list: apply_levels(findings, &levels),
+        definitions_file: project.config.definitions_file.clone(),
+        path_prefix: project.paths.prefix_in_github_checkout(),
+    }
+}
+
 fn paths(edits: &[Edit]) -> Vec<String> {
     edits.iter().map(|edit| edit.path.clone()).collect()
 }
 
 /// Says which files were written, with the ledger's many files counted rather than named.
 fn say_written(document: &mut Document, project: &Project, edits: &[Edit], verb: &str) {
-    let rows = ledger::rows_folder(project);
+    let rows = project.ledger_folder().rows_folder();
     let (of_rows, others): (Vec<&Edit>, Vec<&Edit>) =
         edits.iter().partition(|edit| edit.path.starts_with(&rows));
     let name = |edit: &&Edit| {

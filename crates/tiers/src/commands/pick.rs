@@ -5,8 +5,9 @@ use tiers_core::plan::pick::{Pick, pick};
 
 use crate::{
     error::{Context, Result},
-    output::{Document, Format, Outcome, progress},
+    output::{Document, Format, Outcome},
     session::{change, invocation::Invocation},
+    sys::progress::progress,
 };
 
 /// Say which tiers a change calls for
@@ -21,11 +22,11 @@ pub struct Args {
 }
 
 pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outcome> {
-    let project = call.project()?;
+    let project = call.open()?;
     let picks = pick(
         &change::since(&project, args.base.as_deref())?,
-        &project.definitions,
-        &project.workspace,
+        &project.config.definitions,
+        &project.config.workspace,
     );
     let picked: Vec<_> = picks
         .iter()
@@ -50,7 +51,7 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
     let mut outcome = Outcome::new(document, json!({ "tiers": picked, "picks": picks }));
     if format == Some(Format::Github) {
         // Only tier names go into these, and those are plain words.
-        let tiers = project.definitions.tiers.iter().zip(&picks);
+        let tiers = project.config.definitions.tiers.iter().zip(&picks);
         let each: String = tiers
             .map(|(tier, pick)| format!("{}={}\n", tier.github_output_name(), pick.picked))
             .collect();

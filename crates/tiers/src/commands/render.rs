@@ -2,10 +2,10 @@ use serde_json::json;
 use tiers_core::finding::{Code, Finding, Level};
 
 use crate::{
+    commands::with_levels,
     error::Result,
-    formats::ledger::LedgerContents,
     output::{Document, Outcome},
-    session::{generated, invocation::Invocation, project::Project, writing},
+    session::{generated, invocation::Invocation, writing},
     sys::edit::Edit,
 };
 
@@ -19,20 +19,24 @@ pub struct Args {
 }
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    let (project, _lock) = call.locked_project(!args.check)?;
-    let contents = LedgerContents::read(&project)?;
-    let edits = generated::edits(&project, &project.recorded(&contents.ledger), &contents)?;
+    let (project, _lock) = call.open_and_lock_if(!args.check)?;
+    let contents = project.read_ledger()?;
+    let edits = generated::edits(
+        &project,
+        &project.config.recorded_inventory(&contents.ledger),
+        &contents,
+    )?;
     let mut document = Document::default();
     if args.check && !edits.is_empty() {
         writing::check_config(&project, &edits)?;
         let stale = edits
             .iter()
-            .map(|edit| stale(&project, edit, "render"))
+            .map(|edit| stale(&project.program, edit, "render"))
             .collect();
         let denied = [(Code::StaleRender, Level::Deny)].into();
         return Ok(Outcome::new(document, json!({ "written": [] }))
-            .with_findings(&project, stale, &denied)
-            .enforced());
+            .with_findings(with_levels(&project, stale, &denied))
+            .failing_if_denied());
     }
     if !args.check {
         writing::write(&project, &edits)?;
@@ -45,12 +49,12 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
 }
 
 /// The finding for an edit that `verb` would make.
-pub fn stale(project: &Project, edit: &Edit, verb: &str) -> Finding {
+pub fn stale(program: &str, edit: &Edit, verb: &str) -> Finding {
     let message = format!("{} is not what the definitions give", edit.path);
     Finding::new(
         Code::StaleRender,
         message,
-        format!("run `{} {verb}`", project.program),
+        format!("run `{} {verb}`", program),
     )
     .in_file(&edit.path)
     .with_details(edit.diff())

@@ -27,9 +27,9 @@ pub struct Args {
 }
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    let (mut project, _lock) = call.locked_project(args.apply)?;
-    let contents = LedgerContents::read(&project)?;
-    let (timings, audit) = (contents.default_timings(), recent::audit(&project));
+    let (mut project, _lock) = call.open_and_lock_if(args.apply)?;
+    let contents = project.read_ledger()?;
+    let (timings, audit) = (contents.default_timings(), recent::audit(&project.paths));
     if timings.tiers.is_empty() && audit.is_none() {
         return Err(
             Error::new(ErrorKind::Usage, "there is no evidence to go by").help(format!(
@@ -39,11 +39,12 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         );
     }
     let listed = Listings::here_to_record(&project, &contents.ledger)?;
-    let inventory = listed.inventory(&project, &contents.ledger);
+    let inventory = listed.inventory(&project.config, &contents.ledger);
     // The ledger's costs, not the last run's: they move less, and so does the answer.
     let costs = timings.costs.per_test(&inventory);
     let model_of = |tier: &_| {
         project
+            .config
             .planner(&inventory, &timings.costs)
             .schedule(tier, &costs)
     };
@@ -131,15 +132,19 @@ fn apply(
     listed: &Listings,
     suggestion: &Suggestion,
 ) -> Result<Update> {
-    let original = project.source.clone();
+    let original = project.config.definitions_file.clone();
     let text = amend::add_entries(
         &original.text,
-        &project.definitions,
+        &project.config.definitions,
         &suggestion.additions,
-        &project.nextest.profile_names(),
+        &project.config.nextest.profile_names(),
     )?;
-    project.redefine(&text)?;
-    let edits = Vec::from_iter(Edit::replace(&project.root, &original.path, Some(text))?);
+    project.config.replace_definitions(&text)?;
+    let edits = Vec::from_iter(Edit::replace(
+        &project.paths.root,
+        &original.path,
+        Some(text),
+    )?);
     // The build may have taken minutes, and the user may have been editing.
     if edits
         .iter()

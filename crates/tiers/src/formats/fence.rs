@@ -1,7 +1,8 @@
 //! Our block in a file that is otherwise the user's.
 
-use std::{ops::Range, path::Path};
+use std::ops::Range;
 
+use camino::Utf8Path;
 use tiers_core::render::fence::Fence;
 
 use crate::{
@@ -19,7 +20,7 @@ pub struct Fenced {
 }
 
 impl Fenced {
-    pub fn read(root: &Path, path: &str, fence: Fence) -> Result<Self> {
+    pub fn read(root: &Utf8Path, path: &str, fence: Fence) -> Result<Self> {
         Self::new(
             path,
             files::read_exact(&root.join(path), WRITTEN_BY_HAND)?,

@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use camino::Utf8Path;
 use tiers_core::{
     config::{Settings, select::is_name_char},
     render::{fence::Fence, recipes::UserJustfile},
@@ -26,13 +27,13 @@ pub struct Justfile {
 
 impl Justfile {
     /// `None` if the settings name no justfile.
-    pub fn read(root: &Path, settings: &Settings) -> Result<Option<Self>> {
+    pub fn read(root: &Utf8Path, settings: &Settings) -> Result<Option<Self>> {
         let Some(configured_path) = &settings.justfile else {
             return Ok(None);
         };
         let path = path_on_disk(root, configured_path)?;
         let file = Fenced::read(root, &path, Fence::HASH)?;
-        let users_part = Scanner::scan(&root.join(&path), &file.outside().text)?;
+        let users_part = Scanner::scan(root.join(&path).as_std_path(), &file.outside().text)?;
         Ok(Some(Self { file, users_part }))
     }
 }
@@ -45,7 +46,7 @@ pub fn is_default_name(name: &str) -> bool {
 
 /// `path` with the capitalization that the file has on disk. just accepts any, and refuses a folder
 /// with two justfiles, so we must not create a second one.
-fn path_on_disk(root: &Path, path: &str) -> Result<String> {
+fn path_on_disk(root: &Utf8Path, path: &str) -> Result<String> {
     let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
     let names = files::names_in(&root.join(folder))?;
     let exact = names.iter().find(|found| *found == name);

@@ -9,15 +9,18 @@ use std::{
 use indexmap::IndexMap;
 use serde::Deserialize;
 use tiers_core::{
+    config::Settings,
+    filterset,
     id::{BinaryId, BuildName, TestId},
     inventory::reconcile::{ListedTest, Listing},
     ledger::Mark,
+    util::expr::Expr,
     workspace::Build,
 };
 
 use crate::{
     error::{Context, Error, ErrorKind, Result},
-    session::project::Project,
+    formats::config::Config,
 };
 
 const FILTER_REASONS: [&str; 4] = ["string", "expression", "partition", "default-filter"];
@@ -89,6 +92,15 @@ pub fn with_marks(json: &str, listing: &Listing) -> String {
     )
 }
 
+/// The flags that keep nextest from listing the binaries in `unlisted`, at which it would fail.
+pub fn skip_unlisted_flags(settings: &Settings) -> Vec<String> {
+    if settings.unlisted.is_empty() {
+        return Vec::new();
+    }
+    let unlisted = Expr::or(settings.unlisted.iter().map(|id| filterset::binary(id)));
+    vec!["-E".to_owned(), filterset::to_line(&!unlisted)]
+}
+
 impl RawListing {
     pub fn parse(json: &str, origin: &str) -> Result<Self> {
         serde_json::from_str(json).context(format_args!(
@@ -154,12 +166,12 @@ impl RawListing {
     }
 
     /// Refuses a listing that is not all of `build`: what it left out would read as deleted.
-    pub fn check_whole(&self, origin: &str, project: &Project, build: &Build) -> Result<()> {
-        let (workspace, unlisted) = (&project.workspace, &project.definitions.settings.unlisted);
+    pub fn check_whole(&self, origin: &str, config: &Config, build: &Build) -> Result<()> {
+        let (workspace, unlisted) = (&config.workspace, &config.definitions.settings.unlisted);
         let refuse = |fault: &str, names: Vec<String>| {
             let flags = [
                 build.nextest_flags(&[]),
-                crate::tools::nextest::unlisted_flags(project),
+                skip_unlisted_flags(&config.definitions.settings),
             ]
             .concat();
             let quoted = flags.iter().filter_map(|flag| shlex::try_quote(flag).ok());

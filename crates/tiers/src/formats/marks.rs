@@ -13,13 +13,13 @@ use tiers_core::{
     id::in_module,
     inventory::reconcile::{ListedTest, Listing},
     ledger::Mark,
+    workspace::Workspace,
 };
 
 use crate::{
     error::{Context, Result},
     formats::listing::RawListing,
-    session::{project::Project, recent},
-    sys::files::Stamp,
+    sys::{files::Stamp, paths::Paths, state},
 };
 
 /// What `tiers-mark` writes in front of each note.
@@ -40,20 +40,24 @@ pub struct Note {
 type Cache = BTreeMap<PathBuf, (Stamp, Vec<Note>)>;
 
 /// Gives every test of `listing` its marks.
-pub fn attach(project: &Project, raw: &RawListing, listing: &mut Listing) -> Result<()> {
+pub fn attach(
+    paths: &Paths,
+    workspace: &Workspace,
+    raw: &RawListing,
+    listing: &mut Listing,
+) -> Result<()> {
     listing
         .tests
         .iter_mut()
         .for_each(|test| test.marks = Some(Vec::new()));
-    if !project
-        .workspace
+    if !workspace
         .packages
         .values()
         .any(|package| package.direct_dependencies.contains("tiers-mark"))
     {
         return Ok(());
     }
-    let mut cache: Cache = recent::load(project, CACHE).unwrap_or_default();
+    let mut cache: Cache = state::load(paths, CACHE).unwrap_or_default();
     let before = cache.clone();
     for (binary, path) in raw.binaries() {
         let cannot = format_args!("cannot read the marks in {}", path.display());
@@ -71,7 +75,7 @@ pub fn attach(project: &Project, raw: &RawListing, listing: &mut Listing) -> Res
     }
     if cache != before {
         cache.retain(|path, _| path.exists());
-        recent::save(project, CACHE, &cache)?;
+        state::save(paths, CACHE, &cache)?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Readers and writers for each kind of file. Nothing here starts a process.
 
+pub mod config;
 pub mod definitions;
 pub mod fence;
 pub mod junit;

@@ -3,8 +3,7 @@
 //! Of its contents, only the default filters are validated here, because tiers depend on them.
 //! The rest is for nextest to accept or reject.
 
-use std::path::Path;
-
+use camino::Utf8Path;
 use tiers_core::{
     config::{
         DefaultFilters, Definitions, Marker, PlatformFilter,
@@ -17,7 +16,7 @@ use tiers_core::{
 use super::{fence::Fenced, toml_error::toml_error};
 use crate::error::Result;
 
-pub fn read_file(root: &Path) -> Result<Fenced> {
+pub fn read_file(root: &Utf8Path) -> Result<Fenced> {
     Fenced::read(root, NEXTEST_CONFIG_PATH, Fence::HASH)
 }
 

@@ -12,13 +12,13 @@ use tiers_core::{
 };
 
 use crate::{
-    commands::{ledger_update, report},
+    commands::{ledger_update, report, with_levels},
     error::{Context, Error, ErrorKind, Result},
-    formats::{junit::Run, ledger::LedgerContents},
+    formats::junit::Run,
     output::{Document, Format, Outcome},
     session::{invocation::Invocation, listings::Listings, project::Project},
     sys::files,
-    tools::cargo::{Cargo, Members},
+    tools::cargo::Cargo,
 };
 
 macro_rules! seeds {
@@ -79,8 +79,11 @@ impl Harness {
             Format::Markdown,
         ] {
             let outcome = Outcome::new(Document::default(), json!({}));
-            let outcome =
-                outcome.with_findings(&project, update.findings.clone(), &Default::default());
+            let outcome = outcome.with_findings(with_levels(
+                &project,
+                update.findings.clone(),
+                &Default::default(),
+            ));
             outcome
                 .into_text(format, false, true)
                 .expect("findings can be printed");
@@ -102,28 +105,23 @@ impl Harness {
 
     fn update(&self) -> Result<(Project, ledger_update::Update)> {
         let root = json!(self.0).to_string();
-        let members =
-            Members::parse(include_str!("metadata.json").replace("ROOT", root.trim_matches('"')))?;
-        let cargo = Cargo {
-            folder: self.0.clone(),
-            flags: Vec::new(),
-        };
+        let metadata = include_str!("metadata.json").replace("ROOT", root.trim_matches('"'));
+        let cargo = Cargo::from_metadata(metadata, Vec::new())?;
         let call = Invocation {
-            cargo,
+            cargo: cargo.launcher.clone(),
             program: "cargo tiers".into(),
-            expects_nextest: false,
+            will_use_nextest: false,
         };
-        let project = call.open(members)?;
-        let listed = Listings::saved(&project, &[self.0.join("listing.json")], None)?;
-        let update =
-            ledger_update::plan(&project, &LedgerContents::read_merging(&project)?, &listed)?;
+        let project = call.open_workspace(cargo)?;
+        let listed = Listings::saved(&project.config, &[self.0.join("listing.json")], None)?;
+        let update = ledger_update::plan(&project, &project.ledger_folder().read()?, &listed)?;
         Ok((project, update))
     }
 
     fn weigh(&self, project: &Project) -> Result<()> {
-        let contents = LedgerContents::read(project)?;
+        let contents = project.read_ledger()?;
         let (inventory, mut timings) = (
-            project.recorded(&contents.ledger),
+            project.config.recorded_inventory(&contents.ledger),
             contents.default_timings().clone(),
         );
         let run = Run::read(&self.0.join("junit.xml"), &inventory)?;
@@ -138,6 +136,7 @@ impl Harness {
         let costs = timings.costs.per_test(&inventory);
         let model_of = |tier: &_| {
             project
+                .config
                 .planner(&inventory, &timings.costs)
                 .schedule(tier, &costs)
         };
@@ -157,9 +156,10 @@ impl Harness {
 }
 
 fn check_filters(project: &Project) -> Result<()> {
-    let text = files::read_required(&project.root.join(NEXTEST_CONFIG_PATH))?;
+    let text = files::read_required(&project.paths.root.join(NEXTEST_CONFIG_PATH))?;
     let config: toml_edit::DocumentMut = text.parse().context("the config")?;
     for profile in project
+        .config
         .definitions
         .tiers
         .iter()

@@ -1,10 +1,11 @@
 //! Findings and errors, as a compiler would print them, as JSON, and as GitHub annotations.
 
 use annotate_snippets::{AnnotationKind, Group, Level as Severity, Origin, Renderer, Snippet};
-use serde_json::{Value, json};
+use serde::Serialize;
 use tiers_core::{
     Span,
     finding::{Code, Finding, Level, Place},
+    id::TestId,
     util::text::{count, join, printable},
 };
 
@@ -14,6 +15,61 @@ use crate::error::{Error, Location, SourceFile};
 /// How many lines of evidence are shown unless all are asked for.
 const SHOWN: usize = 10;
 const SHOWN_OF_A_DIFF: usize = 40;
+
+/// The findings of one command, ready to print.
+pub struct Findings {
+    /// The user's levels have been applied, so none of these is allowed.
+    pub list: Vec<Finding>,
+    /// tiers.toml, which most findings point into.
+    pub definitions_file: SourceFile,
+    /// What GitHub needs in front of a path that starts at the workspace root.
+    pub path_prefix: String,
+}
+
+/// One finding in a JSON result.
+#[derive(Serialize)]
+#[cfg_attr(
+    feature = "schema",
+    derive(schemars::JsonSchema),
+    schemars(rename = "Finding")
+)]
+pub struct FindingJson<'a> {
+    code: Code,
+    level: Level,
+    message: &'a str,
+    tests: &'a [TestId],
+    /// What to do about it.
+    fix: &'a str,
+    /// Lines of evidence.
+    details: &'a [String],
+    /// Relative to the workspace root.
+    file: Option<&'a str>,
+    line: Option<usize>,
+}
+
+impl Findings {
+    pub fn has_denied(&self) -> bool {
+        self.list.iter().any(|finding| finding.level == Level::Deny)
+    }
+
+    pub(super) fn to_json(&self) -> Vec<FindingJson<'_>> {
+        let mut list = Vec::new();
+        for finding in &self.list {
+            let (file, line) = location(finding, &self.definitions_file);
+            list.push(FindingJson {
+                code: finding.code,
+                level: finding.level,
+                message: &finding.message,
+                tests: &finding.tests,
+                fix: &finding.fix,
+                details: &finding.details,
+                file,
+                line,
+            });
+        }
+        list
+    }
+}
 
 pub struct Printer {
     pub color: bool,
@@ -173,23 +229,6 @@ fn location<'a>(
         Some(Place::File(path)) => (Some(path), None),
         None => (None, None),
     }
-}
-
-pub fn to_json(finding: &Finding, definitions: &SourceFile) -> Value {
-    let (file, line) = location(finding, definitions);
-    let Finding {
-        code,
-        level,
-        message,
-        tests,
-        details,
-        fix,
-        ..
-    } = finding;
-    json!({
-        "code": code, "level": level, "message": message, "tests": tests, "fix": fix,
-        "details": details, "file": file, "line": line,
-    })
 }
 
 pub fn describe(document: &mut Document, finding: &Finding) {

@@ -1,10 +1,8 @@
 //! Applies the guard's rules to a project, and reads the files that those rules need.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::Path,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
+use camino::Utf8Path;
 use tiers_core::{
     check::{ci, guard::Guard},
     config::{CiJob, Tier},
@@ -46,7 +44,7 @@ pub fn remaining_findings(
     for tier in &inventory.definitions.tiers {
         if let Some(ci_job) = &tier.ci {
             findings.extend(ci_job_findings(
-                &project.root,
+                &project.paths.root,
                 inventory,
                 tier,
                 ci_job,
@@ -59,7 +57,7 @@ pub fn remaining_findings(
 
 /// Checks the workflow job that `tier` names in its `ci` key.
 fn ci_job_findings(
-    root: &Path,
+    root: &Utf8Path,
     inventory: &Inventory<'_>,
     tier: &Tier,
     ci_job: &CiJob,
@@ -102,7 +100,7 @@ fn ci_job_findings(
 
 /// Workflows are at the top of the repository, and the workspace may be further down. So `path` is
 /// tried from the workspace root and from each folder above it.
-fn read_workflow(root: &Path, path: &str) -> Result<Option<String>> {
+fn read_workflow(root: &Utf8Path, path: &str) -> Result<Option<String>> {
     for folder in root.ancestors() {
         let file = folder.join(path);
         if file.exists() {

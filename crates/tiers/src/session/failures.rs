@@ -11,7 +11,7 @@ use std::{
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use tiers_core::{
-    config::Tier,
+    config::{Tier, nextest::NextestConfig},
     id::TestId,
     inventory::Inventory,
     plan::{nextest_flags::Role, request::RunRequest},
@@ -22,8 +22,7 @@ use tiers_core::{
 use crate::{
     error::Result,
     formats::junit::Run,
-    session::{project::Project, recent},
-    sys::files::Stamp,
+    sys::{files::Stamp, paths::Paths, state},
 };
 
 const FILE: &str = "failures.json";
@@ -38,15 +37,15 @@ pub struct Failures {
 
 impl Failures {
     /// The failures that were saved, and those in the reports that have been written since.
-    pub fn load(project: &Project, inventory: &Inventory<'_>) -> Self {
-        let mut failures: Self = recent::load(project, FILE).unwrap_or_default();
-        let tiers = &project.definitions.tiers;
+    pub fn load(paths: &Paths, nextest: &NextestConfig, inventory: &Inventory<'_>) -> Self {
+        let mut failures: Self = state::load(paths, FILE).unwrap_or_default();
+        let tiers = &inventory.definitions.tiers;
         let mut new_runs: Vec<(&Tier, Run)> = Vec::new();
         for tier in tiers {
             for profile in tier.profiles_with_ci_variants() {
-                let path = project.root.join(junit_report_path(
-                    &project.definitions,
-                    &project.nextest,
+                let path = paths.root.as_std_path().join(junit_report_path(
+                    inventory.definitions,
+                    nextest,
                     tier,
                     &profile,
                 ));
@@ -70,8 +69,8 @@ impl Failures {
         failures
     }
 
-    pub fn save(&self, project: &Project) -> Result<()> {
-        recent::save(project, FILE, self)
+    pub fn save(&self, paths: &Paths) -> Result<()> {
+        state::save(paths, FILE, self)
     }
 
     /// Notes the report at `path` as taken in. True if it is new.

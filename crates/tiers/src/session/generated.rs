@@ -10,7 +10,7 @@ use tiers_core::{
 use super::project::Project;
 use crate::{
     error::{Error, ErrorKind, Result},
-    formats::{fence::Fenced, justfile::Justfile, ledger, ledger::LedgerContents},
+    formats::{fence::Fenced, justfile::Justfile, ledger::LedgerContents},
     sys::{edit::Edit, files::WRITTEN_BY_HAND},
 };
 
@@ -22,20 +22,24 @@ pub fn edits(
 ) -> Result<Vec<Edit>> {
     let settings = &inventory.definitions.settings;
     let timings = contents.default_timings();
-    let planner = project.planner(inventory, &timings.costs);
+    let planner = project.config.planner(inventory, &timings.costs);
     let plans = planner.shard_plans(&contents.plans);
 
-    let mut edits = ledger::plan_edits(project, &plans)?;
-    edits.extend(nextest_config_edit(&project.nextest_file, planner, &plans)?);
+    let mut edits = project.ledger_folder().plan_edits(&plans)?;
+    edits.extend(nextest_config_edit(
+        &project.config.nextest_file,
+        planner,
+        &plans,
+    )?);
 
-    let justfile = Justfile::read(&project.root, settings)?;
+    let justfile = Justfile::read(&project.paths.root, settings)?;
     if let Some(Justfile { file, users_part }) = &justfile {
         edits.extend(file.edit(&recipes::block(inventory, users_part))?);
     }
 
     if let Some(path) = &settings.docs {
         let users_justfile = justfile.as_ref().map(|justfile| &justfile.users_part);
-        let docs = Fenced::read(&project.root, path, Fence::MARKDOWN)?;
+        let docs = Fenced::read(&project.paths.root, path, Fence::MARKDOWN)?;
         edits.extend(docs.edit(&table::block(inventory, timings, users_justfile))?);
     }
     Ok(edits)

@@ -1,121 +1,130 @@
-//! From a call on the command line to the workspace that it is about.
+//! From a call on the command line to the project that it is about.
 
-use std::fs::File;
+use semver::Version;
 
+use super::{config_check, project::Project};
 use crate::{
     error::{Error, ErrorKind, Result, SourceFile},
     formats::{
+        config::Config,
         definitions,
         definitions::{IN_CONFIG, IN_XTASK},
-        ledger, nextest_config,
+        nextest_config,
     },
-    session::{config_check, project::Project},
-    sys::{process, temp},
+    sys::{environment::host_platform, lock::WriteLock, process},
     tools::{
-        cargo,
-        cargo::{Cargo, Members, manifest},
-        nextest::Version,
+        cargo::{Cargo, CargoLauncher, manifest},
+        nextest,
     },
 };
 
 /// Where and how a command was called.
 pub struct Invocation {
-    pub cargo: Cargo,
+    pub cargo: CargoLauncher,
     /// What the user types before a command, such as `cargo xtask`.
     pub program: String,
-    /// Whether to ask for nextest's version early, while cargo reads the workspace.
-    pub expects_nextest: bool,
+    /// If true, nextest is asked for its version while cargo reads the workspace, to save time.
+    pub will_use_nextest: bool,
 }
 
 impl Invocation {
-    pub fn project(&self) -> Result<Project> {
-        Ok(self.locked_project(false)?.0)
+    /// Opens the project for a command that writes no tracked file.
+    pub fn open(&self) -> Result<Project> {
+        let (project, _no_lock) = self.open_and_lock_if(false)?;
+        Ok(project)
     }
 
-    /// As [`Self::project`]. A command that `writes` first waits for the others that do, and keeps
-    /// the file until it is done.
-    pub fn locked_project(&self, writes: bool) -> Result<(Project, Option<File>)> {
-        let version = || {
-            self.expects_nextest
-                .then(|| Version::installed(&self.cargo).ok())
+    /// Opens the project. If the command `will_write`, it first waits for any other that does, and
+    /// must keep the lock until it is done.
+    pub fn open_and_lock_if(&self, will_write: bool) -> Result<(Project, Option<WriteLock>)> {
+        let (nextest_version, cargo) = process::together(
+            || self.early_nextest_version(),
+            || self.cargo.find_workspace(),
+        );
+        let cargo = cargo?;
+        let lock = if will_write {
+            Some(WriteLock::acquire(&cargo.paths())?)
+        } else {
+            None
         };
-        let (version, members) = process::together(version, || self.cargo.members());
-        let members = members?;
-        let lock = writes.then(|| lock(&members)).transpose()?;
-        Ok((
-            Project {
-                nextest_version: version.flatten(),
-                ..self.open(members)?
-            },
-            lock,
-        ))
+        let mut project = self.open_workspace(cargo)?;
+        project.nextest_version = nextest_version;
+        Ok((project, lock))
     }
 
-    pub fn open(&self, members: Members) -> Result<Project> {
-        let source = definitions::find(&members.root)?.ok_or_else(|| {
-            Error::new(
-                ErrorKind::Usage,
-                format!("this workspace has neither {IN_XTASK} nor {IN_CONFIG}"),
-            )
-            .help(format!("run `{} init`", self.program))
-        })?;
-        self.project_from(members, source)
-    }
-
-    pub fn project_from(&self, members: Members, source: SourceFile) -> Result<Project> {
-        let Members {
-            root,
-            target_folder,
-            build_folder,
-            mut workspace,
-            json,
-        } = members;
-        let nextest_file = nextest_config::read_file(&root)?;
-        let nextest = nextest_config::parse(&nextest_file)?;
-        let definitions = definitions::parse(&source, &workspace, &nextest_file, &nextest)?;
-        let cargo = Cargo {
-            folder: root.clone(),
-            ..self.cargo.clone()
+    /// Opens the project in a workspace that cargo has already found.
+    pub fn open_workspace(&self, cargo: Cargo) -> Result<Project> {
+        let Some(definitions_file) = definitions::find(cargo.members.root())? else {
+            let message = format!("this workspace has neither {IN_XTASK} nor {IN_CONFIG}");
+            return Err(
+                Error::new(ErrorKind::Usage, message).help(format!("run `{} init`", self.program))
+            );
         };
-        if definitions
-            .builds()
-            .iter()
-            .any(|(_, build)| build.all_targets)
-        {
-            manifest::read_bench_keys(&root, &mut workspace)?;
-        }
-        if definitions.needs_dependency_graph() || nextest_file.outside().text.contains("deps(") {
-            let graph = cargo.local_packages(&json, &workspace, None)?.graph();
-            workspace.set_graph(graph);
-        }
+        self.open_with_definitions(cargo, definitions_file)
+    }
+
+    /// Opens the project with definitions that need not be on disk yet.
+    pub fn open_with_definitions(
+        &self,
+        cargo: Cargo,
+        definitions_file: SourceFile,
+    ) -> Result<Project> {
+        let paths = cargo.paths();
+        let nextest_file = nextest_config::read_file(&paths.root)?;
+        let config = Config::parse(cargo.members.workspace()?, definitions_file, nextest_file)?;
         let mut project = Project {
-            program: self.program.clone(),
+            paths,
+            config,
             cargo,
-            root,
-            target_folder,
-            build_folder,
-            workspace,
-            metadata_json: json,
-            source,
-            definitions,
-            nextest,
-            nextest_file,
+            program: self.program.clone(),
             nextest_version: None,
         };
-        if project.workspace.needs_resolved_graphs() {
-            // Each machine asks about the same platforms, and so records the same markers.
-            let mut platforms = ledger::recorded_platforms(&project);
-            platforms.insert(cargo::host());
-            for platform in platforms {
-                let graph = project.cargo.resolve(Some(&platform))?.resolved_graph();
-                project.workspace.resolved_graphs.insert(platform, graph);
-            }
-        }
-        config_check::check_keys(&project)?;
+        complete_workspace(&mut project)?;
+        config_check::check_keys(&project.cargo, &project.config)?;
         Ok(project)
+    }
+
+    /// A failure is not reported here, but when the command needs nextest, if it gets that far.
+    fn early_nextest_version(&self) -> Option<Version> {
+        if !self.will_use_nextest {
+            return None;
+        }
+        nextest::installed_version(&self.cargo).ok()
     }
 }
 
-pub fn lock(members: &Members) -> Result<File> {
-    temp::lock(&temp::folder(&members.target_folder))
+/// Adds the facts about the workspace that are slow to get, as far as the configuration needs them.
+fn complete_workspace(project: &mut Project) -> Result<()> {
+    let config = &mut project.config;
+    if config
+        .definitions
+        .builds()
+        .iter()
+        .any(|(_, build)| build.all_targets)
+    {
+        manifest::read_bench_keys(&project.paths.root, &mut config.workspace)?;
+    }
+
+    // This also finds `rdeps(`.
+    let nextest_config_uses_deps = config.nextest_file.outside().text.contains("deps(");
+    if config.definitions.needs_dependency_graph() || nextest_config_uses_deps {
+        config
+            .workspace
+            .set_graph(project.cargo.local_packages(None)?.graph());
+    }
+
+    if config.workspace.needs_resolved_graphs() {
+        // Every machine asks about all recorded platforms, and so records the same markers.
+        let mut platforms = project.ledger_folder().recorded_platforms();
+        platforms.insert(host_platform());
+        for platform in platforms {
+            let graph = project.cargo.resolve(Some(&platform))?.resolved_graph();
+            project
+                .config
+                .workspace
+                .resolved_graphs
+                .insert(platform, graph);
+        }
+    }
+    Ok(())
 }

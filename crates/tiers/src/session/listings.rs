@@ -15,10 +15,10 @@ use tiers_core::{
 
 use crate::{
     error::Result,
-    formats::{listing::RawListing, marks, source::Sources},
+    formats::{config::Config, listing::RawListing, marks, source::Sources},
     session::{change::lockfile, project::Project, stale_build},
-    sys::files,
-    tools::{cargo, nextest::Nextest},
+    sys::{environment::host_platform, files},
+    tools::nextest::Nextest,
 };
 
 #[derive(Default)]
@@ -31,11 +31,11 @@ pub struct Listings {
 impl Listings {
     /// Lists each distinct build once.
     pub fn here(project: &Project) -> Result<Self> {
-        let (nextest, mut listed) = (Nextest::find(project)?, Self::default());
-        for (name, build) in project.definitions.builds() {
+        let (nextest, mut listed) = (project.nextest()?, Self::default());
+        for (name, build) in project.config.definitions.builds() {
             listed.add(project, &name, nextest.list(build, &[])?)?;
         }
-        lockfile::remember(project, None)?;
+        lockfile::remember(&project.paths, None)?;
         Ok(listed)
     }
 
@@ -43,10 +43,15 @@ impl Listings {
     /// ledger its rows, so such a one is built again.
     pub fn here_to_record(project: &Project, recorded: &Ledger) -> Result<Self> {
         let listed = Self::here(project)?;
-        let nextest = Nextest::find(project)?;
+        let nextest = project.nextest()?;
         let mut was_stale = false;
-        for (listing, (_, build)) in listed.listings.iter().zip(project.definitions.builds()) {
-            was_stale |= stale_build::discard(project, &nextest, build, listing.lacks(recorded))?;
+        for (listing, (_, build)) in listed
+            .listings
+            .iter()
+            .zip(project.config.definitions.builds())
+        {
+            was_stale |=
+                stale_build::discard(&project.config, &nextest, build, listing.lacks(recorded))?;
         }
         if was_stale {
             Self::here(project)
@@ -78,22 +83,27 @@ impl Listings {
             is_of_this_checkout: true,
             ..raw.to_listing(name)
         };
-        marks::attach(project, &raw, &mut listing)?;
+        marks::attach(
+            &project.paths,
+            &project.config.workspace,
+            &raw,
+            &mut listing,
+        )?;
         self.listings.push(listing);
         self.json.push((name.clone(), json));
         Ok(())
     }
 
     /// Listings saved elsewhere. They stand for the build of `tier`, or for the default one.
-    pub fn saved(project: &Project, paths: &[PathBuf], tier: Option<&str>) -> Result<Self> {
-        let (name, build) = match tier.map(|name| project.tier(name)).transpose()? {
+    pub fn saved(config: &Config, paths: &[PathBuf], tier: Option<&str>) -> Result<Self> {
+        let (name, build) = match tier.map(|name| config.tier(name)).transpose()? {
             Some(tier) => (tier.build_name.clone(), &tier.build),
-            None => (BuildName::default_build(), &project.definitions.build),
+            None => (BuildName::default_build(), &config.definitions.build),
         };
         let read = |path: &PathBuf| {
             let (origin, json) = (path.display().to_string(), files::read_required(path)?);
             let raw = RawListing::parse(&json, &origin)?;
-            raw.check_whole(&origin, project, build)?;
+            raw.check_whole(&origin, config, build)?;
             Ok(raw.to_listing(&name))
         };
         Ok(Self {
@@ -103,25 +113,25 @@ impl Listings {
     }
 
     /// The inventory as `ledger-update` would record it.
-    pub fn inventory<'a>(&self, project: &'a Project, recorded: &Ledger) -> Inventory<'a> {
-        self.inventory_with(project, recorded, &Sources::new(&project.workspace))
+    pub fn inventory<'a>(&self, config: &'a Config, recorded: &Ledger) -> Inventory<'a> {
+        self.inventory_with(config, recorded, &Sources::new(&config.workspace))
     }
 
     pub fn inventory_with<'a>(
         &self,
-        project: &'a Project,
+        config: &'a Config,
         recorded: &Ledger,
         hints: &dyn SourceHints,
     ) -> Inventory<'a> {
-        project.inventory(self.ledger(project, recorded, hints), &self.platform())
+        config.inventory(self.ledger(config, recorded, hints), &self.platform())
     }
 
-    pub fn ledger(&self, project: &Project, recorded: &Ledger, hints: &dyn SourceHints) -> Ledger {
+    pub fn ledger(&self, config: &Config, recorded: &Ledger, hints: &dyn SourceHints) -> Ledger {
         reconcile(
             recorded,
             &self.listings,
-            &project.definitions,
-            &project.workspace,
+            &config.definitions,
+            &config.workspace,
             hints,
         )
     }
@@ -129,6 +139,6 @@ impl Listings {
     pub fn platform(&self) -> Platform {
         self.listings
             .first()
-            .map_or_else(cargo::host, |listing| listing.platform.clone())
+            .map_or_else(host_platform, |listing| listing.platform.clone())
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use tiers_core::{
     check::audit::Audit,
     cost::{Costs, TestTimes, Timings},
@@ -11,10 +11,9 @@ use tiers_core::{
 };
 
 use crate::{
-    error::{Context, Result},
+    error::Result,
     formats::ledger::records::file_name,
-    session::project::Project,
-    sys::{files, files::WRITTEN_BY_TOOLS, temp},
+    sys::{paths::Paths, state},
 };
 
 #[derive(Serialize, Deserialize)]
@@ -24,19 +23,9 @@ struct ExactTimes {
     milliseconds: Vec<(TestId, u64)>,
 }
 
-pub fn load<T: DeserializeOwned>(project: &Project, name: &str) -> Option<T> {
-    serde_json::from_str(&files::read(&project.state_folder().join(name), WRITTEN_BY_TOOLS).ok()??)
-        .ok()
-}
-
-pub fn save(project: &Project, name: &str, value: &impl Serialize) -> Result<()> {
-    let json = serde_json::to_string(value).context(format_args!("cannot write {name}"))?;
-    temp::replace(&project.state_folder().join(name), &json)
-}
-
 /// Every test's own time, unless the ledger has since taken measurements from elsewhere.
-pub fn exact_times(project: &Project, label: &str, recorded: &Timings) -> TestTimes {
-    let saved = load::<ExactTimes>(project, &format!("times-{}", file_name(label)))
+pub fn exact_times(paths: &Paths, label: &str, recorded: &Timings) -> TestTimes {
+    let saved = state::load::<ExactTimes>(paths, &format!("times-{}", file_name(label)))
         .filter(|saved| saved.as_of == recorded.newest());
     saved
         .into_iter()
@@ -46,14 +35,14 @@ pub fn exact_times(project: &Project, label: &str, recorded: &Timings) -> TestTi
 }
 
 /// The ledger's costs, sharpened by those.
-pub fn best_costs(project: &Project, label: &str, recorded: &Timings) -> Costs {
+pub fn best_costs(paths: &Paths, label: &str, recorded: &Timings) -> Costs {
     recorded
         .costs
-        .with_exact_times(exact_times(project, label, recorded))
+        .with_exact_times(exact_times(paths, label, recorded))
 }
 
 pub fn save_exact_times(
-    project: &Project,
+    paths: &Paths,
     label: &str,
     recorded: &Timings,
     times: &TestTimes,
@@ -62,8 +51,8 @@ pub fn save_exact_times(
         .iter()
         .map(|(id, time)| (id.clone(), time.as_millis() as u64))
         .collect();
-    save(
-        project,
+    state::save(
+        paths,
         &format!("times-{}", file_name(label)),
         &ExactTimes {
             as_of: recorded.newest(),
@@ -72,10 +61,10 @@ pub fn save_exact_times(
     )
 }
 
-pub fn audit(project: &Project) -> Option<Audit> {
-    load(project, "audit.json")
+pub fn audit(paths: &Paths) -> Option<Audit> {
+    state::load(paths, "audit.json")
 }
 
-pub fn save_audit(project: &Project, audit: &Audit) -> Result<()> {
-    save(project, "audit.json", audit)
+pub fn save_audit(paths: &Paths, audit: &Audit) -> Result<()> {
+    state::save(paths, "audit.json", audit)
 }

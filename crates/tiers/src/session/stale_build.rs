@@ -8,19 +8,21 @@ use std::collections::BTreeSet;
 use tiers_core::{id::TestId, util::text::join, workspace::Build};
 
 use crate::{
-    error::Result, formats::source::Sources, output::progress, session::project::Project,
+    error::Result,
+    formats::{config::Config, source::Sources},
+    sys::progress::progress,
     tools::nextest::Nextest,
 };
 
 /// Discards the binaries that should have had one of `missing`. True if there were any, and so it
 /// is worth building again.
 pub fn discard<'a>(
-    project: &Project,
+    config: &Config,
     nextest: &Nextest<'_>,
     build: &Build,
     missing: impl IntoIterator<Item = &'a TestId>,
 ) -> Result<bool> {
-    let workspace = &project.workspace;
+    let workspace = &config.workspace;
     let sources = Sources::new(workspace);
     let mut packages = BTreeSet::new();
     for test in missing {
@@ -29,7 +31,7 @@ pub fn discard<'a>(
         };
         if !packages.contains(target.package.as_str())
             && workspace.is_certainly_built(target, build)
-            && !project.definitions.settings.unlisted.contains(&target.id)
+            && !config.definitions.settings.unlisted.contains(&target.id)
             && sources.is_always_built(test)
         {
             progress(

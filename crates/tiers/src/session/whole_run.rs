@@ -1,6 +1,7 @@
 //! A run of a whole tier whose report we read, as `measure` and `audit` make.
 
 use tiers_core::{
+    inventory::Inventory,
     plan::{request::RunRequest, tier_planner::TierPlanner},
     render::{ProfileRenderer, StartOrder},
 };
@@ -8,12 +9,15 @@ use tiers_core::{
 use super::project::Project;
 use crate::{
     error::{Error, ErrorKind, Result},
-    tools::nextest::run_config::RunConfig,
+    formats::junit::Run,
+    session::failures::Failures,
+    sys::{paths::Paths, temp},
+    tools::nextest::{Nextest, RunConfig},
 };
 
 /// The config for running the tier of `request`. Fails if the tier has no test.
 pub fn run_config(
-    project: &Project,
+    paths: &Paths,
     planner: TierPlanner<'_>,
     request: &RunRequest,
 ) -> Result<RunConfig> {
@@ -34,5 +38,53 @@ pub fn run_config(
         &members,
         StartOrder::CostliestFirst,
     );
-    Ok(RunConfig::new(project, &tier.profile, profile))
+    Ok(RunConfig::new(
+        paths,
+        planner.nextest,
+        &tier.profile,
+        profile,
+    ))
+}
+
+pub struct FinishedRun {
+    /// True if nextest exited with success.
+    pub succeeded: bool,
+    pub report: Run,
+}
+
+/// Runs what `request` asks for, without stopping at a failure, and reads the report. The failures
+/// are remembered for `run --last-failed`.
+pub fn run(
+    project: &Project,
+    nextest: &Nextest<'_>,
+    inventory: &Inventory<'_>,
+    request: &RunRequest,
+    mut config: RunConfig,
+) -> Result<FinishedRun> {
+    let paths = &project.paths;
+    if !request.target_flags().is_empty() && !nextest.build_programs(&request.tier.build)? {
+        return Err(Error::new(
+            ErrorKind::Tool,
+            "the programs could not be built; the cause is above",
+        ));
+    }
+
+    // In a new folder, no report of an earlier run can be mistaken for this one's.
+    let report_folder = temp::folder(&paths.temp_folder(), "report")?;
+    let report_path = report_folder.path().join("junit.xml");
+    config.report_every_test_to(&report_path.to_string_lossy());
+    let succeeded = nextest.run(request, &config.write(paths)?)?;
+    if !report_path.exists() {
+        let message = format!(
+            "nextest did not run tier `{}`; its own message is above",
+            request.tier.name
+        );
+        return Err(Error::new(ErrorKind::Tool, message));
+    }
+    let report = Run::read(&report_path, inventory)?;
+
+    let mut failures = Failures::load(paths, &project.config.nextest, inventory);
+    failures.take_in_own_run(request, &report);
+    failures.save(paths)?;
+    Ok(FinishedRun { succeeded, report })
 }

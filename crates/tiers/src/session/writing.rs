@@ -2,11 +2,12 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
+use camino::Utf8Path;
 use tiers_core::config::nextest::NEXTEST_CONFIG_PATH;
 
 use crate::{
     error::Result,
-    formats::ledger,
+    formats::{config::Config, ledger},
     session::{config_check, project::Project},
     sys::{edit, edit::Edit},
     tools::just,
@@ -15,52 +16,46 @@ use crate::{
 /// The caller holds the lock.
 pub fn write(project: &Project, edits: &[Edit]) -> Result<()> {
     check_config(project, edits)?;
-    let settings = &project.definitions.settings;
+    let settings = &project.config.definitions.settings;
     if let Some(edit) = edits.iter().find(|edit| settings.is_justfile(&edit.path)) {
-        just::check_edit(&project.root, edit)?;
+        just::check_edit(&project.paths.root, edit)?;
     }
-    for folder in folders_written(project, edits) {
-        edit::sweep_drafts(&folder);
+    for folder in draft_folders(&project.paths.root, &project.config, edits) {
+        edit::remove_drafts(&folder);
     }
-    edit::apply(&project.root, edits)
+    edit::apply(&project.paths.root, edits)
 }
 
 /// Fails if `edits` would leave a config that nextest refuses. It writes no tracked file.
 pub fn check_config(project: &Project, edits: &[Edit]) -> Result<()> {
     match edits.iter().find(|edit| edit.path == NEXTEST_CONFIG_PATH) {
-        Some(edit) => config_check::check_edit(project, edit),
+        Some(edit) => config_check::check_edit(&project.cargo, &project.config, edit),
         None => Ok(()),
     }
 }
 
-/// The folders in which this or an earlier command may have staged a file.
-fn folders_written(project: &Project, edits: &[Edit]) -> BTreeSet<PathBuf> {
-    let settings = &project.definitions.settings;
-    let ledger = project.root.join(&settings.ledger);
-    let mut folders: BTreeSet<PathBuf> = ledger::SECTIONS
+/// The folders in which this command, or an earlier one that was killed, may write drafts.
+fn draft_folders(root: &Utf8Path, config: &Config, edits: &[Edit]) -> BTreeSet<PathBuf> {
+    let root = root.as_std_path();
+    let settings = &config.definitions.settings;
+    let ledger = root.join(&settings.ledger);
+    let mut folders: BTreeSet<PathBuf> = ledger::SUBFOLDERS
         .iter()
         .map(|name| ledger.join(name))
         .collect();
     folders.insert(ledger);
-    let generated = settings
-        .justfile
-        .iter()
-        .chain(&settings.docs)
-        .map(String::as_str);
-    let edited = edits.iter().map(|edit| edit.path.as_str());
-    for file in [NEXTEST_CONFIG_PATH, &project.source.path]
-        .into_iter()
-        .chain(generated)
-        .chain(edited)
-    {
-        let path = project.root.join(file);
-        // A symlinked file is staged beside its target.
-        folders.extend(
-            path.canonicalize()
-                .ok()
-                .and_then(|target| Some(target.parent()?.to_owned())),
-        );
+
+    let mut files = vec![NEXTEST_CONFIG_PATH, &config.definitions_file.path];
+    files.extend(settings.justfile.as_deref());
+    files.extend(settings.docs.as_deref());
+    files.extend(edits.iter().map(|edit| edit.path.as_str()));
+    for file in files {
+        let path = root.join(file);
         folders.extend(path.parent().map(PathBuf::from));
+        // The draft of a symlink is written beside its target.
+        if let Ok(target) = path.canonicalize() {
+            folders.extend(target.parent().map(PathBuf::from));
+        }
     }
     folders
 }

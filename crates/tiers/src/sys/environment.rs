@@ -1,6 +1,8 @@
-//! The environment that child processes get.
+//! The platform that we run on, and the environment that child processes get.
 
 use std::{env, path::Path, process::Command};
+
+use tiers_core::id::Platform;
 
 /// Set by `cargo run` and by test runners. Build scripts watch them, so passing them on would
 /// rebuild what a plain `cargo test` had just built.
@@ -60,4 +62,12 @@ pub fn scrub_environment(command: &mut Command) -> &mut Command {
         command.env("CARGO_TARGET_DIR", absolute);
     }
     command
+}
+
+/// The platform that this program was built for.
+pub fn host_platform() -> Platform {
+    match target_spec::Platform::build_target() {
+        Ok(platform) => platform.triple_str().into(),
+        Err(_) => env::consts::OS.into(),
+    }
 }

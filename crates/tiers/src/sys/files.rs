@@ -23,7 +23,8 @@ impl Stamp {
 }
 
 /// The file exactly as it is, or `None` if there is none.
-pub fn read_exact(path: &Path, limit: u64) -> Result<Option<String>> {
+pub fn read_exact(path: impl AsRef<Path>, limit: u64) -> Result<Option<String>> {
+    let path = path.as_ref();
     let cannot = format_args!("cannot read {}", path.display());
     let file = match File::open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -47,12 +48,13 @@ pub fn read_exact(path: &Path, limit: u64) -> Result<Option<String>> {
 }
 
 /// The file's text as a parser wants it: no byte-order mark, and Unix line ends.
-pub fn read(path: &Path, limit: u64) -> Result<Option<String>> {
+pub fn read(path: impl AsRef<Path>, limit: u64) -> Result<Option<String>> {
     Ok(read_exact(path, limit)?.map(normalized))
 }
 
 /// As [`read`], for a file that the user named.
-pub fn read_required(path: &Path) -> Result<String> {
+pub fn read_required(path: impl AsRef<Path>) -> Result<String> {
+    let path = path.as_ref();
     read(path, WRITTEN_BY_TOOLS)?.ok_or_else(|| {
         Error::new(
             ErrorKind::Io,
@@ -82,7 +84,8 @@ pub fn with_line_ends_of(model: &str, text: &str) -> String {
 }
 
 /// The names in a folder, sorted; none if there is no such folder.
-pub fn names_in(folder: &Path) -> Result<Vec<String>> {
+pub fn names_in(folder: impl AsRef<Path>) -> Result<Vec<String>> {
+    let folder = folder.as_ref();
     let cannot = format_args!("cannot read {}", folder.display());
     let entries = match fs::read_dir(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
@@ -95,7 +98,8 @@ pub fn names_in(folder: &Path) -> Result<Vec<String>> {
 }
 
 /// `path` as seen from `root`, with forward slashes. A path outside of it stays whole.
-pub fn relative(path: &Path, root: &Path) -> String {
+pub fn relative(path: impl AsRef<Path>, root: impl AsRef<Path>) -> String {
+    let path = path.as_ref();
     match path.strip_prefix(root) {
         Ok(inside) => {
             tiers_core::util::text::join(inside.iter().map(|part| part.to_string_lossy()), "/")

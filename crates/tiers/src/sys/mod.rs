@@ -3,5 +3,9 @@
 pub mod edit;
 pub mod environment;
 pub mod files;
+pub mod lock;
+pub mod paths;
 pub mod process;
+pub mod progress;
+pub mod state;
 pub mod temp;

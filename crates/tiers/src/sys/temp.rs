@@ -1,72 +1,62 @@
-//! Untracked files: those that last as long as a command, and the lock.
+//! Temporary files and folders, which are removed when they are dropped.
 
-use std::{
-    fs,
-    fs::File,
-    path::{Path, PathBuf},
-    sync::atomic::{AtomicU32, Ordering},
-};
+use std::{fs, io, io::Write, path::Path};
 
-use crate::{
-    error::{Context, Result},
-    output::progress,
-};
+use camino::Utf8Path;
+use tempfile::{Builder, NamedTempFile, TempDir, TempPath};
 
-/// An untracked file or folder that is removed when dropped.
-pub struct Scratch(pub PathBuf);
+use crate::error::{Context, Result};
 
-impl Scratch {
-    /// A path in `folder` that no other call or process uses.
-    pub fn reserve(folder: &Path, name: &str) -> Result<Self> {
-        static NEXT: AtomicU32 = AtomicU32::new(0);
-        fs::create_dir_all(folder).context(format_args!("cannot create {}", folder.display()))?;
-        Ok(Self::claim(folder.join(format!(
-            "{}-{}-{name}",
-            std::process::id(),
-            NEXT.fetch_add(1, Ordering::Relaxed)
-        ))))
-    }
-
-    /// Takes over `path`, clearing whatever a killed process left there.
-    pub fn claim(path: PathBuf) -> Self {
-        drop(Self(path.clone()));
-        Self(path)
-    }
-
-    pub fn with_text(folder: &Path, name: &str, text: &str) -> Result<Self> {
-        let scratch = Self::reserve(folder, name)?;
-        fs::write(&scratch.0, text)
-            .context(format_args!("cannot write {}", scratch.0.display()))?;
-        Ok(scratch)
-    }
+/// A new file in `folder` that holds `text`. Its name ends in `name`.
+pub fn file_with_text(folder: &Utf8Path, name: &str, text: &str) -> Result<TempPath> {
+    let file = create_file(folder.as_ref(), &format!("-{name}"), text);
+    Ok(file
+        .context(format_args!("cannot write {name} in {folder}"))?
+        .into_temp_path())
 }
 
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.0).or_else(|_| fs::remove_dir_all(&self.0));
-    }
+/// A new, empty folder in `parent`. Its name ends in `name`.
+pub fn folder(parent: &Utf8Path, name: &str) -> Result<TempDir> {
+    let cannot_create = format!("cannot create a folder in {parent}");
+    fs::create_dir_all(parent).context(&cannot_create)?;
+    Builder::new()
+        .suffix(&format!("-{name}"))
+        .tempdir_in(parent)
+        .context(&cannot_create)
 }
 
-/// Gives a file this text in one step.
-pub fn replace(path: &Path, text: &str) -> Result<()> {
-    let draft = Scratch::with_text(path.parent().unwrap_or(path), "draft", text)?;
-    fs::rename(&draft.0, path).context(format_args!("cannot write {}", path.display()))
+/// An empty folder called exactly `name`, for contents that are too large to leave behind if the
+/// command is killed: the next command removes them here. The caller must hold the write lock.
+pub fn reclaimed_folder(parent: &Utf8Path, name: &str) -> Result<TempDir> {
+    let cannot_create = format!("cannot create a folder in {parent}");
+    fs::create_dir_all(parent).context(&cannot_create)?;
+    // If this fails for any reason but a missing folder, so does the next step.
+    let _ = fs::remove_dir_all(parent.join(name));
+    Builder::new()
+        .prefix(name)
+        .rand_bytes(0)
+        .tempdir_in(parent)
+        .context(&cannot_create)
 }
 
-/// Ours, within the target folder.
-pub fn folder(target_folder: &Path) -> PathBuf {
-    target_folder.join("tiers")
+/// Gives the file at `path` this text in one step, so that no reader sees half of it.
+pub fn write_atomically(path: impl AsRef<Path>, text: &str) -> Result<()> {
+    let path = path.as_ref();
+    let cannot_write = format!("cannot write {}", path.display());
+    let file = create_file(path.parent().unwrap_or(path), "-draft", text).context(&cannot_write)?;
+    file.into_temp_path()
+        .persist(path)
+        .map_err(io::Error::from)
+        .context(&cannot_write)
 }
 
-/// Waits until no other command is writing this workspace's books. Dropping the file lets go.
-pub fn lock(folder: &Path) -> Result<File> {
-    let cannot = format_args!("cannot lock {}", folder.display());
-    let file = fs::create_dir_all(folder)
-        .and_then(|()| File::create(folder.join("lock")))
-        .context(cannot)?;
-    if file.try_lock().is_err() {
-        progress("Waiting", "for another command to finish with the ledger");
-        file.lock().context(cannot)?;
-    }
+/// A file in `folder` whose name starts with a dot and ends in `suffix`.
+pub(super) fn create_file(folder: &Path, suffix: &str, text: &str) -> io::Result<NamedTempFile> {
+    fs::create_dir_all(folder)?;
+    // tempfile's own way to create a file makes it private. This one may become an ordinary file.
+    let mut file = Builder::new()
+        .suffix(suffix)
+        .make_in(folder, |path| fs::File::create_new(path))?;
+    file.write_all(text.as_bytes())?;
     Ok(file)
 }

@@ -6,11 +6,11 @@ use std::{
     process::{Command, Stdio},
 };
 
+use camino::Utf8Path;
+
 use crate::{
     error::{Context, Error, ErrorKind, Result},
-    output::progress,
-    session::project::Project,
-    sys::{files, process},
+    sys::{files, process, progress::progress},
 };
 
 /// Tried in order when no base is given.
@@ -68,17 +68,17 @@ fn grep(folder: &Path, arguments: &[&str]) -> Result<Option<String>> {
 }
 
 /// The commit at which HEAD left `base`; `None` if the clone does not reach that far.
-fn fork_point(project: &Project, base: &str) -> Result<Option<String>> {
+fn fork_point(root: &Utf8Path, base: &str) -> Result<Option<String>> {
     Ok(git(
-        &project.root,
+        root.as_ref(),
         &["merge-base", "--end-of-options", base, "HEAD"],
     )?
     .map(|commit| commit.trim().to_owned()))
 }
 
 /// Whether git ignores this path in the workspace. It never ignores a tracked file.
-pub fn ignores(project: &Project, path: &str) -> Result<bool> {
-    Ok(git(&project.root, &["check-ignore", "--", path])?.is_some())
+pub fn ignores(root: &Utf8Path, path: &str) -> Result<bool> {
+    Ok(git(root.as_ref(), &["check-ignore", "--", path])?.is_some())
 }
 
 /// The work tree, against the commit at which it left its base. Paths start at the repository's top.
@@ -95,11 +95,10 @@ pub struct WorkTree {
 }
 
 impl WorkTree {
-    pub fn compare(project: &Project, base: Option<&str>) -> Result<Self> {
-        let commit = base_commit(project, base)?;
-        let up = git(&project.root, &["rev-parse", "--show-cdup"])?.unwrap_or_default();
-        let top = project
-            .root
+    pub fn compare(root: &Utf8Path, base: Option<&str>) -> Result<Self> {
+        let commit = base_commit(root, base)?;
+        let up = git(root.as_ref(), &["rev-parse", "--show-cdup"])?.unwrap_or_default();
+        let top = root
             .join(up.trim_end())
             .canonicalize()
             .context("cannot find the repository")?;
@@ -183,10 +182,10 @@ impl WorkTree {
     }
 }
 
-fn base_commit(project: &Project, base: Option<&str>) -> Result<String> {
+fn base_commit(root: &Utf8Path, base: Option<&str>) -> Result<String> {
     let bases = base.map_or(USUAL_BASES.to_vec(), |base| vec![base]);
     for candidate in &bases {
-        if let Some(commit) = fork_point(project, candidate)? {
+        if let Some(commit) = fork_point(root, candidate)? {
             if base.is_none() {
                 progress("Comparing", format!("with `{candidate}`"));
             }
@@ -248,8 +247,8 @@ fn has_changed_submodule(folder: &Path) -> Result<bool> {
 }
 
 /// The text of each file under `folder` where HEAD left `base`, by path.
-pub fn files_at(project: &Project, base: &str, folder: &str) -> Result<BTreeMap<String, String>> {
-    let commit = fork_point(project, base)?.ok_or_else(|| {
+pub fn files_at(root: &Utf8Path, base: &str, folder: &str) -> Result<BTreeMap<String, String>> {
+    let commit = fork_point(root, base)?.ok_or_else(|| {
         Error::new(
             ErrorKind::Usage,
             format!("the base `{base}` is not in this clone"),
@@ -257,7 +256,7 @@ pub fn files_at(project: &Project, base: &str, folder: &str) -> Result<BTreeMap<
         .help("fetch it, with its history")
     })?;
     let lines =
-        grep(&project.root, &["-z", "-e", "", &commit, "--", folder])?.ok_or_else(|| {
+        grep(root.as_ref(), &["-z", "-e", "", &commit, "--", folder])?.ok_or_else(|| {
             Error::new(
                 ErrorKind::Tool,
                 format!("git could not read the ledger of `{base}`"),

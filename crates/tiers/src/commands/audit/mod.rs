@@ -2,6 +2,7 @@ mod summary;
 
 use std::collections::BTreeSet;
 
+use semver::Version;
 use serde_json::json;
 use tiers_core::{
     TestSet,
@@ -16,19 +17,21 @@ use tiers_core::{
 
 use super::LevelArgs;
 use crate::{
+    commands::with_levels,
     error::{Context, Error, ErrorKind, Result},
-    formats::{junit::Run, ledger::LedgerContents},
+    formats::junit::Run,
     output,
     output::Outcome,
     session::{invocation::Invocation, listings::Listings, project::Project, recent, whole_run},
+    sys::paths::Paths,
     tools::{
-        nextest::{Nextest, Version},
+        nextest::require_version,
         observer::{ObserverConfig, Session},
     },
 };
 
 /// The first nextest that tells a wrapper which test it wraps.
-const NAMES_THE_TEST: Version = Version(0, 9, 116);
+const NAMES_THE_TEST: Version = Version::new(0, 9, 116);
 
 /// Run a tier under observation, and compare what its tests do with their markers (Linux)
 #[derive(Debug, clap::Args)]
@@ -53,36 +56,42 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
     // Asked now: the build below may replace this very file.
     let exe = std::env::current_exe().context("cannot find this program")?;
     let launcher = [vec![exe.display().to_string()], leading_words].concat();
-    let project = call.project()?;
-    let unexcused = join(project.definitions.unexcused(), " and ");
+    let project = call.open()?;
+    let unexcused = join(project.config.definitions.unexcused(), " and ");
     let by_default = if unexcused.is_empty() {
         "all".to_owned()
     } else {
         unexcused
     };
     let selection = args.selection.as_ref().unwrap_or(&by_default);
-    let tier = project.tier_or_expression(selection)?;
-    let request = RunRequest::new(&tier, NextestFlags::parse(&args.passed), &project.workspace)?;
-    let nextest = Nextest::for_request(&project, &request)?;
-    nextest.version.require(NAMES_THE_TEST, "`audit`")?;
-    let contents = LedgerContents::read(&project)?;
+    let tier = project.config.tier_or_expression(selection)?;
+    let request = RunRequest::new(
+        &tier,
+        NextestFlags::parse(&args.passed),
+        &project.config.workspace,
+    )?;
+    let nextest = project.nextest()?.with_flags_of(&request);
+    require_version(&nextest.version, &NAMES_THE_TEST, "`audit`")?;
+    let contents = project.read_ledger()?;
     let inventory = Listings::of_tier(&project, &nextest, &request.tier, &request.target_flags())?
-        .inventory(&project, &contents.ledger);
+        .inventory(&project.config, &contents.ledger);
 
-    let planner = project.planner(&inventory, &contents.default_timings().costs);
-    let mut config = whole_run::run_config(&project, planner, &request)?;
-    let markers = &project.definitions.markers;
+    let planner = project
+        .config
+        .planner(&inventory, &contents.default_timings().costs);
+    let mut config = whole_run::run_config(&project.paths, planner, &request)?;
+    let markers = &project.config.definitions.markers;
     let patterns: Vec<&EffectPattern> = markers
         .iter()
         .flat_map(|marker| marker.effects.iter().chain(&marker.forbids))
         .collect();
     let orders = orders(&project, &request, &inventory, &patterns, args.deny_network)?;
-    let session = Session::prepare(&project, &orders, &launcher, &mut config)?;
-    let (_, run) = nextest.run_reported(&request, config, &inventory)?;
+    let session = Session::prepare(&project.paths, &orders, &launcher, &mut config)?;
+    let run = whole_run::run(&project, &nextest, &inventory, &request, config)?.report;
     let mut audit = session.collect(&patterns)?;
     let expected = request.expected_tests(&inventory);
     complete(&mut audit, &run, &inventory, &expected, &orders.opted_out);
-    remember(&project, &contents.ledger, &audit)?;
+    remember(&project.paths, &contents.ledger, &audit)?;
 
     let failed: Vec<&TestId> = run
         .cases
@@ -107,8 +116,8 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
     };
     Ok(outcome
         .with_exit(exit)
-        .with_findings(&project, findings, &args.levels.levels())
-        .enforced())
+        .with_findings(with_levels(&project, findings, &args.levels.levels()))
+        .failing_if_denied())
 }
 
 fn orders(
@@ -119,25 +128,30 @@ fn orders(
     deny_network: bool,
 ) -> Result<ObserverConfig> {
     let unobserved = project
+        .config
         .definitions
         .markers
         .iter()
         .filter(|marker| !marker.observe);
     Ok(ObserverConfig {
         root: project
+            .paths
             .root
             .canonicalize()
             .context("cannot find the workspace")?,
-        cargo_folders: [project.target_folder.clone(), project.build_folder.clone()]
-            .into_iter()
-            .chain(
-                request
-                    .flags
-                    .value("--target-dir")
-                    .map(|folder| project.root.join(folder)),
-            )
-            .filter_map(|folder| folder.canonicalize().ok())
-            .collect(),
+        cargo_folders: [
+            project.paths.target_folder.clone(),
+            project.paths.build_folder.clone(),
+        ]
+        .into_iter()
+        .chain(
+            request
+                .flags
+                .value("--target-dir")
+                .map(|folder| project.paths.root.join(folder)),
+        )
+        .filter_map(|folder| folder.canonicalize().ok())
+        .collect(),
         opens: patterns.iter().any(|pattern| pattern.watches_opens()),
         deny_network,
         opted_out: unobserved
@@ -176,15 +190,15 @@ fn complete(
 }
 
 /// Keeps what earlier audits saw of other tests, for `suggest`, `explain` and `report`.
-fn remember(project: &Project, recorded: &Ledger, audit: &Audit) -> Result<()> {
+fn remember(paths: &Paths, recorded: &Ledger, audit: &Audit) -> Result<()> {
     if audit.tests.is_empty() {
         return Err(Error::new(
             ErrorKind::Usage,
             "no test ran, so nothing was audited",
         ));
     }
-    let mut all = recent::audit(project).unwrap_or_default();
+    let mut all = recent::audit(paths).unwrap_or_default();
     all.tests.retain(|id, _| recorded.index_of(id).is_some());
     all.tests.extend(audit.tests.clone());
-    recent::save_audit(project, &all)
+    recent::save_audit(paths, &all)
 }

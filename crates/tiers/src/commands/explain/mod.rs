@@ -18,8 +18,9 @@ use tiers_core::{
 use super::InventoryArgs;
 use crate::{
     error::Result,
+    formats::config::Config,
     output::Outcome,
-    session::{invocation::Invocation, project::Project, recent},
+    session::{invocation::Invocation, recent},
 };
 
 /// Say why a test has its markers, which tiers and shards follow, and what it costs
@@ -58,18 +59,19 @@ struct Setting {
 }
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    let project = call.project()?;
+    let project = call.open()?;
     let (contents, inventory) = args.source.read(&project)?;
     let test = find::find(&inventory, &args.words.join(" "))?;
     let (id, timings) = (inventory.id(test), contents.default_timings());
-    let costs = recent::best_costs(&project, DEFAULT_LABEL, timings);
+    let costs = recent::best_costs(&project.paths, DEFAULT_LABEL, timings);
     let plans = project
+        .config
         .planner(&inventory, &contents.default_timings().costs)
         .shard_plans(&contents.plans);
     let explanation = Explanation {
         seconds: costs.tests.get(id).map(|cost| cost.as_secs_f64()),
-        observed: recent::audit(&project).and_then(|mut audit| audit.tests.remove(id)),
-        ..explain(&project, &inventory, &plans, test)
+        observed: recent::audit(&project.paths).and_then(|mut audit| audit.tests.remove(id)),
+        ..explain(&project.config, &inventory, &plans, test)
     };
     let cost = match costs.tests.get(id) {
         Some(cost) => format_time(*cost),
@@ -88,16 +90,12 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
 }
 
 fn explain(
-    project: &Project,
+    config: &Config,
     inventory: &Inventory<'_>,
     plans: &ShardPlans,
     test: usize,
 ) -> Explanation {
-    let (id, row, definitions) = (
-        inventory.id(test),
-        inventory.row(test),
-        &project.definitions,
-    );
+    let (id, row, definitions) = (inventory.id(test), inventory.row(test), &config.definitions);
     let reason = |tier: &Tier| Some((tier.name.clone(), why_not(inventory, tier, test)?));
     let left_out_of: BTreeMap<_, _> = definitions.tiers.iter().filter_map(reason).collect();
     let tiers = definitions
@@ -124,7 +122,7 @@ fn explain(
         tiers: tiers.clone().map(|tier| tier.name.clone()).collect(),
         shards: tiers.filter_map(shard).collect(),
         left_out_of,
-        nextest: settings(project, inventory, test),
+        nextest: settings(config, inventory, test),
         seconds: None,
         observed: None,
     }
@@ -157,13 +155,9 @@ fn why_not(inventory: &Inventory<'_>, tier: &Tier, test: usize) -> Option<String
     Some(reason.to_owned())
 }
 
-fn settings(
-    project: &Project,
-    inventory: &Inventory<'_>,
-    test: usize,
-) -> BTreeMap<String, Setting> {
+fn settings(config: &Config, inventory: &Inventory<'_>, test: usize) -> BTreeMap<String, Setting> {
     let mut settings = BTreeMap::new();
-    for (key, setting) in overrides::effective_settings(inventory, &project.nextest, test) {
+    for (key, setting) in overrides::effective_settings(inventory, &config.nextest, test) {
         let beats = setting.overridden.iter().map(ToString::to_string).collect();
         settings.insert(
             key,

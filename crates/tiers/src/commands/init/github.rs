@@ -10,9 +10,9 @@ use tiers_core::{
 use super::Args;
 use crate::{
     error::{Error, ErrorKind, Result},
+    formats::config::Config,
     output::Document,
-    session::project::Project,
-    sys::{edit::Edit, files::relative},
+    sys::{edit::Edit, files::relative, paths::Paths},
 };
 
 const PATH: &str = ".github/workflows/tests.yml";
@@ -37,27 +37,32 @@ pub fn claim(tier: &str) -> String {
 /// A name in the template, between `@` signs, and its text.
 type Blank = (&'static str, String);
 
-pub fn edit(project: &Project, args: &Args, document: &mut Document) -> Result<Option<Edit>> {
-    let mut folders = project.root.ancestors();
+pub fn edit(
+    paths: &Paths,
+    config: &Config,
+    args: &Args,
+    document: &mut Document,
+) -> Result<Option<Edit>> {
+    let mut folders = paths.root.ancestors();
     let repository = folders
         .find(|own| own.join(".git").exists())
-        .unwrap_or(&project.root);
+        .unwrap_or(&paths.root);
     if repository.join(PATH).exists() {
         document.line(format!("Kept {PATH}, which exists already."));
         return Ok(None);
     }
-    let tiers = fast_and_full(&project.definitions)?;
+    let tiers = fast_and_full(&config.definitions)?;
     for Tier { name, .. } in tiers.into_iter().filter(|tier| tier.ci.is_none()) {
         let claim = claim(name);
         document.line(format!(
             "For the guard to check the job, add `{claim}` to `[tiers.{name}]`."
         ));
     }
-    let folder = relative(&project.root, repository);
+    let folder = relative(&paths.root, repository);
     let blanks = [
-        setup_blanks(project, args, document),
-        workspace_blanks(project, &folder),
-        tier_blanks(&project.definitions, tiers),
+        setup_blanks(config, args, document),
+        workspace_blanks(config, &folder),
+        tier_blanks(&config.definitions, tiers),
     ];
     let up = "../".repeat(folder.split_terminator('/').count());
     Ok(Some(Edit::create(
@@ -87,8 +92,8 @@ fn fast_and_full(definitions: &Definitions) -> Result<[&Tier; 2]> {
 }
 
 /// How a job gets the sources, nextest and this tool.
-fn setup_blanks(project: &Project, args: &Args, document: &mut Document) -> Vec<Blank> {
-    let xtask = project.workspace.packages.get("xtask");
+fn setup_blanks(config: &Config, args: &Args, document: &mut Document) -> Vec<Blank> {
+    let xtask = config.workspace.packages.get("xtask");
     let embeds = args.xtask || xtask.is_some_and(|own| own.direct_dependencies.contains("tiers"));
     let install = match &args.tiers_git {
         _ if embeds => String::new(),
@@ -113,10 +118,10 @@ fn setup_blanks(project: &Project, args: &Args, document: &mut Document) -> Vec<
 }
 
 /// `folder` leads from the repository's root to the workspace's.
-fn workspace_blanks(project: &Project, folder: &str) -> Vec<Blank> {
+fn workspace_blanks(config: &Config, folder: &str) -> Vec<Blank> {
     let Definitions {
         settings, build, ..
-    } = &project.definitions;
+    } = &config.definitions;
     let (defaults, prefix) = match folder {
         "" => (" ".to_owned(), String::new()),
         _ => (
@@ -127,7 +132,7 @@ fn workspace_blanks(project: &Project, folder: &str) -> Vec<Blank> {
             format!("{folder}/"),
         ),
     };
-    let doctests = doctests::arguments(&project.workspace, build);
+    let doctests = doctests::arguments(&config.workspace, build);
     let doctests = doctests.map(|arguments| format!("      - run: cargo {}", arguments.join(" ")));
     vec![
         ("DEFAULTS", defaults),

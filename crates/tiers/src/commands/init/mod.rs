@@ -12,11 +12,12 @@ use tiers_core::{
 
 use super::ledger_update;
 use crate::{
+    commands::with_levels,
     error::{ErrorKind, Result},
-    formats::{definitions, ledger::LedgerContents, nextest_config},
-    output::{Document, Outcome, progress},
-    session::{invocation, invocation::Invocation, listings::Listings, project::Project, writing},
-    sys::edit::Edit,
+    formats::{definitions, nextest_config},
+    output::{Document, Outcome},
+    session::{invocation::Invocation, listings::Listings, project::Project, writing},
+    sys::{edit::Edit, lock::WriteLock, progress::progress},
 };
 
 /// Adopt a workspace: starter definitions, profiles, recipes and ledger. Overwrites nothing
@@ -46,24 +47,24 @@ pub struct Args {
 }
 
 pub fn run(call: &Invocation, mut args: Args) -> Result<Outcome> {
-    let members = call.cargo.members()?;
-    let _lock = invocation::lock(&members)?;
-    let root = members.root.clone();
+    let cargo = call.cargo.find_workspace()?;
+    let _lock = WriteLock::acquire(&cargo.paths())?;
+    let root = cargo.paths().root;
     let existing = definitions::find(&root)?;
     let is_new = existing.is_none();
     let source = existing.map_or_else(|| starter::source(&root, &args), Ok)?;
-    let mut project = call.project_from(members, source)?;
+    let mut project = call.open_with_definitions(cargo, source)?;
 
     let (mut document, mut edits, mut findings) = (Document::default(), Vec::new(), Vec::new());
     if is_new {
         let listed = first_listing(&mut project, &mut args, &mut document)?;
-        let update = ledger_update::plan(&project, &LedgerContents::read(&project)?, &listed)?;
+        let update = ledger_update::plan(&project, &project.read_ledger()?, &listed)?;
         document.line(format!("Recorded {}.", count(update.tests, "test")));
         // Last, so that an `init` that is cut short can be run again.
         edits.extend(update.edits.into_iter().chain(Edit::replace(
             &root,
-            &project.source.path,
-            Some(project.source.text.to_string()),
+            &project.config.definitions_file.path,
+            Some(project.config.definitions_file.text.to_string()),
         )?));
         // The next step cures the first of these, and the workflow that is written below the
         // second.
@@ -76,29 +77,32 @@ pub fn run(call: &Invocation, mut args: Args) -> Result<Outcome> {
     } else {
         document.line(format!(
             "Kept {}, which exists already.",
-            project.source.path
+            project.config.definitions_file.path
         ));
     }
     if args.xtask {
         edits.extend(xtask::edits(
-            &project,
+            &project.paths,
+            &project.config,
             args.tiers_git.as_deref(),
             &mut document,
         )?);
     }
     if args.github {
-        edits.extend(github::edit(&project, &args, &mut document)?);
+        edits.extend(github::edit(
+            &project.paths,
+            &project.config,
+            &args,
+            &mut document,
+        )?);
     }
     writing::write(&project, &edits)?;
     super::say_written(&mut document, &project, &edits, "Wrote");
     let next = if is_new { "measure" } else { "ledger-check" };
     document.line(format!("Next, run `{} {next}`.", project.program));
     Ok(
-        Outcome::new(document, json!({ "written": super::paths(&edits) })).with_findings(
-            &project,
-            findings,
-            &Default::default(),
-        ),
+        Outcome::new(document, json!({ "written": super::paths(&edits) }))
+            .with_findings(with_levels(&project, findings, &Default::default())),
     )
 }
 
@@ -115,11 +119,12 @@ fn first_listing(
         }
         other => return other,
     };
-    let Some(filter) = nextest_config::general_filter(&project.nextest_file, &project.nextest)?
+    let Some(filter) =
+        nextest_config::general_filter(&project.config.nextest_file, &project.config.nextest)?
     else {
         return Err(error);
     };
-    let workspace = &project.workspace;
+    let workspace = &project.config.workspace;
     let targets = workspace.targets.values().filter(|target| target.tested);
     let left_out = targets.filter(|own| filter.expr.on_target(own, workspace) == Some(false));
     args.unlisted = left_out.map(|target| target.id.to_string()).collect();
@@ -130,7 +135,9 @@ fn first_listing(
         "Listing",
         "again, without the binaries that your default filter leaves out",
     );
-    project.redefine(&starter::source(&project.root, args)?.text)?;
+    project
+        .config
+        .replace_definitions(&starter::source(&project.paths.root, args)?.text)?;
     let names = join(&args.unlisted, ", ");
     document.line(format!(
         "Named under `unlisted`, and so in no tier: {names}."

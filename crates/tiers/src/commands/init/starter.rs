@@ -1,7 +1,6 @@
 //! The first tiers.toml, fitted around what the workspace has.
 
-use std::path::Path;
-
+use camino::Utf8Path;
 use tiers_core::render::recipes;
 use toml_edit::Value;
 
@@ -11,10 +10,10 @@ use crate::{
     formats::{
         definitions::{DEFAULT_LEDGER, IN_CONFIG, IN_XTASK},
         justfile,
-        ledger::SECTIONS,
+        ledger::{INDEX_FILE, SUBFOLDERS},
         nextest_config,
     },
-    sys::{edit::DRAFT_SUFFIX, files},
+    sys::{edit, files},
     tools::just,
 };
 
@@ -54,7 +53,7 @@ excuses = true
 tests = []
 "#;
 
-pub fn source(root: &Path, args: &Args) -> Result<SourceFile> {
+pub fn source(root: &Utf8Path, args: &Args) -> Result<SourceFile> {
     let in_xtask = args.xtask || root.join("xtask/Cargo.toml").is_file();
     let nextest_file = nextest_config::read_file(root)?;
     let nextest = nextest_config::parse(&nextest_file)?;
@@ -79,7 +78,7 @@ pub fn source(root: &Path, args: &Args) -> Result<SourceFile> {
 }
 
 /// The settings that keep us out of the way of the user's own files.
-fn settings(root: &Path, unlisted: &[String]) -> Result<String> {
+fn settings(root: &Utf8Path, unlisted: &[String]) -> Result<String> {
     let mut text = match justfile_in(root) {
         _ if just::refusal(root, "Justfile", recipes::SAMPLE)?.is_some() => {
             "# justfile = \"Justfile\"    # gets recipes, which need just 1.29 or newer\n"
@@ -93,8 +92,7 @@ fn settings(root: &Path, unlisted: &[String]) -> Result<String> {
         None => "justfile = \"Justfile\"\n".to_owned(),
     };
     let is_anothers = |name: &String| {
-        let name = name.trim_start_matches('.').trim_end_matches(DRAFT_SUFFIX);
-        name != "tiers.json" && !SECTIONS.contains(&name)
+        name != INDEX_FILE && !SUBFOLDERS.contains(&name.as_str()) && !edit::is_draft(name)
     };
     let ledger = root.join(DEFAULT_LEDGER);
     if ledger.is_file() || files::names_in(&ledger)?.iter().any(is_anothers) {
@@ -107,7 +105,7 @@ fn settings(root: &Path, unlisted: &[String]) -> Result<String> {
     Ok(text)
 }
 
-fn justfile_in(folder: &Path) -> Option<String> {
+fn justfile_in(folder: &Utf8Path) -> Option<String> {
     let names = files::names_in(folder).unwrap_or_default();
     names
         .into_iter()
@@ -115,7 +113,7 @@ fn justfile_in(folder: &Path) -> Option<String> {
 }
 
 /// Whether just, started in the workspace, finds a justfile further up in the same repository.
-fn has_justfile_above(root: &Path) -> bool {
+fn has_justfile_above(root: &Utf8Path) -> bool {
     for folder in root.ancestors() {
         if justfile_in(folder).is_some() {
             return true;

@@ -1,14 +1,13 @@
 //! An xtask crate and its alias, for a workspace that has neither.
 
-use std::path::Path;
-
+use camino::Utf8Path;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
 
 use crate::{
     error::{Context, Error, ErrorKind, Result},
+    formats::config::Config,
     output::Document,
-    session::project::Project,
-    sys::{edit::Edit, files, files::WRITTEN_BY_HAND},
+    sys::{edit::Edit, files, files::WRITTEN_BY_HAND, paths::Paths},
 };
 
 const MANIFEST: &str = r#"[package]
@@ -26,12 +25,17 @@ test = false
 const MAIN: &str =
     "fn main() -> std::process::ExitCode {\n    tiers::main(std::env::args_os().skip(1))\n}\n";
 
-pub fn edits(project: &Project, git: Option<&str>, document: &mut Document) -> Result<Vec<Edit>> {
-    let (root, dependency) = (&project.root, dependency(git));
+pub fn edits(
+    paths: &Paths,
+    config: &Config,
+    git: Option<&str>,
+    document: &mut Document,
+) -> Result<Vec<Edit>> {
+    let (root, dependency) = (&paths.root, dependency(git));
     let mut edits = Vec::new();
     if root.join("xtask/Cargo.toml").exists()
         || root.join("xtask/src").exists()
-        || project.workspace.packages.contains_key("xtask")
+        || config.workspace.packages.contains_key("xtask")
     {
         document.line(format!(
             "Kept your xtask. To embed this tool, add `tiers = {dependency}` to its dependencies, \
@@ -89,7 +93,11 @@ fn section<'a>(document: &'a mut DocumentMut, name: &str) -> &'a mut Item {
     section
 }
 
-fn amend(root: &Path, path: &str, change: impl FnOnce(&mut DocumentMut)) -> Result<Option<Edit>> {
+fn amend(
+    root: &Utf8Path,
+    path: &str,
+    change: impl FnOnce(&mut DocumentMut),
+) -> Result<Option<Edit>> {
     let text = files::read(&root.join(path), WRITTEN_BY_HAND)?.unwrap_or_default();
     let mut document: DocumentMut = text.parse().context(format_args!("cannot read {path}"))?;
     if ["alias", "workspace"]

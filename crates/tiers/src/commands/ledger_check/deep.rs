@@ -12,8 +12,8 @@ use tiers_core::{
 };
 
 use crate::{
-    error::Result, formats::ledger::LedgerContents, output::progress, session::project::Project,
-    tools::nextest::Nextest,
+    error::Result, formats::ledger::LedgerContents, session::project::Project,
+    sys::progress::progress,
 };
 
 pub fn findings(
@@ -21,8 +21,9 @@ pub fn findings(
     inventory: &Inventory<'_>,
     contents: &LedgerContents,
 ) -> Result<Vec<Finding>> {
-    let nextest = Nextest::find(project)?;
+    let nextest = project.nextest()?;
     let plans = project
+        .config
         .planner(inventory, &contents.default_timings().costs)
         .shard_plans(&contents.plans);
     let finding = |message: String| {
@@ -32,21 +33,22 @@ pub fn findings(
         );
         Finding::new(Code::StaleRender, message, fix).in_file(NEXTEST_CONFIG_PATH)
     };
-    let twin_definitions = project.definitions.for_ci_variants();
+    let twin_definitions = project.config.definitions.for_ci_variants();
     let as_twins = project
+        .config
         .definitions
         .settings
         .ci_profile
         .as_ref()
         .map(|_| inventory.with_definitions(&twin_definitions));
     let mut findings = Vec::new();
-    for tier in &project.definitions.tiers {
+    for tier in &project.config.definitions.tiers {
         let flags = build_targets::flags_for_recipes(inventory, tier);
         for (profile, expected) in
             profiles(inventory, as_twins.as_ref(), tier, plans.get(&tier.name))
         {
             progress("Listing", format!("profile `{profile}`"));
-            let Some(theirs) = nextest.selected_as_committed(tier, &profile, &flags)? else {
+            let Some(theirs) = nextest.list_committed_profile(tier, &profile, &flags)? else {
                 let message = format!("nextest refuses profile `{profile}` as it is committed");
                 return Ok(vec![finding(message + "; its own message is above")]);
             };

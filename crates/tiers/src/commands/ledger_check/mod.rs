@@ -10,13 +10,14 @@ use tiers_core::{
 
 use super::{LevelArgs, ListingArgs, render::stale};
 use crate::{
+    commands::with_levels,
     error::Result,
-    formats::{ledger, ledger::LedgerContents, listing::with_marks, source::Sources},
-    output::{Document, Outcome, progress},
+    formats::{ledger::LedgerContents, listing::with_marks, source::Sources},
+    output::{Document, Outcome},
     session::{
         checks, generated, invocation::Invocation, listings::Listings, project::Project, writing,
     },
-    sys::{edit::Edit, files::relative, process, temp},
+    sys::{edit::Edit, paths::Paths, process, progress::progress, temp},
 };
 
 /// The guard: fail if the workspace and the ledger disagree. Runs no test, writes no tracked file
@@ -34,7 +35,7 @@ pub struct Args {
 }
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    let project = call.project()?;
+    let project = call.open()?;
     let (books, listed) =
         process::together(|| Books::open(&project), || args.listing.list(&project));
     let (
@@ -46,7 +47,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         listed,
     ) = (books?, listed?);
     let (today, platform) = (
-        listed.ledger(&project, &contents.ledger, &NoHints),
+        listed.ledger(&project.config, &contents.ledger, &NoHints),
         listed.platform(),
     );
     writing::check_config(&project, &stale_files)?;
@@ -54,13 +55,13 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let inventory = if recorded.platform == platform && recorded.ledger.agrees_with(&today) {
         recorded
     } else {
-        project.inventory(today, &platform)
+        project.config.inventory(today, &platform)
     };
     // The source only says why a test is missing. It has no part in the verdict.
     let changes = TestChanges::between(
         &contents.ledger,
         &inventory,
-        &Sources::new(&project.workspace),
+        &Sources::new(&project.config.workspace),
     );
 
     let mut findings =
@@ -68,7 +69,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     findings.extend(
         stale_files
             .iter()
-            .map(|edit| stale(&project, edit, "ledger-update")),
+            .map(|edit| stale(&project.program, edit, "ledger-update")),
     );
     findings.extend(checks::remaining_findings(
         &project,
@@ -82,31 +83,31 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
 
     let tests = inventory.built_tests().count_ones(..);
     let mut outcome = Outcome::new(Document::default(), json!({ "tests": tests }))
-        .with_findings(&project, findings, &args.levels.levels())
-        .enforced();
+        .with_findings(with_levels(&project, findings, &args.levels.levels()))
+        .failing_if_denied();
     if !outcome.has_denied() {
         outcome.document.line(format!(
             "The books are in order: {} in {}.",
             count(tests, "test"),
-            count(project.definitions.tiers.len(), "tier")
+            count(project.config.definitions.tiers.len(), "tier")
         ));
     } else {
-        save_listings(&project, &listed, !changes.is_empty())?;
+        save_listings(&project.paths, &listed, !changes.is_empty())?;
     }
     Ok(outcome)
 }
 
 /// Leaves this platform's listings where CI can upload them.
-fn save_listings(project: &Project, listed: &Listings, say_so: bool) -> Result<()> {
+fn save_listings(paths: &Paths, listed: &Listings, say_so: bool) -> Result<()> {
     for ((build, json), listing) in listed.json.iter().zip(&listed.listings) {
         let (name, flag) = match *build == BuildName::default_build() {
             true => ("listing.json".to_owned(), String::new()),
             false => (format!("listing-{build}.json"), format!(" --tier {build}")),
         };
-        let path = temp::folder(&project.target_folder).join(name);
-        temp::replace(&path, &with_marks(json, listing))?;
+        let path = paths.tiers_folder().join(name);
+        temp::write_atomically(&path, &with_marks(json, listing))?;
         if say_so {
-            let path = relative(&path, &project.root);
+            let path = paths.relative(&path);
             progress(
                 "Saved",
                 format!("{path}, which `ledger-update{flag} --from` takes on any machine"),
@@ -126,8 +127,8 @@ struct Books<'a> {
 
 impl<'a> Books<'a> {
     fn open(project: &'a Project) -> Result<Self> {
-        let contents = LedgerContents::read(project)?;
-        let recorded = project.recorded(&contents.ledger);
+        let contents = project.read_ledger()?;
+        let recorded = project.config.recorded_inventory(&contents.ledger);
         Ok(Self {
             stale_files: generated::edits(project, &recorded, &contents)?,
             contents,
@@ -142,12 +143,9 @@ fn stale_index(project: &Project, recorded: &Ledger, today: &Ledger) -> Result<O
         return Ok(None);
     }
     let (platforms, tiers) = (recorded.platforms.clone(), today.tiers.clone());
-    ledger::index_edit(
-        project,
-        &Ledger {
-            platforms,
-            tiers,
-            tests: Vec::new(),
-        },
-    )
+    project.ledger_folder().index_edit(&Ledger {
+        platforms,
+        tiers,
+        tests: Vec::new(),
+    })
 }

@@ -5,11 +5,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use camino::Utf8Path;
 use tiers_core::{plan::nextest_flags::NextestFlags, workspace::Build};
 
 use crate::{
     sys::{files, files::WRITTEN_BY_HAND},
-    tools::{cargo::build_folder::profile_folders, nextest::run_config::RunConfig},
+    tools::{cargo::build_folder::profile_folders, nextest::RunConfig},
 };
 
 /// The options of rustc that change how fast tests run. Others may hold paths, and so a user's name.
@@ -62,9 +63,10 @@ pub fn compiler_options() -> Vec<String> {
 }
 
 /// `RUST_BACKTRACE` as the tests see it. nextest also gives them the `[env]` of cargo's config.
-pub fn rust_backtrace(root: &Path) -> String {
+pub fn rust_backtrace(root: &Utf8Path) -> String {
     let inherited = env::var("RUST_BACKTRACE").ok();
     let folders = root
+        .as_std_path()
         .ancestors()
         .map(|folder| folder.join(".cargo"))
         .chain(env::var_os("CARGO_HOME").map(PathBuf::from));

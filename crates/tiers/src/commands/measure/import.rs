@@ -11,12 +11,12 @@ use tiers_core::{
 use super::{Args, Attempt, Timed, verdict};
 use crate::{
     error::{Error, ErrorKind, Result},
-    formats::junit::Run,
-    session::project::Project,
+    formats::{config::Config, junit::Run},
 };
 
 pub fn measure<'a>(
-    project: &'a Project,
+    config: &'a Config,
+    program: &str,
     inventory: &Inventory<'_>,
     named: &[&'a Tier],
     args: &Args,
@@ -35,7 +35,7 @@ pub fn measure<'a>(
         )
         .help(format!(
             "if the ledger is behind, run `{} ledger-update`",
-            project.program
+            program
         )));
     }
     let is_of_twin = |tier: &Tier| {
@@ -43,12 +43,12 @@ pub fn measure<'a>(
             .iter()
             .any(|profile| ci_variant_of(profile) == runs[0].name)
     };
-    let twin_definitions = project
+    let twin_definitions = config
         .definitions
         .tiers
         .iter()
         .any(is_of_twin)
-        .then(|| project.definitions.for_ci_variants());
+        .then(|| config.definitions.for_ci_variants());
     let as_twins = twin_definitions
         .as_ref()
         .map(|definitions| inventory.with_definitions(definitions));
@@ -64,7 +64,7 @@ pub fn measure<'a>(
             .unwrap_or_default()
     };
     let attempt = |tier: &'a Tier| {
-        check_build(project, tier, &runs)?;
+        check_build(config, tier, &runs)?;
         verdict::check_whole(tier, &runs, inventory, &members(tier), true)?;
         let conditions = Conditions {
             workers: runs.iter().map(Run::peak_concurrency).max().unwrap_or(1),
@@ -98,7 +98,7 @@ pub fn measure<'a>(
         })
     };
     let tiers = if named.is_empty() {
-        likely_tiers(project, &runs, |tier| {
+        likely_tiers(config, &runs, |tier| {
             members(tier).symmetric_difference_count(&ran)
         })?
     } else {
@@ -109,9 +109,9 @@ pub fn measure<'a>(
 
 /// Two tiers can have the same tests and different builds, and then only its name tells whose a
 /// report is.
-fn check_build(project: &Project, tier: &Tier, runs: &[Run]) -> Result<()> {
+fn check_build(config: &Config, tier: &Tier, runs: &[Run]) -> Result<()> {
     let wrote_one = |other: &&Tier| runs.iter().any(|run| other.has_profile(&run.name));
-    match project
+    match config
         .definitions
         .tiers
         .iter()
@@ -131,11 +131,11 @@ fn check_build(project: &Project, tier: &Tier, runs: &[Run]) -> Result<()> {
 
 /// The tier whose profile named the reports; failing that, those whose members are closest to them.
 fn likely_tiers<'a>(
-    project: &'a Project,
+    config: &'a Config,
     runs: &[Run],
     distance: impl Fn(&Tier) -> usize,
 ) -> Result<Vec<&'a Tier>> {
-    let tiers = &project.definitions.tiers;
+    let tiers = &config.definitions.tiers;
     if let Some(tier) = tiers
         .iter()
         .find(|tier| runs.iter().all(|run| tier.has_profile(&run.name)))

@@ -19,10 +19,9 @@ use tiers_core::{
 use super::{Args, Attempt, Timed, conditions, load::Meter, verdict};
 use crate::{
     error::{Error, ErrorKind, Result},
-    formats::{junit::Run, ledger, ledger::LedgerContents},
-    output::progress,
-    session::{generated, listings::Listings, project::Project, whole_run},
-    sys::{edit, process},
+    formats::{config::Config, junit::Run, ledger::LedgerContents},
+    session::{generated, listings::Listings, project::Project, whole_run, whole_run::FinishedRun},
+    sys::{edit, process, progress::progress},
     tools::nextest::Nextest,
 };
 
@@ -38,16 +37,23 @@ pub fn measure<'a>(
     // What would stop the command is found before the first long run, not after the last.
     let requests = tiers
         .iter()
-        .map(|tier| request(project, tier, args))
+        .map(|tier| request(&project.config, tier, args))
         .collect::<Result<Vec<_>>>()?;
-    generated::edits(project, &project.recorded(&contents.ledger), contents)?;
-    edit::check_writable(&project.root, &ledger::timings_path(project, &args.label))?;
+    generated::edits(
+        project,
+        &project.config.recorded_inventory(&contents.ledger),
+        contents,
+    )?;
+    edit::check_writable(
+        &project.paths.root,
+        &project.ledger_folder().timings_path(&args.label),
+    )?;
 
     let build_folder = requests[0]
         .flags
         .value("--target-dir")
-        .map(|folder| project.root.join(folder));
-    let build_folder = build_folder.unwrap_or_else(|| project.build_folder.clone());
+        .map(|folder| project.paths.root.join(folder));
+    let build_folder = build_folder.unwrap_or_else(|| project.paths.build_folder.clone());
     let mut built = BTreeMap::new();
     for request in &requests {
         let Tier {
@@ -56,11 +62,11 @@ pub fn measure<'a>(
         if built.contains_key(build_name) {
             continue;
         }
-        let mut nextest = Nextest::for_request(project, request)?;
+        let mut nextest = project.nextest()?.with_flags_of(request);
         if args.cold {
-            nextest.go_cold(build_name);
+            nextest.use_empty_target_folder(build_name)?;
         }
-        let is_cold = args.cold || conditions::is_cold(&build_folder, build);
+        let is_cold = args.cold || conditions::is_cold(build_folder.as_std_path(), build);
         let overheads = Overheads {
             build: timed(|| nextest.build(build))?,
             list: timed(|| listed.add(project, build_name, nextest.list(build, &[])?))?,
@@ -68,7 +74,7 @@ pub fn measure<'a>(
         };
         built.insert(build_name.clone(), (nextest, overheads));
     }
-    let inventory = listed.inventory(project, &contents.ledger);
+    let inventory = listed.inventory(&project.config, &contents.ledger);
     let mut attempts: Vec<Attempt<'a>> = Vec::new();
     // Right after `init`, `fast` and `full` are the same run, and a slow one.
     let run_of = |tier: &'a Tier| (&tier.build_name, &tier.nextest, inventory.members(tier));
@@ -112,8 +118,8 @@ pub fn measure<'a>(
 }
 
 /// Refuses flags with which the run would not be one of the whole tier, as it is defined.
-fn request(project: &Project, tier: &Tier, args: &Args) -> Result<RunRequest> {
-    let request = RunRequest::new(tier, NextestFlags::parse(&args.passed), &project.workspace)?;
+fn request(config: &Config, tier: &Tier, args: &Args) -> Result<RunRequest> {
+    let request = RunRequest::new(tier, NextestFlags::parse(&args.passed), &config.workspace)?;
     let selects = [Role::Package, Role::Targets, Role::RunIgnored];
     // A word after a flag that we do not know may be its value. The report will tell.
     let narrowing = request
@@ -174,8 +180,9 @@ impl Bench<'_> {
     ) -> Attempt<'t> {
         let planner = self
             .project
+            .config
             .planner(self.inventory, &self.contents.default_timings().costs);
-        let config = whole_run::run_config(self.project, planner, self.request)?;
+        let config = whole_run::run_config(&self.project.paths, planner, self.request)?;
         let members = self.inventory.members(tier);
         let mut runs: Vec<(Run, Option<f64>)> = Vec::new();
         for number in 1..=self.args.runs {
@@ -184,9 +191,16 @@ impl Bench<'_> {
                 format!("tier `{}`, run {number} of {}", tier.name, self.args.runs),
             );
             let meter = Meter::start();
-            let (succeeded, run) =
-                self.nextest
-                    .run_reported(self.request, config.clone(), self.inventory)?;
+            let FinishedRun {
+                succeeded,
+                report: run,
+            } = whole_run::run(
+                self.project,
+                self.nextest,
+                self.inventory,
+                self.request,
+                config.clone(),
+            )?;
             verdict::check_whole(
                 tier,
                 std::slice::from_ref(&run),
@@ -219,7 +233,7 @@ impl Bench<'_> {
             } else {
                 Vec::new()
             },
-            rust_backtrace: Some(conditions::rust_backtrace(&self.project.root)),
+            rust_backtrace: Some(conditions::rust_backtrace(&self.project.paths.root)),
             compiler_options: conditions::compiler_options(),
             cache: Some(cache),
             runs: runs.len(),

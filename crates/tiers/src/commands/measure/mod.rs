@@ -19,11 +19,9 @@ use tiers_core::{
 use verdict::Refusal;
 
 use crate::{
+    commands::with_levels,
     error::{Error, ErrorKind, Result},
-    formats::{
-        definitions::{PLAIN_NAME_HELP, is_plain_name},
-        ledger::LedgerContents,
-    },
+    formats::definitions::{PLAIN_NAME_HELP, is_plain_name},
     output,
     output::{Document, Outcome},
     session::{checks, invocation::Invocation, listings::Listings},
@@ -96,25 +94,25 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         )
         .help(PLAIN_NAME_HELP));
     }
-    let (project, _lock) = call.locked_project(true)?;
+    let (project, _lock) = call.open_and_lock_if(true)?;
     let named = args
         .tiers
         .iter()
-        .map(|name| project.tier(name))
+        .map(|name| project.config.tier(name))
         .collect::<Result<Vec<_>>>()?;
-    let mut contents = LedgerContents::read(&project)?;
+    let mut contents = project.read_ledger()?;
     let mut listed = Listings::default();
     let mut errors = Vec::new();
     let mut can_record = true;
     let (inventory, attempts) = if args.from.is_empty() {
         let tiers = if named.is_empty() {
-            project.definitions.tiers.iter().collect()
+            project.config.definitions.tiers.iter().collect()
         } else {
             named
         };
         let measured = local::measure(&project, &contents, &tiers, &args, &mut listed)?;
         // That took long enough for a pull to bring somebody else's measurements.
-        match LedgerContents::read_merging(&project) {
+        match project.ledger_folder().read() {
             Ok(now) => contents = now,
             Err(error) => {
                 errors.push(error);
@@ -123,8 +121,9 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         }
         measured
     } else {
-        let inventory = project.recorded(&contents.ledger);
-        let attempts = import::measure(&project, &inventory, &named, &args)?;
+        let inventory = project.config.recorded_inventory(&contents.ledger);
+        let attempts =
+            import::measure(&project.config, &project.program, &inventory, &named, &args)?;
         (inventory, attempts)
     };
 
@@ -177,7 +176,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         let inventory = if is_own_build {
             inventory
         } else {
-            project.recorded(&contents.ledger)
+            project.config.recorded_inventory(&contents.ledger)
         };
         match checks::remaining_findings(&project, &inventory, &listed.listings, &contents.timings)
         {
@@ -185,10 +184,11 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
             Err(error) => errors.push(error),
         }
     }
-    let failed = verdict::offer_quarantine(&mut document, &project, &refusals);
+    let failed =
+        verdict::offer_quarantine(&mut document, &project.config, &project.program, &refusals);
     let measured: Vec<_> = timed.iter().map(data).collect();
     let outcome = Outcome::new(document, json!({ "measured": measured, "failed": failed }))
-        .with_findings(&project, findings, &Default::default());
+        .with_findings(with_levels(&project, findings, &Default::default()));
     errors.extend(refusals.into_iter().map(|refusal| refusal.error));
     let exit = if errors.is_empty() {
         output::CLEAN

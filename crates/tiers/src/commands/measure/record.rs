@@ -11,9 +11,9 @@ use tiers_core::{
 use super::Timed;
 use crate::{
     error::{Error, ErrorKind, Result},
-    formats::{ledger, ledger::LedgerContents},
+    formats::{config::Config, ledger, ledger::LedgerContents},
     session::{generated, project::Project, recent, writing},
-    sys::{edit::Edit, files::relative, temp},
+    sys::{edit::Edit, temp},
 };
 
 pub(super) struct Recording<'a> {
@@ -38,13 +38,13 @@ impl Recording<'_> {
             ..
         } = self;
         let timings = contents.timings.entry(label.to_owned()).or_default();
-        let mut exact = recent::exact_times(project, label, timings);
+        let mut exact = recent::exact_times(&project.paths, label, timings);
         let mut fresh = self.fresh_times(timings, timed);
-        drop_passing_timeouts(project, &mut fresh);
+        drop_passing_timeouts(&project.config, &mut fresh);
         timings.costs.update_from_run(&fresh, inventory);
         timings
             .tiers
-            .retain(|name, _| project.definitions.tier(name).is_some());
+            .retain(|name, _| project.config.definitions.tier(name).is_some());
         let mut displaced = Timings::default();
         for one in timed.iter_mut() {
             one.measurement.costly = timings.costs.costly_total(inventory, one.tier);
@@ -72,11 +72,11 @@ impl Recording<'_> {
         let mut edits = self
             .write_timings(contents, &changed)
             .map_err(|error| self.rescue(contents, error))?;
-        recent::save_exact_times(project, label, &contents.timings[label], &exact)?;
+        recent::save_exact_times(&project.paths, label, &contents.timings[label], &exact)?;
 
-        let recorded = project.recorded(&contents.ledger);
+        let recorded = project.config.recorded_inventory(&contents.ledger);
         if label == DEFAULT_LABEL {
-            replan(project, &recorded, contents, exact);
+            replan(&project.config, &recorded, contents, exact);
         }
         let rendered = generated::edits(project, &recorded, contents)
             .and_then(|rendered| writing::write(project, &rendered).map(|()| rendered));
@@ -98,7 +98,7 @@ impl Recording<'_> {
                 .and_modify(|known| *known = time.max(*known))
                 .or_insert(time);
         }
-        for tier in &self.project.definitions.tiers {
+        for tier in &self.project.config.definitions.tiers {
             let was_run = timed
                 .iter()
                 .any(|one| one.tier.build_name == tier.build_name);
@@ -124,11 +124,11 @@ impl Recording<'_> {
         }
         let mut edits = Vec::new();
         for label in labels {
-            edits.extend(ledger::timings_edit(
-                self.project,
-                label,
-                &contents.timings[*label],
-            )?);
+            edits.extend(
+                self.project
+                    .ledger_folder()
+                    .timings_edit(label, &contents.timings[*label])?,
+            );
         }
         writing::write(self.project, &edits)?;
         Ok(edits)
@@ -138,15 +138,16 @@ impl Recording<'_> {
     fn rescue(&self, contents: &LedgerContents, error: Error) -> Error {
         let Self { project, label, .. } = self;
         let kept = project
+            .paths
             .state_folder()
             .join(format!("unrecorded-{label}.json"));
         match ledger::timings_text(label, &contents.timings[*label])
-            .and_then(|text| temp::replace(&kept, &text))
+            .and_then(|text| temp::write_atomically(&kept, &text))
         {
             Ok(()) => error.help(format!(
                 "the times are kept in {}; copy that to {} and run `{} render`",
-                relative(&kept, &project.root),
-                ledger::timings_path(project, label),
+                project.paths.relative(&kept),
+                project.ledger_folder().timings_path(label),
                 project.program
             )),
             Err(_) => error,
@@ -155,9 +156,9 @@ impl Recording<'_> {
 }
 
 /// A test that was stopped and called a pass shows the limit as its time, which is not its cost.
-fn drop_passing_timeouts(project: &Project, times: &mut TestTimes) {
+fn drop_passing_timeouts(config: &Config, times: &mut TestTimes) {
     let mut limits: Vec<Duration> = Vec::new();
-    for profile in project.nextest.profiles.values() {
+    for profile in config.nextest.profiles.values() {
         limits.extend(profile.settings.passing_timeout());
         limits.extend(
             profile
@@ -166,7 +167,7 @@ fn drop_passing_timeouts(project: &Project, times: &mut TestTimes) {
                 .filter_map(|rule| rule.settings.passing_timeout()),
         );
     }
-    let definitions = &project.definitions;
+    let definitions = &config.definitions;
     limits.extend(
         definitions
             .tiers
@@ -188,18 +189,18 @@ fn drop_passing_timeouts(project: &Project, times: &mut TestTimes) {
 }
 
 fn replan(
-    project: &Project,
+    config: &Config,
     inventory: &Inventory<'_>,
     contents: &mut LedgerContents,
     exact: TestTimes,
 ) {
     let recorded = &contents.timings[DEFAULT_LABEL].costs;
     let costs = recorded.with_exact_times(exact).per_test(inventory);
-    for tier in &project.definitions.tiers {
+    for tier in &config.definitions.tiers {
         let Some(sharding) = tier.shards else {
             continue;
         };
-        let model = project.planner(inventory, recorded).schedule(tier, &costs);
+        let model = config.planner(inventory, recorded).schedule(tier, &costs);
         let fresh = shard::plan(inventory, tier, sharding, &model);
         let members = inventory.members_on_any_platform(tier);
         let old = contents.plans.get(&tier.name).filter(|old| old.fits(tier));

@@ -15,9 +15,8 @@ use tiers_core::{
 use super::Timed;
 use crate::{
     error::{Error, ErrorKind},
-    formats::{definitions::amend::quarantine_entry, junit::Run},
+    formats::{config::Config, definitions::amend::quarantine_entry, junit::Run},
     output::Document,
-    session::project::Project,
 };
 
 const QUARANTINE: chrono::Days = chrono::Days::new(30);
@@ -190,7 +189,8 @@ pub fn load_in_words(measurement: &Measurement) -> String {
 /// Offers quarantine entries for the failed tests, which it returns.
 pub fn offer_quarantine(
     document: &mut Document,
-    project: &Project,
+    config: &Config,
+    program: &str,
     refusals: &[Refusal],
 ) -> Vec<TestId> {
     let failed: BTreeMap<&TestId, &String> = refusals
@@ -198,7 +198,7 @@ pub fn offer_quarantine(
         .flat_map(|refusal| &refusal.failed)
         .collect();
     if !failed.is_empty() {
-        let markers = project
+        let markers = config
             .definitions
             .markers
             .iter()
@@ -212,7 +212,7 @@ pub fn offer_quarantine(
         document.heading(format!(
             "To quarantine {}, paste this into {place} in {}:",
             count(failed.len(), "failed test"),
-            project.source.path
+            config.definitions_file.path
         ));
         document.names(
             failed
@@ -222,7 +222,7 @@ pub fn offer_quarantine(
         );
         document.line(format!(
             "If other tests fail each time, they may share files, which `{} audit` shows.",
-            project.program
+            program
         ));
     }
     failed.into_keys().cloned().collect()

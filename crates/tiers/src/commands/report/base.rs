@@ -12,7 +12,7 @@ use tiers_core::{
 use super::figures::Inputs;
 use crate::{
     error::Result,
-    formats::{ledger, source::Sources},
+    formats::source::Sources,
     output::{
         Column::{Name, Number, Text},
         Document,
@@ -52,11 +52,12 @@ struct Balance {
 
 pub fn compare(inputs: &Inputs<'_>, revision: &str) -> Result<Comparison> {
     let project = inputs.project;
-    let before = ledger::ledger_from(
-        project,
-        &git::files_at(project, revision, &project.definitions.settings.ledger)?,
-    )?;
-    let sources = Sources::new(&project.workspace);
+    let before = project.ledger_folder().parse_membership(&git::files_at(
+        &project.paths.root,
+        revision,
+        &project.config.definitions.settings.ledger,
+    )?)?;
+    let sources = Sources::new(&project.config.workspace);
     let changes = TestChanges::between(&before, inputs.inventory, &sources).with_renames_as_moves();
     let all = [changes.moved, changes.added, changes.removed]
         .into_iter()
@@ -94,6 +95,7 @@ pub fn compare(inputs: &Inputs<'_>, revision: &str) -> Result<Comparison> {
         }
     };
     let tiers = project
+        .config
         .definitions
         .tiers
         .iter()

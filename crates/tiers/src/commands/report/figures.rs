@@ -23,11 +23,8 @@ use tiers_core::{
 use super::base::Comparison;
 use crate::{
     error::Result,
-    formats::{ledger::LedgerContents, source},
-    session::{
-        project::{EXPRESSION_PROFILE, Project},
-        recent,
-    },
+    formats::{config::Config, ledger::LedgerContents, source},
+    session::{project::Project, recent},
 };
 
 const SLOWEST_TESTS: usize = 15;
@@ -124,19 +121,21 @@ impl Figures {
             inventory,
             ..
         } = inputs;
-        let Definitions { markers, tiers, .. } = &project.definitions;
+        let Definitions { markers, tiers, .. } = &project.config.definitions;
         let (breakdown, built) = (
             CostBreakdown::new(inventory, inputs.per_test),
             inventory.built_tests(),
         );
         let plans = project
+            .config
             .planner(inventory, &contents.default_timings().costs)
             .shard_plans(&contents.plans);
         let of_tier = |tier: &Tier| tier_figures(inputs, &breakdown, tier, plans.get(&tier.name));
         let of_tiers: Vec<_> = tiers.iter().map(of_tier).collect();
         let mut selections: Vec<Share> = of_tiers.iter().map(|own| own.serial.clone()).collect();
         for text in selects {
-            selections.push(breakdown.share_of(text, selected(project, inventory, text)?.ones()));
+            selections
+                .push(breakdown.share_of(text, selected(&project.config, inventory, text)?.ones()));
         }
         let of_marker = |Marker { name, .. }: &Marker| {
             breakdown.share_of(name, inventory.tests_with_marker(name).intersection(&built))
@@ -161,15 +160,15 @@ impl Figures {
                 .collect(),
             platforms: platform_gaps(inventory),
             unreached: Unreached::find(inventory, source::has_doctests),
-            effects: recent::audit(project).map(|audit| audit.tally()),
+            effects: recent::audit(&project.paths).map(|audit| audit.tally()),
             base: None,
         })
     }
 }
 
 /// A marker comes before a tier of its name, whose figures the report has anyway.
-fn selected(project: &Project, inventory: &Inventory<'_>, text: &str) -> Result<TestSet> {
-    let definitions = &project.definitions;
+fn selected(config: &Config, inventory: &Inventory<'_>, text: &str) -> Result<TestSet> {
+    let definitions = &config.definitions;
     Ok(
         match definitions
             .tier(text)
@@ -177,8 +176,7 @@ fn selected(project: &Project, inventory: &Inventory<'_>, text: &str) -> Result<
         {
             Some(tier) => inventory.members(tier),
             None => {
-                let expression =
-                    definitions.tier_for(EXPRESSION_PROFILE, project.expression(text)?);
+                let expression = config.tier_for_expression(text)?;
                 &inventory.matching_selection(&expression, &inventory.platform)
                     & &inventory.built_tests()
             }
@@ -227,6 +225,7 @@ fn tier_figures(
     } = inputs;
     let (members, measured) = (inventory.members(tier), timings.current(tier));
     let model = project
+        .config
         .planner(inventory, &contents.default_timings().costs)
         .schedule(tier, inputs.per_test);
     let workers = timings.workers_of(tier).unwrap_or(1);

@@ -12,10 +12,9 @@ use tiers_core::{cost::DEFAULT_LABEL, util::text::did_you_mean};
 
 use crate::{
     error::{Context, Error, ErrorKind, Result},
-    formats::ledger::LedgerContents,
-    output::{Format, Outcome, progress},
+    output::{Format, Outcome},
     session::{invocation::Invocation, project::Project, recent},
-    sys::temp,
+    sys::{progress::progress, temp},
 };
 
 /// Show where the time goes, from the ledger and without building
@@ -40,11 +39,11 @@ pub struct Args {
 }
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    of(&call.project()?, &args)
+    of(&call.open()?, &args)
 }
 
 pub fn of(project: &Project, args: &Args) -> Result<Outcome> {
-    let contents = LedgerContents::read(project)?;
+    let contents = project.read_ledger()?;
     let labels = contents.timings.keys().map(String::as_str);
     let timings = contents.timings.get(&args.label).ok_or_else(|| {
         Error::new(
@@ -53,12 +52,12 @@ pub fn of(project: &Project, args: &Args) -> Result<Outcome> {
         )
         .help(did_you_mean(&args.label, labels))
     })?;
-    let inventory = project.recorded(&contents.ledger);
+    let inventory = project.config.recorded_inventory(&contents.ledger);
     if inventory.is_empty() {
         return Err(Error::new(ErrorKind::Usage, "the ledger holds no test")
             .help(format!("run `{} ledger-update`", project.program)));
     }
-    let costs = recent::best_costs(project, &args.label, timings);
+    let costs = recent::best_costs(&project.paths, &args.label, timings);
     let per_test = costs.per_test(&inventory);
     let inputs = figures::Inputs {
         project,
@@ -96,7 +95,7 @@ fn write_page(path: &Path, html: &str) -> Result<()> {
     if path.exists() && !path.is_file() {
         return std::fs::write(path, html).context(format_args!("cannot write {}", path.display()));
     }
-    temp::replace(
+    temp::write_atomically(
         &path.canonicalize().unwrap_or_else(|_| path.to_owned()),
         html,
     )

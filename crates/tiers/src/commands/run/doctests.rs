@@ -6,10 +6,7 @@ use tiers_core::{
 };
 
 use super::launch::Launch;
-use crate::{
-    error::Result,
-    output::{CLEAN, progress},
-};
+use crate::{error::Result, output::CLEAN, sys::progress::progress};
 
 /// Runs them, and gives cargo's exit code.
 pub fn run(launch: &Launch<'_>) -> Result<u8> {
@@ -40,7 +37,7 @@ fn commands(&Launch { project, scope, .. }: &Launch<'_>) -> Result<Vec<Vec<Strin
     let build = &scope.request.tier.build;
     let Some(named) = &scope.request.packages else {
         return Ok(Vec::from_iter(doctests::arguments(
-            &project.workspace,
+            &project.config.workspace,
             build,
         )));
     };
@@ -48,18 +45,19 @@ fn commands(&Launch { project, scope, .. }: &Launch<'_>) -> Result<Vec<Vec<Strin
     // the whole workspace.
     let features = project.cargo.unified_features(build)?;
     let mut commands = Vec::new();
-    for name in doctests::packages(&project.workspace, build)
+    for name in doctests::packages(&project.config.workspace, build)
         .into_iter()
         .filter(|name| named.contains(*name))
     {
         let manifest = project
+            .paths
             .root
-            .join(&project.workspace.packages[name].folder)
+            .join(&project.config.workspace.packages[name].folder)
             .join("Cargo.toml");
         commands.push(vec![
             "test".to_owned(),
             "--doc".to_owned(),
-            format!("--manifest-path={}", manifest.display()),
+            format!("--manifest-path={}", manifest),
             format!("--package={name}"),
             format!("--profile={}", build.profile()),
             "--no-default-features".to_owned(),

@@ -15,7 +15,7 @@ use crate::{
     output,
     session::{failures::Failures, project::Project, stale_build},
     sys::process,
-    tools::nextest::{Nextest, run_config::RunConfig},
+    tools::nextest::{Nextest, RunConfig},
 };
 
 pub struct Launch<'a> {
@@ -55,7 +55,8 @@ impl Launch<'_> {
         let ran = self.run_once(config, targets, failures)?;
         let build = &self.scope.request.tier.build;
         // cargo-llvm-cov builds in a folder of its own, and cleans that by itself.
-        if !self.coverage && stale_build::discard(self.project, self.nextest, build, &ran.missing)?
+        if !self.coverage
+            && stale_build::discard(&self.project.config, self.nextest, build, &ran.missing)?
         {
             return self.run_once(config, targets, failures);
         }
@@ -75,14 +76,14 @@ impl Launch<'_> {
         {
             return Ok(Ran::nothing(NextestExitCode::BUILD_FAILED as u8));
         }
-        let file = config.write(self.project)?;
+        let file = config.write(&self.project.paths)?;
         let mut command = self.nextest_command()?;
         command.args(
             request
                 .tier
                 .nextest_arguments(&request.tier.profile, targets),
         );
-        command.arg("--config-file").arg(&file.0);
+        command.arg("--config-file").arg(&file);
         if !request.flags.has("--no-tests") {
             command.arg(if self.scope.may_be_empty {
                 "--no-tests=pass"
@@ -91,14 +92,14 @@ impl Launch<'_> {
             });
         }
         let report = config.report_path();
-        failures.note_report(&report);
+        failures.note_report(report.as_std_path());
         let exit = self.finish(command.args(request.run_arguments()))?;
 
         // A build that fails leaves the earlier report as it was.
-        if !failures.note_report(&report) {
+        if !failures.note_report(report.as_std_path()) {
             return Ok(Ran::nothing(exit));
         }
-        let run = match Run::read(&report, self.inventory) {
+        let run = match Run::read(report.as_std_path(), self.inventory) {
             Ok(run) => run,
             Err(error) => {
                 output::print_error(&error, false);
@@ -106,7 +107,7 @@ impl Launch<'_> {
             }
         };
         failures.take_in_own_run(request, &run);
-        failures.save(self.project)?;
+        failures.save(&self.project.paths)?;
         // After a stress run, nextest's exit code speaks only of the last round.
         let has_failure = run.cases.iter().any(|case| case.failure.is_some());
         let exit = if exit == output::CLEAN && has_failure {

@@ -16,9 +16,10 @@ use crate::{
     error::{Error, ErrorKind, Result},
     formats::ledger::LedgerContents,
     output,
-    output::{Format, Outcome, progress},
+    output::{Format, Outcome},
     session::{change::lockfile, failures::Failures, invocation::Invocation, listings::Listings},
-    tools::nextest::{Nextest, run_config::RunConfig},
+    sys::progress::progress,
+    tools::nextest::RunConfig,
 };
 
 const NO_TESTS: u8 = NextestExitCode::NO_TESTS_RUN as u8;
@@ -70,19 +71,19 @@ impl Args {
 }
 
 pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outcome> {
-    let project = &call.project()?;
-    let tier = project.tier_or_expression(&args.selection)?;
-    let request = RunRequest::new(&tier, args.nextest_flags(), &project.workspace)?;
-    let nextest = Nextest::for_request(project, &request)?;
-    let contents = LedgerContents::read_merging(project)?;
-    let inventory = project.recorded(&contents.ledger);
+    let project = &call.open()?;
+    let tier = project.config.tier_or_expression(&args.selection)?;
+    let request = RunRequest::new(&tier, args.nextest_flags(), &project.config.workspace)?;
+    let nextest = project.nextest()?.with_flags_of(&request);
+    let contents = project.ledger_folder().read()?;
+    let inventory = project.config.recorded_inventory(&contents.ledger);
 
     let mut scope = RunScope::new(&inventory, &request);
     if let Some(base) = &args.changed {
         scope.keep_changed(project, base.as_deref())?;
     }
     // Always read, since this run is about to overwrite a report.
-    let mut failures = Failures::load(project, &inventory);
+    let mut failures = Failures::load(&project.paths, &project.config.nextest, &inventory);
     if args.last_failed {
         scope.keep_failed(
             project,
@@ -91,7 +92,7 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
             &FiltersetWriter::new(&inventory),
         )?;
     }
-    failures.save(project)?;
+    failures.save(&project.paths)?;
 
     let launch = Launch {
         project,
@@ -123,7 +124,7 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
         ran.exit = doctests::run(&launch)?;
     }
     if ran.exit == output::CLEAN && !ran.cases.is_empty() {
-        lockfile::remember(project, scope.is_whole().then_some(&tier))?;
+        lockfile::remember(&project.paths, scope.is_whole().then_some(&tier))?;
     }
     Ok(summary::outcome(ran, args.durations))
 }
@@ -144,7 +145,7 @@ fn run_config(
     let tier = &scope.request.tier;
     let costs = &contents.default_timings().costs;
     let Some(seed) = shuffle else {
-        let renderer = ProfileRenderer::new(project.planner(inventory, costs));
+        let renderer = ProfileRenderer::new(project.config.planner(inventory, costs));
         let members = inventory.members_on_any_platform(tier);
         let profile = renderer.profile_for_run(
             tier,
@@ -152,12 +153,17 @@ fn run_config(
             &members,
             StartOrder::CostliestFirst,
         );
-        return Ok(RunConfig::new(project, &tier.profile, profile));
+        return Ok(RunConfig::new(
+            &project.paths,
+            &project.config.nextest,
+            &tier.profile,
+            profile,
+        ));
     };
     // A shuffle must cover tests that the ledger has not seen, so it lists first.
     let listed = Listings::of_tier(project, nextest, tier, targets)?;
-    let today = listed.inventory_with(project, &contents.ledger, &NoHints);
-    let renderer = ProfileRenderer::new(project.planner(&today, costs));
+    let today = listed.inventory_with(&project.config, &contents.ledger, &NoHints);
+    let renderer = ProfileRenderer::new(project.config.planner(&today, costs));
     let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());
     progress(
         "Shuffling",
@@ -169,5 +175,10 @@ fn run_config(
         &today.built_tests(),
         StartOrder::Shuffled { seed },
     );
-    Ok(RunConfig::new(project, &tier.profile, profile))
+    Ok(RunConfig::new(
+        &project.paths,
+        &project.config.nextest,
+        &tier.profile,
+        profile,
+    ))
 }

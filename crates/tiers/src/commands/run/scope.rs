@@ -18,9 +18,9 @@ use tiers_core::{
 
 use crate::{
     error::{ErrorKind, Result},
-    output::progress,
     session::{change, change::lockfile, failures::Failures, listings::Listings, project::Project},
-    tools::{cargo, nextest::Nextest},
+    sys::{environment::host_platform, progress::progress},
+    tools::nextest::Nextest,
 };
 
 /// The tests to run, and the targets that may hold them.
@@ -42,7 +42,7 @@ impl<'a> RunScope<'a> {
     pub fn new(inventory: &'a Inventory<'a>, request: &'a RunRequest) -> Self {
         let mut targets = build_targets::touched_targets(inventory, &request.tier);
         targets.retain(|target| request.includes_package(&target.package));
-        let is_recorded = !request.changes_build && inventory.platform.os() == cargo::host().os();
+        let is_recorded = !request.changes_build && inventory.platform.os() == host_platform().os();
         Self {
             request,
             inventory,
@@ -66,7 +66,7 @@ impl<'a> RunScope<'a> {
     }
 
     pub fn keep_changed(&mut self, project: &Project, base: Option<&str>) -> Result<()> {
-        if lockfile::has_changed_unseen(project, &self.request.tier)? {
+        if lockfile::has_changed_unseen(&project.paths, &self.request.tier)? {
             progress(
                 "Changed",
                 "possibly everything: the ignored Cargo.lock has other dependencies",
@@ -75,8 +75,8 @@ impl<'a> RunScope<'a> {
         }
         let packages = match pick::affected_packages(
             &change::since(project, base)?,
-            &project.definitions,
-            &project.workspace,
+            &project.config.definitions,
+            &project.config.workspace,
         ) {
             pick::Affected::Packages(packages) => packages,
             pick::Affected::Everything(why) => {
@@ -117,7 +117,7 @@ impl<'a> RunScope<'a> {
         self.expected.clear();
         self.may_be_empty = false;
         failures.forget(self.request, |test| {
-            !project.workspace.targets.contains_key(&test.binary)
+            !project.config.workspace.targets.contains_key(&test.binary)
         });
         self.keep_binaries_of(failures);
         // A test that has been deleted or renamed can never pass, and only a listing shows that.
@@ -174,7 +174,7 @@ impl<'a> RunScope<'a> {
         let chosen = self.request.target_flags();
         // We cannot build the programs with cargo-llvm-cov's flags, but a whole build has them.
         let needs_whole_build = under_coverage
-            && !programs::of_build(&project.workspace, &self.request.tier.build).is_empty();
+            && !programs::of_build(&project.config.workspace, &self.request.tier.build).is_empty();
         if !chosen.is_empty() || needs_whole_build {
             chosen
         } else {
@@ -198,6 +198,6 @@ impl<'a> RunScope<'a> {
                     .all(|feature| feature.contains('/') || on.contains(feature))
             })
         };
-        build_targets::target_flags(&project.workspace, build, &self.targets, &may_build)
+        build_targets::target_flags(&project.config.workspace, build, &self.targets, &may_build)
     }
 }

@@ -8,8 +8,9 @@ mod reader;
 mod tests;
 mod values;
 
-use std::{collections::HashMap, path::Path};
+use std::collections::HashMap;
 
+use camino::Utf8Path;
 use reader::Reader;
 use serde::Deserialize;
 use tiers_core::{
@@ -42,7 +43,7 @@ pub fn schema() -> String {
 }
 
 /// The workspace's definitions file, if it has one.
-pub fn find(root: &Path) -> Result<Option<SourceFile>> {
+pub fn find(root: &Utf8Path) -> Result<Option<SourceFile>> {
     let read = |path| {
         let text = files::read(&root.join(path), WRITTEN_BY_HAND);
         text.map(|text| text.map(|text| SourceFile::new(path, &text)))

@@ -1,4 +1,13 @@
-//! The ledger on disk.
+//! The ledger's files: where they are, and how they are read and changed.
+//!
+//! ```text
+//! ledger/tiers.json            the format version, the platforms and the tiers    (index)
+//! ledger/tests/BINARY.json     one row for each test of a binary                  (rows)
+//! ledger/timings/LABEL.json    measurements and costs                             (timings)
+//! ledger/shards/TIER.json      a shard plan                                       (plans)
+//! ```
+//!
+//! Nothing here writes a file. It returns [`Edit`]s, which the caller applies together.
 
 mod index;
 mod plans;
@@ -8,79 +17,87 @@ mod timings;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use camino::Utf8Path;
 use tiers_core::{
     cost::{DEFAULT_LABEL, Timings},
     id::{BinaryId, Platform, TierName},
     ledger::Ledger,
-    plan::tier_planner::ShardPlans,
+    plan::{shard::ShardPlan, tier_planner::ShardPlans},
 };
 pub use timings::write as timings_text;
 
 use crate::{
-    error::{Error, ErrorKind, Result},
-    session::project::Project,
+    error::Result,
     sys::{edit::Edit, files, files::WRITTEN_BY_TOOLS},
 };
 
-/// The folders within the ledger's.
-pub const SECTIONS: [&str; 3] = ["tests", "timings", "shards"];
+pub const INDEX_FILE: &str = "tiers.json";
 
+const TESTS: &str = "tests";
+const TIMINGS: &str = "timings";
+const SHARDS: &str = "shards";
+pub const SUBFOLDERS: [&str; 3] = [TESTS, TIMINGS, SHARDS];
+
+/// The texts of files, by their paths from the workspace root.
+pub type Texts = BTreeMap<String, String>;
+
+/// Everything that the ledger's files hold.
 pub struct LedgerContents {
     pub ledger: Ledger,
-    /// By label; the default label is always there.
+    /// By label. The default label is always there.
     pub timings: BTreeMap<String, Timings>,
     pub plans: ShardPlans,
-    /// Files that hold a merge conflict. What is above has both sides merged.
+    /// The files that hold a merge conflict. The other fields have both sides of those merged.
     pub conflicts: Vec<String>,
 }
 
 impl LedgerContents {
-    /// The ledger, which must be free of conflicts.
-    pub fn read(project: &Project) -> Result<Self> {
-        let contents = Self::read_merging(project)?;
-        if !contents.conflicts.is_empty() {
-            let help = format!("run `{} ledger-update`, which repairs it", project.program);
-            return Err(
-                Error::new(ErrorKind::InvalidData, "the ledger holds a merge conflict")
-                    .details(&contents.conflicts)
-                    .help(help),
-            );
-        }
-        Ok(contents)
+    /// The measurements that budgets are checked against.
+    pub fn default_timings(&self) -> &Timings {
+        &self.timings[DEFAULT_LABEL]
     }
+}
 
-    pub fn read_merging(project: &Project) -> Result<Self> {
+/// The ledger of one workspace. The paths that it returns are relative to the workspace root.
+#[derive(Clone, Copy)]
+pub struct LedgerFolder<'a> {
+    pub root: &'a Utf8Path,
+    /// The `ledger` setting.
+    pub path: &'a str,
+}
+
+impl LedgerFolder<'_> {
+    /// Reads every file. A file with a merge conflict is read with both of its sides.
+    pub fn read(self) -> Result<LedgerContents> {
+        let mut membership_paths = self.files_in(TESTS)?;
+        membership_paths.push(self.index_path());
+        let membership_texts = self.read_texts(membership_paths)?;
+        let timings_texts = self.read_texts(self.files_in(TIMINGS)?)?;
+        let plan_texts = self.read_texts(self.files_in(SHARDS)?)?;
+
+        let ledger = self.parse_membership(&membership_texts)?;
+        let mut timings = BTreeMap::from([(DEFAULT_LABEL.to_owned(), Timings::default())]);
+        for (path, text) in &timings_texts {
+            let (label, of_label) = timings::read(path, text, &ledger)?;
+            timings.insert(label, of_label);
+        }
+        let mut plans = ShardPlans::new();
+        for (path, text) in &plan_texts {
+            let (tier, plan) = plans::read(path, text)?;
+            plans.insert(tier, plan);
+        }
+
         let mut conflicts = Vec::new();
-        let mut read = |paths: Vec<String>| {
-            let mut texts = BTreeMap::new();
-            for path in paths {
-                texts.extend(
-                    files::read(&project.root.join(&path), WRITTEN_BY_TOOLS)?
-                        .map(|text| (path, text)),
-                );
+        for (path, text) in membership_texts
+            .iter()
+            .chain(&timings_texts)
+            .chain(&plan_texts)
+        {
+            if records::has_conflict(text) {
+                conflicts.push(path.clone());
             }
-            conflicts.extend(
-                texts
-                    .iter()
-                    .filter(|(_, text)| records::has_conflict(text))
-                    .map(|(path, _)| path.clone()),
-            );
-            Ok::<_, Error>(texts)
-        };
-        let ledger = ledger_from(
-            project,
-            &read([vec![index_path(project)], paths_in(project, "tests")?].concat())?,
-        )?;
-        let mut timings = read(paths_in(project, "timings")?)?
-            .iter()
-            .map(|(path, text)| timings::read(path, text, &ledger))
-            .collect::<Result<BTreeMap<_, _>>>()?;
-        timings.entry(DEFAULT_LABEL.to_owned()).or_default();
-        let plans = read(paths_in(project, "shards")?)?
-            .iter()
-            .map(|(path, text)| plans::read(path, text))
-            .collect::<Result<_>>()?;
-        Ok(Self {
+        }
+        Ok(LedgerContents {
             ledger,
             timings,
             plans,
@@ -88,159 +105,145 @@ impl LedgerContents {
         })
     }
 
-    /// The measurements that budgets judge.
-    pub fn default_timings(&self) -> &Timings {
-        &self.timings[DEFAULT_LABEL]
+    /// The index and the rows among `texts`, which may come from another commit.
+    pub fn parse_membership(self, texts: &Texts) -> Result<Ledger> {
+        let index_path = self.index_path();
+        let mut ledger = match texts.get(&index_path) {
+            Some(text) => index::read(&index_path, text)?,
+            None => Ledger::default(),
+        };
+        let rows_folder = self.rows_folder();
+        for (path, text) in texts {
+            if path.starts_with(&rows_folder) && path.ends_with(".json") {
+                ledger.tests.extend(rows::read(path, text)?);
+            }
+        }
+        rows::sort_and_merge(&mut ledger.tests);
+        Ok(ledger)
+    }
+
+    /// The platforms in the index, or none if that cannot be read. [`Self::read`] then says why.
+    pub fn recorded_platforms(self) -> BTreeSet<Platform> {
+        let path = self.index_path();
+        let Ok(Some(text)) = files::read(self.root.join(&path), WRITTEN_BY_TOOLS) else {
+            return BTreeSet::new();
+        };
+        index::read(&path, &text).unwrap_or_default().platforms
+    }
+
+    /// True if `path` is, or could be, one of the ledger's files.
+    pub fn contains(self, path: &str) -> bool {
+        let is_in_subfolder = SUBFOLDERS
+            .iter()
+            .any(|subfolder| path.starts_with(&self.subfolder(subfolder)));
+        path == self.index_path() || (is_in_subfolder && path.ends_with(".json"))
+    }
+
+    /// The folder of the rows, ending in a slash.
+    pub fn rows_folder(self) -> String {
+        self.subfolder(TESTS)
+    }
+
+    pub fn rows_path(self, binary: &BinaryId) -> String {
+        self.subfolder(TESTS) + &records::file_name(binary)
+    }
+
+    pub fn plan_path(self, tier: &TierName) -> String {
+        self.subfolder(SHARDS) + &records::file_name(tier)
+    }
+
+    pub fn timings_path(self, label: &str) -> String {
+        self.subfolder(TIMINGS) + &records::file_name(label)
+    }
+
+    pub fn index_edit(self, ledger: &Ledger) -> Result<Option<Edit>> {
+        Edit::replace(self.root, &self.index_path(), Some(index::write(ledger)?))
+    }
+
+    pub fn row_edits(self, ledger: &Ledger) -> Result<Vec<Edit>> {
+        let mut wanted = Texts::new();
+        for rows in ledger
+            .tests
+            .chunk_by(|(left, _), (right, _)| left.binary == right.binary)
+        {
+            let (first_test, _) = &rows[0];
+            wanted.insert(
+                self.rows_path(&first_test.binary),
+                rows::write(&first_test.binary, rows)?,
+            );
+        }
+        self.subfolder_edits(TESTS, wanted)
+    }
+
+    pub fn plan_edits(self, plans: &ShardPlans) -> Result<Vec<Edit>> {
+        let mut wanted = Texts::new();
+        for (tier, plan) in plans {
+            wanted.insert(self.plan_path(tier), plans::write(tier, plan)?);
+        }
+        let mut edits = self.subfolder_edits(SHARDS, wanted)?;
+        // A plan that a formatter has laid out differently is still the same plan.
+        edits.retain(|edit| {
+            let before = parse_plan(&edit.path, edit.before.as_deref());
+            before.is_none() || before != parse_plan(&edit.path, edit.after.as_deref())
+        });
+        Ok(edits)
+    }
+
+    pub fn timings_edit(self, label: &str, timings: &Timings) -> Result<Option<Edit>> {
+        Edit::replace(
+            self.root,
+            &self.timings_path(label),
+            Some(timings::write(label, timings)?),
+        )
+    }
+
+    fn index_path(self) -> String {
+        format!("{}/{INDEX_FILE}", self.path)
+    }
+
+    fn subfolder(self, name: &str) -> String {
+        format!("{}/{name}/", self.path)
+    }
+
+    fn files_in(self, subfolder: &str) -> Result<Vec<String>> {
+        let folder = self.subfolder(subfolder);
+        let mut paths = Vec::new();
+        for name in files::names_in(self.root.join(&folder))? {
+            if name.ends_with(".json") && !name.starts_with('.') {
+                paths.push(format!("{folder}{name}"));
+            }
+        }
+        Ok(paths)
+    }
+
+    fn read_texts(self, paths: Vec<String>) -> Result<Texts> {
+        let mut texts = Texts::new();
+        for path in paths {
+            if let Some(text) = files::read(self.root.join(&path), WRITTEN_BY_TOOLS)? {
+                texts.insert(path, text);
+            }
+        }
+        Ok(texts)
+    }
+
+    /// The edits that leave exactly the `wanted` files in `subfolder`. Deleting the others is safe,
+    /// because [`Self::read`] has already failed if any of them is not ours.
+    fn subfolder_edits(self, subfolder: &str, mut wanted: Texts) -> Result<Vec<Edit>> {
+        let mut paths: BTreeSet<String> = wanted.keys().cloned().collect();
+        paths.extend(self.files_in(subfolder)?);
+        let mut edits = Vec::new();
+        for path in paths {
+            edits.extend(Edit::replace(self.root, &path, wanted.remove(&path))?);
+        }
+        Ok(edits)
     }
 }
 
-/// The membership ledger, from the texts of its files by path.
-pub fn ledger_from(project: &Project, texts: &BTreeMap<String, String>) -> Result<Ledger> {
-    let (index, rows_folder) = (index_path(project), rows_folder(project));
-    let mut ledger = texts
-        .get(&index)
-        .map(|text| index::read(&index, text))
-        .transpose()?
-        .unwrap_or_default();
-    for (path, text) in texts
-        .iter()
-        .filter(|(path, _)| path.starts_with(&rows_folder) && path.ends_with(".json"))
-    {
-        ledger.tests.extend(rows::read(path, text)?);
+/// `None` if there is no text, or if it is invalid or holds a merge conflict.
+fn parse_plan(path: &str, text: Option<&str>) -> Option<(TierName, ShardPlan)> {
+    let text = files::normalized(text?.to_owned());
+    if records::has_conflict(&text) {
+        return None;
     }
-    rows::settle(&mut ledger.tests);
-    Ok(ledger)
-}
-
-fn index_path(project: &Project) -> String {
-    format!("{}/tiers.json", project.definitions.settings.ledger)
-}
-
-/// None if the index cannot be read. Whoever reads the whole ledger then says why.
-pub fn recorded_platforms(project: &Project) -> BTreeSet<Platform> {
-    let path = index_path(project);
-    let text = files::read(&project.root.join(&path), WRITTEN_BY_TOOLS)
-        .ok()
-        .flatten();
-    text.and_then(|text| index::read(&path, &text).ok())
-        .unwrap_or_default()
-        .platforms
-}
-
-/// With its closing slash.
-pub fn rows_folder(project: &Project) -> String {
-    format!("{}/tests/", project.definitions.settings.ledger)
-}
-
-fn path_in(project: &Project, section: &str, name: &str) -> String {
-    format!(
-        "{}/{section}/{}",
-        project.definitions.settings.ledger,
-        records::file_name(name)
-    )
-}
-
-pub fn is_ledger_file(project: &Project, path: &str) -> bool {
-    let is_in = |section| {
-        path.starts_with(&format!(
-            "{}/{section}/",
-            project.definitions.settings.ledger
-        ))
-    };
-    path == index_path(project) || (path.ends_with(".json") && SECTIONS.into_iter().any(is_in))
-}
-
-pub fn rows_path(project: &Project, binary: &BinaryId) -> String {
-    path_in(project, "tests", binary)
-}
-
-pub fn plan_path(project: &Project, tier: &TierName) -> String {
-    path_in(project, "shards", tier)
-}
-
-pub fn timings_path(project: &Project, label: &str) -> String {
-    path_in(project, "timings", label)
-}
-
-fn paths_in(project: &Project, section: &str) -> Result<Vec<String>> {
-    let folder = format!("{}/{section}", project.definitions.settings.ledger);
-    let names = files::names_in(&project.root.join(&folder))?
-        .into_iter()
-        .filter(|name| name.ends_with(".json") && !name.starts_with('.'));
-    Ok(names.map(|name| format!("{folder}/{name}")).collect())
-}
-
-/// The edits that leave exactly `wanted` in a section. Every file there has been read as ours by
-/// now.
-fn section_edits(
-    project: &Project,
-    section: &str,
-    wanted: impl Iterator<Item = Result<(String, String)>>,
-) -> Result<Vec<Edit>> {
-    let mut texts: BTreeMap<String, Option<String>> = paths_in(project, section)?
-        .into_iter()
-        .map(|path| (path, None))
-        .collect();
-    for file in wanted {
-        let (name, text) = file?;
-        texts.insert(path_in(project, section, &name), Some(text));
-    }
-    texts
-        .into_iter()
-        .filter_map(|(path, text)| Edit::replace(&project.root, &path, text).transpose())
-        .collect()
-}
-
-pub fn index_edit(project: &Project, ledger: &Ledger) -> Result<Option<Edit>> {
-    Edit::replace(
-        &project.root,
-        &index_path(project),
-        Some(index::write(ledger)?),
-    )
-}
-
-pub fn row_edits(project: &Project, ledger: &Ledger) -> Result<Vec<Edit>> {
-    let binaries = ledger.tests.chunk_by(|a, b| a.0.binary == b.0.binary);
-    section_edits(
-        project,
-        "tests",
-        binaries.map(|own| {
-            Ok((
-                own[0].0.binary.to_string(),
-                rows::write(&own[0].0.binary, own)?,
-            ))
-        }),
-    )
-}
-
-/// A plan that a formatter has laid out otherwise is still the same plan, and so is not stale.
-pub fn plan_edits(project: &Project, plans: &ShardPlans) -> Result<Vec<Edit>> {
-    let texts = plans
-        .iter()
-        .map(|(tier, plan)| Ok((tier.to_string(), plans::write(tier, plan)?)));
-    let mut edits = section_edits(project, "shards", texts)?;
-    edits.retain(
-        |Edit {
-             path,
-             before,
-             after,
-         }| {
-            let [before, after] = [before, after].map(|text| {
-                let text = files::normalized(text.clone()?);
-                plans::read(path, &text)
-                    .ok()
-                    .filter(|_| !records::has_conflict(&text))
-            });
-            before != after || before.is_none()
-        },
-    );
-    Ok(edits)
-}
-
-pub fn timings_edit(project: &Project, label: &str, timings: &Timings) -> Result<Option<Edit>> {
-    Edit::replace(
-        &project.root,
-        &timings_path(project, label),
-        Some(timings::write(label, timings)?),
-    )
+    plans::read(path, &text).ok()
 }

@@ -128,7 +128,7 @@ pub fn write(binary: &BinaryId, rows: &[(TestId, Row)]) -> Result<String> {
 
 /// Sorts rows. Where a merge left two for one test, the notes of both are kept: they may come
 /// from platforms that cannot be listed here.
-pub fn settle(rows: &mut Vec<(TestId, Row)>) {
+pub fn sort_and_merge(rows: &mut Vec<(TestId, Row)>) {
     rows.sort_by(|a, b| a.0.cmp(&b.0));
     rows.dedup_by(|(id, row), (kept_id, kept)| {
         if id == kept_id {

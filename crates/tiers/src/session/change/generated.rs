@@ -12,31 +12,29 @@ use tiers_core::{
 
 use crate::{
     error::Result,
-    formats::{fence::Fenced, ledger},
-    session::project::Project,
+    formats::{config::Config, fence::Fenced, ledger::LedgerFolder},
     sys::{files, files::WRITTEN_BY_HAND},
     tools::git::WorkTree,
 };
 
 /// The changed parts of the file at `path`: what our part describes, and `None` for the user's.
 pub fn changed_parts(
-    project: &Project,
+    ledger_folder: LedgerFolder<'_>,
+    config: &Config,
     tree: &WorkTree,
     path: &str,
     file: &Path,
 ) -> Result<Vec<Option<Generated>>> {
-    if ledger::is_ledger_file(project, path) {
-        let mut targets = project.workspace.targets.values();
-        let target = targets.find(|target| ledger::rows_path(project, &target.id) == path);
-        let tiers = tiers_where(project, |tier| {
-            ledger::plan_path(project, &tier.name) == path
-        });
+    if ledger_folder.contains(path) {
+        let mut targets = config.workspace.targets.values();
+        let target = targets.find(|target| ledger_folder.rows_path(&target.id) == path);
+        let tiers = tiers_where(config, |tier| ledger_folder.plan_path(&tier.name) == path);
         return Ok(vec![Some(Generated {
             package: target.map(|target| target.package.clone()),
             tiers,
         })]);
     }
-    let settings = &project.definitions.settings;
+    let settings = &config.definitions.settings;
     let fence = match path {
         _ if settings.docs.as_deref() == Some(path) => Fence::MARKDOWN,
         _ if settings.is_justfile(path) || path == NEXTEST_CONFIG_PATH => Fence::HASH,
@@ -57,7 +55,7 @@ pub fn changed_parts(
         return Ok(parts);
     }
     let tiers = if path == NEXTEST_CONFIG_PATH {
-        tiers_with_changed_profiles(project, &before, &after)
+        tiers_with_changed_profiles(config, &before, &after)
     } else {
         BTreeSet::new()
     };
@@ -68,18 +66,18 @@ pub fn changed_parts(
     Ok(parts)
 }
 
-fn tiers_with_changed_profiles(project: &Project, before: &str, after: &str) -> BTreeSet<TierName> {
+fn tiers_with_changed_profiles(config: &Config, before: &str, after: &str) -> BTreeSet<TierName> {
     let before: Value = toml_edit::de::from_str(before).unwrap_or_default();
     let after: Value = toml_edit::de::from_str(after).unwrap_or_default();
-    tiers_where(project, |tier| {
+    tiers_where(config, |tier| {
         tier.profiles_with_ci_variants()
             .iter()
             .any(|name| before["profile"][name] != after["profile"][name])
     })
 }
 
-fn tiers_where(project: &Project, holds: impl Fn(&Tier) -> bool) -> BTreeSet<TierName> {
-    project
+fn tiers_where(config: &Config, holds: impl Fn(&Tier) -> bool) -> BTreeSet<TierName> {
+    config
         .definitions
         .tiers
         .iter()

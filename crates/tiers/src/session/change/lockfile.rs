@@ -8,7 +8,7 @@ use tiers_core::config::Tier;
 
 use crate::{
     error::Result,
-    session::{project::Project, recent},
+    sys::{paths::Paths, state},
     tools::{cargo::manifest, git},
 };
 
@@ -23,27 +23,27 @@ struct Dependencies {
 }
 
 /// Call it after a build, when there is a lockfile. `passed` is a tier that has just passed whole.
-pub fn remember(project: &Project, passed: Option<&Tier>) -> Result<()> {
-    let known: Option<Dependencies> = recent::load(project, FILE);
+pub fn remember(paths: &Paths, passed: Option<&Tier>) -> Result<()> {
+    let known: Option<Dependencies> = state::load(paths, FILE);
     if known.is_some() && passed.is_none() {
         return Ok(());
     }
-    let now = manifest::hash_of_dependencies(&project.root)?;
+    let now = manifest::hash_of_dependencies(&paths.root)?;
     let mut known = known.unwrap_or(Dependencies {
         first_seen: now,
         passed: BTreeMap::new(),
     });
     known.passed.extend(passed.map(|tier| (key(tier), now)));
-    recent::save(project, FILE, &known)
+    state::save(paths, FILE, &known)
 }
 
-pub fn has_changed_unseen(project: &Project, tier: &Tier) -> Result<bool> {
-    let Some(known) = recent::load::<Dependencies>(project, FILE) else {
+pub fn has_changed_unseen(paths: &Paths, tier: &Tier) -> Result<bool> {
+    let Some(known) = state::load::<Dependencies>(paths, FILE) else {
         return Ok(false);
     };
     let then = known.passed.get(&key(tier)).unwrap_or(&known.first_seen);
-    Ok(*then != manifest::hash_of_dependencies(&project.root)?
-        && git::ignores(project, "Cargo.lock")?)
+    Ok(*then != manifest::hash_of_dependencies(&paths.root)?
+        && git::ignores(&paths.root, "Cargo.lock")?)
 }
 
 /// All marker expressions run under one name.

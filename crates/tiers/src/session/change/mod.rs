@@ -19,9 +19,8 @@ use tiers_core::{
 
 use crate::{
     error::{Error, ErrorKind, Result},
-    output::progress,
     session::project::Project,
-    sys::{files, process},
+    sys::{files, process, progress::progress},
     tools::{cargo::build_folder, git::WorkTree},
 };
 
@@ -37,8 +36,8 @@ pub fn since(project: &Project, base: Option<&str>) -> Result<Diff> {
 
 fn gather(project: &Project, base: Option<&str>) -> Result<ChangeSet> {
     let (tree, code) = process::together(
-        || WorkTree::compare(project, base),
-        || LocalCode::find(project),
+        || WorkTree::compare(&project.paths.root, base),
+        || LocalCode::find(&project.cargo, &project.paths),
     );
     let tree = tree?;
     let code = code?;
@@ -53,7 +52,7 @@ fn gather(project: &Project, base: Option<&str>) -> Result<ChangeSet> {
         ));
     }
     let places = Places::new(project, &tree);
-    let sources = code.read_sources(project, &tree, &places);
+    let sources = code.read_sources(&project.paths, &tree, &places);
 
     let mut changed: BTreeSet<PathBuf> = tree
         .changed
@@ -87,7 +86,7 @@ fn gather(project: &Project, base: Option<&str>) -> Result<ChangeSet> {
         texts: if changed.is_empty() {
             BTreeMap::new()
         } else {
-            texts::read(project, &tree, &places)?
+            texts::read(&project.config, &tree, &places)?
         },
         graph: code.graph,
     })
@@ -103,7 +102,11 @@ fn describe(
     if changed.is_empty() {
         return Ok(Vec::new());
     }
-    let inputs = build_folder::inputs(&project.root, &project.build_folder, &code.roots);
+    let inputs = build_folder::inputs(
+        project.paths.root.as_std_path(),
+        project.paths.build_folder.as_std_path(),
+        &code.roots,
+    );
     let mut files = Vec::new();
     for file in changed {
         let path = places.shown(file);
@@ -111,7 +114,9 @@ fn describe(
             .ancestors()
             .filter_map(|input| inputs.get(input))
             .flatten();
-        for generated in generated::changed_parts(project, tree, &path, file)? {
+        for generated in
+            generated::changed_parts(project.ledger_folder(), &project.config, tree, &path, file)?
+        {
             files.push(ChangedFile {
                 path: path.clone(),
                 generated,
@@ -155,9 +160,17 @@ struct Places {
 
 impl Places {
     fn new(project: &Project, tree: &WorkTree) -> Self {
-        let store = project.root.join(project.nextest.store_folder());
-        let folders = [&project.target_folder, &project.build_folder, &store];
+        let store = project
+            .paths
+            .root
+            .join(project.config.nextest.store_folder());
+        let folders = [
+            &project.paths.target_folder,
+            &project.paths.build_folder,
+            &store,
+        ];
         let root = project
+            .paths
             .root
             .canonicalize()
             .unwrap_or_else(|_| tree.top.clone());

@@ -8,8 +8,11 @@ use super::Places;
 use crate::{
     error::Result,
     formats::source::{CrateFiles, SourceIndex},
-    session::{project::Project, recent},
-    tools::{cargo, cargo::CrateRoot, git::WorkTree},
+    sys::{environment::host_platform, paths::Paths, state},
+    tools::{
+        cargo::{Cargo, CrateRoot},
+        git::WorkTree,
+    },
 };
 
 const CACHE: &str = "outlines.json";
@@ -21,13 +24,9 @@ pub struct LocalCode {
 }
 
 impl LocalCode {
-    pub fn find(project: &Project) -> Result<Self> {
-        let metadata = project.cargo.local_packages(
-            &project.metadata_json,
-            &project.workspace,
-            Some(&cargo::host()),
-        )?;
-        let index = SourceIndex::with_cache(recent::load(project, CACHE).unwrap_or_default());
+    pub fn find(cargo: &Cargo, paths: &Paths) -> Result<Self> {
+        let metadata = cargo.local_packages(Some(&host_platform()))?;
+        let index = SourceIndex::with_cache(state::load(paths, CACHE).unwrap_or_default());
         Ok(Self {
             roots: metadata.crate_roots(),
             graph: metadata.graph(),
@@ -38,7 +37,7 @@ impl LocalCode {
     /// Every file of Rust source and every included file, by its canonical path.
     pub fn read_sources(
         &self,
-        project: &Project,
+        paths: &Paths,
         tree: &WorkTree,
         places: &Places,
     ) -> BTreeMap<PathBuf, SourceFile> {
@@ -61,7 +60,7 @@ impl LocalCode {
                     .entry(path.clone())
                     .or_default()
                     .readers
-                    .insert(root.reader.clone());
+                    .insert(root.unit.clone());
             }
             rust_files.extend(files.source);
         }
@@ -74,7 +73,7 @@ impl LocalCode {
         }
         if let Some(cache) = self.index.changed_cache() {
             // It only saves time, so a target folder that cannot be written is no fault.
-            let _ = recent::save(project, CACHE, &cache);
+            let _ = state::save(paths, CACHE, &cache);
         }
         sources
     }

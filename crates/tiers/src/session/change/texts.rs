@@ -8,14 +8,14 @@ use tiers_core::{
 };
 
 use super::Places;
-use crate::{error::Result, session::project::Project, sys::files, tools::git::WorkTree};
+use crate::{error::Result, formats::config::Config, sys::files, tools::git::WorkTree};
 
 /// A larger file is no script and no list of paths.
 const MAX_BYTES: u64 = 1 << 20;
 
 /// Every script, and every other text that has a word for a changed document.
 pub fn read(
-    project: &Project,
+    config: &Config,
     tree: &WorkTree,
     places: &Places,
 ) -> Result<BTreeMap<String, FileReferences>> {
@@ -46,7 +46,7 @@ pub fn read(
         let file = tree.top.join(&path);
         let shown = places.shown(&file);
         let text = match files::read(&file, MAX_BYTES) {
-            _ if shown == NEXTEST_CONFIG_PATH => project.nextest_file.without_block(),
+            _ if shown == NEXTEST_CONFIG_PATH => config.nextest_file.without_block(),
             Ok(Some(text)) if !places.is_build_output(&file) => text,
             _ => continue,
         };

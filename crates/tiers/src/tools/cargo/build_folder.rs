@@ -94,7 +94,7 @@ fn compiler_inputs<'a>(
                 .iter()
                 .filter(|root| Some(&root.path) == paths.first())
             {
-                inputs.extend(paths.iter().map(|path| (path.clone(), &root.reader)));
+                inputs.extend(paths.iter().map(|path| (path.clone(), &root.unit)));
             }
         }
     }
@@ -115,7 +115,7 @@ fn script_inputs<'a>(profile: &Path, roots: &'a [CrateRoot]) -> Vec<(PathBuf, &'
     let mut inputs = Vec::new();
     for name in names_in(&folder).unwrap_or_default() {
         let is_its_script = |root: &&CrateRoot| {
-            root.reader.part == TargetGroup::BuildScript
+            root.unit.part == TargetGroup::BuildScript
                 && Some(root.name.as_str()) == without_hash(&name)
         };
         let Some(root) = roots.iter().find(is_its_script) else {
@@ -131,7 +131,7 @@ fn script_inputs<'a>(profile: &Path, roots: &'a [CrateRoot]) -> Vec<(PathBuf, &'
                 .unwrap_or_default()
                 .trim_start_matches(':');
             if let Some(path) = instruction.strip_prefix("rerun-if-changed=") {
-                inputs.push((root.package_folder.join(path), &root.reader));
+                inputs.push((root.package_folder.join(path), &root.unit));
             }
         }
     }

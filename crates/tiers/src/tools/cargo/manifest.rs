@@ -1,7 +1,8 @@
 //! The few facts in manifests that `cargo metadata` leaves out.
 
-use std::{collections::BTreeSet, path::Path};
+use std::collections::BTreeSet;
 
+use camino::Utf8Path;
 use serde::Deserialize;
 use tiers_core::workspace::{TargetKind, Workspace};
 use toml_edit::{DocumentMut, Item};
@@ -12,19 +13,17 @@ use crate::{
 };
 
 /// The manifest in `folder`, which cargo has already accepted.
-pub fn read(folder: &Path) -> Result<DocumentMut> {
+pub fn read(folder: &Utf8Path) -> Result<DocumentMut> {
     let path = folder.join("Cargo.toml");
     let text = files::read(&path, WRITTEN_BY_HAND)?.unwrap_or_default();
-    text.parse()
-        .context(format_args!("cannot read {}", path.display()))
+    text.parse().context(format_args!("cannot read {path}"))
 }
 
-/// Whether a workspace whose root package has this `edition` uses resolver 1.
-pub fn uses_first_resolver(manifest: &DocumentMut, edition: &str) -> bool {
-    let resolver = ["workspace", "package"]
+/// The `resolver` that the root manifest names, if it names one.
+pub fn resolver(manifest: &DocumentMut) -> Option<&str> {
+    ["workspace", "package"]
         .iter()
-        .find_map(|table| manifest.get(table)?.get("resolver")?.as_str());
-    resolver.map_or(edition < "2021", |resolver| resolver == "1")
+        .find_map(|table| manifest.get(table)?.get("resolver")?.as_str())
 }
 
 /// The cargo profiles that have `panic = "abort"`, or inherit it.
@@ -55,7 +54,7 @@ pub fn aborting_profiles(manifest: &DocumentMut) -> BTreeSet<String> {
 
 /// Whether a patch may put code from this disk in place of a dependency. The lockfile also shows
 /// the patches in cargo's config.
-pub fn may_be_patched(root: &Path, workspace: &Workspace) -> Result<bool> {
+pub fn may_be_patched(root: &Utf8Path, members: &BTreeSet<&str>) -> Result<bool> {
     let manifest = read(root)?;
     if manifest.contains_key("patch") || manifest.contains_key("replace") {
         return Ok(true);
@@ -73,13 +72,13 @@ pub fn may_be_patched(root: &Path, workspace: &Workspace) -> Result<bool> {
         })
     };
     Ok(lockfile.package.iter().any(|package| match package.source {
-        None => !workspace.packages.contains_key(&package.name),
+        None => !members.contains(package.name.as_str()),
         Some(_) => package.dependencies.iter().any(is_local),
     }))
 }
 
 /// A hash of the locked packages that are not on this disk.
-pub fn hash_of_dependencies(root: &Path) -> Result<u64> {
+pub fn hash_of_dependencies(root: &Utf8Path) -> Result<u64> {
     let mut text = String::new();
     for package in read_lockfile(root)?.package {
         if let Some(source) = package.source {
@@ -89,7 +88,7 @@ pub fn hash_of_dependencies(root: &Path) -> Result<u64> {
     Ok(xxhash_rust::xxh64::xxh64(text.as_bytes(), 0))
 }
 
-fn read_lockfile(root: &Path) -> Result<Lockfile> {
+fn read_lockfile(root: &Utf8Path) -> Result<Lockfile> {
     let text = files::read(&root.join("Cargo.lock"), WRITTEN_BY_HAND)?.unwrap_or_default();
     toml_edit::de::from_str(&text).context("cannot read Cargo.lock")
 }
@@ -110,7 +109,7 @@ struct LockedPackage {
 }
 
 /// Sets [`Target::benched`](tiers_core::workspace::Target::benched) where a manifest has the key.
-pub fn read_bench_keys(root: &Path, workspace: &mut Workspace) -> Result<()> {
+pub fn read_bench_keys(root: &Utf8Path, workspace: &mut Workspace) -> Result<()> {
     for (name, package) in &workspace.packages {
         let manifest = read(&root.join(&package.folder))?;
         for target in workspace.targets.values_mut() {
@@ -137,8 +136,7 @@ mod tests {
 
     #[test]
     fn a_lockfile_shows_whether_a_registry_crate_depends_on_a_member() {
-        let mut workspace = Workspace::default();
-        workspace.packages.insert("log".into(), Default::default());
+        let members = BTreeSet::from(["log"]);
         for (entry, expected) in [
             ("log", true),
             ("log 0.2.0", true),
@@ -152,7 +150,7 @@ mod tests {
             );
             std::fs::write(root.path().join("Cargo.lock"), lockfile).unwrap();
             assert_eq!(
-                may_be_patched(root.path(), &workspace).unwrap(),
+                may_be_patched(Utf8Path::from_path(root.path()).unwrap(), &members).unwrap(),
                 expected,
                 "{entry}"
             );

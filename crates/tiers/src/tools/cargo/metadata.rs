@@ -1,11 +1,12 @@
-//! What `cargo metadata` prints. Only the fields that we use are read.
+//! Turns the output of `cargo metadata` into our workspace and dependency graph.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
-    path::{Path, PathBuf},
+    collections::{BTreeSet, HashMap},
+    path::PathBuf,
 };
 
-use serde::Deserialize;
+use camino::Utf8Path;
+use cargo_metadata::{DependencyKind, Edition, Node, PackageId, cargo_platform};
 use tiers_core::{
     plan::pick::{CodeUnit, TargetGroup},
     workspace::{Package, Target, TargetKind, Workspace, graph::DependencyGraph},
@@ -14,164 +15,92 @@ use tiers_core::{
 use super::manifest;
 use crate::{
     error::{Context, Result},
-    sys::files::relative,
+    sys::{files::relative, paths::Paths},
 };
 
-/// What `cargo metadata --no-deps` says.
-pub struct Members {
-    pub root: PathBuf,
-    pub target_folder: PathBuf,
-    /// Where cargo keeps intermediate files: the target folder, unless `build.build-dir` is set.
-    pub build_folder: PathBuf,
-    pub workspace: Workspace,
-    pub json: String,
-}
-
-#[derive(Deserialize)]
-pub struct Metadata {
-    packages: Vec<RawPackage>,
-    workspace_members: BTreeSet<String>,
-    workspace_root: PathBuf,
-    target_directory: PathBuf,
-    /// Older versions of cargo have none.
-    build_directory: Option<PathBuf>,
-    resolve: Option<Resolve>,
-}
-
-#[derive(Deserialize)]
-struct RawPackage {
-    id: String,
-    name: String,
-    /// `None` for a package on this disk.
-    source: Option<String>,
-    manifest_path: PathBuf,
-    #[serde(default)]
-    edition: String,
-    features: BTreeMap<String, Vec<String>>,
-    dependencies: Vec<Dependency>,
-    targets: Vec<RawTarget>,
-}
-
-#[derive(Deserialize)]
-struct Dependency {
-    name: String,
-    path: Option<PathBuf>,
-    #[serde(flatten)]
-    how: DependencyKind,
-}
-
-#[derive(Deserialize)]
-struct RawTarget {
-    name: String,
-    kind: Vec<String>,
-    src_path: String,
-    test: bool,
-    doctest: bool,
-    #[serde(default, rename = "required-features")]
-    required_features: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct Resolve {
-    nodes: Vec<Node>,
-}
-
-#[derive(Deserialize)]
-struct Node {
-    id: String,
-    deps: Vec<NodeDependency>,
-    features: BTreeSet<String>,
-}
-
-#[derive(Deserialize)]
-struct NodeDependency {
-    pkg: String,
-    dep_kinds: Vec<DependencyKind>,
-}
-
-#[derive(Deserialize)]
-struct DependencyKind {
-    kind: Option<String>,
-    target: Option<String>,
-}
-
-impl DependencyKind {
-    fn add_to(&self, graph: &mut DependencyGraph, dependent: &str, package: &str) {
-        match self.kind.as_deref() {
-            Some("dev") => graph.add_dev(dependent, package, self.target.as_deref()),
-            _ => graph.add(dependent, package, self.target.as_deref()),
-        }
-    }
-}
+#[derive(Clone)]
+pub struct Metadata(cargo_metadata::Metadata);
 
 /// The root file of one crate on this disk.
 pub struct CrateRoot {
-    pub reader: CodeUnit,
+    pub unit: CodeUnit,
     /// What cargo names its files after: the target, or for a build script the package.
     pub name: String,
     pub path: PathBuf,
     pub package_folder: PathBuf,
 }
 
-impl Members {
-    pub fn parse(json: String) -> Result<Self> {
-        let metadata = Metadata::parse(&json)?;
-        let graph = metadata.graph();
-        let behind_a_platform = graph.behind_a_platform();
-        let Metadata {
-            packages,
-            workspace_root: root,
-            target_directory,
-            build_directory,
-            ..
-        } = metadata;
-        let root_manifest = manifest::read(&root)?;
-        let mut workspace = Workspace::default();
-        workspace.aborting_profiles = manifest::aborting_profiles(&root_manifest);
-        for raw in packages {
-            let targets = raw
-                .targets
-                .into_iter()
-                .filter_map(|target| convert_target(&raw.name, target));
-            workspace
-                .targets
-                .extend(targets.map(|target| (target.id.clone(), target)));
-            let package = Package {
-                folder: relative(raw.manifest_path.parent().unwrap_or(Path::new("")), &root),
-                has_platform_features: behind_a_platform.contains(raw.name.as_str()),
-                features: raw.features,
-                direct_dependencies: raw.dependencies.into_iter().map(|own| own.name).collect(),
-            };
-            if package.folder.is_empty()
-                && manifest::uses_first_resolver(&root_manifest, &raw.edition)
-            {
-                workspace.feature_flags_apply_only_to = Some(raw.name.clone());
-            }
-            workspace.packages.insert(raw.name, package);
-        }
-        let build_folder = build_directory.unwrap_or_else(|| target_directory.clone());
-        Ok(Self {
-            root,
-            target_folder: target_directory,
-            build_folder,
-            workspace,
-            json,
-        })
-    }
-}
-
 impl Metadata {
     pub fn parse(json: &str) -> Result<Self> {
-        serde_json::from_str(json).context("cannot read cargo's metadata")
+        Ok(Self(
+            serde_json::from_str(json).context("cannot read cargo's metadata")?,
+        ))
     }
 
-    /// The path dependencies between members, and whatever else the resolve has, if there is one.
+    pub fn root(&self) -> &Utf8Path {
+        &self.0.workspace_root
+    }
+
+    pub fn paths(&self) -> Paths {
+        let target_folder = &self.0.target_directory;
+        Paths {
+            root: self.root().to_owned(),
+            target_folder: target_folder.clone(),
+            // Older versions of cargo have no build folder of its own.
+            build_folder: self
+                .0
+                .build_directory
+                .as_ref()
+                .unwrap_or(target_folder)
+                .clone(),
+        }
+    }
+
+    pub fn member_names(&self) -> BTreeSet<&str> {
+        self.members_by_id().into_values().collect()
+    }
+
+    /// The members and their targets. This also reads the root manifest.
+    pub fn workspace(&self) -> Result<Workspace> {
+        let root_manifest = manifest::read(self.root())?;
+        let graph = self.graph();
+        let behind_a_platform = graph.behind_a_platform();
+
+        let mut workspace = Workspace::default();
+        workspace.aborting_profiles = manifest::aborting_profiles(&root_manifest);
+        for member in self.members() {
+            let name = member.name.to_string();
+            for target in &member.targets {
+                if let Some(target) = convert_target(&name, target) {
+                    workspace.targets.insert(target.id.clone(), target);
+                }
+            }
+            let package = Package {
+                folder: relative(folder_of(member), self.root()),
+                has_platform_features: behind_a_platform.contains(name.as_str()),
+                features: member.features.clone(),
+                direct_dependencies: member
+                    .dependencies
+                    .iter()
+                    .map(|dependency| dependency.name.clone())
+                    .collect(),
+            };
+            let uses_resolver_1 = match manifest::resolver(&root_manifest) {
+                Some(resolver) => resolver == "1",
+                None => member.edition < Edition::E2021,
+            };
+            if package.folder.is_empty() && uses_resolver_1 {
+                workspace.feature_flags_apply_only_to = Some(name.clone());
+            }
+            workspace.packages.insert(name, package);
+        }
+        Ok(workspace)
+    }
+
+    /// The path dependencies between members, and the resolved ones if cargo has resolved any.
     pub fn graph(&self) -> DependencyGraph {
         let mut graph = self.resolved_graph();
-        let member_folders: BTreeSet<&Path> = self
-            .members()
-            .filter_map(|member| member.manifest_path.parent())
-            .collect();
+        let member_folders: BTreeSet<&Utf8Path> = self.members().map(folder_of).collect();
         for member in self.members() {
             for dependency in &member.dependencies {
                 if dependency
@@ -179,127 +108,172 @@ impl Metadata {
                     .as_deref()
                     .is_some_and(|path| member_folders.contains(path))
                 {
-                    dependency
-                        .how
-                        .add_to(&mut graph, &member.name, &dependency.name);
+                    add_dependency(
+                        &mut graph,
+                        &member.name,
+                        &dependency.name,
+                        dependency.kind,
+                        dependency.target.as_ref(),
+                    );
                 }
             }
         }
         graph
     }
 
+    /// Only the dependencies that cargo has resolved.
     pub fn resolved_graph(&self) -> DependencyGraph {
-        let members = self.member_names();
-        let key = |id: &str| members.get(id).copied().unwrap_or(id).to_owned();
+        let members = self.members_by_id();
         let mut graph = DependencyGraph::default();
-        for node in self.nodes() {
+        for node in self.resolved_nodes() {
+            let dependent = name_in_graph(&members, &node.id);
             for dependency in &node.deps {
-                for how in &dependency.dep_kinds {
-                    how.add_to(&mut graph, &key(&node.id), &key(&dependency.pkg));
+                let package = name_in_graph(&members, &dependency.pkg);
+                for declaration in &dependency.dep_kinds {
+                    add_dependency(
+                        &mut graph,
+                        dependent,
+                        package,
+                        declaration.kind,
+                        declaration.target.as_ref(),
+                    );
                 }
             }
         }
         graph
     }
 
-    /// Every target of the members, and what is built of the other packages on this disk.
+    /// Every target of the members, and the targets that get built of other packages on this disk.
     pub fn crate_roots(&self) -> Vec<CrateRoot> {
+        let members = self.members_by_id();
         let mut roots = Vec::new();
         for package in self
+            .0
             .packages
             .iter()
             .filter(|package| package.source.is_none())
         {
-            let is_member = self.workspace_members.contains(&package.id);
             for target in &package.targets {
-                let part = match target.kind.first().map(String::as_str) {
-                    Some("custom-build") => TargetGroup::BuildScript,
-                    Some("bin" | "example") => TargetGroup::Program,
-                    Some("test" | "bench") => TargetGroup::Tests,
-                    _ => TargetGroup::Library,
-                };
-                if is_member || part.reaches_dependents() {
-                    let key = if is_member {
-                        &package.name
-                    } else {
-                        &package.id
-                    };
-                    roots.push(CrateRoot {
-                        reader: CodeUnit::new(key, part),
-                        name: if part == TargetGroup::BuildScript {
-                            &package.name
-                        } else {
-                            &target.name
-                        }
-                        .clone(),
-                        path: PathBuf::from(&target.src_path),
-                        package_folder: package.manifest_path.with_file_name(""),
-                    });
+                let group = target_group(target);
+                if !members.contains_key(&package.id) && !group.reaches_dependents() {
+                    continue;
                 }
+                let name = match group {
+                    TargetGroup::BuildScript => package.name.to_string(),
+                    _ => target.name.clone(),
+                };
+                roots.push(CrateRoot {
+                    unit: CodeUnit::new(name_in_graph(&members, &package.id), group),
+                    name,
+                    path: target.src_path.clone().into(),
+                    package_folder: folder_of(package).into(),
+                });
             }
         }
         roots
     }
 
-    /// Whether some package has a path dependency that is not among these packages.
+    /// True if some package has a path dependency that is not among these packages.
     pub fn lacks_a_path_dependency(&self) -> bool {
-        let folders: BTreeSet<&Path> = self
+        let folders: BTreeSet<&Utf8Path> = self.0.packages.iter().map(folder_of).collect();
+        self.0
             .packages
             .iter()
-            .filter_map(|package| package.manifest_path.parent())
-            .collect();
-        let dependencies = self
-            .packages
-            .iter()
-            .flat_map(|package| &package.dependencies);
-        dependencies
+            .flat_map(|package| &package.dependencies)
             .filter_map(|dependency| dependency.path.as_deref())
             .any(|path| !folders.contains(path))
     }
 
-    /// The features that are on, for each member.
-    pub fn features(&self) -> HashMap<String, BTreeSet<String>> {
-        let members = self.member_names();
-        let of = |node: &Node| Some(((*members.get(&*node.id)?).to_owned(), node.features.clone()));
-        self.nodes().iter().filter_map(of).collect()
+    /// The features that cargo has resolved for each member.
+    pub fn enabled_features(&self) -> HashMap<String, BTreeSet<String>> {
+        let members = self.members_by_id();
+        let mut features = HashMap::new();
+        for node in self.resolved_nodes() {
+            if let Some(&name) = members.get(&node.id) {
+                features.insert(
+                    name.to_owned(),
+                    node.features.iter().map(ToString::to_string).collect(),
+                );
+            }
+        }
+        features
     }
 
-    fn members(&self) -> impl Iterator<Item = &RawPackage> {
-        self.packages
-            .iter()
-            .filter(|package| self.workspace_members.contains(&package.id))
+    fn members(&self) -> impl Iterator<Item = &cargo_metadata::Package> {
+        self.0.workspace_packages().into_iter()
     }
 
-    fn member_names(&self) -> HashMap<&str, &str> {
+    fn members_by_id(&self) -> HashMap<&PackageId, &str> {
         self.members()
-            .map(|package| (&*package.id, &*package.name))
+            .map(|member| (&member.id, member.name.as_str()))
             .collect()
     }
 
-    fn nodes(&self) -> &[Node] {
-        self.resolve.as_ref().map_or(&[], |resolve| &resolve.nodes)
+    fn resolved_nodes(&self) -> &[Node] {
+        self.0
+            .resolve
+            .as_ref()
+            .map_or(&[], |resolve| &resolve.nodes)
     }
 }
 
-fn convert_target(package: &str, raw: RawTarget) -> Option<Target> {
-    let kind = match raw.kind.first()?.as_str() {
-        "custom-build" => return None,
-        // Every crate type of a library is a kind of its own here.
-        name => TargetKind::ALL
-            .into_iter()
-            .find(|kind| kind.as_str() == name)
-            .unwrap_or(TargetKind::Lib),
-    };
-    let target = Target::new(package, kind, &raw.name);
+fn folder_of(package: &cargo_metadata::Package) -> &Utf8Path {
+    package
+        .manifest_path
+        .parent()
+        .unwrap_or(&package.manifest_path)
+}
+
+/// A member goes by its name in the graph, and any other package by cargo's id for it.
+fn name_in_graph<'a>(members: &HashMap<&PackageId, &'a str>, id: &'a PackageId) -> &'a str {
+    members.get(id).copied().unwrap_or(&id.repr)
+}
+
+fn add_dependency(
+    graph: &mut DependencyGraph,
+    dependent: &str,
+    package: &str,
+    kind: DependencyKind,
+    platform: Option<&cargo_platform::Platform>,
+) {
+    let condition = platform.map(ToString::to_string);
+    match kind {
+        DependencyKind::Development => graph.add_dev(dependent, package, condition.as_deref()),
+        _ => graph.add(dependent, package, condition.as_deref()),
+    }
+}
+
+fn target_group(target: &cargo_metadata::Target) -> TargetGroup {
+    match target_kind(target) {
+        None => TargetGroup::BuildScript,
+        Some(TargetKind::Lib | TargetKind::ProcMacro) => TargetGroup::Library,
+        Some(TargetKind::Bin | TargetKind::Example) => TargetGroup::Program,
+        Some(TargetKind::Test | TargetKind::Bench) => TargetGroup::Tests,
+    }
+}
+
+/// `None` for a build script.
+fn target_kind(target: &cargo_metadata::Target) -> Option<TargetKind> {
+    use cargo_metadata::TargetKind as CargoKind;
+    match target.kind.first()? {
+        CargoKind::CustomBuild => None,
+        CargoKind::ProcMacro => Some(TargetKind::ProcMacro),
+        CargoKind::Bin => Some(TargetKind::Bin),
+        CargoKind::Test => Some(TargetKind::Test),
+        CargoKind::Bench => Some(TargetKind::Bench),
+        CargoKind::Example => Some(TargetKind::Example),
+        // For cargo, each crate type of a library is a kind of its own.
+        _ => Some(TargetKind::Lib),
+    }
+}
+
+fn convert_target(package: &str, target: &cargo_metadata::Target) -> Option<Target> {
     Some(Target {
-        tested: raw.test,
-        doctested: raw.doctest,
-        is_native_library: raw
-            .kind
-            .iter()
-            .any(|kind| ["cdylib", "dylib", "staticlib"].contains(&kind.as_str())),
-        required_features: raw.required_features,
-        source: raw.src_path,
-        ..target
+        tested: target.test,
+        doctested: target.doctest,
+        is_native_library: target.is_cdylib() || target.is_dylib() || target.is_staticlib(),
+        required_features: target.required_features.clone(),
+        source: target.src_path.to_string(),
+        ..Target::new(package, target_kind(target)?, &target.name)
     })
 }

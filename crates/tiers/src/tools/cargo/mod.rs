@@ -1,47 +1,46 @@
-//! Calling cargo.
+//! Running cargo, and reading what it knows about the workspace.
 
 pub mod build_folder;
 pub mod manifest;
 mod metadata;
 
 use std::{
+    borrow::Cow,
     collections::{BTreeSet, HashMap},
+    ffi::OsStr,
     path::PathBuf,
     process::Command,
 };
 
-pub use metadata::{CrateRoot, Members, Metadata};
-use tiers_core::{
-    id::Platform,
-    workspace::{Build, Workspace},
-};
+pub use metadata::{CrateRoot, Metadata};
+use tiers_core::{id::Platform, workspace::Build};
 
 use crate::{
     error::{Error, ErrorKind, Result},
-    sys::{environment::scrub_environment, process},
+    sys::{environment::scrub_environment, paths::Paths, process},
 };
 
+/// Starts cargo. This works before we know which workspace we are in.
 #[derive(Clone, Debug)]
-pub struct Cargo {
-    /// Where commands start. cargo finds its own config from here.
+pub struct CargoLauncher {
+    /// Where cargo starts. It finds the workspace and its own config from here.
     pub folder: PathBuf,
-    /// `--locked` and `--offline`, if given.
+    /// `--locked` and `--offline`, if the user gave them.
     pub flags: Vec<&'static str>,
 }
 
-/// The platform that this program was built for.
-pub fn host() -> Platform {
-    target_spec::Platform::build_target().map_or_else(
-        |_| std::env::consts::OS.into(),
-        |platform| platform.triple_str().into(),
-    )
+/// cargo, in one workspace.
+pub struct Cargo {
+    /// It starts in the workspace root.
+    pub launcher: CargoLauncher,
+    /// What `cargo metadata --no-deps` printed. nextest takes it from us, to save time.
+    pub members_json: String,
+    /// The same, parsed.
+    pub members: Metadata,
 }
 
-impl Cargo {
-    pub fn command(
-        &self,
-        arguments: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>,
-    ) -> Command {
+impl CargoLauncher {
+    pub fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
         scrub_environment(&mut command)
             .current_dir(&self.folder)
@@ -49,47 +48,74 @@ impl Cargo {
         command
     }
 
-    fn metadata(&self, extra: &[String]) -> Result<String> {
+    pub fn find_workspace(&self) -> Result<Cargo> {
+        Cargo::from_metadata(
+            self.metadata_json(&["--no-deps".to_owned()])?,
+            self.flags.clone(),
+        )
+    }
+
+    fn metadata_json(&self, extra_flags: &[String]) -> Result<String> {
         let mut command = self.command(["metadata", "--format-version=1"]);
-        process::stdout(command.args(extra).args(&self.flags))?.ok_or_else(|| {
+        command.args(extra_flags).args(&self.flags);
+        process::stdout(&mut command)?.ok_or_else(|| {
             Error::new(
                 ErrorKind::Tool,
                 "`cargo metadata` failed; its own message is above",
             )
         })
     }
+}
 
-    pub fn members(&self) -> Result<Members> {
-        Members::parse(self.metadata(&["--no-deps".into()])?)
+impl Cargo {
+    /// `members_json` is the output of `cargo metadata --no-deps`.
+    pub fn from_metadata(members_json: String, flags: Vec<&'static str>) -> Result<Self> {
+        let members = Metadata::parse(&members_json)?;
+        let launcher = CargoLauncher {
+            folder: members.root().into(),
+            flags,
+        };
+        Ok(Self {
+            launcher,
+            members_json,
+            members,
+        })
     }
 
-    /// Metadata with every package on this disk, and every route between them: for one platform,
-    /// or else for all. `members_json` is what [`Self::members`] got.
-    pub fn local_packages(
-        &self,
-        members_json: &str,
-        workspace: &Workspace,
-        platform: Option<&Platform>,
-    ) -> Result<Metadata> {
-        let members = Metadata::parse(members_json)?;
-        // A resolve is slow and may download, and most workspaces have no local code but members.
-        if !members.lacks_a_path_dependency() && !manifest::may_be_patched(&self.folder, workspace)?
-        {
-            return Ok(members);
+    pub fn paths(&self) -> Paths {
+        self.members.paths()
+    }
+
+    pub fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+        self.launcher.command(arguments)
+    }
+
+    /// Metadata that has every package on this disk, and every chain of dependencies between them:
+    /// for one platform, or else for all.
+    pub fn local_packages(&self, platform: Option<&Platform>) -> Result<Cow<'_, Metadata>> {
+        // Resolving is slow and may download, and in most workspaces all local code is a member.
+        let has_other_local_code = self.members.lacks_a_path_dependency()
+            || manifest::may_be_patched(self.members.root(), &self.members.member_names())?;
+        if has_other_local_code {
+            Ok(Cow::Owned(self.resolve(platform)?))
+        } else {
+            Ok(Cow::Borrowed(&self.members))
         }
-        self.resolve(platform)
     }
 
-    /// The whole resolve with all features, for one platform or else for all of them.
+    /// Resolves all dependencies with all features, for one platform or else for all.
     pub fn resolve(&self, platform: Option<&Platform>) -> Result<Metadata> {
         let mut flags = vec!["--all-features".to_owned()];
-        flags.extend(platform.map(|platform| format!("--filter-platform={platform}")));
-        Metadata::parse(&self.metadata(&flags)?)
+        if let Some(platform) = platform {
+            flags.push(format!("--filter-platform={platform}"));
+        }
+        Metadata::parse(&self.launcher.metadata_json(&flags)?)
     }
 
     /// Each member's features when the workspace is built as a whole. It may name too many, but
     /// never too few.
     pub fn unified_features(&self, build: &Build) -> Result<HashMap<String, BTreeSet<String>>> {
-        Ok(Metadata::parse(&self.metadata(&build.feature_flags())?)?.features())
+        let json = self.launcher.metadata_json(&build.feature_flags())?;
+        Ok(Metadata::parse(&json)?.enabled_features())
     }
 }

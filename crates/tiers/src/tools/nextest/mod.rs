@@ -1,265 +1,229 @@
-//! Everything that talks to nextest or reads what it writes.
+//! Running nextest, and the cargo commands that must build in the same way as it does.
 
-pub mod run_config;
+mod load_config;
+mod run_config;
 mod version;
 
-use std::{cell::RefCell, collections::BTreeSet, ffi::OsStr, process::Command};
+use std::{cell::RefCell, collections::BTreeSet, ffi::OsStr, path::Path, process::Command};
 
+pub use load_config::{ConfigVerdict, load_config};
 use nextest_metadata::NextestExitCode;
+pub use run_config::RunConfig;
+use semver::Version;
+use tempfile::TempDir;
 use tiers_core::{
     config::Tier,
-    filterset,
-    id::TestId,
-    inventory::Inventory,
+    id::{BuildName, TestId},
     plan::{programs, request::RunRequest},
     render::toml,
-    util::expr::Expr,
     workspace::Build,
 };
-pub use version::Version;
+pub use version::{installed_version, require_version};
 
+use super::cargo::Cargo;
 use crate::{
     error::{Context, Error, ErrorKind, Result},
-    formats::{junit, listing::RawListing},
-    session::{failures::Failures, project::Project},
-    sys::{process, temp::Scratch},
-    tools::nextest::run_config::RunConfig,
+    formats::{
+        config::Config,
+        listing::{RawListing, skip_unlisted_flags},
+    },
+    sys::{process, temp},
 };
 
-/// Given twice, this silences cargo, which would replay its warnings at every call.
-const ALREADY_BUILT: [&str; 2] = ["--cargo-quiet"; 2];
+/// Given twice, this flag silences cargo, which would replay its warnings at every call.
+const SILENCE_CARGO: [&str; 2] = ["--cargo-quiet"; 2];
 
 pub struct Nextest<'a> {
-    project: &'a Project,
+    cargo: &'a Cargo,
+    config: &'a Config,
     pub version: Version,
-    /// Stands in for the target folder, for a cold build.
-    cold_folder: Option<Scratch>,
-    /// The user's flags for every command that builds, such as `--target`.
+    /// The flags for every command that builds, such as `--locked` or `--target`.
     cargo_flags: Vec<String>,
-    /// The build that has just succeeded.
-    built: RefCell<Option<Build>>,
+    /// Takes the place of the target folder, for a cold build.
+    cold_target_folder: Option<TempDir>,
+    /// The build that has just succeeded, and whose warnings the user has therefore seen.
+    last_build: RefCell<Option<Build>>,
 }
 
 impl<'a> Nextest<'a> {
-    pub fn find(project: &'a Project) -> Result<Self> {
-        let version = project
-            .nextest_version
-            .map_or_else(|| Version::installed(&project.cargo), Ok)?;
-        let cargo_flags = project
-            .cargo
-            .flags
-            .iter()
-            .map(|flag| (*flag).to_owned())
-            .collect();
-        Ok(Self {
-            project,
+    pub fn new(cargo: &'a Cargo, config: &'a Config, version: Version) -> Self {
+        Self {
+            cargo,
+            config,
             version,
-            cold_folder: None,
-            cargo_flags,
-            built: RefCell::default(),
-        })
+            cargo_flags: cargo
+                .launcher
+                .flags
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
+            cold_target_folder: None,
+            last_build: RefCell::default(),
+        }
     }
 
-    /// A nextest that builds as `request` asks.
-    pub fn for_request(project: &'a Project, request: &RunRequest) -> Result<Self> {
-        let mut nextest = Self::find(project)?;
-        nextest.cargo_flags.retain(|flag| !request.flags.has(flag));
-        nextest.cargo_flags.extend(request.cargo_flags());
-        Ok(nextest)
+    /// Builds with the cargo flags that the user has given in `request`.
+    pub fn with_flags_of(mut self, request: &RunRequest) -> Self {
+        // cargo rejects a flag that is given twice.
+        self.cargo_flags.retain(|flag| !request.flags.has(flag));
+        self.cargo_flags.extend(request.cargo_flags());
+        self
     }
 
-    /// From here on, build in an empty scratch folder. The user's own stays as it is.
-    /// The caller holds the lock, so a folder of this name can only be a killed run's, and is
-    /// swept.
-    pub fn go_cold(&mut self, build: &str) {
-        self.cold_folder = Some(Scratch::claim(
-            self.project.scratch_folder().join(format!("cold-{build}")),
-        ));
+    /// From here on, builds in an empty temporary folder, and leaves the target folder as it is.
+    /// The caller must hold the write lock.
+    pub fn use_empty_target_folder(&mut self, build: &BuildName) -> Result<()> {
+        let parent = self.cargo.paths().temp_folder();
+        self.cold_target_folder = Some(temp::reclaimed_folder(&parent, &format!("cold-{build}"))?);
+        Ok(())
     }
 
-    /// `cargo nextest VERB`, or another cargo command that must build in the same way.
-    pub fn command(&self, words: &[impl AsRef<OsStr>]) -> Command {
-        let mut command = self.project.cargo.command(words);
+    /// `cargo ARGUMENTS`, with our cargo flags and target folder.
+    pub fn command(&self, arguments: &[impl AsRef<OsStr>]) -> Command {
+        let mut command = self.cargo.command(arguments);
         command.args(&self.cargo_flags);
-        if let Some(folder) = &self.cold_folder {
-            command
-                .env("CARGO_TARGET_DIR", &folder.0)
-                .env("CARGO_BUILD_BUILD_DIR", &folder.0);
+        if let Some(folder) = &self.cold_target_folder {
+            command.env("CARGO_TARGET_DIR", folder.path());
+            command.env("CARGO_BUILD_BUILD_DIR", folder.path());
         }
         command
     }
 
-    /// Builds the test binaries and lists nothing.
+    /// Builds the test binaries, without listing their tests.
     pub fn build(&self, build: &Build) -> Result<()> {
-        self.list_with(build, &[], &["--list-type=binaries-only"])
-            .map(drop)
+        self.list_with(build, &[], &["--list-type=binaries-only"])?;
+        Ok(())
     }
 
-    /// Brings up to date the programs that a build of only some targets would leave stale.
-    /// False if they do not compile.
+    /// Builds the [programs] that a build of only some targets would leave out of date. Returns
+    /// false if they do not compile.
     pub fn build_programs(&self, build: &Build) -> Result<bool> {
-        let Some(arguments) = programs::cargo_arguments(&self.project.workspace, build) else {
+        let Some(arguments) = programs::cargo_arguments(&self.config.workspace, build) else {
             return Ok(true);
         };
-        Ok(process::status(self.command(&arguments).stdout(std::io::stderr()))?.success())
+        let status = process::status(self.command(&arguments).stdout(std::io::stderr()))?;
+        Ok(status.success())
     }
 
     /// Makes the next build compile `packages` again.
     pub fn clean(&self, build: &Build, packages: &BTreeSet<&str>) -> Result<()> {
-        let mut command =
-            self.project
-                .cargo
-                .command(["clean", "--quiet", "--profile", build.profile()]);
-        // The one flag of ours that `cargo clean` lacks.
+        let mut command = self
+            .cargo
+            .command(["clean", "--quiet", "--profile", build.profile()]);
+        // This is the only one of our flags that `cargo clean` does not have.
         command.args(
             self.cargo_flags
                 .iter()
                 .filter(|flag| *flag != "--ignore-rust-version"),
         );
         command.args(packages.iter().map(|name| format!("--package={name}")));
-        if process::status(&mut command)?.success() {
-            Ok(())
-        } else {
-            Err(Error::new(
+        if !process::status(&mut command)?.success() {
+            return Err(Error::new(
                 ErrorKind::Tool,
                 "`cargo clean` failed; its own message is above",
-            ))
+            ));
         }
+        Ok(())
     }
 
-    /// Every test of `build`, or of the `targets` in it, as nextest's JSON.
-    pub fn list(&self, build: &Build, targets: &[String]) -> Result<String> {
-        self.list_with(build, targets, &[])
+    /// Every test of `build`, as nextest's JSON. With `target_flags`, only those targets are built.
+    pub fn list(&self, build: &Build, target_flags: &[String]) -> Result<String> {
+        self.list_with(build, target_flags, &[])
     }
 
-    fn list_with(&self, build: &Build, targets: &[String], extra: &[&str]) -> Result<String> {
-        let folder = self.project.scratch_folder();
-        let mut settings = self.project.nextest.list_wrappers_only();
-        let has_wrappers = !settings.profiles.is_empty();
-        // Older versions of nextest make this folder even to list, and the checkout may be read-only.
-        settings.store_dir = Some(folder.to_string_lossy().into_owned());
-        let config = Scratch::with_text(&folder, "list.toml", &toml::config_text(&settings))?;
-        let mut command = self.json_listing();
-        command.args([
-            "--workspace",
-            "--profile=default",
-            "--ignore-default-filter",
-            "--run-ignored=all",
-            "--config-file",
-        ]);
+    /// The tests that plain nextest selects through `profile` with the committed config. `None` if
+    /// nextest fails.
+    pub fn list_committed_profile(
+        &self,
+        tier: &Tier,
+        profile: &str,
+        target_flags: &[String],
+    ) -> Result<Option<BTreeSet<TestId>>> {
+        let mut command = self.list_command();
         command
-            .arg(&config.0)
-            .args(build.nextest_flags(targets))
-            .args(extra)
-            .args(self.quiet_flags(build));
-        // nextest resolves all dependencies only to evaluate filters, and ours need none.
-        // Our metadata spares it that, at the price of a warning about each package that it lacks.
-        let metadata = Scratch::with_text(&folder, "metadata.json", &self.project.metadata_json)?;
-        let builds_elsewhere =
-            self.cold_folder.is_some() || self.cargo_flags.len() > self.project.cargo.flags.len();
-        if !has_wrappers && !builds_elsewhere {
+            .args(tier.nextest_arguments(profile, target_flags))
+            .args(SILENCE_CARGO);
+        let Some(json) = process::stdout(&mut command)? else {
+            return Ok(None);
+        };
+        Ok(Some(RawListing::of_nextest(&json)?.matching().collect()))
+    }
+
+    /// Runs what `request` asks for, with the config in `config_file`. All of nextest's output goes
+    /// to stderr. Returns true if nextest exits with success.
+    pub fn run(&self, request: &RunRequest, config_file: &Path) -> Result<bool> {
+        let tier = &request.tier;
+        let mut command = self.command(&["nextest", "run"]);
+        command.args(tier.nextest_arguments(&tier.profile, &request.target_flags()));
+        command.arg("--config-file").arg(config_file);
+        command.args(self.quiet_flags(&tier.build));
+        command.args(request.run_arguments());
+        let status = process::status(command.stdout(std::io::stderr()))?;
+        process::check_interrupt()?;
+        Ok(status.success())
+    }
+
+    fn list_with(
+        &self,
+        build: &Build,
+        target_flags: &[String],
+        extra_flags: &[&str],
+    ) -> Result<String> {
+        let folder = self.cargo.paths().temp_folder();
+        let mut config = self.config.nextest.list_wrappers_only();
+        // Older versions of nextest create this folder even to list, and the checkout may be
+        // read-only.
+        config.store_dir = Some(folder.to_string());
+        let config_file = temp::file_with_text(&folder, "list.toml", &toml::config_text(&config))?;
+
+        let mut command = self.list_command();
+        command.args(["--workspace", "--profile=default"]);
+        command.args(["--ignore-default-filter", "--run-ignored=all"]);
+        command.arg("--config-file").arg(&config_file);
+        command
+            .args(build.nextest_flags(target_flags))
+            .args(extra_flags);
+        command.args(self.quiet_flags(build));
+        command.args(skip_unlisted_flags(&self.config.definitions.settings));
+
+        // nextest resolves all dependencies only to evaluate filters, and ours need none. Our
+        // metadata spares it that, at the price of a warning about each package that it lacks.
+        let metadata_file =
+            temp::file_with_text(&folder, "metadata.json", &self.cargo.members_json)?;
+        let has_filters_of_users = !config.profiles.is_empty();
+        if !has_filters_of_users && !self.may_build_elsewhere() {
             command
                 .arg("--cargo-metadata")
-                .arg(&metadata.0)
+                .arg(&metadata_file)
                 .env("NEXTEST_LOG", "error");
         }
-        command.args(unlisted_flags(self.project));
+
         let output = process::output(&mut command)?;
-        let json = match output.status.code() {
-            Some(0) => String::from_utf8(output.stdout).context("cannot read nextest's listing")?,
-            Some(NextestExitCode::TEST_LIST_CREATION_FAILED) => {
-                let help = "if a binary has a harness that nextest cannot list, name it under \
-                    `unlisted` in `[settings]`, or with `init --unlisted`";
-                return Err(Error::new(
-                    ErrorKind::UnlistableHarness,
-                    "nextest could not list the tests; the cause is above",
-                )
-                .help(help));
-            }
-            _ => {
-                return Err(Error::new(
-                    ErrorKind::Tool,
-                    "the tests could not be built or listed; the cause is above",
-                ));
-            }
-        };
-        self.built.replace(Some(build.clone()));
-        Ok(json)
+        if !output.status.success() {
+            return Err(listing_error(output.status.code()));
+        }
+        self.last_build.replace(Some(build.clone()));
+        String::from_utf8(output.stdout).context("cannot read nextest's listing")
+    }
+
+    /// True if the binaries may not be in the target folder that our metadata names.
+    fn may_build_elsewhere(&self) -> bool {
+        self.cold_target_folder.is_some()
+            || self.cargo_flags.len() > self.cargo.launcher.flags.len()
     }
 
     fn quiet_flags(&self, build: &Build) -> &'static [&'static str] {
-        if self.built.borrow().as_ref() == Some(build) {
-            &ALREADY_BUILT
+        if self.last_build.borrow().as_ref() == Some(build) {
+            &SILENCE_CARGO
         } else {
             &[]
         }
     }
 
-    /// The tests that plain nextest selects through `profile` with the committed config; `None` if
-    /// it refuses.
-    pub fn selected_as_committed(
-        &self,
-        tier: &Tier,
-        profile: &str,
-        targets: &[String],
-    ) -> Result<Option<BTreeSet<TestId>>> {
-        let mut command = self.json_listing();
-        command
-            .args(tier.nextest_arguments(profile, targets))
-            .args(ALREADY_BUILT);
-        let listing = process::stdout(&mut command)?;
-        listing
-            .map(|json| Ok(RawListing::of_nextest(&json)?.matching().collect()))
-            .transpose()
-    }
-
-    /// Runs what `request` asks for, past any failure, and reads the report that this very run
-    /// wrote. The flag says whether nextest was content.
-    pub fn run_reported(
-        &self,
-        request: &RunRequest,
-        mut config: RunConfig,
-        inventory: &Inventory<'_>,
-    ) -> Result<(bool, junit::Run)> {
-        let tier = &request.tier;
-        let targets = request.target_flags();
-        if !targets.is_empty() && !self.build_programs(&tier.build)? {
-            return Err(Error::new(
-                ErrorKind::Tool,
-                "the programs could not be built; the cause is above",
-            ));
-        }
-        let report = Scratch::reserve(&self.project.scratch_folder(), "junit.xml")?;
-        config.report_every_test_to(&report.0.to_string_lossy());
-        let file = config.write(self.project)?;
-        let mut command = self.command(&["nextest", "run"]);
-        command
-            .args(tier.nextest_arguments(&tier.profile, &targets))
-            .arg("--config-file")
-            .arg(&file.0)
-            .args(self.quiet_flags(&tier.build))
-            .args(request.run_arguments());
-        let status = process::status(command.stdout(std::io::stderr()))?;
-        process::check_interrupt()?;
-        if !report.0.exists() {
-            return Err(Error::new(
-                ErrorKind::Tool,
-                format!(
-                    "nextest did not run tier `{}`; its own message is above",
-                    tier.name
-                ),
-            ));
-        }
-        let run = junit::Run::read(&report.0, inventory)?;
-        let mut failures = Failures::load(self.project, inventory);
-        failures.take_in_own_run(request, &run);
-        failures.save(self.project)?;
-        Ok((status.success(), run))
-    }
-
-    fn json_listing(&self) -> Command {
+    fn list_command(&self) -> Command {
         let mut command = self.command(&["nextest", "list", "--message-format=json"]);
-        // The second spawn guards against a stop signal in mid-run, and doubles a listing's cost.
+        // nextest spawns each binary through a copy of itself, to guard against a stop signal in
+        // the middle of a run. That doubles the cost of a listing.
         command
             .env("NEXTEST_DOUBLE_SPAWN", "0")
             .env("NEXTEST_LOG", "warn");
@@ -267,13 +231,20 @@ impl<'a> Nextest<'a> {
     }
 }
 
-/// nextest's flags that keep it from listing the binaries that it cannot.
-pub fn unlisted_flags(project: &Project) -> Vec<String> {
-    let unlisted = &project.definitions.settings.unlisted;
-    let filter = filterset::to_line(&!Expr::or(unlisted.iter().map(|id| filterset::binary(id))));
-    if unlisted.is_empty() {
-        Vec::new()
+fn listing_error(exit_code: Option<i32>) -> Error {
+    if exit_code == Some(NextestExitCode::TEST_LIST_CREATION_FAILED) {
+        Error::new(
+            ErrorKind::UnlistableHarness,
+            "nextest could not list the tests; the cause is above",
+        )
+        .help(
+            "if a binary has a harness that nextest cannot list, name it under \
+             `unlisted` in `[settings]`, or with `init --unlisted`",
+        )
     } else {
-        vec!["-E".to_owned(), filter]
+        Error::new(
+            ErrorKind::Tool,
+            "the tests could not be built or listed; the cause is above",
+        )
     }
 }

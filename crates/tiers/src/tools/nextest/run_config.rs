@@ -3,35 +3,43 @@
 //! It is the user's own config, with the profile to run freshly rendered into it. So a run works
 //! even while the committed block is out of date or broken.
 
-use std::path::PathBuf;
-
+use camino::Utf8PathBuf;
+use tempfile::TempPath;
 use tiers_core::{
     config::nextest::{DEFAULT_PROFILE, NextestConfig, Profile},
     render::toml,
 };
 
-use crate::{error::Result, session::project::Project, sys::temp::Scratch};
+use crate::{
+    error::Result,
+    sys::{paths::Paths, temp},
+};
 
 #[derive(Clone)]
 pub struct RunConfig {
     pub config: NextestConfig,
     profile_name: String,
     /// The folder in which nextest writes the profile's report.
-    profile_folder: PathBuf,
+    profile_folder: Utf8PathBuf,
 }
 
 impl RunConfig {
-    pub fn new(project: &Project, profile_name: &str, profile: Profile) -> Self {
-        let mut config = project.nextest.clone();
+    pub fn new(
+        paths: &Paths,
+        users_config: &NextestConfig,
+        profile_name: &str,
+        profile: Profile,
+    ) -> Self {
+        let mut config = users_config.clone();
         // The user's other profiles play no part, and may inherit from ours, which are not here.
         config.profiles.retain(|name, _| name == DEFAULT_PROFILE);
         config.profiles.insert(profile_name.to_owned(), profile);
 
         // In a read-only checkout, nextest would fail to create the folder for the report.
-        let mut store = project.root.join(config.store_folder());
-        if Scratch::with_text(&store.join(profile_name), "probe", "").is_err() {
-            store = project.state_folder().join("nextest");
-            config.store_dir = Some(store.to_string_lossy().into_owned());
+        let mut store = paths.root.join(config.store_folder());
+        if temp::file_with_text(&store.join(profile_name), "probe", "").is_err() {
+            store = paths.state_folder().join("nextest");
+            config.store_dir = Some(store.to_string());
         }
         Self {
             config,
@@ -58,7 +66,7 @@ impl RunConfig {
     }
 
     /// Where the run writes its JUnit report. Every profile that we render has one.
-    pub fn report_path(&self) -> PathBuf {
+    pub fn report_path(&self) -> Utf8PathBuf {
         let settings = &self.config.profiles[&self.profile_name].settings;
         self.profile_folder
             .join(settings.junit_path().unwrap_or_default())
@@ -78,9 +86,9 @@ impl RunConfig {
         settings.set_junit("store-failure-output", false);
     }
 
-    pub fn write(&self, project: &Project) -> Result<Scratch> {
-        Scratch::with_text(
-            &project.scratch_folder(),
+    pub fn write(&self, paths: &Paths) -> Result<TempPath> {
+        temp::file_with_text(
+            &paths.temp_folder(),
             "nextest.toml",
             &toml::config_text(&self.config),
         )

@@ -1,56 +1,41 @@
-//! Which nextest is installed.
+//! Which version of nextest is installed.
 
 use std::process::Stdio;
+
+use semver::Version;
 
 use crate::{
     error::{Error, ErrorKind, Result},
     sys::process,
-    tools::cargo::Cargo,
+    tools::cargo::CargoLauncher,
 };
 
-const OLDEST: Version = Version(0, 9, 100);
-const INSTALL: &str = "install it with `cargo install --locked cargo-nextest`, \
-    or see https://nexte.st/docs/installation/";
+const OLDEST_SUPPORTED: Version = Version::new(0, 9, 100);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version(pub u32, pub u32, pub u32);
+const INSTALL_HELP: &str = "install it with `cargo install --locked cargo-nextest`, \
+     or see https://nexte.st/docs/installation/";
 
-impl Version {
-    /// Fails if nextest is missing or too old.
-    pub fn installed(cargo: &Cargo) -> Result<Self> {
-        let banner = process::stdout(
-            cargo
-                .command(["nextest", "--version"])
-                .stderr(Stdio::null()),
-        )?;
-        let version = banner.as_deref().and_then(Self::from_banner);
-        let version = version.ok_or_else(|| {
-            Error::new(ErrorKind::Tool, "cargo-nextest is not installed").help(INSTALL)
-        })?;
-        version.require(OLDEST, "this tool").map(|()| version)
-    }
-
-    pub fn require(self, least: Self, purpose: &str) -> Result<()> {
-        if self < least {
-            let message =
-                format!("cargo-nextest {self} is too old: {purpose} needs {least} or newer");
-            return Err(Error::new(ErrorKind::Tool, message).help(INSTALL));
-        }
-        Ok(())
-    }
-
-    fn from_banner(banner: &str) -> Option<Self> {
-        let mut numbers = banner
-            .split_whitespace()
-            .nth(1)?
-            .split(['.', '-'])
-            .map(|number| number.parse().ok());
-        Some(Self(numbers.next()??, numbers.next()??, numbers.next()??))
-    }
+/// Fails if nextest is missing or too old.
+pub fn installed_version(cargo: &CargoLauncher) -> Result<Version> {
+    let mut command = cargo.command(["nextest", "--version"]);
+    let output = process::stdout(command.stderr(Stdio::null()))?.unwrap_or_default();
+    // The output starts with the program's name and its version.
+    let version = output.split_whitespace().nth(1).unwrap_or_default();
+    let Ok(version) = Version::parse(version) else {
+        return Err(
+            Error::new(ErrorKind::Tool, "cargo-nextest is not installed").help(INSTALL_HELP),
+        );
+    };
+    require_version(&version, &OLDEST_SUPPORTED, "this tool")?;
+    Ok(version)
 }
 
-impl std::fmt::Display for Version {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}.{}.{}", self.0, self.1, self.2)
+/// Fails if `installed` is older than the version that is `needed` for `purpose`.
+pub fn require_version(installed: &Version, needed: &Version, purpose: &str) -> Result<()> {
+    if installed < needed {
+        let message =
+            format!("cargo-nextest {installed} is too old: {purpose} needs {needed} or newer");
+        return Err(Error::new(ErrorKind::Tool, message).help(INSTALL_HELP));
     }
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! The audit's side: puts the observer into a run's config, and gathers the records.
 
-use std::path::Path;
-
+use camino::Utf8Path;
+use tempfile::TempDir;
 use tiers_core::{
     check::audit::Audit,
     config::{
@@ -13,38 +13,37 @@ use tiers_core::{
 use super::{Line, ORDERS, ObserverConfig, VERB};
 use crate::{
     error::{Context, Result},
-    session::project::Project,
-    sys::{files, temp, temp::Scratch},
-    tools::nextest::run_config::RunConfig,
+    sys::{files, paths::Paths, temp},
+    tools::nextest::RunConfig,
 };
 
 const WRAPPER: &str = "tiers-observer";
 
 pub struct Session {
-    folder: Scratch,
+    folder: TempDir,
 }
 
 impl Session {
     /// `launcher` is the command line that reaches our subcommands.
     pub fn prepare(
-        project: &Project,
+        paths: &Paths,
         orders: &ObserverConfig,
         launcher: &[String],
         config: &mut RunConfig,
     ) -> Result<Self> {
-        let folder = Scratch::reserve(&project.scratch_folder(), "audit")?;
+        let folder = temp::folder(&paths.temp_folder(), "audit")?;
         let json = serde_json::to_string(orders).context("cannot instruct the observer")?;
-        temp::replace(&folder.0.join(ORDERS), &json)?;
+        temp::write_atomically(&folder.path().join(ORDERS), &json)?;
         let ours = [
             launcher,
             &[
                 VERB.to_owned(),
-                folder.0.display().to_string(),
+                folder.path().display().to_string(),
                 "--".to_owned(),
             ],
         ]
         .concat();
-        add_observer(&mut config.config, ours, project);
+        add_observer(&mut config.config, ours, paths);
         Ok(Self { folder })
     }
 
@@ -52,11 +51,11 @@ impl Session {
     /// matches.
     pub fn collect(&self, claimed: &[&EffectPattern]) -> Result<Audit> {
         let mut audit = Audit::default();
-        for name in files::names_in(&self.folder.0)?
+        for name in files::names_in(self.folder.path())?
             .iter()
             .filter(|name| *name != ORDERS)
         {
-            let text = files::read_required(&self.folder.0.join(name))?;
+            let text = files::read_required(&self.folder.path().join(name))?;
             // A kill can cut the last line short.
             let lines: Vec<Line> = text
                 .lines()
@@ -89,7 +88,7 @@ impl Session {
 }
 
 /// Makes nextest start every test through `observer`, a command line.
-fn add_observer(config: &mut NextestConfig, observer: Vec<String>, project: &Project) {
+fn add_observer(config: &mut NextestConfig, observer: Vec<String>, paths: &Paths) {
     // A test has one wrapper at most, so each of the user's gets ours put in front of it.
     for wrapper in config.wrapper_scripts.values_mut() {
         let mut words = wrapper
@@ -99,12 +98,12 @@ fn add_observer(config: &mut NextestConfig, observer: Vec<String>, project: &Pro
             .unwrap_or_default();
         // `relative-to` would now apply to our program, so it goes into the path of theirs.
         let base = match wrapper.relative_to.take().as_deref() {
-            Some("workspace-root") => project.root.as_path(),
-            Some("target") => project.target_folder.as_path(),
-            _ => Path::new(""),
+            Some("workspace-root") => paths.root.as_path(),
+            Some("target") => paths.target_folder.as_path(),
+            _ => Utf8Path::new(""),
         };
         if let Some(program) = words.first_mut() {
-            *program = base.join(&program).display().to_string();
+            *program = base.join(&program).to_string();
         }
         wrapper.command_line = Some(CommandLine::Words([observer.clone(), words].concat()));
     }

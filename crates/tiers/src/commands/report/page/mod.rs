@@ -40,7 +40,7 @@ fn charts(inputs: &Inputs<'_>, figures: &Figures) -> String {
 <div class="pair"><div><h2>Cumulative cost</h2>{}</div>
 <div><h2>Tiers against their budgets</h2>{}</div></div>
 "#,
-        escape(&inputs.project.definitions.edit_loop_tier().name),
+        escape(&inputs.project.config.definitions.edit_loop_tier().name),
         treemap::draw(inputs),
         curve::draw(
             inputs

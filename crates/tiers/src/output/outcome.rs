@@ -1,0 +1,177 @@
+//! The result of a command, and how it is printed in each format.
+
+use std::{io, io::Write};
+
+use serde::Serialize;
+use serde_json::Value;
+use tiers_core::finding::Finding;
+
+use super::{Document, Findings, Format, findings, findings::Printer};
+use crate::error::{Context, Error, Result};
+
+/// The exit code when there is nothing to report, or only warnings.
+pub const CLEAN: u8 = 0;
+/// The exit code when a finding is denied.
+pub const DENIED: u8 = 1;
+/// The exit code when the command could not do its job.
+pub const FAILED: u8 = 2;
+
+pub struct Outcome {
+    pub document: Document,
+    /// If set, every format but JSON prints exactly this, in place of the document.
+    pub verbatim: Option<String>,
+    /// The format to use if the user names none.
+    pub preferred_format: Format,
+    exit: u8,
+    /// The parts of the job that could not be done.
+    errors: Vec<Error>,
+    /// The result can be large, so it is converted only if JSON is asked for.
+    to_json: Box<dyn FnOnce() -> serde_json::Result<Value>>,
+    findings: Option<Findings>,
+}
+
+impl Outcome {
+    /// `result` must serialize to an object.
+    pub fn new(document: Document, result: impl Serialize + 'static) -> Self {
+        Self {
+            document,
+            verbatim: None,
+            preferred_format: Format::Human,
+            exit: CLEAN,
+            errors: Vec::new(),
+            to_json: Box::new(|| serde_json::to_value(result)),
+            findings: None,
+        }
+    }
+
+    /// Adds findings to print. They do not change the exit code; see [`Self::failing_if_denied`].
+    pub fn with_findings(self, findings: Findings) -> Self {
+        Self {
+            findings: Some(findings),
+            ..self
+        }
+    }
+
+    pub fn with_errors(self, errors: impl IntoIterator<Item = Error>) -> Self {
+        Self {
+            errors: errors.into_iter().collect(),
+            ..self
+        }
+    }
+
+    pub fn with_exit(self, exit: u8) -> Self {
+        Self { exit, ..self }
+    }
+
+    pub fn has_denied(&self) -> bool {
+        self.findings.as_ref().is_some_and(Findings::has_denied)
+    }
+
+    /// Sets the exit code to [`DENIED`] if any finding is denied.
+    pub fn failing_if_denied(self) -> Self {
+        if self.has_denied() {
+            self.with_exit(DENIED)
+        } else {
+            self
+        }
+    }
+
+    /// Prints the errors and the result, and returns the exit code.
+    pub fn print(self, format: Option<Format>, verbose: bool) -> Result<u8> {
+        for error in &self.errors {
+            print_error(error, verbose);
+        }
+        let exit = self.exit;
+        let format = format.unwrap_or(self.preferred_format);
+        let color = format == Format::Human
+            && self.findings.is_some()
+            && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+
+        let text = self.into_text(format, color, verbose)?;
+        let written = if color {
+            anstream::stdout().write_all(text.as_bytes())
+        } else {
+            io::stdout().write_all(text.as_bytes())
+        };
+        match written {
+            // The reader, such as `head`, has seen all that it wants.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+            written => written.context("cannot print the result")?,
+        }
+        Ok(exit)
+    }
+
+    pub fn into_text(self, format: Format, color: bool, verbose: bool) -> Result<String> {
+        if format != Format::Json
+            && let Some(text) = self.verbatim
+        {
+            return Ok(text);
+        }
+        let printer = Printer { color, verbose };
+        match format {
+            Format::Human => Ok(self.human_text(&printer)),
+            Format::Json => self.into_json_text().context("cannot print the result"),
+            Format::Github => Ok(self.github_text(&printer)),
+            Format::Markdown => Ok(self.into_markdown_text()),
+        }
+    }
+
+    fn human_text(&self, printer: &Printer) -> String {
+        let document = self.document.to_terminal();
+        let findings =
+            self.findings_text(|finding, all| printer.finding(finding, &all.definitions_file));
+        let separator = if document.is_empty() || findings.is_empty() {
+            ""
+        } else {
+            "\n"
+        };
+        format!("{document}{separator}{findings}")
+    }
+
+    fn github_text(&self, printer: &Printer) -> String {
+        // The runner takes any line that starts with `::`, or holds `##[`, for a command.
+        let document = self
+            .document
+            .to_terminal()
+            .replace("##[", "## [")
+            .replace("  ::", "  \\::");
+        document
+            + &self.findings_text(|finding, all| {
+                printer.annotation(finding, &all.definitions_file, &all.path_prefix)
+            })
+    }
+
+    fn into_json_text(self) -> serde_json::Result<String> {
+        let mut json = (self.to_json)()?;
+        if let Some(findings) = &self.findings {
+            json["findings"] = serde_json::to_value(findings.to_json())?;
+        }
+        Ok(format!("{json}\n"))
+    }
+
+    fn into_markdown_text(mut self) -> String {
+        for finding in self.findings.iter().flat_map(|findings| &findings.list) {
+            findings::describe(&mut self.document, finding);
+        }
+        self.document.to_markdown()
+    }
+
+    /// Each finding as `print` writes it, and then their count. It is empty if there are none.
+    fn findings_text(&self, print: impl Fn(&Finding, &Findings) -> String) -> String {
+        let Some(all) = self.findings.as_ref().filter(|all| !all.list.is_empty()) else {
+            return String::new();
+        };
+        let printed: String = all.list.iter().map(|finding| print(finding, all)).collect();
+        format!("{printed}{}\n", findings::summary(&all.list))
+    }
+}
+
+pub fn print_error(error: &Error, verbose: bool) {
+    // The stream strips the colors again where they are not wanted.
+    let text = Printer {
+        color: true,
+        verbose,
+    }
+    .error(error);
+    let _ = write!(anstream::stderr(), "{text}");
+}
