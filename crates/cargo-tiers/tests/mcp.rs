@@ -86,6 +86,31 @@ fn every_tool_answers_on_stdio_and_nothing_else_gets_there() -> Result {
     Ok(())
 }
 
+#[test]
+fn every_field_of_a_result_is_in_the_output_schema_of_its_tool() -> Result {
+    let sandbox = sandbox()?;
+    let mut client = connect(&sandbox)?;
+    sandbox.write("src/lib.rs", "#[test] fn passes() {}")?;
+    sandbox.ok("cargo tiers ledger-update && cargo tiers measure")?;
+
+    let tools = client.tools()?;
+    assert_eq!(tools.len(), 9);
+    for tool in tools {
+        let name = tool["name"].as_str().ok_or("a tool has no name")?;
+        let arguments = match name {
+            "explain" => json!({ "test": "passes" }),
+            "run" => json!({ "selection": "full" }),
+            _ => json!({}),
+        };
+        let result = client.call(name, arguments)?;
+        for field in result.as_object().ok_or("a result is no object")?.keys() {
+            let schema = &tool["outputSchema"]["properties"][field];
+            assert!(schema.is_object(), "the schema of `{name}` lacks `{field}`");
+        }
+    }
+    Ok(())
+}
+
 #[cfg(unix)]
 #[test]
 fn a_cancelled_run_and_a_closed_connection_leave_no_child() -> Result {

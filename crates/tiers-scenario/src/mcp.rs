@@ -86,6 +86,16 @@ impl Client {
         self.send(json!({ "id": self.requests, "method": "tools/call", "params": parameters }))
     }
 
+    /// The definition of each tool that the server offers.
+    pub fn tools(&mut self) -> Result<Vec<Value>, Error> {
+        self.requests += 1;
+        self.send(json!({ "id": self.requests, "method": "tools/list" }))?;
+        Ok(self.answer()?["tools"]
+            .as_array()
+            .cloned()
+            .unwrap_or_default())
+    }
+
     pub fn cancel(&mut self) -> Result<(), Error> {
         self.notify("cancelled", json!({ "requestId": self.requests }))
     }

@@ -50,5 +50,7 @@ mod tools;
 
 pub use cli::{Command, cli, main};
 #[cfg(feature = "schema")]
+pub use commands::result_schema::result_schema;
+#[cfg(feature = "schema")]
 pub use formats::definitions::schema;
 pub use sys::environment::scrub_environment;

@@ -5,6 +5,7 @@
 mod bound;
 mod child;
 mod http;
+mod output_schema;
 mod tools;
 
 use std::{
@@ -150,9 +151,9 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(
-            tools::all()
-                .into_iter()
-                .map(|tool| tool.definition)
+            tools::TOOLS
+                .iter()
+                .map(|tool| tool.definition.clone())
                 .collect(),
         ))
     }
@@ -162,8 +163,8 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool = tools::all()
-            .into_iter()
+        let tool = tools::TOOLS
+            .iter()
             .find(|tool| tool.definition.name == request.name);
         let tool = tool.ok_or_else(|| {
             ErrorData::invalid_params(format!("no tool is called `{}`", request.name), None)

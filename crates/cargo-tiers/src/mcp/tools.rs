@@ -1,9 +1,13 @@
 //! The tools, and the command line that each stands for. None takes a path or a free flag.
 
+use std::sync::LazyLock;
+
 use rmcp::{model, model::ToolAnnotations};
 use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
+
+use super::output_schema::output_schema;
 
 pub struct Tool {
     pub definition: model::Tool,
@@ -129,6 +133,7 @@ fn option(name: &str, value: Option<Word>) -> Option<String> {
 
 fn tool<A: DeserializeOwned + JsonSchema + 'static>(
     name: &'static str,
+    commands: &[&str],
     read_only: bool,
     description: &'static str,
     plan: fn(A) -> Plan,
@@ -142,7 +147,9 @@ fn tool<A: DeserializeOwned + JsonSchema + 'static>(
         .read_only(read_only)
         .destructive(!read_only);
     Tool {
-        definition: model::Tool::new(name, description, schema).with_annotations(annotations),
+        definition: model::Tool::new(name, description, schema)
+            .with_raw_output_schema(output_schema(commands).into())
+            .with_annotations(annotations),
         plan: Box::new(move |arguments| {
             serde_json::from_value(arguments)
                 .map(plan)
@@ -151,10 +158,14 @@ fn tool<A: DeserializeOwned + JsonSchema + 'static>(
     }
 }
 
-pub fn all() -> Vec<Tool> {
+/// Working out the schemas takes a few milliseconds, so it is done only once.
+pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(all);
+
+fn all() -> Vec<Tool> {
     vec![
         tool(
             "status",
+            &["markers", "ledger-check"],
             true,
             "Read this first. Cost: builds the tests if they are stale; runs no tests; writes no \
              tracked files. Returns the markers, the tiers with their budgets, times and ages, \
@@ -169,6 +180,7 @@ pub fn all() -> Vec<Tool> {
         ),
         tool(
             "list",
+            &["list"],
             true,
             "The tests of a tier or a marker expression. Cost: builds the tests if they are \
              stale; runs no tests; writes no tracked files. Returns up to 200 test ids, and how \
@@ -180,6 +192,7 @@ pub fn all() -> Vec<Tool> {
         ),
         tool(
             "explain",
+            &["explain"],
             true,
             "Why one test is where it is. Cost: builds the tests if they are stale; runs no \
              tests; writes no tracked files. Returns its markers with the selectors that gave \
@@ -188,6 +201,7 @@ pub fn all() -> Vec<Tool> {
         ),
         tool(
             "check",
+            &["ledger-check"],
             true,
             "The guard. Cost: builds the tests if they are stale; runs no tests; writes no \
              tracked files. Returns findings, each with its tests and its fix; `exit` is 1 if any \
@@ -196,6 +210,7 @@ pub fn all() -> Vec<Tool> {
         ),
         tool(
             "report",
+            &["report"],
             true,
             "Where the test time goes. Cost: builds nothing; runs no tests; writes no files. \
              Returns tests, seconds and share for each tier, marker and selection, and the \
@@ -212,6 +227,7 @@ pub fn all() -> Vec<Tool> {
         ),
         tool(
             "pick",
+            &["pick"],
             true,
             "Which tiers the present change calls for. Cost: builds nothing; runs no tests; \
              writes no tracked files. Returns the tiers to run, and the reason for each.",
@@ -219,6 +235,7 @@ pub fn all() -> Vec<Tool> {
         ),
         tool(
             "suggest",
+            &["suggest"],
             false,
             "The smallest marker change that meets the budgets. Cost: builds the tests if they \
              are stale; runs no tests; with `apply`, writes tiers.toml, the ledger and the \
@@ -227,6 +244,7 @@ pub fn all() -> Vec<Tool> {
         ),
         tool(
             "run",
+            &["run"],
             false,
             "Run a tier or a marker expression. Cost: builds what the selection needs; runs \
              tests, for as long as `status` says the tier takes; writes no tracked files, though \
@@ -259,6 +277,7 @@ pub fn all() -> Vec<Tool> {
         ),
         tool(
             "update",
+            &["ledger-update"],
             false,
             "Record today's tests. Cost: builds the tests if they are stale; runs no tests; \
              writes the ledger and the generated files. Returns the tests that were added, \

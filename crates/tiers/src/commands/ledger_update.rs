@@ -6,9 +6,11 @@ use tiers_core::{
     util::text::{count, format_time},
 };
 
-use super::ListingArgs;
+use super::{
+    options::{ListingArgs, with_levels},
+    written_files,
+};
 use crate::{
-    commands::with_levels,
     error::Result,
     formats::{ledger::LedgerContents, source::Sources},
     output::{Document, Outcome},
@@ -36,6 +38,7 @@ pub struct Args {
 
 /// All that recording today's tests would do.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Update {
     #[serde(flatten)]
     pub changes: TestChanges,
@@ -71,12 +74,11 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
             .heading("Merged both sides of the conflicts in:")
             .names(&contents.conflicts, SHOWN_OF_OTHERS);
     }
-    super::say_written(
-        &mut document,
-        &project,
-        &update.edits,
+    document.line(written_files::describe(
         if args.dry_run { "Would write" } else { "Wrote" },
-    );
+        &update.edits,
+        project.ledger_folder(),
+    ));
     let findings = std::mem::take(&mut update.findings);
     Ok(Outcome::new(document, update).with_findings(with_levels(
         &project,

@@ -7,9 +7,8 @@ use tiers_core::{
     util::text::{count, printable},
 };
 
-use super::InventoryArgs;
+use super::options::{InventoryArgs, with_levels};
 use crate::{
-    commands::with_levels,
     error::Result,
     output,
     output::{Document, Outcome},
@@ -30,7 +29,8 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Data {
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct ListResult {
     tests: Vec<TestId>,
 }
 
@@ -69,7 +69,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
             }
         })
         .collect();
-    let mut outcome = Outcome::new(Document::default(), Data { tests });
+    let mut outcome = Outcome::new(Document::default(), ListResult { tests });
     outcome.verbatim = Some(text);
     if members.is_clear() {
         let message = format!("`{}` selects no test", args.selection);

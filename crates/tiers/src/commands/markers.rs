@@ -1,11 +1,16 @@
-use serde_json::{Value, json};
+use std::time::Duration;
+
+use chrono::Utc;
+use serde::Serialize;
 use tiers_core::{
-    config::{Marker, Tier},
-    cost::Measurement,
+    config::Tier,
+    cost::{Measurement, Timings},
+    id::{MarkerName, TierName},
+    inventory::Inventory,
     util::text::{count, format_time},
 };
 
-use super::InventoryArgs;
+use super::options::InventoryArgs;
 use crate::{
     error::Result,
     output::{
@@ -23,64 +28,87 @@ pub struct Args {
     source: InventoryArgs,
 }
 
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct MarkersResult {
+    markers: Vec<MarkerSummary>,
+    tiers: Vec<TierSummary>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+struct MarkerSummary {
+    name: MarkerName,
+    description: String,
+    /// How many of the tests that are built on this platform have the marker.
+    tests: usize,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+struct TierSummary {
+    name: TierName,
+    description: String,
+    select: String,
+    /// How many tests the tier runs on this platform.
+    tests: usize,
+    /// The plain nextest command that runs the tier.
+    command: String,
+    budget_seconds: Option<f64>,
+    /// The recorded measurement, unless the tier has been redefined since.
+    measurement: Option<Measurement>,
+    /// The age of that measurement.
+    age_days: Option<i64>,
+}
+
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let project = call.open()?;
     let (contents, inventory) = args.source.read(&project)?;
+    let definitions = inventory.definitions;
     let built = inventory.built_tests();
-    let markers: Vec<(&Marker, usize)> = project
-        .config
-        .definitions
-        .markers
-        .iter()
-        .map(|marker| {
-            (
-                marker,
-                inventory
-                    .tests_with_marker(&marker.name)
-                    .intersection_count(&built),
-            )
-        })
-        .collect();
-    let tiers: Vec<(&Tier, usize)> = project
-        .config
-        .definitions
-        .tiers
-        .iter()
-        .map(|tier| (tier, inventory.members(tier).count_ones(..)))
-        .collect();
-    let measured = |tier: &Tier| contents.default_timings().current(tier);
 
-    let mut document = Document::default();
-    let marker_row = |(marker, tests): &(&Marker, usize)| {
-        [
-            marker.name.to_string(),
-            tests.to_string(),
-            marker.description.clone(),
-        ]
+    let mut result = MarkersResult {
+        markers: Vec::new(),
+        tiers: Vec::new(),
     };
+    for marker in &definitions.markers {
+        result.markers.push(MarkerSummary {
+            name: marker.name.clone(),
+            description: marker.description.clone(),
+            tests: inventory
+                .tests_with_marker(&marker.name)
+                .intersection_count(&built),
+        });
+    }
+    for tier in &definitions.tiers {
+        result.tiers.push(TierSummary::new(
+            tier,
+            &inventory,
+            contents.default_timings(),
+        ));
+    }
+
+    let mut document = describe(&result);
+    let filtered_out = built
+        .ones()
+        .filter(|&test| !inventory.is_runnable(test))
+        .count();
+    if filtered_out > 0 {
+        document.line(format!(
+            "Your default filter for this platform keeps {} out of every tier.",
+            count(filtered_out, "test")
+        ));
+    }
+    Ok(Outcome::new(document, result))
+}
+
+fn describe(result: &MarkersResult) -> Document {
+    let mut document = Document::default();
     document.heading("Markers").table(
         [Name("Marker"), Number("Tests"), Text("Description")],
-        markers.iter().map(marker_row),
+        result.markers.iter().map(MarkerSummary::to_row),
     );
-    let tier_row = |&(tier, tests): &(&Tier, usize)| {
-        let Tier {
-            name,
-            select,
-            budget,
-            description,
-            ..
-        } = tier;
-        let [budget, took] = [*budget, measured(tier).map(|measured| measured.run)]
-            .map(|figure| figure.map_or("-".to_owned(), format_time));
-        [
-            name.to_string(),
-            tests.to_string(),
-            budget,
-            took,
-            select.to_string(),
-            description.clone(),
-        ]
-    };
     let columns = [
         Name("Tier"),
         Number("Tests"),
@@ -91,42 +119,45 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     ];
     document
         .heading("Tiers")
-        .table(columns, tiers.iter().map(tier_row));
-    let unrunnable = built
-        .ones()
-        .filter(|&test| !inventory.is_runnable(test))
-        .count();
-    if unrunnable > 0 {
-        document.line(format!(
-            "Your default filter for this platform keeps {} out of every tier.",
-            count(unrunnable, "test")
-        ));
+        .table(columns, result.tiers.iter().map(TierSummary::to_row));
+    document
+}
+
+impl MarkerSummary {
+    fn to_row(&self) -> [String; 3] {
+        [
+            self.name.to_string(),
+            self.tests.to_string(),
+            self.description.clone(),
+        ]
+    }
+}
+
+impl TierSummary {
+    fn new(tier: &Tier, inventory: &Inventory<'_>, timings: &Timings) -> Self {
+        let measurement = timings.current(tier);
+        Self {
+            name: tier.name.clone(),
+            description: tier.description.clone(),
+            select: tier.select.to_string(),
+            tests: inventory.members(tier).count_ones(..),
+            command: tier.command(&tier.profile, &[]),
+            budget_seconds: tier.budget.map(|budget| budget.as_secs_f64()),
+            measurement: measurement.cloned(),
+            age_days: measurement.map(|measurement| (Utc::now() - measurement.date).num_days()),
+        }
     }
 
-    let markers: Vec<Value> = markers.iter().map(marker_data).collect();
-    let tiers: Vec<Value> = tiers
-        .iter()
-        .map(|own| tier_data(own, measured(own.0)))
-        .collect();
-    Ok(Outcome::new(
-        document,
-        json!({ "markers": markers, "tiers": tiers }),
-    ))
-}
-
-fn marker_data((marker, tests): &(&Marker, usize)) -> Value {
-    json!({ "name": marker.name, "description": marker.description, "tests": tests })
-}
-
-fn tier_data((tier, tests): &(&Tier, usize), measured: Option<&Measurement>) -> Value {
-    json!({
-        "name": tier.name,
-        "description": tier.description,
-        "select": tier.select.to_string(),
-        "tests": tests,
-        "command": tier.command(&tier.profile, &[]),
-        "budget-seconds": tier.budget.map(|budget| budget.as_secs_f64()),
-        "measurement": measured,
-        "age-days": measured.map(|measured| (chrono::Utc::now() - measured.date).num_days()),
-    })
+    fn to_row(&self) -> [String; 6] {
+        let budget = self.budget_seconds.map(Duration::from_secs_f64);
+        let time = self.measurement.as_ref().map(|measurement| measurement.run);
+        [
+            self.name.to_string(),
+            self.tests.to_string(),
+            budget.map_or("-".to_owned(), format_time),
+            time.map_or("-".to_owned(), format_time),
+            self.select.clone(),
+            self.description.clone(),
+        ]
+    }
 }

@@ -1,7 +1,12 @@
 use std::{fs::OpenOptions, io::Write};
 
+use serde::Serialize;
 use serde_json::json;
-use tiers_core::plan::pick::{Pick, pick};
+use tiers_core::{
+    config::Definitions,
+    id::TierName,
+    plan::pick::{Pick, pick},
+};
 
 use crate::{
     error::{Context, Result},
@@ -21,51 +26,65 @@ pub struct Args {
     base: Option<String>,
 }
 
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct PickResult {
+    /// The tiers to run.
+    tiers: Vec<TierName>,
+    /// Every tier, with the reason why it is picked or not.
+    picks: Vec<Pick>,
+}
+
 pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outcome> {
     let project = call.open()?;
-    let picks = pick(
-        &change::since(&project, args.base.as_deref())?,
-        &project.config.definitions,
-        &project.config.workspace,
-    );
-    let picked: Vec<_> = picks
-        .iter()
-        .filter(|pick| pick.picked)
-        .map(|pick| &pick.tier)
-        .collect();
+    let definitions = &project.config.definitions;
+    let diff = change::since(&project, args.base.as_deref())?;
+    let picks = pick(&diff, definitions, &project.config.workspace);
+
     let mut document = Document::default();
+    let mut tiers = Vec::new();
     for Pick {
         tier,
         picked,
         reason,
     } in &picks
     {
-        progress(
-            if *picked { "Picked" } else { "Skipped" },
-            format!("{tier}: {reason}"),
-        );
+        let verb = if *picked { "Picked" } else { "Skipped" };
+        progress(verb, format!("{tier}: {reason}"));
         if *picked {
             document.line(tier);
+            tiers.push(tier.clone());
         }
     }
-    let mut outcome = Outcome::new(document, json!({ "tiers": picked, "picks": picks }));
+
+    let mut verbatim = None;
     if format == Some(Format::Github) {
-        // Only tier names go into these, and those are plain words.
-        let tiers = project.config.definitions.tiers.iter().zip(&picks);
-        let each: String = tiers
-            .map(|(tier, pick)| format!("{}={}\n", tier.github_output_name(), pick.picked))
-            .collect();
-        let outputs = format!(
-            "{each}any={}\ntiers={}\n",
-            !picked.is_empty(),
-            json!(picked)
-        );
-        if let Some(path) = std::env::var_os("GITHUB_OUTPUT") {
-            let file = OpenOptions::new().append(true).create(true).open(path);
-            file.and_then(|mut file| file.write_all(outputs.as_bytes()))
-                .context("cannot write to GITHUB_OUTPUT")?;
-        }
-        outcome.verbatim = Some(outputs);
+        let outputs = github_outputs(definitions, &tiers);
+        append_to_github_output(&outputs).context("cannot write to GITHUB_OUTPUT")?;
+        verbatim = Some(outputs);
     }
+    let mut outcome = Outcome::new(document, PickResult { tiers, picks });
+    outcome.verbatim = verbatim;
     Ok(outcome)
+}
+
+/// The step outputs, as `NAME=VALUE` lines. Tier names are plain words, so nothing needs escaping.
+fn github_outputs(definitions: &Definitions, picked: &[TierName]) -> String {
+    let mut outputs = String::new();
+    for tier in &definitions.tiers {
+        outputs += &format!(
+            "{}={}\n",
+            tier.github_output_name(),
+            picked.contains(&tier.name)
+        );
+    }
+    outputs + &format!("any={}\ntiers={}\n", !picked.is_empty(), json!(picked))
+}
+
+fn append_to_github_output(outputs: &str) -> std::io::Result<()> {
+    let Some(path) = std::env::var_os("GITHUB_OUTPUT") else {
+        return Ok(());
+    };
+    let mut file = OpenOptions::new().append(true).create(true).open(path)?;
+    file.write_all(outputs.as_bytes())
 }

@@ -1,8 +1,7 @@
-use serde_json::json;
 use tiers_core::finding::{Code, Finding, Level};
 
+use super::{options::with_levels, written_files};
 use crate::{
-    commands::with_levels,
     error::Result,
     output::{Document, Outcome},
     session::{generated, invocation::Invocation, writing},
@@ -34,18 +33,22 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
             .map(|edit| stale(&project.program, edit, "render"))
             .collect();
         let denied = [(Code::StaleRender, Level::Deny)].into();
-        return Ok(Outcome::new(document, json!({ "written": [] }))
-            .with_findings(with_levels(&project, stale, &denied))
-            .failing_if_denied());
+        return Ok(
+            Outcome::new(document, written_files::WrittenFiles::new(&[]))
+                .with_findings(with_levels(&project, stale, &denied))
+                .failing_if_denied(),
+        );
     }
     if !args.check {
         writing::write(&project, &edits)?;
     }
-    super::say_written(&mut document, &project, &edits, "Wrote");
-    Ok(Outcome::new(
-        document,
-        json!({ "written": super::paths(&edits), "findings": [] }),
-    ))
+    document.line(written_files::describe(
+        "Wrote",
+        &edits,
+        project.ledger_folder(),
+    ));
+    let no_findings = with_levels(&project, Vec::new(), &Default::default());
+    Ok(Outcome::new(document, written_files::WrittenFiles::new(&edits)).with_findings(no_findings))
 }
 
 /// The finding for an edit that `verb` would make.

@@ -5,7 +5,7 @@ use tiers_core::{
     util::text::{count, format_time},
 };
 
-use super::{ledger_update, ledger_update::Update};
+use super::{ledger_update, ledger_update::Update, written_files};
 use crate::{
     error::{Error, ErrorKind, Result},
     formats::{definitions::amend, ledger::LedgerContents},
@@ -64,7 +64,11 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     }
     let update = apply(&mut project, &contents, &listed, &suggestion)?;
     document.heading("Applied");
-    super::say_written(&mut document, &project, &update.edits, "Wrote");
+    document.line(written_files::describe(
+        "Wrote",
+        &update.edits,
+        project.ledger_folder(),
+    ));
     let needs_timing = [Code::Unmeasured, Code::StaleMeasurement, Code::OverBudget];
     if update
         .changes

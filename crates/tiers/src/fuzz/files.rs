@@ -12,7 +12,7 @@ use tiers_core::{
 };
 
 use crate::{
-    commands::{ledger_update, report, with_levels},
+    commands::{ledger_update, options::with_levels, report},
     error::{Context, Error, ErrorKind, Result},
     formats::junit::Run,
     output::{Document, Format, Outcome},

@@ -11,6 +11,8 @@ mod outcome;
 mod terminal;
 
 pub use document::{Column, Document};
+#[cfg(feature = "schema")]
+pub use findings::FindingJson;
 pub use findings::Findings;
 pub use format::Format;
 pub use markup::escape;

@@ -1,12 +1,12 @@
 mod summary;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use semver::Version;
-use serde_json::json;
+use serde::Serialize;
 use tiers_core::{
     TestSet,
-    check::audit::Audit,
+    check::audit::{Audit, Observation},
     config::effects::EffectPattern,
     id::TestId,
     inventory::Inventory,
@@ -15,9 +15,8 @@ use tiers_core::{
     util::text::join,
 };
 
-use super::LevelArgs;
+use super::options::{LevelArgs, with_levels};
 use crate::{
-    commands::with_levels,
     error::{Context, Error, ErrorKind, Result},
     formats::junit::Run,
     output,
@@ -48,6 +47,16 @@ pub struct Args {
     /// Passed on to `cargo nextest run`
     #[arg(last = true, value_name = "NEXTEST_ARGS")]
     passed: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct AuditResult {
+    tests: BTreeMap<TestId, Observation>,
+    /// Each path that several tests write, with those tests.
+    races: BTreeMap<String, Vec<TestId>>,
+    /// The tests that have no marker, and were seen to have no effect.
+    pure: Vec<TestId>,
+    failed: Vec<TestId>,
 }
 
 /// `leading_words` stand between this program's name and our subcommand.
@@ -104,10 +113,17 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
         audit.findings(&inventory, &project.program),
     );
     let document = summary::describe(selection, &audit, &pure, &failed);
-    let outcome = Outcome::new(
-        document,
-        json!({ "tests": audit.tests, "races": audit.races(), "pure": pure, "failed": failed }),
-    );
+    let mut races = BTreeMap::new();
+    for (path, tests) in audit.races() {
+        races.insert(path.to_owned(), tests.into_iter().cloned().collect());
+    }
+    let result = AuditResult {
+        tests: audit.tests,
+        races,
+        pure,
+        failed: failed.iter().copied().cloned().collect(),
+    };
+    let outcome = Outcome::new(document, result);
     // A test that failed may have stopped short of its effects, so this is no clean bill.
     let exit = if failed.is_empty() {
         output::CLEAN

@@ -15,7 +15,7 @@ use tiers_core::{
     util::text::format_time,
 };
 
-use super::InventoryArgs;
+use super::options::InventoryArgs;
 use crate::{
     error::Result,
     formats::config::Config,
@@ -35,8 +35,9 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
-struct Explanation {
+pub struct Explanation {
     test: TestId,
     state: String,
     /// Each marker with the selectors that gave it.
@@ -52,6 +53,7 @@ struct Explanation {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 struct Setting {
     value: serde_json::Value,
     from: String,

@@ -4,15 +4,13 @@ mod github;
 mod starter;
 mod xtask;
 
-use serde_json::json;
 use tiers_core::{
     finding::Code,
     util::text::{count, join},
 };
 
-use super::ledger_update;
+use super::{ledger_update, options::with_levels, written_files};
 use crate::{
-    commands::with_levels,
     error::{ErrorKind, Result},
     formats::{definitions, nextest_config},
     output::{Document, Outcome},
@@ -97,11 +95,15 @@ pub fn run(call: &Invocation, mut args: Args) -> Result<Outcome> {
         )?);
     }
     writing::write(&project, &edits)?;
-    super::say_written(&mut document, &project, &edits, "Wrote");
+    document.line(written_files::describe(
+        "Wrote",
+        &edits,
+        project.ledger_folder(),
+    ));
     let next = if is_new { "measure" } else { "ledger-check" };
     document.line(format!("Next, run `{} {next}`.", project.program));
     Ok(
-        Outcome::new(document, json!({ "written": super::paths(&edits) }))
+        Outcome::new(document, written_files::WrittenFiles::new(&edits))
             .with_findings(with_levels(&project, findings, &Default::default())),
     )
 }

@@ -1,6 +1,6 @@
 mod deep;
 
-use serde_json::json;
+use serde::Serialize;
 use tiers_core::{
     id::BuildName,
     inventory::{Inventory, changes::TestChanges, hints::NoHints},
@@ -8,9 +8,11 @@ use tiers_core::{
     util::text::count,
 };
 
-use super::{LevelArgs, ListingArgs, render::stale};
+use super::{
+    options::{LevelArgs, ListingArgs, with_levels},
+    render::stale,
+};
 use crate::{
-    commands::with_levels,
     error::Result,
     formats::{ledger::LedgerContents, listing::with_marks, source::Sources},
     output::{Document, Outcome},
@@ -32,6 +34,13 @@ pub struct Args {
     deep: bool,
     #[command(flatten)]
     levels: LevelArgs,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct CheckResult {
+    /// How many tests are built on this platform.
+    tests: usize,
 }
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
@@ -82,7 +91,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     }
 
     let tests = inventory.built_tests().count_ones(..);
-    let mut outcome = Outcome::new(Document::default(), json!({ "tests": tests }))
+    let mut outcome = Outcome::new(Document::default(), CheckResult { tests })
         .with_findings(with_levels(&project, findings, &args.levels.levels()))
         .failing_if_denied();
     if !outcome.has_denied() {

@@ -9,17 +9,17 @@ mod verdict;
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use serde_json::{Value, json};
+use serde::Serialize;
 use tiers_core::{
     config::Tier,
     cost::{DEFAULT_LABEL, Measurement, TestTimes},
-    id::TestId,
+    id::{TestId, TierName},
     util::text::{count, format_time},
 };
 use verdict::Refusal;
 
+use super::{options::with_levels, written_files};
 use crate::{
-    commands::with_levels,
     error::{Error, ErrorKind, Result},
     formats::definitions::{PLAIN_NAME_HELP, is_plain_name},
     output,
@@ -85,6 +85,20 @@ struct Timed<'a> {
 }
 
 type Attempt<'a> = Result<Timed<'a>, Refusal>;
+
+#[derive(Serialize)]
+struct MeasureResult {
+    measured: Vec<MeasuredTier>,
+    failed: Vec<TestId>,
+}
+
+#[derive(Serialize)]
+struct MeasuredTier {
+    tier: TierName,
+    measurement: Measurement,
+    /// The tests that passed only on a retry.
+    flaky: BTreeSet<TestId>,
+}
 
 pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     if !is_plain_name(&args.label) {
@@ -164,7 +178,13 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         };
         // The figures above are printed whatever becomes of this.
         match recording.record(&mut contents, &mut timed) {
-            Ok(edits) => super::say_written(&mut document, &project, &edits, "Wrote"),
+            Ok(edits) => {
+                document.line(written_files::describe(
+                    "Wrote",
+                    &edits,
+                    project.ledger_folder(),
+                ));
+            }
             Err(error) => errors.push(error),
         }
     }
@@ -186,8 +206,8 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     }
     let failed =
         verdict::offer_quarantine(&mut document, &project.config, &project.program, &refusals);
-    let measured: Vec<_> = timed.iter().map(data).collect();
-    let outcome = Outcome::new(document, json!({ "measured": measured, "failed": failed }))
+    let measured: Vec<_> = timed.into_iter().map(MeasuredTier::from).collect();
+    let outcome = Outcome::new(document, MeasureResult { measured, failed })
         .with_findings(with_levels(&project, findings, &Default::default()));
     errors.extend(refusals.into_iter().map(|refusal| refusal.error));
     let exit = if errors.is_empty() {
@@ -242,13 +262,12 @@ fn describe(
     }
 }
 
-fn data(
-    Timed {
-        tier,
-        measurement,
-        flaky,
-        ..
-    }: &Timed<'_>,
-) -> Value {
-    json!({ "tier": tier.name, "measurement": measurement, "flaky": flaky })
+impl From<Timed<'_>> for MeasuredTier {
+    fn from(timed: Timed<'_>) -> Self {
+        Self {
+            tier: timed.tier.name.clone(),
+            measurement: timed.measurement,
+            flaky: timed.flaky,
+        }
+    }
 }

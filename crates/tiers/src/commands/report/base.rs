@@ -23,6 +23,7 @@ use crate::{
 const SHOWN: usize = 50;
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Comparison {
     revision: String,
     /// Costliest first.
@@ -33,6 +34,7 @@ pub struct Comparison {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 struct Moved {
     #[serde(flatten)]
     change: TestChange,
@@ -42,6 +44,7 @@ struct Moved {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 struct Balance {
     tier: TierName,
     joined: usize,

@@ -40,6 +40,7 @@ pub struct Inputs<'a> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct Figures {
     pub suite: Share,
@@ -62,6 +63,7 @@ pub struct Figures {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct TierFigures {
     #[serde(flatten)]
@@ -79,6 +81,7 @@ pub struct TierFigures {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct ShardFigures {
     pub workers: usize,
@@ -91,6 +94,7 @@ pub struct ShardFigures {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct Shard {
     pub profile: String,
@@ -105,6 +109,7 @@ pub struct Shard {
 
 /// What the edit loop does not run.
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct LeftOut {
     #[serde(flatten)]

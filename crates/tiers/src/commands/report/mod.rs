@@ -7,7 +7,7 @@ mod prose;
 
 use std::path::{Path, PathBuf};
 
-use figures::Figures;
+pub use figures::Figures;
 use tiers_core::{cost::DEFAULT_LABEL, util::text::did_you_mean};
 
 use crate::{

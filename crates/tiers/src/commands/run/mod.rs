@@ -6,6 +6,8 @@ mod summary;
 use launch::Launch;
 use nextest_metadata::NextestExitCode;
 use scope::RunScope;
+#[cfg(feature = "schema")]
+pub use summary::RunResult;
 use tiers_core::{
     inventory::hints::NoHints,
     plan::{nextest_flags::NextestFlags, request::RunRequest},
