@@ -9,7 +9,7 @@ use tiers_core::{
     util::text::{count, format_time, list_or},
 };
 
-use super::figures::Inputs;
+use super::inputs::Inputs;
 use crate::{
     error::Result,
     formats::source::Sources,

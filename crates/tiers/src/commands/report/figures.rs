@@ -6,7 +6,7 @@ use serde::Serialize;
 use tiers_core::{
     TestSet,
     config::{Definitions, Marker, Tier},
-    cost::{Costs, Measurement, Timings},
+    cost::Measurement,
     id::TierName,
     inventory::Inventory,
     plan::{
@@ -20,24 +20,15 @@ use tiers_core::{
     util::serialization::Seconds,
 };
 
-use super::base::Comparison;
+use super::{base::Comparison, inputs::Inputs};
 use crate::{
     error::Result,
     formats::{config::Config, ledger::LedgerContents, source},
-    session::{project::Project, recent},
+    session::recent,
 };
 
 const SLOWEST_TESTS: usize = 15;
 const SLOWEST_GROUPS: usize = 8;
-
-pub struct Inputs<'a> {
-    pub project: &'a Project,
-    pub contents: &'a LedgerContents,
-    pub inventory: &'a Inventory<'a>,
-    pub timings: &'a Timings,
-    pub costs: &'a Costs,
-    pub per_test: &'a [Duration],
-}
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

@@ -2,6 +2,7 @@
 
 mod base;
 mod figures;
+mod inputs;
 mod page;
 mod prose;
 
@@ -59,7 +60,7 @@ pub fn of(project: &Project, args: &Args) -> Result<Outcome> {
     }
     let costs = recent::best_costs(&project.paths, &args.label, timings);
     let per_test = costs.per_test(&inventory);
-    let inputs = figures::Inputs {
+    let inputs = inputs::Inputs {
         project,
         contents: &contents,
         inventory: &inventory,
@@ -96,7 +97,7 @@ fn write_page(path: &Path, html: &str) -> Result<()> {
         return std::fs::write(path, html).context(format_args!("cannot write {}", path.display()));
     }
     temp::write_atomically(
-        &path.canonicalize().unwrap_or_else(|_| path.to_owned()),
+        path.canonicalize().unwrap_or_else(|_| path.to_owned()),
         html,
     )
 }

@@ -7,7 +7,7 @@ mod treemap;
 
 use tiling::Area;
 
-use super::figures::{Figures, Inputs};
+use super::{figures::Figures, inputs::Inputs};
 use crate::output::{Document, escape};
 
 const TITLE: &str = "Where the test time goes";

@@ -14,7 +14,7 @@ use super::{
     tiling::{Area, divide},
 };
 use crate::{
-    commands::report::{figures::Inputs, prose::percent},
+    commands::report::{inputs::Inputs, prose::percent},
     output::escape,
 };
 
