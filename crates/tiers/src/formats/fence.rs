@@ -23,7 +23,7 @@ impl Fenced {
     pub fn read(root: &Utf8Path, path: &str, fence: Fence) -> Result<Self> {
         Self::new(
             path,
-            files::read_exact(&root.join(path), WRITTEN_BY_HAND)?,
+            files::read_exact(root.join(path), WRITTEN_BY_HAND)?,
             fence,
         )
     }

@@ -48,7 +48,7 @@ pub fn is_default_name(name: &str) -> bool {
 /// with two justfiles, so we must not create a second one.
 fn path_on_disk(root: &Utf8Path, path: &str) -> Result<String> {
     let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
-    let names = files::names_in(&root.join(folder))?;
+    let names = files::names_in(root.join(folder))?;
     let exact = names.iter().find(|found| *found == name);
     match exact.or_else(|| names.iter().find(|found| found.eq_ignore_ascii_case(name))) {
         Some(found) => Ok(format!("{folder}{found}")),

@@ -156,7 +156,7 @@ impl Harness {
 }
 
 fn check_filters(project: &Project) -> Result<()> {
-    let text = files::read_required(&project.paths.root.join(NEXTEST_CONFIG_PATH))?;
+    let text = files::read_required(project.paths.root.join(NEXTEST_CONFIG_PATH))?;
     let config: toml_edit::DocumentMut = text.parse().context("the config")?;
     for profile in project
         .config

@@ -40,7 +40,7 @@ impl Edit {
     /// The edit that gives a file this text, unless it has it already. How the file was saved
     /// (line ends, byte-order mark) is no difference, and is kept.
     pub fn replace(root: &Utf8Path, path: &str, text: Option<String>) -> Result<Option<Self>> {
-        let before = read_exact(&root.join(path), WRITTEN_BY_TOOLS)?;
+        let before = read_exact(root.join(path), WRITTEN_BY_TOOLS)?;
         if before.clone().map(normalized) == text {
             return Ok(None);
         }

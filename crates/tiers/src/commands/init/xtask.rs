@@ -98,7 +98,7 @@ fn amend(
     path: &str,
     change: impl FnOnce(&mut DocumentMut),
 ) -> Result<Option<Edit>> {
-    let text = files::read(&root.join(path), WRITTEN_BY_HAND)?.unwrap_or_default();
+    let text = files::read(root.join(path), WRITTEN_BY_HAND)?.unwrap_or_default();
     let mut document: DocumentMut = text.parse().context(format_args!("cannot read {path}"))?;
     if ["alias", "workspace"]
         .iter()

@@ -71,7 +71,7 @@ pub fn rust_backtrace(root: &Utf8Path) -> String {
         .map(|folder| folder.join(".cargo"))
         .chain(env::var_os("CARGO_HOME").map(PathBuf::from));
     let configured = folders.into_iter().find_map(|folder| {
-        let text = files::read(&folder.join("config.toml"), WRITTEN_BY_HAND).ok()??;
+        let text = files::read(folder.join("config.toml"), WRITTEN_BY_HAND).ok()??;
         let config: serde_json::Value = toml_edit::de::from_str(&text).ok()?;
         config.pointer("/env/RUST_BACKTRACE").cloned()
     });

@@ -209,7 +209,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let measured: Vec<_> = timed.into_iter().map(MeasuredTier::from).collect();
     let outcome = Outcome::new(document, MeasureResult { measured, failed })
         .with_findings(with_levels(&project, findings, &Default::default()));
-    errors.extend(refusals.into_iter().map(|refusal| refusal.error));
+    errors.extend(refusals.into_iter().map(|refusal| *refusal.error));
     let exit = if errors.is_empty() {
         output::CLEAN
     } else {

@@ -22,7 +22,7 @@ use crate::{
 const QUARANTINE: chrono::Days = chrono::Days::new(30);
 
 pub struct Refusal {
-    pub error: Error,
+    pub error: Box<Error>,
     /// Each failed test, with nextest's word for the failure.
     failed: BTreeMap<TestId, String>,
 }
@@ -30,7 +30,7 @@ pub struct Refusal {
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         Self {
-            error,
+            error: Box::new(error),
             failed: BTreeMap::new(),
         }
     }
@@ -109,7 +109,10 @@ pub fn check_whole(
         ),
     )
     .details(details);
-    Err(Refusal { error, failed })
+    Err(Refusal {
+        error: Box::new(error),
+        failed,
+    })
 }
 
 /// Keeps `timed` from replacing better figures in `recorded`.

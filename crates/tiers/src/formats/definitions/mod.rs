@@ -45,7 +45,7 @@ pub fn schema() -> String {
 /// The workspace's definitions file, if it has one.
 pub fn find(root: &Utf8Path) -> Result<Option<SourceFile>> {
     let read = |path| {
-        let text = files::read(&root.join(path), WRITTEN_BY_HAND);
+        let text = files::read(root.join(path), WRITTEN_BY_HAND);
         text.map(|text| text.map(|text| SourceFile::new(path, &text)))
     };
     match (read(IN_XTASK)?, read(IN_CONFIG)?) {

@@ -82,7 +82,7 @@ fn compiler_inputs<'a>(
             if !crate_name.is_some_and(|name| crate_names.contains(name)) {
                 continue;
             }
-            let text = files::read(&folder.join(name), WRITTEN_BY_TOOLS)
+            let text = files::read(folder.join(name), WRITTEN_BY_TOOLS)
                 .ok()
                 .flatten()
                 .unwrap_or_default();
@@ -121,7 +121,7 @@ fn script_inputs<'a>(profile: &Path, roots: &'a [CrateRoot]) -> Vec<(PathBuf, &'
         let Some(root) = roots.iter().find(is_its_script) else {
             continue;
         };
-        let output = files::read(&folder.join(&name).join("output"), WRITTEN_BY_TOOLS)
+        let output = files::read(folder.join(&name).join("output"), WRITTEN_BY_TOOLS)
             .ok()
             .flatten()
             .unwrap_or_default();

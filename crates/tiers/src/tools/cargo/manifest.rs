@@ -89,7 +89,7 @@ pub fn hash_of_dependencies(root: &Utf8Path) -> Result<u64> {
 }
 
 fn read_lockfile(root: &Utf8Path) -> Result<Lockfile> {
-    let text = files::read(&root.join("Cargo.lock"), WRITTEN_BY_HAND)?.unwrap_or_default();
+    let text = files::read(root.join("Cargo.lock"), WRITTEN_BY_HAND)?.unwrap_or_default();
     toml_edit::de::from_str(&text).context("cannot read Cargo.lock")
 }
 

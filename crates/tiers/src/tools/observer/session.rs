@@ -33,7 +33,7 @@ impl Session {
     ) -> Result<Self> {
         let folder = temp::folder(&paths.temp_folder(), "audit")?;
         let json = serde_json::to_string(orders).context("cannot instruct the observer")?;
-        temp::write_atomically(&folder.path().join(ORDERS), &json)?;
+        temp::write_atomically(folder.path().join(ORDERS), &json)?;
         let ours = [
             launcher,
             &[
@@ -55,7 +55,7 @@ impl Session {
             .iter()
             .filter(|name| *name != ORDERS)
         {
-            let text = files::read_required(&self.folder.path().join(name))?;
+            let text = files::read_required(self.folder.path().join(name))?;
             // A kill can cut the last line short.
             let lines: Vec<Line> = text
                 .lines()

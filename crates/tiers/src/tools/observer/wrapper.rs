@@ -21,7 +21,7 @@ pub fn observe(folder: &Path, words: &[OsString]) -> Result<Infallible> {
         .ok_or_else(|| Error::new(ErrorKind::Usage, "nothing to observe"))?;
     let mut command = Command::new(program);
     command.args(arguments);
-    let orders: ObserverConfig = serde_json::from_str(&files::read_required(&folder.join(ORDERS))?)
+    let orders: ObserverConfig = serde_json::from_str(&files::read_required(folder.join(ORDERS))?)
         .context("cannot read the observer's orders")?;
     // nextest also lists tests through wrappers, and then names none.
     let test = std::env::var("NEXTEST_BINARY_ID")
