@@ -1,6 +1,7 @@
-//! The rules behind `cargo tiers`: which test carries which marker, what the guard objects to,
-//! what a tier costs and how it is sharded. Nothing here reads a file, starts a process or asks
-//! for the time.
+//! The rules behind `cargo tiers`: which test has which marker, what the guard reports, what a tier
+//! costs and how it is sharded. Nothing here reads a file, starts a process or asks for the time.
+//!
+//! `docs/architecture.md` says what each module is for, and in which order to read them.
 //!
 //! This crate is an implementation detail of `tiers`, and its API may change in any release.
 

@@ -1,11 +1,15 @@
-//! Boolean expressions. A tier's `select` and a nextest filterset differ only in their leaves.
+//! Boolean expressions over any kind of leaf.
+//!
+//! A tier's `select` and a nextest filterset are both such expressions. The leaves of the first are
+//! marker names, and those of the second are terms such as `test(=a)`.
 
 use crate::{Span, TestSet};
 
-/// How deep `not` and parentheses may nest. It keeps every recursion here off the end of the stack.
+/// How deep `not` and parentheses may nest. The functions here recurse, so the parsers enforce this
+/// limit to keep them from overflowing the stack.
 pub const MAX_DEPTH: usize = 64;
 
-/// A fault in a `select` or a filterset. The span is relative to the expression.
+/// An error in a `select` or a filterset. The span is relative to the text of the expression.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct SyntaxError {
@@ -22,8 +26,15 @@ impl SyntaxError {
             help: None,
         }
     }
+
+    pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
 }
 
+/// A boolean expression. [`Expr::and`], [`Expr::or`] and `!` simplify as they build one; use the
+/// variants directly to keep every operand.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Expr<Leaf> {
     Const(bool),
@@ -34,98 +45,110 @@ pub enum Expr<Leaf> {
 }
 
 impl<Leaf> Expr<Leaf> {
-    /// The conjunction of `parts`, with constants folded away.
-    pub fn and(parts: impl IntoIterator<Item = Self>) -> Self {
-        Self::fold(parts, true)
-    }
-
-    /// The disjunction of `parts`, with constants folded away.
-    pub fn or(parts: impl IntoIterator<Item = Self>) -> Self {
-        Self::fold(parts, false)
-    }
-
-    fn fold(parts: impl IntoIterator<Item = Self>, neutral: bool) -> Self {
+    /// Joins `operands` with `and`. Constants are folded away, and nested `and`s are flattened.
+    pub fn and(operands: impl IntoIterator<Item = Self>) -> Self {
         let mut kept = Vec::new();
-        for part in parts {
-            match part {
-                Self::Const(value) if value == neutral => {}
-                Self::Const(value) => return Self::Const(value),
-                Self::And(inner) if neutral => kept.extend(inner),
-                Self::Or(inner) if !neutral => kept.extend(inner),
+        for operand in operands {
+            match operand {
+                Self::Const(true) => {}
+                Self::Const(false) => return Self::Const(false),
+                Self::And(nested) => kept.extend(nested),
                 other => kept.push(other),
             }
         }
         match kept.len() {
-            0 | 1 => kept.pop().unwrap_or(Self::Const(neutral)),
-            _ if neutral => Self::And(kept),
+            0 => Self::Const(true),
+            1 => kept.remove(0),
+            _ => Self::And(kept),
+        }
+    }
+
+    /// Joins `operands` with `or`. Constants are folded away, and nested `or`s are flattened.
+    pub fn or(operands: impl IntoIterator<Item = Self>) -> Self {
+        let mut kept = Vec::new();
+        for operand in operands {
+            match operand {
+                Self::Const(false) => {}
+                Self::Const(true) => return Self::Const(true),
+                Self::Or(nested) => kept.extend(nested),
+                other => kept.push(other),
+            }
+        }
+        match kept.len() {
+            0 => Self::Const(false),
+            1 => kept.remove(0),
             _ => Self::Or(kept),
         }
     }
 
-    /// Replaces each leaf by an expression.
-    pub fn substitute<New>(&self, leaf: &impl Fn(&Leaf) -> Expr<New>) -> Expr<New> {
+    /// Replaces each leaf with the expression that `replace` returns for it, and simplifies.
+    pub fn substitute<New>(&self, replace: &impl Fn(&Leaf) -> Expr<New>) -> Expr<New> {
         match self {
             Self::Const(value) => Expr::Const(*value),
-            Self::Leaf(own) => leaf(own),
-            Self::Not(inner) => !inner.substitute(leaf),
-            Self::And(parts) => Expr::and(parts.iter().map(|part| part.substitute(leaf))),
-            Self::Or(parts) => Expr::or(parts.iter().map(|part| part.substitute(leaf))),
+            Self::Leaf(leaf) => replace(leaf),
+            Self::Not(inner) => !inner.substitute(replace),
+            Self::And(operands) => {
+                Expr::and(operands.iter().map(|operand| operand.substitute(replace)))
+            }
+            Self::Or(operands) => {
+                Expr::or(operands.iter().map(|operand| operand.substitute(replace)))
+            }
         }
     }
 
-    /// The verdict when only some leaves are known; `None` if it depends on the others.
-    pub fn evaluate_partially(&self, leaf: &impl Fn(&Leaf) -> Option<bool>) -> Option<bool> {
-        let chain = |parts: &[Self], neutral| {
-            let mut verdict = Some(neutral);
-            for part in parts {
-                match part.evaluate_partially(leaf) {
-                    Some(value) if value == neutral => {}
-                    None => verdict = None,
-                    decisive => return decisive,
-                }
-            }
-            verdict
-        };
+    /// Evaluates the expression when `value_of` knows only some leaves, and returns `None` for the
+    /// others. The result is `None` if the known leaves do not decide it.
+    ///
+    /// With `a` false and `b` unknown, `a and b` is `Some(false)`, but `a or b` is `None`.
+    pub fn evaluate_partially(&self, value_of: &impl Fn(&Leaf) -> Option<bool>) -> Option<bool> {
         match self {
             Self::Const(value) => Some(*value),
-            Self::Leaf(own) => leaf(own),
-            Self::Not(inner) => inner.evaluate_partially(leaf).map(|value| !value),
-            Self::And(parts) => chain(parts, true),
-            Self::Or(parts) => chain(parts, false),
+            Self::Leaf(leaf) => value_of(leaf),
+            Self::Not(inner) => inner.evaluate_partially(value_of).map(|value| !value),
+            Self::And(operands) => {
+                all_true(operands, |operand| operand.evaluate_partially(value_of))
+            }
+            Self::Or(operands) => {
+                any_true(operands, |operand| operand.evaluate_partially(value_of))
+            }
         }
     }
 
-    /// The members among `len` tests, given the members of each leaf.
-    pub fn evaluate(&self, len: usize, leaf: &impl Fn(&Leaf) -> TestSet) -> TestSet {
-        let combine = |parts: &[Self], neutral, merge: fn(&mut TestSet, &TestSet)| {
-            let mut set = Self::Const(neutral).evaluate(len, leaf);
-            parts
-                .iter()
-                .for_each(|part| merge(&mut set, &part.evaluate(len, leaf)));
-            set
-        };
+    /// Evaluates the expression for `test_count` tests at once, and returns those for which it is
+    /// true. `tests_of` does the same for one leaf.
+    pub fn evaluate(&self, test_count: usize, tests_of: &impl Fn(&Leaf) -> TestSet) -> TestSet {
         match self {
-            Self::Const(value) => {
-                let mut set = TestSet::with_capacity(len);
-                set.set_range(.., *value);
-                set
-            }
-            Self::Leaf(own) => leaf(own),
+            Self::Const(true) => all_tests(test_count),
+            Self::Const(false) => TestSet::with_capacity(test_count),
+            Self::Leaf(leaf) => tests_of(leaf),
             Self::Not(inner) => {
-                let mut set = inner.evaluate(len, leaf);
-                set.toggle_range(..);
-                set
+                let mut tests = inner.evaluate(test_count, tests_of);
+                tests.toggle_range(..);
+                tests
             }
-            Self::And(parts) => combine(parts, true, TestSet::intersect_with),
-            Self::Or(parts) => combine(parts, false, TestSet::union_with),
+            Self::And(operands) => {
+                let mut tests = all_tests(test_count);
+                for operand in operands {
+                    tests.intersect_with(&operand.evaluate(test_count, tests_of));
+                }
+                tests
+            }
+            Self::Or(operands) => {
+                let mut tests = TestSet::with_capacity(test_count);
+                for operand in operands {
+                    tests.union_with(&operand.evaluate(test_count, tests_of));
+                }
+                tests
+            }
         }
     }
 
+    /// The operands of the outermost operator. A leaf or a constant has none.
     pub fn children(&self) -> &[Self] {
         match self {
             Self::Const(_) | Self::Leaf(_) => &[],
             Self::Not(inner) => std::slice::from_ref(inner),
-            Self::And(parts) | Self::Or(parts) => parts,
+            Self::And(operands) | Self::Or(operands) => operands,
         }
     }
 
@@ -150,18 +173,59 @@ impl<Leaf> std::ops::Not for Expr<Leaf> {
     }
 }
 
+/// Like [`Iterator::all`], for a `condition` that may be unknown. One false item decides the
+/// result. Without one, any unknown item makes the result unknown.
+fn all_true<T>(
+    items: impl IntoIterator<Item = T>,
+    condition: impl Fn(T) -> Option<bool>,
+) -> Option<bool> {
+    let mut result = Some(true);
+    for item in items {
+        match condition(item) {
+            Some(true) => {}
+            Some(false) => return Some(false),
+            None => result = None,
+        }
+    }
+    result
+}
+
+/// Like [`Iterator::any`], for a `condition` that may be unknown. One true item decides the result.
+/// Without one, any unknown item makes the result unknown.
+pub(crate) fn any_true<T>(
+    items: impl IntoIterator<Item = T>,
+    condition: impl Fn(T) -> Option<bool>,
+) -> Option<bool> {
+    let mut result = Some(false);
+    for item in items {
+        match condition(item) {
+            Some(true) => return Some(true),
+            Some(false) => {}
+            None => result = None,
+        }
+    }
+    result
+}
+
+fn all_tests(test_count: usize) -> TestSet {
+    let mut tests = TestSet::with_capacity(test_count);
+    tests.insert_range(..);
+    tests
+}
+
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Expr::Leaf, *};
 
     #[test]
     fn nested_chains_of_one_kind_are_flattened() {
-        let [a, b, c] = [1, 2, 3].map(Expr::Leaf);
-        let flat = vec![a.clone(), b.clone(), c.clone()];
         assert_eq!(
-            Expr::or([Expr::or([a.clone(), b.clone()]), c.clone()]),
-            Expr::Or(flat.clone())
+            Expr::or([Expr::or([Leaf(1), Leaf(2)]), Leaf(3)]),
+            Expr::Or(vec![Leaf(1), Leaf(2), Leaf(3)])
         );
-        assert_eq!(Expr::and([a, Expr::and([b, c])]), Expr::And(flat));
+        assert_eq!(
+            Expr::and([Leaf(1), Expr::and([Leaf(2), Leaf(3)])]),
+            Expr::And(vec![Leaf(1), Leaf(2), Leaf(3)])
+        );
     }
 }

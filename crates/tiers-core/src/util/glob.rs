@@ -1,13 +1,14 @@
-//! Globs in the definitions.
+//! The globs that users write in tiers.toml. One that is too long or too complex is an error.
 
 use std::{path::Path, str::FromStr};
 
 use globset::GlobSet;
 
-/// globset's parser recurses into braces.
+/// globset's parser recurses into braces, so a long glob could overflow the stack.
 const MAX_BYTES: usize = 1_000;
 
-/// A set of one, since only a set reports a glob that is too complex instead of panicking.
+/// One glob. It is kept in a `GlobSet` because building a set returns an error for a glob that is
+/// too complex, whereas compiling a single matcher panics.
 #[derive(Clone, Debug)]
 pub struct Glob(GlobSet);
 
@@ -18,8 +19,10 @@ impl FromStr for Glob {
         if text.len() > MAX_BYTES {
             return Err(format!("a glob may have at most {MAX_BYTES} bytes"));
         }
-        let set = globset::Glob::new(text).and_then(|glob| GlobSet::new([glob]));
-        set.map(Self).map_err(|error| error.kind().to_string())
+        globset::Glob::new(text)
+            .and_then(|glob| GlobSet::new([glob]))
+            .map(Self)
+            .map_err(|error| error.kind().to_string())
     }
 }
 
@@ -28,9 +31,11 @@ impl Glob {
         self.0.is_match(path)
     }
 
-    /// Whether it matches `path` or a folder that holds it.
+    /// True if the glob matches `path` or one of the folders above it.
     pub fn covers(&self, path: &str) -> bool {
-        Path::new(path).ancestors().any(|part| self.matches(part))
+        Path::new(path)
+            .ancestors()
+            .any(|ancestor| self.matches(ancestor))
     }
 }
 
@@ -38,18 +43,15 @@ impl Glob {
 mod tests {
     use super::*;
 
+    fn nested_braces(depth: usize) -> String {
+        format!("{}{}", "{a,".repeat(depth), "}".repeat(depth))
+    }
+
     #[test]
     fn a_glob_that_is_too_long_or_too_deep_is_refused() {
-        let nested = |depth| format!("{}{}", "{a,".repeat(depth), "}".repeat(depth));
-        let texts = [
-            "a".repeat(MAX_BYTES),
-            "a".repeat(MAX_BYTES + 1),
-            nested(5),
-            nested(240),
-        ];
-        assert_eq!(
-            texts.map(|text| text.parse::<Glob>().is_ok()),
-            [true, false, true, false]
-        );
+        assert!("a".repeat(MAX_BYTES).parse::<Glob>().is_ok());
+        assert!("a".repeat(MAX_BYTES + 1).parse::<Glob>().is_err());
+        assert!(nested_braces(5).parse::<Glob>().is_ok());
+        assert!(nested_braces(240).parse::<Glob>().is_err());
     }
 }

@@ -19,11 +19,15 @@ pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 pub struct Seconds;
 
 impl Seconds {
-    /// Far above any real test, and low enough that no sum of them overflows.
+    /// The most seconds that we accept when reading. It is far above the time of any real test, and
+    /// low enough that no sum of times overflows.
     const MAX: f64 = 1e8;
+    /// A time is written in steps of a tenth of a millisecond.
+    const STEPS_PER_SECOND: f64 = 1e4;
 
     pub fn serialize<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_f64((duration.as_secs_f64() * 1e4).round() / 1e4)
+        let steps = (duration.as_secs_f64() * Self::STEPS_PER_SECOND).round();
+        serializer.serialize_f64(steps / Self::STEPS_PER_SECOND)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
@@ -33,7 +37,8 @@ impl Seconds {
                 "{seconds} is not a plausible number of seconds"
             )));
         }
-        Ok(Duration::from_micros((seconds * 1e6).round() as u64))
+        let microseconds = (seconds * 1e6).round() as u64;
+        Ok(Duration::from_micros(microseconds))
     }
 }
 
@@ -43,17 +48,12 @@ mod tests {
 
     #[test]
     fn seconds_are_stored_to_a_tenth_of_a_millisecond() {
-        let contents = Seconds::serialize(
-            &Duration::from_micros(1_234_567),
-            serde_json::value::Serializer,
-        )
-        .unwrap();
+        let exact = Duration::from_micros(1_234_567);
+        let json = Seconds::serialize(&exact, serde_json::value::Serializer).unwrap();
+        assert_eq!(json.to_string(), "1.2346");
         assert_eq!(
-            (
-                contents.to_string(),
-                Seconds::deserialize(contents).unwrap()
-            ),
-            ("1.2346".into(), Duration::from_micros(1_234_600))
+            Seconds::deserialize(json).unwrap(),
+            Duration::from_micros(1_234_600)
         );
         assert!(Seconds::deserialize(serde_json::json!(-1.0)).is_err());
     }
