@@ -1,9 +1,12 @@
 //! A type for each kind of name, so that one kind cannot be passed where another is expected.
 
+/// Defines a newtype around a string. It is cheap to clone, dereferences to `str`, is serialized as
+/// a plain string, and as a map key can be looked up by `&str`.
 macro_rules! name_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
         #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
         #[serde(transparent)]
         pub struct $name(std::sync::Arc<str>);
@@ -50,11 +53,13 @@ name_type! {
     TierName
 }
 name_type! {
-    /// `default` for `[build]`; otherwise the first tier that is built this way.
+    /// The name of one set of build flags. That of `[build]` is `default`, and any other is named
+    /// after the first tier that uses it.
     BuildName
 }
 
 impl BuildName {
+    /// The name of the build that the top-level `[build]` table describes.
     pub fn default_build() -> Self {
         "default".into()
     }

@@ -3,47 +3,64 @@
 use super::names::name_type;
 
 name_type! {
-    /// A target triple.
+    /// A target triple, such as `x86_64-unknown-linux-gnu`.
     Platform
 }
 
+/// Operating systems as triples name them. `android` must come before `linux`, because a triple
+/// such as `aarch64-linux-android` has both.
+const KNOWN_SYSTEMS: [&str; 5] = ["android", "linux", "darwin", "windows", "freebsd"];
+
 impl Platform {
-    /// Whether `condition`, a triple or a `cfg(…)`, holds here. As in nextest, what the triple does
-    /// not settle is taken to hold.
+    /// True if `condition`, which is a triple or a `cfg(…)`, holds on this platform. As in nextest,
+    /// a condition whose value is unknown counts as true. A malformed one counts as false.
     pub fn may_satisfy(&self, condition: &str) -> bool {
-        target_spec::eval(condition, self).is_ok_and(|verdict| verdict != Some(false))
+        target_spec::eval(condition, self).is_ok_and(|holds| holds != Some(false))
     }
 
-    /// Whether a triple is enough to tell if `condition` holds.
-    pub fn settles(condition: &str) -> bool {
+    /// True if a triple is all that is needed to evaluate `condition`.
+    ///
+    /// That is so for `cfg(all(unix, target_arch = "x86_64"))`. It is not for `cfg(tokio_unstable)`
+    /// or `cfg(target_feature = "avx2")`, which depend on the compiler's flags.
+    pub fn triple_decides(condition: &str) -> bool {
         let Some(predicate) = condition.strip_prefix("cfg") else {
+            // The condition is itself a triple.
             return true;
         };
-        let outside_strings = predicate.split('"').step_by(2);
-        let mut names =
-            outside_strings.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        names.all(|name| {
-            ["", "all", "any", "not", "unix", "windows"].contains(&name)
-                || (name.starts_with("target_") && name != "target_feature")
-        })
+        let outside_quotes = predicate.split('"').step_by(2);
+        outside_quotes
+            .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'))
+            .filter(|word| !word.is_empty())
+            .all(needs_only_the_triple)
     }
 
-    /// The condition that holds on every platform with this one's OS, if we know it.
+    /// The `cfg(…)` that holds on every platform with this one's operating system, or `None` if we
+    /// do not know that system.
     pub fn os_condition(&self) -> Option<String> {
-        let name = match self.os() {
-            unknown if unknown == &**self => return None,
-            "darwin" => "macos",
-            name => name,
-        };
-        Some(format!("cfg(target_os = \"{name}\")"))
+        let os = self.os();
+        let is_unknown = os == &**self;
+        if is_unknown {
+            return None;
+        }
+        let target_os = if os == "darwin" { "macos" } else { os };
+        Some(format!("cfg(target_os = \"{target_os}\")"))
     }
 
-    /// The operating system, which predicts a platform's tests better than its processor does.
+    /// The operating system, or the whole triple if we do not know its system. Platforms are
+    /// compared by this, because it predicts their tests better than the processor does.
     pub fn os(&self) -> &str {
-        let known = ["android", "linux", "darwin", "windows", "freebsd"];
-        known
+        KNOWN_SYSTEMS
             .into_iter()
             .find(|os| self.contains(os))
             .unwrap_or(self)
+    }
+}
+
+/// True if `word`, from a `cfg(…)`, is an operator or a name whose value follows from the triple.
+fn needs_only_the_triple(word: &str) -> bool {
+    match word {
+        "all" | "any" | "not" | "unix" | "windows" => true,
+        "target_feature" => false,
+        _ => word.starts_with("target_"),
     }
 }

@@ -23,29 +23,35 @@ impl TestId {
         }
     }
 
-    /// The module that holds the test; empty at the top of a binary.
+    /// The path of the module that holds the test: `io::read` for `io::read::eof`. It is empty for
+    /// a test at the root of its binary.
     pub fn module(&self) -> &str {
-        self.name.rsplit_once("::").map_or("", |(module, _)| module)
+        match self.name.rsplit_once("::") {
+            Some((module, _)) => module,
+            None => "",
+        }
     }
 
-    /// The modules around the test, from the whole binary inwards.
+    /// Every module that contains the test, outermost first. For `io::read::eof` these are the
+    /// whole binary, `io` and `io::read`.
     pub fn modules(&self) -> impl Iterator<Item = Scope> {
-        let paths = std::iter::once("").chain(
-            self.name
-                .match_indices("::")
-                .map(|(at, _)| &self.name[..at]),
-        );
-        paths.map(|path| Scope::Module {
+        let whole_binary = std::iter::once("");
+        let paths = self
+            .name
+            .match_indices("::")
+            .map(|(end, _)| &self.name[..end]);
+        whole_binary.chain(paths).map(|path| Scope::Module {
             binary: self.binary.clone(),
             path: path.into(),
         })
     }
 
-    /// The name without its modules.
+    /// The name without its modules: `eof` for `io::read::eof`.
     pub fn leaf(&self) -> &str {
-        self.name
-            .rsplit_once("::")
-            .map_or(&self.name, |(_, leaf)| leaf)
+        match self.name.rsplit_once("::") {
+            Some((_, leaf)) => leaf,
+            None => &self.name,
+        }
     }
 }
 
@@ -84,7 +90,8 @@ impl fmt::Display for TestId {
     }
 }
 
-/// Tests named without a filterset.
+/// One test, one module or one binary. This is how a marker's `tests` and `modules`, and a
+/// `#[mark]`, name tests without a filterset.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Scope {
     Test(TestId),
@@ -96,7 +103,7 @@ pub enum Scope {
 }
 
 impl Scope {
-    /// Reads `BINARY` or `BINARY MODULE`.
+    /// Parses `BINARY MODULE`, or `BINARY` alone for a whole binary.
     pub fn module(text: &str) -> Self {
         let (binary, path) = text.split_once(' ').unwrap_or((text, ""));
         Self::Module {
@@ -123,12 +130,14 @@ impl fmt::Display for Scope {
     }
 }
 
-/// Whether the test `name` lies in or below the module `path`.
+/// True if the test called `name` is in the module `path` or in a module below it. The empty path
+/// is the whole binary.
 pub fn in_module(name: &str, path: &str) -> bool {
-    path.is_empty()
-        || name
-            .strip_prefix(path)
-            .is_some_and(|rest| rest.starts_with("::"))
+    if path.is_empty() {
+        return true;
+    }
+    name.strip_prefix(path)
+        .is_some_and(|rest| rest.starts_with("::"))
 }
 
 #[cfg(test)]
@@ -138,7 +147,8 @@ mod tests {
     #[test]
     fn only_the_first_space_divides_an_id() {
         let id: TestId = "app::data [kind] a b".parse().unwrap();
-        assert_eq!((&*id.binary, &*id.name), ("app::data", "[kind] a b"));
+        assert_eq!(&*id.binary, "app::data");
+        assert_eq!(&*id.name, "[kind] a b");
         assert_eq!(serde_json::json!(id), "app::data [kind] a b");
         assert!("lonely".parse::<TestId>().is_err());
         assert!(" nameless".parse::<TestId>().is_err());

@@ -1,10 +1,11 @@
-//! How tests are built, and the flags that say so.
+//! How tests are built, and the flags that tell cargo and nextest to build them that way.
 
 use serde::{Deserialize, Serialize};
 
 use crate::util::serialization::is_default;
 
-/// How tests are built. Lists are sorted, so that equal builds compare equal.
+/// How tests are built. Each field stands for cargo's or nextest's flag of that name. The lists are
+/// sorted, so that equal builds compare equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case", default)]
@@ -34,42 +35,42 @@ impl Build {
         if !self.features.is_empty() {
             flags.extend(["--features".into(), self.features.join(",")]);
         }
-        flags.extend(self.all_features.then(|| "--all-features".into()));
-        flags.extend(
-            self.no_default_features
-                .then(|| "--no-default-features".into()),
-        );
+        if self.all_features {
+            flags.push("--all-features".into());
+        }
+        if self.no_default_features {
+            flags.push("--no-default-features".into());
+        }
         flags
     }
 
-    /// Every flag but those that choose targets. cargo and nextest name the profile flag
-    /// differently.
-    fn flags(&self, profile_flag: &str) -> Vec<String> {
-        let mut flags = self.feature_flags();
-        flags.extend(
-            self.exclude
-                .iter()
-                .flat_map(|package| ["--exclude".into(), package.clone()]),
-        );
-        flags.extend(
-            self.cargo_profile
-                .iter()
-                .flat_map(|name| [profile_flag.into(), name.clone()]),
-        );
+    /// nextest's flags for this build. If there are any `target_flags`, such as `--lib`, they take
+    /// the place of `--all-targets`.
+    pub fn nextest_flags(&self, target_flags: &[String]) -> Vec<String> {
+        let mut flags = self.flags_without_targets("--cargo-profile");
+        if self.all_targets && target_flags.is_empty() {
+            flags.push("--all-targets".into());
+        }
+        flags.extend_from_slice(target_flags);
         flags
     }
 
-    /// nextest's flags for this build. `targets` narrows it, unless empty.
-    pub fn nextest_flags(&self, targets: &[String]) -> Vec<String> {
-        let mut flags = self.flags("--cargo-profile");
-        flags.extend((self.all_targets && targets.is_empty()).then(|| "--all-targets".into()));
-        flags.extend_from_slice(targets);
-        flags
-    }
-
-    /// cargo's flags for this build, but for those that choose targets.
+    /// cargo's flags for this build, except those that choose targets.
     pub fn cargo_flags(&self) -> Vec<String> {
-        self.flags("--profile")
+        self.flags_without_targets("--profile")
+    }
+
+    /// `profile_flag` is the flag that chooses the cargo profile, which cargo and nextest name
+    /// differently.
+    fn flags_without_targets(&self, profile_flag: &str) -> Vec<String> {
+        let mut flags = self.feature_flags();
+        for package in &self.exclude {
+            flags.extend(["--exclude".into(), package.clone()]);
+        }
+        if let Some(profile) = &self.cargo_profile {
+            flags.extend([profile_flag.into(), profile.clone()]);
+        }
+        flags
     }
 
     /// The name of the cargo profile that the tests are built with.

@@ -1,10 +1,11 @@
-//! Which package depends on which, on any platform.
+//! Which package depends on which, and on which platforms.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::id::Platform;
 
-/// A member goes by its name here, and any other package by cargo's id for it.
+/// The direct dependencies of each package. A workspace member is known here by its name, and any
+/// other package by cargo's id for it.
 #[derive(Clone, Debug, Default)]
 pub struct DependencyGraph {
     edges: BTreeMap<String, Vec<Dependency>>,
@@ -15,23 +16,38 @@ struct Dependency {
     package: String,
     /// A triple or a `cfg(…)`, for a dependency of some platforms only.
     condition: Option<String>,
-    is_dev: bool,
+    kind: DependencyKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum DependencyKind {
+    NormalOrBuild,
+    Dev,
 }
 
 impl DependencyGraph {
+    /// Records that `dependent` has `package` as a normal or build dependency. `condition` is the
+    /// triple or `cfg(…)` of a dependency that only some platforms have.
     pub fn add(&mut self, dependent: &str, package: &str, condition: Option<&str>) {
-        self.add_edge(dependent, package, condition, false);
+        self.add_edge(dependent, package, condition, DependencyKind::NormalOrBuild);
     }
 
+    /// Like [`Self::add`], for a dev-dependency.
     pub fn add_dev(&mut self, dependent: &str, package: &str, condition: Option<&str>) {
-        self.add_edge(dependent, package, condition, true);
+        self.add_edge(dependent, package, condition, DependencyKind::Dev);
     }
 
-    fn add_edge(&mut self, dependent: &str, package: &str, condition: Option<&str>, is_dev: bool) {
+    fn add_edge(
+        &mut self,
+        dependent: &str,
+        package: &str,
+        condition: Option<&str>,
+        kind: DependencyKind,
+    ) {
         let dependency = Dependency {
             package: package.to_owned(),
             condition: condition.map(str::to_owned),
-            is_dev,
+            kind,
         };
         self.edges
             .entry(dependent.to_owned())
@@ -39,61 +55,72 @@ impl DependencyGraph {
             .push(dependency);
     }
 
-    /// The packages that go into the tests of `start`, on any platform. The dev-dependencies of its
-    /// dependencies do not.
+    /// The packages that are compiled for the tests of `start` on any platform, `start` included.
+    /// Its own dev-dependencies are among them, but those of its dependencies are not.
     pub fn built_from<'a>(&'a self, start: &'a str) -> BTreeSet<&'a str> {
-        self.reach_where(start, |dependent, dependency| {
-            !dependency.is_dev || dependent == start
+        self.reachable(start, |dependent, dependency| {
+            dependency.kind != DependencyKind::Dev || dependent == start
         })
     }
 
-    /// `start` and all that it depends on by any route: on `platform`, or else on any.
-    pub fn reach<'a>(&'a self, start: &'a str, platform: Option<&Platform>) -> BTreeSet<&'a str> {
-        self.reach_where(start, |_, dependency| {
-            match (&dependency.condition, platform) {
-                (Some(condition), Some(platform)) => platform.may_satisfy(condition),
-                _ => true,
-            }
+    /// `start` and all that it depends on, directly or not, on at least one platform.
+    pub(super) fn reachable_on_any_platform<'a>(&'a self, start: &'a str) -> BTreeSet<&'a str> {
+        self.reachable(start, |_, _| true)
+    }
+
+    /// `start` and all that it depends on, directly or not, whatever the platform is.
+    pub(super) fn reachable_on_every_platform<'a>(&'a self, start: &'a str) -> BTreeSet<&'a str> {
+        self.reachable(start, |_, dependency| dependency.condition.is_none())
+    }
+
+    /// `start` and all that it depends on, directly or not, on `platform`.
+    pub(super) fn reachable_on<'a>(
+        &'a self,
+        start: &'a str,
+        platform: &Platform,
+    ) -> BTreeSet<&'a str> {
+        self.reachable(start, |_, dependency| match &dependency.condition {
+            Some(condition) => platform.may_satisfy(condition),
+            None => true,
         })
     }
 
-    /// The packages that something depends on for some platforms only, and all that those depend on.
+    /// Every package that is a platform-specific dependency, and all that those depend on.
     pub fn behind_a_platform(&self) -> BTreeSet<&str> {
-        let conditional = self
-            .edges
-            .values()
-            .flatten()
-            .filter(|dependency| dependency.condition.is_some());
-        conditional
-            .flat_map(|dependency| self.reach(&dependency.package, None))
+        self.all_dependencies()
+            .filter(|dependency| dependency.condition.is_some())
+            .flat_map(|dependency| self.reachable_on_any_platform(&dependency.package))
             .collect()
     }
 
-    /// Whether some condition asks for more than a triple can tell, such as a `--cfg` flag.
-    pub fn has_open_conditions(&self) -> bool {
-        let mut conditions = self
-            .edges
-            .values()
-            .flatten()
-            .filter_map(|dependency| dependency.condition.as_deref());
-        conditions.any(|condition| !Platform::settles(condition))
+    /// True if some dependency has a condition that a triple does not decide, such as one that
+    /// tests a `--cfg` flag.
+    pub(super) fn depends_on_compiler_flags(&self) -> bool {
+        self.all_dependencies()
+            .filter_map(|dependency| dependency.condition.as_deref())
+            .any(|condition| !Platform::triple_decides(condition))
     }
 
-    /// `start` and all that it depends on whatever the platform is.
-    pub fn reach_everywhere<'a>(&'a self, start: &'a str) -> BTreeSet<&'a str> {
-        self.reach_where(start, |_, dependency| dependency.condition.is_none())
+    fn all_dependencies(&self) -> impl Iterator<Item = &Dependency> {
+        self.edges.values().flatten()
     }
 
-    fn reach_where<'a>(
+    /// `start` and the packages that can be reached from it. `should_follow` is given a package and
+    /// one of its dependencies, and says whether that edge counts.
+    fn reachable<'a>(
         &'a self,
         start: &'a str,
-        follows: impl Fn(&str, &Dependency) -> bool,
+        should_follow: impl Fn(&str, &Dependency) -> bool,
     ) -> BTreeSet<&'a str> {
         let mut reached = BTreeSet::from([start]);
         let mut pending = vec![start];
         while let Some(package) = pending.pop() {
-            for dependency in self.edges.get(package).into_iter().flatten() {
-                if !reached.contains(dependency.package.as_str()) && follows(package, dependency) {
+            let Some(dependencies) = self.edges.get(package) else {
+                continue;
+            };
+            for dependency in dependencies {
+                let is_new = !reached.contains(dependency.package.as_str());
+                if is_new && should_follow(package, dependency) {
                     reached.insert(&dependency.package);
                     pending.push(&dependency.package);
                 }
@@ -113,15 +140,16 @@ mod tests {
         graph.add("app", "registry#shim", Some("cfg(windows)"));
         graph.add("registry#shim", "base", None);
         graph.add("base", "app", None);
-        let reaches_base = |platform: Option<&str>| {
-            graph
-                .reach("app", platform.map(Platform::from).as_ref())
-                .contains("base")
-        };
-        assert!(reaches_base(None));
-        assert!(reaches_base(Some("x86_64-pc-windows-msvc")));
-        assert!(!reaches_base(Some("x86_64-unknown-linux-gnu")));
-        assert_eq!(graph.reach_everywhere("base"), ["app", "base"].into());
+        let windows = Platform::from("x86_64-pc-windows-msvc");
+        let linux = Platform::from("x86_64-unknown-linux-gnu");
+
+        assert!(graph.reachable_on_any_platform("app").contains("base"));
+        assert!(graph.reachable_on("app", &windows).contains("base"));
+        assert!(!graph.reachable_on("app", &linux).contains("base"));
+        assert_eq!(
+            graph.reachable_on_every_platform("base"),
+            ["app", "base"].into()
+        );
     }
 
     #[test]

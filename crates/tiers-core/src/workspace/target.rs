@@ -25,6 +25,7 @@ impl TargetKind {
         Self::Example,
     ];
 
+    /// The kind's name, as in nextest's `kind()`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Lib => "lib",
@@ -48,22 +49,26 @@ pub struct Target {
     pub package: String,
     pub name: String,
     pub kind: TargetKind,
-    /// Whether `cargo test` builds it as a test without being asked.
+    /// True if `cargo test` builds it as a test without being asked. This is the manifest's `test`
+    /// key.
     pub tested: bool,
+    /// True if `cargo test` runs its doctests. This is the manifest's `doctest` key.
     pub doctested: bool,
-    /// The manifest's `bench` key, which only `--all-targets` heeds here.
+    /// The manifest's `bench` key. It matters to us only under `--all-targets`.
     pub benched: bool,
-    /// True for a library that is also built as a file to load or link by its path.
+    /// True for a `cdylib`, `dylib` or `staticlib`, which a test may load or link by its path.
     pub is_native_library: bool,
     pub required_features: Vec<String>,
-    /// The crate root, as cargo gives it.
+    /// The path of the crate root, as cargo gives it.
     pub source: String,
 }
 
 impl Target {
+    /// A target with the id that nextest gives it, which is tested and benched as is usual for its
+    /// kind.
     pub fn new(package: &str, kind: TargetKind, name: &str) -> Self {
-        let id =
-            RustBinaryId::from_parts(package, &RustTestBinaryKind::new_const(kind.as_str()), name);
+        let nextest_kind = RustTestBinaryKind::new_const(kind.as_str());
+        let id = RustBinaryId::from_parts(package, &nextest_kind, name);
         Self {
             id: id.as_str().into(),
             package: package.to_owned(),
@@ -78,15 +83,18 @@ impl Target {
         }
     }
 
-    /// What an id alone tells of a binary that the workspace no longer has.
+    /// Reconstructs a target from its id, for a binary that the workspace no longer has.
+    ///
+    /// `app` is the library of the package `app`, `app::api` is its integration test `api`, and
+    /// `app::bin/cli` is its binary `cli`. A kind that we do not know is taken for a test.
     pub fn from_id(id: &BinaryId) -> Self {
-        let Some((package, rest)) = id.split_once("::") else {
+        let Some((package, target)) = id.split_once("::") else {
             return Self::new(id, TargetKind::Lib, &id.replace('-', "_"));
         };
-        let (kind, name) = rest.split_once('/').unwrap_or(("test", rest));
+        let (kind_name, name) = target.split_once('/').unwrap_or(("test", target));
         let kind = TargetKind::ALL
             .into_iter()
-            .find(|known| known.as_str() == kind)
+            .find(|kind| kind.as_str() == kind_name)
             .unwrap_or(TargetKind::Test);
         Self {
             id: id.clone(),
@@ -94,13 +102,22 @@ impl Target {
         }
     }
 
-    /// Whether `build` makes a test binary of this target, provided that its required features are
-    /// on.
+    /// True if `build` makes a test binary of this target, provided that its required features are
+    /// enabled.
     pub fn is_in(&self, build: &Build) -> bool {
-        // `--all-targets` takes every library, binary and example, but not every test and bench.
-        let is_among_all =
-            self.benched || !matches!(self.kind, TargetKind::Test | TargetKind::Bench);
-        (self.tested || (build.all_targets && is_among_all)) && !build.excludes(&self.package)
+        if build.excludes(&self.package) {
+            return false;
+        }
+        self.tested || (build.all_targets && self.is_added_by_all_targets())
+    }
+
+    /// `--all-targets` takes every library, binary and example. It takes a test or a bench that has
+    /// `test = false` only if that has `bench = true`.
+    fn is_added_by_all_targets(&self) -> bool {
+        match self.kind {
+            TargetKind::Test | TargetKind::Bench => self.benched,
+            _ => true,
+        }
     }
 }
 
@@ -111,10 +128,9 @@ mod tests {
     #[test]
     fn a_target_keeps_an_id_of_a_kind_that_we_do_not_know() {
         let target = Target::from_id(&"app::fuzz/x".into());
-        assert_eq!(
-            (&*target.id, target.kind, &*target.name),
-            ("app::fuzz/x", TargetKind::Test, "x")
-        );
+        assert_eq!(&*target.id, "app::fuzz/x");
+        assert_eq!(target.kind, TargetKind::Test);
+        assert_eq!(target.name, "x");
     }
 
     #[test]
