@@ -1,4 +1,8 @@
 //! nextest's filtersets: parsing the ones that users write, and writing our own.
+//!
+//! A user's filterset is parsed into a [`Filter`], whose terms we evaluate ourselves. One of ours
+//! is put together as a [`FilterExpr`], from terms such as [`tests_named`], and written by
+//! [`to_text`].
 
 mod filter;
 mod parse;

@@ -1,17 +1,24 @@
-//! nextest filtersets, parsed by nextest's own parser and judged one term at a time.
+//! Parses a filterset with nextest's own parser, and converts the result into an [`Expr`] whose
+//! terms we can evaluate, quote and rewrite one at a time.
 
+use miette::{Diagnostic, SourceSpan};
 use nextest_filtering::{ParsedExpr, ParsedLeaf, errors::ParseSingleError};
 
 use super::{Filter, Predicate, Term};
-use crate::util::expr::{Expr, MAX_DEPTH, SyntaxError};
+use crate::{
+    Span,
+    util::expr::{Expr, MAX_DEPTH, SyntaxError},
+};
 
 /// nextest overflows a Windows main thread's stack near 6,300 terms.
 const MAX_TERMS: usize = 2_000;
 
+type ConvertResult = Result<Expr<Term>, SyntaxError>;
+
 impl Filter {
     pub fn parse(text: &str) -> Result<Self, SyntaxError> {
         check_size(text)?;
-        let parsed = ParsedExpr::parse(text).map_err(|errors| describe(errors.first(), text))?;
+        let parsed = ParsedExpr::parse(text).map_err(|errors| first_error(&errors, text))?;
         Ok(Self {
             text: text.to_owned(),
             expr: convert(&parsed, text)?,
@@ -19,139 +26,194 @@ impl Filter {
     }
 }
 
-/// nextest's parser recurses, so sizes are checked before it runs.
+/// nextest's parser recurses, so a filter that could overflow the stack is refused before it runs.
 fn check_size(text: &str) -> Result<(), SyntaxError> {
-    let refuse = |message: String| Err(SyntaxError::new(message, 0..text.len()));
     if text.matches('(').count() > MAX_TERMS {
-        return refuse(format!(
+        let message = format!(
             "a filter may have at most {MAX_TERMS} terms and other parentheses; \
              list exact ids under `tests`"
-        ));
+        );
+        return Err(SyntaxError::new(message, 0..text.len()));
     }
-    // The depth inside each open parenthesis, and the run of negations that stands before the next
-    // thing.
-    let (mut open, mut negations, mut escaped) = (Vec::new(), 0, false);
-    for c in text
-        .replace("not", "!")
-        .chars()
-        .filter(|c| !c.is_whitespace())
-    {
-        let depth = open.last().unwrap_or(&0) + negations;
-        match c {
-            _ if depth > MAX_DEPTH => {
-                return refuse(format!("a filter may nest at most {MAX_DEPTH} deep"));
-            }
-            '(' if !escaped => open.push(depth + 1),
-            ')' if !escaped => _ = open.pop(),
-            _ => {}
-        }
-        negations = if c == '!' { negations + 1 } else { 0 };
-        escaped = c == '\\' && !escaped;
+    if nests_too_deep(text) {
+        let message = format!("a filter may nest at most {MAX_DEPTH} deep");
+        return Err(SyntaxError::new(message, 0..text.len()));
     }
     Ok(())
 }
 
-fn describe(error: Option<&ParseSingleError>, text: &str) -> SyntaxError {
-    use miette::Diagnostic;
-    let Some(error) = error else {
+/// Estimates the nesting of `text` without parsing it, and compares that with [`MAX_DEPTH`].
+///
+/// Each open parenthesis is one level, and so is each negation. In `not (a | !!b)`, `a` is two deep
+/// and `b` is four deep. A parenthesis after a backslash is part of a name or a regex, so it
+/// neither opens nor closes a level.
+fn nests_too_deep(text: &str) -> bool {
+    // For each parenthesis that is still open, the depth inside it.
+    let mut open_depths = Vec::new();
+    // How many negations stand directly before the current character.
+    let mut negations = 0;
+    let mut is_escaped = false;
+
+    let text = text.replace("not", "!");
+    for c in text.chars().filter(|c| !c.is_whitespace()) {
+        let depth = open_depths.last().unwrap_or(&0) + negations;
+        if depth > MAX_DEPTH {
+            return true;
+        }
+        if c == '(' && !is_escaped {
+            open_depths.push(depth + 1);
+        } else if c == ')' && !is_escaped {
+            open_depths.pop();
+        }
+        negations = if c == '!' { negations + 1 } else { 0 };
+        is_escaped = c == '\\' && !is_escaped;
+    }
+    false
+}
+
+/// The first of nextest's errors. It points at all of `text` unless nextest gives a valid span.
+fn first_error(errors: &[ParseSingleError], text: &str) -> SyntaxError {
+    let Some(nextest_error) = errors.first() else {
         return SyntaxError::new("invalid filterset", 0..text.len());
     };
-    let label = error.labels().and_then(|mut labels| labels.next());
-    let span = label
-        .as_ref()
-        .map(|label| label.offset()..label.offset() + label.len());
-    SyntaxError {
-        message: format!("invalid filterset: {error}"),
-        span: span
-            .filter(|span| text.get(span.clone()).is_some())
-            .unwrap_or(0..text.len()),
-        help: label.and_then(|label| label.label().map(str::to_owned)),
+    let mut error = SyntaxError::new(format!("invalid filterset: {nextest_error}"), 0..text.len());
+    if let Some(label) = nextest_error.labels().and_then(|mut labels| labels.next()) {
+        let span = to_span(*label.inner());
+        if text.get(span.clone()).is_some() {
+            error.span = span;
+        }
+        error.help = label.label().map(str::to_owned);
+    }
+    error
+}
+
+/// Converts nextest's tree into ours.
+///
+/// This builds the variants of [`Expr`] directly, because `Expr::and` and `Expr::or` would fold
+/// `test(a) | all()` into a constant. Every term must stay in the tree, so that the guard can check
+/// it and [`Filter::text_for_nextest`] can rewrite it.
+fn convert(parsed: &ParsedExpr, text: &str) -> ConvertResult {
+    match parsed {
+        ParsedExpr::Set(leaf) => convert_leaf(leaf, text),
+        ParsedExpr::Parens(inner) => convert(inner, text),
+        ParsedExpr::Not(_, inner) => convert_negated(inner, text),
+        ParsedExpr::Union(..) => convert_union(parsed, text),
+        ParsedExpr::Intersection(..) | ParsedExpr::Difference(..) => {
+            convert_intersection(parsed, text)
+        }
     }
 }
 
-/// Constants are kept, not folded: every term must stay in the tree to be judged and respelled.
-fn convert(parsed: &ParsedExpr, text: &str) -> Result<Expr<Term>, SyntaxError> {
-    let negated = |inner| convert(inner, text).map(|inner| Expr::Not(Box::new(inner)));
-    // Chains lean left and may be thousands long, so they are walked rather than recursed into.
-    let mut parts = Vec::new();
-    let mut rest = parsed;
-    let is_union = matches!(parsed, ParsedExpr::Union(..));
-    loop {
-        let (left, right) = match rest {
-            ParsedExpr::Union(_, left, right) if is_union => (left, convert(right, text)?),
-            ParsedExpr::Intersection(_, left, right) if !is_union => (left, convert(right, text)?),
-            ParsedExpr::Difference(_, left, right) if !is_union => (left, negated(right)?),
-            _ => break,
-        };
-        parts.push(right);
+fn convert_negated(parsed: &ParsedExpr, text: &str) -> ConvertResult {
+    Ok(Expr::Not(Box::new(convert(parsed, text)?)))
+}
+
+/// Converts a chain such as `a | b | c` into one `Or`.
+///
+/// nextest parses it as `(a | b) | c`, so its tree is as deep as the chain is long, which may be
+/// thousands of terms. We therefore loop down the left side and do not recurse into it.
+fn convert_union(chain: &ParsedExpr, text: &str) -> ConvertResult {
+    let mut operands = Vec::new();
+    let mut rest = chain;
+    while let ParsedExpr::Union(_, left, right) = rest {
+        operands.push(convert(right, text)?);
         rest = left;
     }
-    let first = match rest {
-        ParsedExpr::Set(leaf) => convert_leaf(leaf, text)?,
-        ParsedExpr::Not(_, inner) => negated(inner)?,
-        ParsedExpr::Parens(inner) => convert(inner, text)?,
-        chain => convert(chain, text)?,
-    };
-    if parts.is_empty() {
-        return Ok(first);
-    }
-    parts.push(first);
-    parts.reverse();
-    Ok(if is_union {
-        Expr::Or(parts)
-    } else {
-        Expr::And(parts)
-    })
+    operands.push(convert(rest, text)?);
+    operands.reverse();
+    Ok(Expr::Or(operands))
 }
 
-fn convert_leaf(leaf: &ParsedLeaf, text: &str) -> Result<Expr<Term>, SyntaxError> {
-    let (function, predicate, argument) = match leaf.clone() {
+/// Like [`convert_union`], for a chain such as `a & b - c`, which becomes `a and b and not c`.
+fn convert_intersection(chain: &ParsedExpr, text: &str) -> ConvertResult {
+    let mut operands = Vec::new();
+    let mut rest = chain;
+    loop {
+        match rest {
+            ParsedExpr::Intersection(_, left, right) => {
+                operands.push(convert(right, text)?);
+                rest = left;
+            }
+            ParsedExpr::Difference(_, left, right) => {
+                operands.push(convert_negated(right, text)?);
+                rest = left;
+            }
+            _ => break,
+        }
+    }
+    operands.push(convert(rest, text)?);
+    operands.reverse();
+    Ok(Expr::And(operands))
+}
+
+fn convert_leaf(leaf: &ParsedLeaf, text: &str) -> ConvertResult {
+    let (predicate, nextest_span) = match leaf.clone() {
         ParsedLeaf::All => return Ok(Expr::Const(true)),
         ParsedLeaf::None => return Ok(Expr::Const(false)),
-        ParsedLeaf::Default(call) => {
-            let span = call.offset()..call.offset() + call.len();
-            return Ok(Expr::Leaf(Term {
-                predicate: Predicate::Default,
-                span,
-            }));
-        }
         ParsedLeaf::Group(_, span) => {
             let message = "nextest does not allow `group()` in a profile's filter";
-            return Err(SyntaxError::new(
-                message,
-                span.offset()..span.offset() + span.len(),
-            ));
+            return Err(SyntaxError::new(message, to_span(span)));
         }
-        ParsedLeaf::Test(matcher, span) => ("test", Predicate::Test(matcher), span),
-        ParsedLeaf::Kind(matcher, span) => ("kind", Predicate::Kind(matcher), span),
-        ParsedLeaf::Binary(matcher, span) => ("binary", Predicate::Binary(matcher), span),
-        ParsedLeaf::BinaryId(matcher, span) => ("binary_id", Predicate::BinaryId(matcher), span),
-        ParsedLeaf::Package(matcher, span) => ("package", Predicate::Package(matcher), span),
-        ParsedLeaf::Deps(matcher, span) => ("deps", Predicate::Deps(matcher), span),
-        ParsedLeaf::Rdeps(matcher, span) => ("rdeps", Predicate::Rdeps(matcher), span),
-        ParsedLeaf::Platform(platform, span) => (
-            "platform",
-            Predicate::Platform {
-                host: platform.to_string() == "host",
-            },
-            span,
-        ),
+        ParsedLeaf::Default(span) => (Predicate::Default, span),
+        ParsedLeaf::Test(matcher, span) => (Predicate::Test(matcher), span),
+        ParsedLeaf::Kind(matcher, span) => (Predicate::Kind(matcher), span),
+        ParsedLeaf::Binary(matcher, span) => (Predicate::Binary(matcher), span),
+        ParsedLeaf::BinaryId(matcher, span) => (Predicate::BinaryId(matcher), span),
+        ParsedLeaf::Package(matcher, span) => (Predicate::Package(matcher), span),
+        ParsedLeaf::Deps(matcher, span) => (Predicate::Deps(matcher), span),
+        ParsedLeaf::Rdeps(matcher, span) => (Predicate::Rdeps(matcher), span),
+        ParsedLeaf::Platform(platform, span) => {
+            let host = platform.to_string() == "host";
+            (Predicate::Platform { host }, span)
+        }
     };
-    // nextest's span covers the argument alone.
-    let after = argument.offset() + argument.len();
-    let start = text[..argument.offset()].rfind(function).unwrap_or(0);
-    let end = text[after..]
-        .find(')')
-        .map_or(text.len(), |at| after + at + 1);
-    Ok(Expr::Leaf(Term {
-        predicate,
-        span: start..end,
-    }))
+    let span = span_of_call(&predicate, to_span(nextest_span), text);
+    Ok(Expr::Leaf(Term { predicate, span }))
+}
+
+/// The span of a whole call, such as `test(=a)`. nextest's span covers only the argument, so it is
+/// widened to the function's name on the left and to the closing parenthesis on the right.
+fn span_of_call(predicate: &Predicate, nextest_span: Span, text: &str) -> Span {
+    let function = match predicate {
+        // `default()` has no argument, and nextest's span is already the whole call.
+        Predicate::Default => return nextest_span,
+        Predicate::Test(_) => "test",
+        Predicate::Kind(_) => "kind",
+        Predicate::Binary(_) => "binary",
+        Predicate::BinaryId(_) => "binary_id",
+        Predicate::Package(_) => "package",
+        Predicate::Deps(_) => "deps",
+        Predicate::Rdeps(_) => "rdeps",
+        Predicate::Platform { .. } => "platform",
+    };
+    let start = text[..nextest_span.start].rfind(function).unwrap_or(0);
+    let end = match text[nextest_span.end..].find(')') {
+        Some(offset) => nextest_span.end + offset + 1,
+        None => text.len(),
+    };
+    start..end
+}
+
+fn to_span(span: SourceSpan) -> Span {
+    span.offset()..span.offset() + span.len()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn error_of(text: &str) -> SyntaxError {
+        Filter::parse(text).unwrap_err()
+    }
+
+    fn chain_of(terms: usize) -> String {
+        vec!["test(a)"; terms].join("|")
+    }
+
+    /// The parentheses of `all()` itself are the innermost level.
+    fn nested_to(depth: usize) -> String {
+        format!("{}all(){}", "(".repeat(depth - 1), ")".repeat(depth - 1))
+    }
 
     #[test]
     fn terms_keep_their_place_in_the_text() {
@@ -168,81 +230,58 @@ mod tests {
 
     #[test]
     fn oversized_filters_are_refused_before_parsing() {
-        let chain = |terms: usize| vec!["test(a)"; terms].join("|");
-        assert_eq!(
-            Filter::parse(&chain(MAX_TERMS))
-                .unwrap()
-                .expr
-                .leaves()
-                .len(),
-            MAX_TERMS
-        );
-        assert!(
-            Filter::parse(&format!(
-                "test(/{}/)",
-                ["cannot", "\\("].repeat(99).join("|")
-            ))
-            .is_ok()
-        );
-        for text in [
-            chain(MAX_TERMS + 1),
-            "!".repeat(100_000),
-            "(".repeat(1_000),
-            "not ".repeat(100_000),
+        let longest = Filter::parse(&chain_of(MAX_TERMS)).unwrap();
+        assert_eq!(longest.expr.leaves().len(), MAX_TERMS);
+
+        // Neither the `not` in a word nor an escaped parenthesis adds up to deep nesting.
+        let regex = ["cannot", "\\("].repeat(99).join("|");
+        assert!(Filter::parse(&format!("test(/{regex}/)")).is_ok());
+
+        for (case, text) in [
+            ("too many terms", chain_of(MAX_TERMS + 1)),
+            ("too many `!`", "!".repeat(100_000)),
+            ("too many `(`", "(".repeat(1_000)),
+            ("too many `not`", "not ".repeat(100_000)),
         ] {
-            assert!(
-                Filter::parse(&text)
-                    .unwrap_err()
-                    .message
-                    .contains("at most")
-            );
+            assert!(error_of(&text).message.contains("at most"), "{case}");
         }
     }
 
     #[test]
     fn an_error_keeps_nextests_span() {
-        assert_eq!(
-            ["test(a) && all()", "all() | group(db)"]
-                .map(|text| Filter::parse(text).unwrap_err().span),
-            [8..10, 14..16]
-        );
+        assert_eq!(error_of("test(a) && all()").span, 8..10);
+        assert_eq!(error_of("all() | group(db)").span, 14..16);
     }
 
     #[test]
     fn a_filter_may_nest_up_to_the_limit() {
-        let nested = |depth| format!("{}all(){}", "(".repeat(depth - 1), ")".repeat(depth - 1));
-        assert_eq!(
-            [MAX_DEPTH, MAX_DEPTH + 1].map(|n| Filter::parse(&nested(n)).is_ok()),
-            [true, false]
-        );
-        // An escaped parenthesis closes nothing, and a depth can be passed in one step.
-        for hidden in [
-            "(test(/\\)/)|".repeat(MAX_DEPTH + 1),
-            "(!".repeat(MAX_DEPTH),
+        assert!(Filter::parse(&nested_to(MAX_DEPTH)).is_ok());
+        assert!(Filter::parse(&nested_to(MAX_DEPTH + 1)).is_err());
+
+        for (case, text) in [
+            (
+                "an escaped `)` closes nothing",
+                "(test(/\\)/)|".repeat(MAX_DEPTH + 1),
+            ),
+            ("negations and parentheses add up", "(!".repeat(MAX_DEPTH)),
         ] {
-            assert!(
-                Filter::parse(&hidden)
-                    .unwrap_err()
-                    .message
-                    .contains("nest at most")
-            );
+            assert!(error_of(&text).message.contains("nest at most"), "{case}");
         }
     }
 
     #[test]
     fn operators_keep_their_meaning_in_a_mixed_chain() {
-        let verdict = |text| {
-            Filter::parse(text)
-                .unwrap()
-                .expr
-                .evaluate_partially(&|_| None)
-                .unwrap()
-        };
-        let texts = [
-            "none() & all() | none()",
-            "all() - all() | none()",
-            "(all() | none()) & all()",
-        ];
-        assert_eq!(texts.map(verdict), [false, false, true]);
+        for (text, expected) in [
+            ("none() & all() | none()", false),
+            ("all() - all() | none()", false),
+            ("(all() | none()) & all()", true),
+        ] {
+            let filter = Filter::parse(text).unwrap();
+            assert_eq!(
+                filter.expr.evaluate_partially(&|_| None),
+                Some(expected),
+                "{text}"
+            );
+        }
     }
 }
