@@ -1,4 +1,19 @@
 //! What the guard and the audit report.
+//!
+//! A [`Finding`] is one problem, with a message and a fix. Its [`Code`] says what kind of problem
+//! it is, and its [`Level`] whether it fails the command. The `codes!` table below lists every code
+//! with its default level. Users change a level in `[guard]`, or with `-A`, `-W` and `-D`.
+//!
+//! # Adding a code
+//!
+//! 1. Add a row to the `codes!` table. Findings are reported in the order of the rows. The name
+//!    then works in `[guard]` and on the command line.
+//! 2. Write the rule under [`crate::check`], and have it return a [`Finding::new`] with that code.
+//! 3. Describe the code in the table of findings in `docs/commands.md`.
+//! 4. Regenerate the schema, which lists the codes:
+//!    `cargo run -p cargo-tiers -- schema > docs/tiers.schema.json`.
+//! 5. Make the finding appear in `findings.snap` or `audit.snap`, under
+//!    `crates/cargo-tiers/tests/snapshots`. The test `every_finding_is_in_a_snapshot` checks that.
 
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
@@ -6,8 +21,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Span, id::TestId, util::text::did_you_mean};
 
+/// Defines [`Code`] from a table, so that everything about one code stands in one row.
 macro_rules! codes {
-    ($($variant:ident $name:literal,)*) => {
+    ($($variant:ident $name:literal $default_level:ident,)*) => {
         /// A kind of finding, which is also the name of its lint.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
         #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -18,9 +34,17 @@ macro_rules! codes {
         impl Code {
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
+            /// The name that users see and write, such as `new-test`.
             pub fn as_str(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
+                }
+            }
+
+            /// The level of this code's findings, unless the user sets another.
+            pub fn default_level(self) -> Level {
+                match self {
+                    $(Self::$variant => Level::$default_level,)*
                 }
             }
         }
@@ -28,26 +52,27 @@ macro_rules! codes {
 }
 
 codes! {
-    NewTest "new-test",
-    MissingTest "missing-test",
-    MovedTest "moved-test",
-    StaleRender "stale-render",
-    DeadSelector "dead-selector",
-    UndeclaredMark "undeclared-mark",
-    EmptyTier "empty-tier",
-    UntieredTest "untiered-test",
-    UnrunIgnored "unrun-ignored",
-    TooManyTests "too-many-tests",
-    Unmeasured "unmeasured",
-    StaleMeasurement "stale-measurement",
-    OverBudget "over-budget",
-    UnmarkedSlow "unmarked-slow",
-    ExpiredEntry "expired-entry",
-    UnmarkedEffect "unmarked-effect",
-    ForbiddenEffect "forbidden-effect",
-    Unobserved "unobserved",
-    CiDrift "ci-drift",
-    NoHeadroom "no-headroom",
+    // Variant        Name                 Default level
+    NewTest           "new-test"           Deny,
+    MissingTest       "missing-test"       Deny,
+    MovedTest         "moved-test"         Deny,
+    StaleRender       "stale-render"       Deny,
+    DeadSelector      "dead-selector"      Deny,
+    UndeclaredMark    "undeclared-mark"    Deny,
+    EmptyTier         "empty-tier"         Deny,
+    UntieredTest      "untiered-test"      Deny,
+    UnrunIgnored      "unrun-ignored"      Warn,
+    TooManyTests      "too-many-tests"     Deny,
+    Unmeasured        "unmeasured"         Deny,
+    StaleMeasurement  "stale-measurement"  Deny,
+    OverBudget        "over-budget"        Deny,
+    UnmarkedSlow      "unmarked-slow"      Deny,
+    ExpiredEntry      "expired-entry"      Deny,
+    UnmarkedEffect    "unmarked-effect"    Deny,
+    ForbiddenEffect   "forbidden-effect"   Deny,
+    Unobserved        "unobserved"         Deny,
+    CiDrift           "ci-drift"           Deny,
+    NoHeadroom        "no-headroom"        Deny,
 }
 
 impl fmt::Display for Code {
@@ -60,12 +85,11 @@ impl FromStr for Code {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let help = || did_you_mean(text, Self::ALL.iter().map(|code| code.as_str()));
-        Self::ALL
-            .iter()
-            .copied()
-            .find(|code| code.as_str() == text)
-            .ok_or_else(|| format!("no such finding; {}", help()))
+        if let Some(code) = Self::ALL.iter().find(|code| code.as_str() == text) {
+            return Ok(*code);
+        }
+        let help = did_you_mean(text, Self::ALL.iter().map(|code| code.as_str()));
+        Err(format!("no such finding; {help}"))
     }
 }
 
@@ -79,6 +103,7 @@ pub enum Level {
     Deny,
 }
 
+/// What a finding points at.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Place {
     /// A span of tiers.toml.
@@ -89,30 +114,30 @@ pub enum Place {
     File(String),
 }
 
+/// One problem that a check has found.
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub code: Code,
+    /// The code's default level, until [`apply_levels`] has applied the user's.
     pub level: Level,
     pub message: String,
+    /// The tests that the finding is about.
     pub tests: Vec<TestId>,
-    /// Lines of evidence. A reader sees these in place of the bare test ids.
+    /// Lines of evidence. If there are any, a reader sees them in place of the ids in `tests`.
     pub details: Vec<String>,
+    /// What the user should do about it.
     pub fix: String,
     pub place: Option<Place>,
-    /// A forecast or a doubt rather than a fact, so it never fails a build.
+    /// True for a forecast or a doubt rather than a fact. Such a finding is at most a warning,
+    /// whatever level its code has, so it never fails a build.
     pub advisory: bool,
 }
 
 impl Finding {
     pub fn new(code: Code, message: impl Into<String>, fix: impl Into<String>) -> Self {
-        let level = if code == Code::UnrunIgnored {
-            Level::Warn
-        } else {
-            Level::Deny
-        };
         Self {
             code,
-            level,
+            level: code.default_level(),
             message: message.into(),
             tests: Vec::new(),
             details: Vec::new(),
@@ -122,6 +147,7 @@ impl Finding {
         }
     }
 
+    /// Points at a span of tiers.toml.
     pub fn at(self, span: &Span) -> Self {
         Self {
             place: Some(Place::Definitions(span.clone())),
@@ -137,6 +163,7 @@ impl Finding {
         }
     }
 
+    /// Points at tiers.toml as a whole.
     pub fn in_definitions_file(self) -> Self {
         Self {
             place: Some(Place::DefinitionsFile),
@@ -144,6 +171,7 @@ impl Finding {
         }
     }
 
+    /// Points at a file, whose `path` is relative to the workspace root.
     pub fn in_file(self, path: &str) -> Self {
         Self {
             place: Some(Place::File(path.to_owned())),
@@ -159,12 +187,14 @@ impl Finding {
         Self { details, ..self }
     }
 
-    /// Names tests, each with a line of evidence.
+    /// Sets both `tests` and `details`, from tests that each come with a line of evidence.
     pub fn with_evidence(self, evidence: impl IntoIterator<Item = (TestId, String)>) -> Self {
-        let (tests, details) = evidence
-            .into_iter()
-            .map(|(id, line)| (id.clone(), format!("{id}: {line}")))
-            .unzip();
+        let mut tests = Vec::new();
+        let mut details = Vec::new();
+        for (id, line) in evidence {
+            details.push(format!("{id}: {line}"));
+            tests.push(id);
+        }
         Self {
             tests,
             details,
@@ -172,6 +202,7 @@ impl Finding {
         }
     }
 
+    /// Makes this a finding that is at most a warning.
     pub fn advisory(self) -> Self {
         Self {
             advisory: true,
@@ -180,19 +211,16 @@ impl Finding {
     }
 }
 
-/// Applies lint levels, drops what is allowed, and orders the rest by code.
+/// Gives each finding the level that the user has set for its code, drops those that are allowed,
+/// and sorts the rest by code.
 pub fn apply_levels(mut findings: Vec<Finding>, levels: &BTreeMap<Code, Level>) -> Vec<Finding> {
     for finding in &mut findings {
-        let ceiling = if finding.advisory {
-            Level::Warn
-        } else {
-            Level::Deny
-        };
-        finding.level = levels
-            .get(&finding.code)
-            .copied()
-            .unwrap_or(finding.level)
-            .min(ceiling);
+        if let Some(level) = levels.get(&finding.code) {
+            finding.level = *level;
+        }
+        if finding.advisory && finding.level == Level::Deny {
+            finding.level = Level::Warn;
+        }
     }
     findings.retain(|finding| finding.level != Level::Allow);
     findings.sort_by_key(|finding| finding.code);
@@ -203,13 +231,15 @@ pub fn apply_levels(mut findings: Vec<Finding>, levels: &BTreeMap<Code, Level>) 
 mod tests {
     use super::*;
 
+    fn finding(code: Code) -> Finding {
+        Finding::new(code, "", "")
+    }
+
     #[test]
     fn every_code_is_a_lint_name() {
-        assert!(
-            Code::ALL
-                .iter()
-                .all(|code| code.to_string().parse() == Ok(*code))
-        );
+        for code in Code::ALL {
+            assert_eq!(code.to_string().parse(), Ok(*code));
+        }
         assert_eq!(
             "new-tests".parse::<Code>().unwrap_err(),
             "no such finding; did you mean `new-test`?"
@@ -218,25 +248,24 @@ mod tests {
 
     #[test]
     fn levels_apply_but_a_forecast_is_never_denied() {
-        let finding = |code| Finding::new(code, "", "");
         let findings = vec![
             finding(Code::OverBudget).advisory(),
             finding(Code::UnrunIgnored),
             finding(Code::MovedTest),
             finding(Code::NewTest),
         ];
-        let settled = apply_levels(
-            findings,
-            &[
-                (Code::OverBudget, Level::Deny),
-                (Code::UnrunIgnored, Level::Deny),
-                (Code::MovedTest, Level::Allow),
-            ]
-            .into(),
-        );
-        let levels = Vec::from_iter(settled.iter().map(|finding| (finding.code, finding.level)));
+        let levels = BTreeMap::from([
+            (Code::OverBudget, Level::Deny),
+            (Code::UnrunIgnored, Level::Deny),
+            (Code::MovedTest, Level::Allow),
+        ]);
+
+        let reported: Vec<_> = apply_levels(findings, &levels)
+            .iter()
+            .map(|finding| (finding.code, finding.level))
+            .collect();
         assert_eq!(
-            levels,
+            reported,
             [
                 (Code::NewTest, Level::Deny),
                 (Code::UnrunIgnored, Level::Deny),
@@ -247,13 +276,10 @@ mod tests {
 
     #[test]
     fn a_finding_is_placed_in_the_definitions_or_in_a_file() {
-        let finding = || Finding::new(Code::NewTest, "", "");
-        assert_eq!(
-            [finding().at(&(1..2)).place, finding().in_file("a").place],
-            [
-                Some(Place::Definitions(1..2)),
-                Some(Place::File("a".into()))
-            ]
-        );
+        let in_definitions = finding(Code::NewTest).at(&(1..2));
+        assert_eq!(in_definitions.place, Some(Place::Definitions(1..2)));
+
+        let in_file = finding(Code::NewTest).in_file("a");
+        assert_eq!(in_file.place, Some(Place::File("a".into())));
     }
 }
