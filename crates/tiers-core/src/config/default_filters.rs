@@ -1,18 +1,23 @@
-//! The default filters in the user's own nextest config. They are read where they stand, each time.
+//! The `default-filter` settings in the user's own nextest config.
+//!
+//! They are never copied into tiers.toml, but read from that config on every run. The general one
+//! matters only to a marker that uses `default()`. One for a platform says what can run there at
+//! all, so it narrows every tier on that platform.
 
 use super::nextest::PlatformSpec;
 use crate::{filterset::Filter, id::Platform};
 
 #[derive(Clone, Debug, Default)]
 pub struct DefaultFilters {
-    /// That of `profile.default`. It is read only if a marker uses `default()`.
+    /// The filter of `profile.default`. It is read only if a marker uses `default()`.
     pub general: Option<Filter>,
-    /// Those of the overrides, in the order in which nextest tries them.
+    /// The filters in the overrides of `profile.default`, in the order in which nextest tries them.
     pub by_platform: Vec<PlatformFilter>,
-    /// Those of the `ci-profile`'s overrides, which hold in the CI twins alone.
+    /// The filters in the overrides of the `ci-profile`. They apply only in CI variants.
     pub of_ci_profile: Vec<PlatformFilter>,
 }
 
+/// An override that sets `default-filter` for some platforms.
 #[derive(Clone, Debug)]
 pub struct PlatformFilter {
     /// The override's `platform`, as it is written.
@@ -21,8 +26,10 @@ pub struct PlatformFilter {
 }
 
 impl DefaultFilters {
+    /// The filters as they apply in a CI variant, where those of the `ci-profile` are tried first.
     pub fn for_ci_variants(&self) -> Self {
-        let by_platform = [&self.of_ci_profile[..], &self.by_platform].concat();
+        let mut by_platform = self.of_ci_profile.clone();
+        by_platform.extend_from_slice(&self.by_platform);
         Self {
             general: self.general.clone(),
             by_platform,
@@ -30,7 +37,7 @@ impl DefaultFilters {
         }
     }
 
-    /// The filter that says what can run on `platform`. It narrows every tier there.
+    /// The filter of the first override that matches `platform`, if one does.
     pub fn platform_filter_on(&self, platform: &Platform) -> Option<&Filter> {
         let rule = self
             .by_platform
@@ -39,7 +46,7 @@ impl DefaultFilters {
         Some(&rule.filter)
     }
 
-    /// What `default()` stands for on `platform`; `None` for all tests.
+    /// The filter that `default()` stands for on `platform`. `None` means all tests.
     pub fn default_on(&self, platform: &Platform) -> Option<&Filter> {
         self.platform_filter_on(platform).or(self.general.as_ref())
     }

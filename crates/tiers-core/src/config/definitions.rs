@@ -1,4 +1,6 @@
-//! Markers and tiers, after tiers.toml has been read and checked. Spans point into that file.
+//! The contents of tiers.toml, after the file has been read and checked.
+//!
+//! Spans point into that file. `docs/definitions.md` describes each key for users.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -18,27 +20,36 @@ use crate::{
     workspace::Build,
 };
 
+/// Everything that tiers.toml defines, and the default filters from the user's nextest config.
 #[derive(Clone, Debug, Default)]
 pub struct Definitions {
     pub settings: Settings,
+    /// The `[build]` table, whose keys a tier may replace.
     pub build: Build,
+    /// The `[guard]` table: the codes for which the user has set a level.
     pub levels: BTreeMap<Code, Level>,
-    /// In file order, which decides whose nextest setting wins.
+    /// In the order of the file. If two markers set the same nextest key for a test, the first
+    /// wins.
     pub markers: Vec<Marker>,
     pub tiers: Vec<Tier>,
     pub default_filters: DefaultFilters,
 }
 
+/// The `[settings]` table. Its paths are relative to the workspace root.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
+    /// A measurement that is older than this is stale.
     pub max_age: Duration,
-    /// The ledger's folder. This and the other paths are relative to the workspace root.
+    /// The ledger's folder.
     pub ledger: String,
+    /// The file that gets the generated recipes.
     pub justfile: Option<String>,
+    /// The Markdown file that gets the table of tiers.
     pub docs: Option<String>,
     pub ci_profile: Option<CiProfile>,
+    /// True if that table shows today's number of tests, and not the number that was measured.
     pub live_counts: bool,
-    /// Files that the user declares no test reads.
+    /// Files that no test reads, according to the user.
     pub docs_only: Vec<Glob>,
     /// Test binaries whose harness nextest cannot list. No listing or profile may touch them.
     pub unlisted: Vec<BinaryId>,
@@ -51,21 +62,31 @@ pub struct CiProfile {
     pub span: Span,
 }
 
+/// A `[markers.NAME]` table. A test gets the marker from `filter`, from one of the `entries`, or
+/// from a `#[mark]` in its source.
 #[derive(Clone, Debug)]
 pub struct Marker {
     pub name: MarkerName,
     pub span: Span,
     pub description: String,
     pub filter: Option<MarkerFilter>,
+    /// The items of `tests` and `modules`.
     pub entries: Vec<Entry>,
+    /// A test that is measured above this time must have the marker.
     pub over: Option<Duration>,
+    /// True if a test with this marker is allowed to be in no tier.
     pub excuses: bool,
+    /// A test that the audit sees doing one of these must have a marker that lists it.
     pub effects: Vec<EffectPattern>,
+    /// A test with this marker must not do any of these.
     pub forbids: Vec<EffectPattern>,
+    /// False if the audit must run the tests with this marker without its observer.
     pub observe: bool,
+    /// nextest settings for each test with this marker.
     pub nextest: NextestSettings,
 }
 
+/// A marker's `filter`, and where it stands in tiers.toml.
 #[derive(Clone, Debug)]
 pub struct MarkerFilter {
     pub filter: Filter,
@@ -75,16 +96,21 @@ pub struct MarkerFilter {
 /// Where a string value stands in its file.
 #[derive(Clone, Debug, Default)]
 pub struct StringLocation {
+    /// The span of the value, with its quotes.
     pub whole: Span,
-    /// The offset of the text, unless escapes make it differ from what is written.
+    /// The offset in the file at which the string's contents start. It is `None` if they are
+    /// written with escapes, because offsets in the string then differ from those in the file.
     pub text_at: Option<usize>,
 }
 
 impl StringLocation {
-    /// The place in the file of `inner`, a span of the text.
+    /// Turns `inner`, a span of the string, into a span of the file. If escapes prevent that, the
+    /// result is the span of the whole value.
     pub fn of(&self, inner: &Span) -> Span {
-        self.text_at
-            .map_or(self.whole.clone(), |at| at + inner.start..at + inner.end)
+        match self.text_at {
+            Some(offset) => offset + inner.start..offset + inner.end,
+            None => self.whole.clone(),
+        }
     }
 }
 
@@ -93,12 +119,14 @@ impl StringLocation {
 pub struct Entry {
     pub scope: Scope,
     pub reason: Option<String>,
+    /// After this day the guard reports the entry as expired.
     pub until: Option<NaiveDate>,
     pub span: Span,
 }
 
 impl Settings {
-    /// just takes its file's name in any case, so the one on disk may be spelled differently.
+    /// True if `path` is the configured justfile. Case is ignored, because just accepts its file's
+    /// name in any case, so the name on disk may differ from the configured one.
     pub fn is_justfile(&self, path: &str) -> bool {
         self.justfile
             .as_ref()
@@ -107,10 +135,11 @@ impl Settings {
 }
 
 impl Marker {
+    /// True if the marker's filter has a `default()` term.
     pub fn uses_default(&self) -> bool {
         self.filter
             .as_ref()
-            .is_some_and(|placed| placed.filter.uses_default())
+            .is_some_and(|located| located.filter.uses_default())
     }
 }
 
@@ -119,7 +148,8 @@ impl Definitions {
         self.tiers.iter().find(|tier| *tier.name == *name)
     }
 
-    /// The tier of the edit loop: `fast`, or else the first. There is always one.
+    /// The tier of the edit loop: `fast`, or else the first. Checked definitions have at least one
+    /// tier.
     pub fn edit_loop_tier(&self) -> &Tier {
         self.tier("fast").unwrap_or(&self.tiers[0])
     }
@@ -132,26 +162,33 @@ impl Definitions {
         self.markers.iter().map(|marker| &*marker.name).collect()
     }
 
-    /// The operands of a `select` that leaves out every excused test.
+    /// `not MARKER` for each marker that has `excuses`. Joined with `and`, these make a `select`
+    /// that leaves out every excused test.
     pub fn unexcused(&self) -> impl Iterator<Item = String> {
-        let excusing = self.markers.iter().filter(|marker| marker.excuses);
-        excusing.map(|marker| format!("not {}", marker.name))
-    }
-
-    /// Each distinct build once, the default first. It is listed even if no tier uses it,
-    /// or a package that every tier excludes would leave the books unseen.
-    pub fn builds(&self) -> Vec<(BuildName, &Build)> {
-        let own = self
-            .tiers
+        self.markers
             .iter()
-            .filter(|tier| *tier.build_name == *tier.name);
-        let own = own.map(|tier| (tier.build_name.clone(), &tier.build));
-        std::iter::once((BuildName::default_build(), &self.build))
-            .chain(own)
-            .collect()
+            .filter(|marker| marker.excuses)
+            .map(|marker| format!("not {}", marker.name))
     }
 
-    /// A tier that stands for a marker expression typed on the command line.
+    /// Each distinct build once, with the default build first.
+    ///
+    /// The default build is included even if no tier uses it. Otherwise a package that every tier
+    /// excludes would drop out of the ledger, and nobody would notice.
+    pub fn builds(&self) -> Vec<(BuildName, &Build)> {
+        let mut builds = vec![(BuildName::default_build(), &self.build)];
+        for tier in &self.tiers {
+            // A build is named after the first tier that uses it.
+            let is_first_use = *tier.build_name == *tier.name;
+            if is_first_use {
+                builds.push((tier.build_name.clone(), &tier.build));
+            }
+        }
+        builds
+    }
+
+    /// Makes a tier for a marker expression that was typed on the command line. It has the default
+    /// build and no settings.
     pub fn tier_for(&self, name: &str, select: Select) -> Tier {
         Tier {
             name: name.into(),
@@ -172,7 +209,8 @@ impl Definitions {
         }
     }
 
-    /// These definitions as they hold in the CI twins, which may have default filters of their own.
+    /// These definitions as they apply in the CI variants, which may have default filters of their
+    /// own.
     pub fn for_ci_variants(&self) -> Self {
         Self {
             default_filters: self.default_filters.for_ci_variants(),
@@ -196,11 +234,12 @@ impl Definitions {
         }
     }
 
+    /// True if some marker's filter has a `deps()` or `rdeps()` term.
     pub fn needs_dependency_graph(&self) -> bool {
         self.markers
             .iter()
             .filter_map(|marker| marker.filter.as_ref())
-            .any(|placed| placed.filter.needs_dependency_graph())
+            .any(|located| located.filter.needs_dependency_graph())
     }
 }
 
@@ -211,40 +250,38 @@ mod tests {
 
     #[test]
     fn only_a_dependency_filter_asks_for_the_graph() {
-        let needs = |filter| {
-            fixture::definitions(&[("a", ""), ("b", filter)], &[]).needs_dependency_graph()
-        };
-        assert_eq!(["package(x)", "rdeps(x)"].map(needs), [false, true]);
-        assert_eq!(
-            fixture::definitions(&[("b", ""), ("a", "")], &[]).marker_names(),
-            ["b", "a"]
-        );
+        for (filter, expected) in [("package(x)", false), ("rdeps(x)", true)] {
+            let definitions = fixture::definitions(&[("a", ""), ("b", filter)], &[]);
+            assert_eq!(definitions.needs_dependency_graph(), expected, "{filter}");
+        }
+
+        let unsorted = fixture::definitions(&[("b", ""), ("a", "")], &[]);
+        assert_eq!(unsorted.marker_names(), ["b", "a"]);
     }
 
     #[test]
     fn a_span_of_a_string_is_moved_into_its_file_unless_escapes_hide_it() {
-        let places = [Some(11), None].map(|text_at| StringLocation {
+        let plain = StringLocation {
             whole: 10..30,
-            text_at,
-        });
-        assert_eq!(places.map(|place| place.of(&(3..5))), [14..16, 10..30]);
+            text_at: Some(11),
+        };
+        assert_eq!(plain.of(&(3..5)), 14..16);
+
+        let with_escapes = StringLocation {
+            whole: 10..30,
+            text_at: None,
+        };
+        assert_eq!(with_escapes.of(&(3..5)), 10..30);
     }
 
     #[test]
     fn the_loop_tier_is_fast_or_the_first_and_excused_markers_are_known() {
-        let of = |tiers| {
-            fixture::definitions(&[], tiers)
-                .edit_loop_tier()
-                .name
-                .to_string()
-        };
-        assert_eq!(
-            [
-                of(&[("a", "all"), ("fast", "all")]),
-                of(&[("b", "all"), ("a", "all")])
-            ],
-            ["fast", "b"]
-        );
+        let with_fast = fixture::definitions(&[], &[("a", "all"), ("fast", "all")]);
+        assert_eq!(&*with_fast.edit_loop_tier().name, "fast");
+
+        let without_fast = fixture::definitions(&[], &[("b", "all"), ("a", "all")]);
+        assert_eq!(&*without_fast.edit_loop_tier().name, "b");
+
         let mut definitions = fixture::definitions(&[("slow", ""), ("parked", "")], &[]);
         definitions.markers[1].excuses = true;
         assert_eq!(Vec::from_iter(definitions.unexcused()), ["not parked"]);

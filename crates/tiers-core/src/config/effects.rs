@@ -1,4 +1,5 @@
-//! What a test can be seen to do, and the patterns by which markers speak of it.
+//! What the audit can see a test do, and the patterns for that in a marker's `effects` and
+//! `forbids`.
 
 use std::{fmt, str::FromStr};
 
@@ -6,7 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::util::{glob::Glob, text::did_you_mean};
 
-/// Paths inside the workspace are relative to its root; others are absolute.
+/// The kinds of effect that a pattern can name.
+const PATTERN_KINDS: [&str; 5] = ["network", "loopback", "spawn", "open", "write"];
+
+/// Something that a test did, with the address, program or path that it did it to. Paths inside the
+/// workspace are relative to its root, and others are absolute.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
@@ -16,13 +21,16 @@ pub enum Effect {
     Spawn(String),
     Open(String),
     Write(String),
-    /// No marker can claim this, but two tests that write the same path race.
+    /// A write outside the workspace. No pattern can name this, but it is shown because two tests
+    /// that write the same path race.
     WriteOutside(String),
-    /// No marker can claim this either, but the other end may do anything.
+    /// The use of a Unix socket. No pattern can name this, but it is shown because the process at
+    /// the other end may do anything.
     LocalSocket(String),
 }
 
 impl Effect {
+    /// The name of the kind of effect, and the address, program or path.
     pub fn parts(&self) -> (&'static str, &str) {
         match self {
             Self::Network(address) => ("network", address),
@@ -38,12 +46,13 @@ impl Effect {
 
 impl fmt::Display for Effect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (kind, evidence) = self.parts();
-        write!(f, "{kind} {evidence}")
+        let (kind, subject) = self.parts();
+        write!(f, "{kind} {subject}")
     }
 }
 
-/// An item of a marker's `effects` or `forbids`.
+/// An item of a marker's `effects` or `forbids`, written as `KIND` or `KIND:GLOB`. `open` must have
+/// a glob, `spawn` may have one, and the other kinds take none.
 #[derive(Clone, Debug)]
 pub struct EffectPattern {
     kind: &'static str,
@@ -54,14 +63,15 @@ impl FromStr for EffectPattern {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        const KINDS: [&str; 5] = ["network", "loopback", "spawn", "open", "write"];
-        let (name, glob) = text
-            .split_once(':')
-            .map_or((text, None), |(name, glob)| (name, Some(glob)));
-        let kind = KINDS
-            .into_iter()
-            .find(|kind| *kind == name)
-            .ok_or_else(|| format!("unknown effect `{name}`; {}", did_you_mean(name, KINDS)))?;
+        let (name, glob) = match text.split_once(':') {
+            Some((name, glob)) => (name, Some(glob)),
+            None => (text, None),
+        };
+        let Some(kind) = PATTERN_KINDS.into_iter().find(|kind| *kind == name) else {
+            let help = did_you_mean(name, PATTERN_KINDS);
+            return Err(format!("unknown effect `{name}`; {help}"));
+        };
+
         match (kind, glob) {
             ("open", None) => Err("`open` needs a glob, as in `open:*.safetensors`".to_owned()),
             (_, None) => Ok(Self { kind, glob: None }),
@@ -75,20 +85,26 @@ impl FromStr for EffectPattern {
 }
 
 impl EffectPattern {
+    /// True for an `open:GLOB` pattern. Watching reads is costly, so the audit does it only if
+    /// there is such a pattern.
     pub fn watches_opens(&self) -> bool {
         self.kind == "open"
     }
 
-    /// A glob may match the whole path, or its last components.
+    /// True if `effect` is of this pattern's kind and the glob, if there is one, matches its path.
+    ///
+    /// The glob may match the whole path or its last components. `spawn:cargo` matches
+    /// `/opt/bin/cargo`, but neither `/opt/bin/not-cargo` nor `/cargo/bin/rustc`.
     pub fn matches(&self, effect: &Effect) -> bool {
         let (kind, path) = effect.parts();
-        let mut tails =
-            std::iter::once(path).chain(path.match_indices('/').map(|(at, _)| &path[at + 1..]));
-        kind == self.kind
-            && self
-                .glob
-                .as_ref()
-                .is_none_or(|glob| tails.any(|tail| glob.matches(tail)))
+        if kind != self.kind {
+            return false;
+        }
+        let Some(glob) = &self.glob else {
+            return true;
+        };
+        let mut tails = path.match_indices('/').map(|(slash, _)| &path[slash + 1..]);
+        glob.matches(path) || tails.any(|tail| glob.matches(tail))
     }
 }
 
@@ -96,37 +112,41 @@ impl EffectPattern {
 mod tests {
     use super::*;
 
+    fn pattern(text: &str) -> EffectPattern {
+        text.parse().unwrap()
+    }
+
     #[test]
     fn a_glob_matches_whole_components_from_the_end() {
-        let matches = |pattern: &str, path: &str| {
-            pattern
-                .parse::<EffectPattern>()
-                .unwrap()
-                .matches(&Effect::Spawn(path.into()))
-        };
-        assert_eq!(
-            ["open:*", "spawn:*"]
-                .map(|pattern| pattern.parse::<EffectPattern>().unwrap().watches_opens()),
-            [true, false]
-        );
-        assert!(
-            matches("spawn", "/bin/sh")
-                && matches("spawn:cargo", "/opt/bin/cargo")
-                && matches("spawn:debug/*", "target/debug/app")
-        );
-        assert!(
-            !matches("spawn:cargo", "/opt/bin/not-cargo")
-                && !matches("spawn:cargo", "/cargo/bin/rustc")
-                && !matches("open:sh", "/bin/sh")
-        );
+        assert!(pattern("open:*").watches_opens());
+        assert!(!pattern("spawn:*").watches_opens());
+
+        for (text, program, expected) in [
+            ("spawn", "/bin/sh", true),
+            ("spawn:cargo", "/opt/bin/cargo", true),
+            ("spawn:debug/*", "target/debug/app", true),
+            ("spawn:cargo", "/opt/bin/not-cargo", false),
+            ("spawn:cargo", "/cargo/bin/rustc", false),
+            ("open:sh", "/bin/sh", false),
+        ] {
+            let effect = Effect::Spawn(program.into());
+            assert_eq!(
+                pattern(text).matches(&effect),
+                expected,
+                "`{text}` on {effect}"
+            );
+        }
     }
 
     #[test]
     fn only_open_needs_a_glob_and_only_spawn_may_have_one_too() {
-        let is_valid = |text: &str| text.parse::<EffectPattern>().is_ok();
-        assert_eq!(
-            ["open", "write:a", "write", "spawn:a"].map(is_valid),
-            [false, false, true, true]
-        );
+        for (text, is_valid) in [
+            ("open", false),
+            ("write:a", false),
+            ("write", true),
+            ("spawn:a", true),
+        ] {
+            assert_eq!(text.parse::<EffectPattern>().is_ok(), is_valid, "{text}");
+        }
     }
 }

@@ -1,6 +1,16 @@
-//! A tier's `select`: `and`, `or`, `not` and parentheses over marker names and `all`.
+//! Parses and evaluates a tier's `select`, such as `not slow and (db or http)`.
+//!
+//! `not` binds tightest and `or` loosest. The parser has one method for each rule of this grammar:
+//!
+//! ```text
+//! or      = and { "or" and }
+//! and     = operand { "and" operand }
+//! operand = "all" | "not" operand | "(" or ")" | MARKER
+//! ```
 
 use std::{fmt, iter::Peekable};
+
+use itertools::Itertools;
 
 use crate::{
     Span,
@@ -13,12 +23,12 @@ use crate::{
 
 /// Words that can never name a marker.
 pub const KEYWORDS: [&str; 4] = ["all", "and", "not", "or"];
-/// Room for `and not` before every marker that there may be.
+/// This leaves room for `and not MARKER` for each of the 500 markers that tiers.toml may define.
 const MAX_TOKENS: usize = 2_000;
 
+/// A parsed `select`. It is displayed as it was written, with white space collapsed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Select {
-    /// As written, with white space collapsed.
     text: String,
     pub expr: Expr<MarkerName>,
 }
@@ -29,45 +39,49 @@ impl Select {
         Self::parse_with(text, Some(markers))
     }
 
-    /// Parses an expression from the ledger, whose markers may be gone by now.
+    /// Parses an expression from the ledger. It may name any marker, since its markers may no
+    /// longer be defined.
     pub fn parse_recorded(text: &str) -> Result<Self, SyntaxError> {
         Self::parse_with(text, None)
     }
 
-    fn parse_with(text: &str, markers: Option<&[&str]>) -> Result<Self, SyntaxError> {
-        let tokens = tokens(text);
-        if let Some((_, span)) = tokens.get(MAX_TOKENS) {
+    fn parse_with(text: &str, known_markers: Option<&[&str]>) -> Result<Self, SyntaxError> {
+        let tokens = tokenize(text);
+        if let Some(one_too_many) = tokens.get(MAX_TOKENS) {
             let message =
                 format!("a selection may have at most {MAX_TOKENS} words and parentheses");
-            return Err(SyntaxError::new(message, span.clone()));
+            return Err(one_too_many.error(message));
         }
+
         let mut parser = Parser {
             tokens: tokens.into_iter().peekable(),
-            markers,
-            end: text.len(),
+            known_markers,
+            end_of_text: text.len()..text.len(),
         };
-        let expr = parser.or(0)?;
-        if let Some((word, span)) = parser.tokens.next() {
-            return Err(SyntaxError::new(
-                format!("expected `and` or `or`, found `{word}`"),
-                span,
-            ));
+        let expr = parser.parse_or(0)?;
+        if let Some(leftover) = parser.tokens.next() {
+            return Err(leftover.unexpected("`and` or `or`"));
         }
         Ok(Self {
-            text: text.split_whitespace().collect::<Vec<_>>().join(" "),
+            text: text.split_whitespace().join(" "),
             expr,
         })
     }
 
-    pub fn matches(&self, carries: impl Fn(&MarkerName) -> bool) -> bool {
-        self.expr.evaluate_partially(&|name| Some(carries(name))) == Some(true)
+    /// True if a test is selected. `has_marker` says which markers the test has.
+    pub fn matches(&self, has_marker: impl Fn(&MarkerName) -> bool) -> bool {
+        self.expr.evaluate_partially(&|name| Some(has_marker(name))) == Some(true)
     }
 
-    /// Whether carrying `marker` is enough to keep a test out.
+    /// True if having `marker` is enough to keep a test out, whatever other markers it has.
+    ///
+    /// `not (slow or db)` excludes `slow`. `not slow or db` does not, because it selects a test
+    /// that has both.
     pub fn excludes(&self, marker: &str) -> bool {
-        self.expr
-            .evaluate_partially(&|name| (**name == *marker).then_some(true))
-            == Some(false)
+        let is_selected = self.expr.evaluate_partially(&|name| {
+            if **name == *marker { Some(true) } else { None }
+        });
+        is_selected == Some(false)
     }
 }
 
@@ -77,117 +91,153 @@ impl fmt::Display for Select {
     }
 }
 
+/// True if `c` can be part of a word in a `select`.
 pub fn is_name_char(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || c == '-'
 }
 
-fn tokens(text: &str) -> Vec<(&str, Span)> {
-    let mut spans: Vec<Span> = Vec::new();
-    let mut in_word = false;
-    for (at, c) in text.char_indices() {
-        match spans.last_mut() {
-            Some(word) if in_word && is_name_char(c) => word.end += c.len_utf8(),
-            _ if c.is_whitespace() => {}
-            _ => spans.push(at..at + c.len_utf8()),
-        }
-        in_word = is_name_char(c);
+/// A word, or any other single character that is not white space.
+struct Token<'a> {
+    text: &'a str,
+    span: Span,
+}
+
+impl Token<'_> {
+    fn error(&self, message: impl Into<String>) -> SyntaxError {
+        SyntaxError::new(message, self.span.clone())
     }
-    spans
-        .into_iter()
-        .map(|span| (&text[span.clone()], span))
-        .collect()
+
+    fn unexpected(&self, expected: &str) -> SyntaxError {
+        self.error(format!("expected {expected}, found `{}`", self.text))
+    }
 }
 
+fn tokenize(text: &str) -> Vec<Token<'_>> {
+    let mut tokens = Vec::new();
+    let mut chars = text.char_indices().peekable();
+    while let Some((start, first)) = chars.next() {
+        if first.is_whitespace() {
+            continue;
+        }
+        let mut end = start + first.len_utf8();
+        if is_name_char(first) {
+            while let Some((_, next)) = chars.next_if(|&(_, c)| is_name_char(c)) {
+                end += next.len_utf8();
+            }
+        }
+        tokens.push(Token {
+            text: &text[start..end],
+            span: start..end,
+        });
+    }
+    tokens
+}
+
+/// In its methods, `depth` is the number of `not`s and parentheses around the current token.
 struct Parser<'a> {
-    tokens: Peekable<std::vec::IntoIter<(&'a str, Span)>>,
-    markers: Option<&'a [&'a str]>,
-    end: usize,
+    tokens: Peekable<std::vec::IntoIter<Token<'a>>>,
+    /// `None` if any marker may be named.
+    known_markers: Option<&'a [&'a str]>,
+    /// Where an error points if the text ends too early.
+    end_of_text: Span,
 }
 
-type Parsed = Result<Expr<MarkerName>, SyntaxError>;
+type ParseResult = Result<Expr<MarkerName>, SyntaxError>;
 
 impl Parser<'_> {
-    fn eat(&mut self, wanted: &str) -> bool {
-        self.tokens.next_if(|(word, _)| *word == wanted).is_some()
+    /// Consumes the next token if it is `keyword`, and says whether it was.
+    fn eat(&mut self, keyword: &str) -> bool {
+        self.tokens.next_if(|token| token.text == keyword).is_some()
     }
 
-    fn or(&mut self, depth: usize) -> Parsed {
-        let mut parts = vec![self.and(depth)?];
+    fn parse_or(&mut self, depth: usize) -> ParseResult {
+        let mut operands = vec![self.parse_and(depth)?];
         while self.eat("or") {
-            parts.push(self.and(depth)?);
+            operands.push(self.parse_and(depth)?);
         }
-        Ok(Expr::or(parts))
+        Ok(Expr::or(operands))
     }
 
-    fn and(&mut self, depth: usize) -> Parsed {
-        let mut parts = vec![self.atom(depth)?];
+    fn parse_and(&mut self, depth: usize) -> ParseResult {
+        let mut operands = vec![self.parse_operand(depth)?];
         while self.eat("and") {
-            parts.push(self.atom(depth)?);
+            operands.push(self.parse_operand(depth)?);
         }
-        Ok(Expr::and(parts))
+        Ok(Expr::and(operands))
     }
 
-    fn atom(&mut self, depth: usize) -> Parsed {
-        let Some((word, span)) = self.tokens.next() else {
-            return Err(SyntaxError::new(
-                "expected a marker name or `all`",
-                self.end..self.end,
-            ));
+    fn parse_operand(&mut self, depth: usize) -> ParseResult {
+        let Some(token) = self.tokens.next() else {
+            let message = "expected a marker name or `all`";
+            return Err(SyntaxError::new(message, self.end_of_text.clone()));
         };
         if depth > MAX_DEPTH {
-            return Err(SyntaxError::new(
-                format!("nested more than {MAX_DEPTH} deep"),
-                span,
-            ));
+            return Err(token.error(format!("nested more than {MAX_DEPTH} deep")));
         }
-        match word {
+        match token.text {
             "all" => Ok(Expr::Const(true)),
-            "not" => Ok(!self.atom(depth + 1)?),
+            "not" => Ok(!self.parse_operand(depth + 1)?),
             "(" => {
-                let inner = self.or(depth + 1)?;
-                match self.tokens.next() {
-                    Some((")", _)) => Ok(inner),
-                    Some((word, span)) => Err(SyntaxError::new(
-                        format!("expected `and`, `or` or `)`, found `{word}`"),
-                        span,
-                    )),
-                    None => Err(SyntaxError::new("this `(` is never closed", span)),
-                }
+                let inner = self.parse_or(depth + 1)?;
+                self.expect_closing_parenthesis(&token)?;
+                Ok(inner)
             }
-            _ if KEYWORDS.contains(&word) || !word.starts_with(is_name_char) => Err(SyntaxError {
-                help: Some("combine marker names with `and`, `or`, `not` and parentheses".into()),
-                ..SyntaxError::new(
-                    format!("expected a marker name or `all`, found `{word}`"),
-                    span,
-                )
-            }),
-            _ => match self.markers {
-                Some(known) if !known.contains(&word) => Err(SyntaxError {
-                    help: Some(did_you_mean(word, known.iter().copied().chain(["all"]))),
-                    ..SyntaxError::new(format!("unknown marker `{word}`"), span)
-                }),
-                _ => Ok(Expr::Leaf(word.into())),
-            },
+            _ => Ok(Expr::Leaf(self.marker_name(&token)?)),
         }
+    }
+
+    fn expect_closing_parenthesis(&mut self, opening: &Token<'_>) -> Result<(), SyntaxError> {
+        match self.tokens.next() {
+            Some(token) if token.text == ")" => Ok(()),
+            Some(token) => Err(token.unexpected("`and`, `or` or `)`")),
+            None => Err(opening.error("this `(` is never closed")),
+        }
+    }
+
+    fn marker_name(&self, token: &Token<'_>) -> Result<MarkerName, SyntaxError> {
+        let name = token.text;
+        if KEYWORDS.contains(&name) || !name.starts_with(is_name_char) {
+            let help = "combine marker names with `and`, `or`, `not` and parentheses";
+            return Err(token.unexpected("a marker name or `all`").with_help(help));
+        }
+        if let Some(known_markers) = self.known_markers
+            && !known_markers.contains(&name)
+        {
+            let help = did_you_mean(name, known_markers.iter().copied().chain(["all"]));
+            return Err(token
+                .error(format!("unknown marker `{name}`"))
+                .with_help(help));
+        }
+        Ok(name.into())
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
     use super::*;
 
     fn parse(text: &str) -> Result<Select, SyntaxError> {
         Select::parse(text, &["a", "b", "slow", "needs-db"])
     }
 
+    fn error_of(text: &str) -> SyntaxError {
+        parse(text).unwrap_err()
+    }
+
     #[test]
     fn not_binds_tightest_and_or_loosest() {
         let select = parse("not a and b or needs-db").unwrap();
-        let matches = |markers: &[&str]| select.matches(|name| markers.contains(&&**name));
-        assert!(matches(&["b"]));
-        assert!(matches(&["a", "needs-db"]));
-        assert!(!matches(&["a", "b"]));
-        assert!(!matches(&[]));
+        for (markers, expected) in [
+            (vec!["b"], true),
+            (vec!["a", "needs-db"], true),
+            (vec!["a", "b"], false),
+            (vec![], false),
+        ] {
+            let is_selected = select.matches(|name| markers.contains(&&**name));
+            assert_eq!(is_selected, expected, "{markers:?}");
+        }
     }
 
     #[test]
@@ -198,55 +248,54 @@ mod tests {
 
     #[test]
     fn errors_point_at_the_word() {
-        let error = parse("a and not slwo").unwrap_err();
-        assert_eq!(
-            (error.span, error.help.unwrap()),
-            (10..14, "did you mean `slow`?".into())
-        );
-        assert!(["a and &", "a and or"].iter().all(|text| {
-            parse(text)
-                .unwrap_err()
-                .help
-                .unwrap()
-                .starts_with("combine")
-        }));
-        assert_eq!(parse("a b").unwrap_err().span, 2..3);
-        assert_eq!(parse("(a or b").unwrap_err().span, 0..1);
-        assert_eq!(parse("a and").unwrap_err().span, 5..5);
-        assert!(
-            parse(&"(".repeat(2_000))
-                .unwrap_err()
-                .message
-                .contains("nested")
-        );
-        assert!(
-            parse(&"(".repeat(2_001))
-                .unwrap_err()
-                .message
-                .contains("at most")
-        );
+        let typo = error_of("a and not slwo");
+        assert_eq!(typo.span, 10..14);
+        assert_eq!(typo.help.unwrap(), "did you mean `slow`?");
+
+        for text in ["a and &", "a and or"] {
+            let help = error_of(text).help.unwrap();
+            assert!(help.starts_with("combine"), "{text}");
+        }
+
+        assert_eq!(error_of("a b").span, 2..3);
+        assert_eq!(error_of("(a or b").span, 0..1);
+        assert_eq!(error_of("a and").span, 5..5);
+
+        assert!(error_of(&"(".repeat(2_000)).message.contains("nested"));
+        assert!(error_of(&"(".repeat(2_001)).message.contains("at most"));
     }
 
-    #[test]
-    fn any_text_parses_or_points_inside_itself() {
-        let words = [
+    /// Up to eight words, valid or not, each followed by a space.
+    fn any_text() -> impl Strategy<Value = String> {
+        const WORDS: &[&str] = &[
             "a", "b", "and", "or", "not", "all", "(", ")", " ", "é", "\n", "&", "\u{0}",
         ];
-        let mut rng = fastrand::Rng::with_seed(1);
-        for _ in 0..5_000 {
-            let text: String = (0..rng.usize(..9))
-                .map(|_| format!("{} ", words[rng.usize(..words.len())]))
-                .collect();
+        let word = prop::sample::select(WORDS).prop_map(|word| format!("{word} "));
+        prop::collection::vec(word, 0..=8).prop_map(|words| words.concat())
+    }
+
+    proptest! {
+        // Every run tries the same cases, and a failure writes no file.
+        #![proptest_config(ProptestConfig {
+            cases: 5_000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn any_text_parses_or_points_inside_itself(text in any_text()) {
             match parse(&text) {
-                Ok(select) => assert_eq!(parse(&select.to_string()).unwrap(), select),
-                Err(error) => assert!(text.get(error.span).is_some(), "{text:?}"),
+                Ok(select) => prop_assert_eq!(parse(&select.to_string())?, select),
+                Err(error) => prop_assert!(text.get(error.span).is_some()),
             }
         }
     }
 
     #[test]
     fn an_expression_may_nest_up_to_the_limit() {
-        let is_valid = |depth| parse(&format!("{}a", "not ".repeat(depth))).is_ok();
-        assert_eq!([MAX_DEPTH, MAX_DEPTH + 1].map(is_valid), [true, false]);
+        let deepest = format!("{}a", "not ".repeat(MAX_DEPTH));
+        assert!(parse(&deepest).is_ok());
+        assert!(parse(&format!("not {deepest}")).is_err());
     }
 }

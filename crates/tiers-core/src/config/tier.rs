@@ -13,6 +13,7 @@ use crate::{
     workspace::Build,
 };
 
+/// A `[tiers.NAME]` table: which tests the tier holds, and how they are built and run.
 #[derive(Clone, Debug)]
 pub struct Tier {
     pub name: TierName,
@@ -20,27 +21,40 @@ pub struct Tier {
     pub span: Option<Span>,
     pub description: String,
     pub select: Select,
+    /// The name of the nextest profile that we render for the tier. By default it is the tier's
+    /// name.
     pub profile: String,
+    /// The `[build]` table, with the tier's own `build` keys in place of its keys.
     pub build: Build,
+    /// Tiers with equal builds have the same name here.
     pub build_name: BuildName,
     pub run_ignored: RunIgnored,
+    /// The most that a measured run may take.
     pub budget: Option<Duration>,
     pub max_tests: Option<usize>,
     pub shards: Option<Sharding>,
+    /// True if the doctests run after the tier, in its recipe and in `run`.
     pub doctests: bool,
+    /// If set, `pick` chooses the tier only for a change that touches one of these, or when in
+    /// doubt.
     pub paths: Option<Vec<Glob>>,
     pub ci: Option<CiJob>,
+    /// nextest settings for the tier's profile.
     pub nextest: NextestSettings,
 }
 
+/// How a tier is split between CI runners.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sharding {
     pub shards: usize,
+    /// The number of test threads on each runner.
     pub workers: usize,
 }
 
+/// The GitHub Actions job that runs a tier.
 #[derive(Clone, Debug)]
 pub struct CiJob {
+    /// The path of the workflow file.
     pub workflow: String,
     pub job: String,
     pub span: Span,
@@ -58,8 +72,13 @@ pub enum RunIgnored {
 }
 
 impl RunIgnored {
+    /// True if a test runs under this setting. `ignored` says whether it has `#[ignore]`.
     pub fn runs(self, ignored: bool) -> bool {
-        self == Self::All || ignored == (self == Self::Only)
+        match self {
+            Self::Default => !ignored,
+            Self::Only => ignored,
+            Self::All => true,
+        }
     }
 
     /// The value for nextest's `--run-ignored`, unless it is the default.
@@ -74,42 +93,41 @@ impl RunIgnored {
 
 impl Tier {
     /// The arguments after `nextest run` or `nextest list` that select this tier through `profile`.
-    pub fn nextest_arguments(&self, profile: &str, targets: &[String]) -> Vec<String> {
+    /// They add what a profile cannot hold: `--workspace`, the build's flags and `--run-ignored`.
+    /// Any `target_flags`, such as `--lib`, narrow the build.
+    pub fn nextest_arguments(&self, profile: &str, target_flags: &[String]) -> Vec<String> {
         let mut arguments = vec!["--workspace".into(), "--profile".into(), profile.into()];
-        arguments.extend(self.build.nextest_flags(targets));
-        arguments.extend(
-            self.run_ignored
-                .flag()
-                .into_iter()
-                .flat_map(|which| ["--run-ignored".into(), which.into()]),
-        );
+        arguments.extend(self.build.nextest_flags(target_flags));
+        if let Some(value) = self.run_ignored.flag() {
+            arguments.extend(["--run-ignored".into(), value.into()]);
+        }
         arguments
     }
 
     /// The plain nextest command for one of this tier's profiles.
-    pub fn command(&self, profile: &str, targets: &[String]) -> String {
-        format!(
-            "cargo nextest run {}",
-            self.nextest_arguments(profile, targets).join(" ")
-        )
+    pub fn command(&self, profile: &str, target_flags: &[String]) -> String {
+        let arguments = self.nextest_arguments(profile, target_flags);
+        format!("cargo nextest run {}", arguments.join(" "))
     }
 
+    /// The name of the just recipe that runs this tier.
     pub fn recipe(&self) -> String {
         format!("test-{}", self.name)
     }
 
-    /// The GitHub step output by which `pick` says whether this tier is picked. `any` and `tiers`
-    /// are outputs of their own, and no tier's name starts with `_`.
+    /// The name of the GitHub step output in which `pick` says whether this tier is picked.
+    ///
+    /// It is the tier's name, unless that is `any` or `tiers`, which are `pick`'s other outputs.
+    /// Those get a `_` in front, which is safe because no tier's name starts with one.
     pub fn github_output_name(&self) -> String {
-        let is_taken = ["any", "tiers"].contains(&&*self.name);
-        if is_taken {
-            format!("_{}", self.name)
-        } else {
-            self.name.to_string()
+        match &*self.name {
+            "any" | "tiers" => format!("_{}", self.name),
+            name => name.to_owned(),
         }
     }
 
-    /// The profile of each shard, in order.
+    /// The name of each shard's profile, such as `full-1-of-2`, in order. A tier that is not
+    /// sharded has none.
     pub fn shard_profiles(&self) -> Vec<String> {
         let count = self.shards.map_or(0, |sharding| sharding.shards);
         (1..=count)
@@ -117,12 +135,16 @@ impl Tier {
             .collect()
     }
 
-    /// The profile as a GitHub job names it, whose matrix has a `shard` if the tier has shards.
+    /// The name of the profile as a GitHub job writes it. The job of a sharded tier takes the shard
+    /// from its matrix, as in `full-${{ matrix.shard }}-of-2`.
     pub fn matrix_profile(&self) -> String {
-        self.shards
-            .map_or(self.profile.clone(), |Sharding { shards, .. }| {
-                format!("{}-${{{{ matrix.shard }}}}-of-{shards}", self.profile)
-            })
+        let profile = &self.profile;
+        match self.shards {
+            Some(Sharding { shards, .. }) => {
+                format!("{profile}-${{{{ matrix.shard }}}}-of-{shards}")
+            }
+            None => profile.clone(),
+        }
     }
 
     /// The names of the tier's own profile and of its shards' profiles.
@@ -132,7 +154,7 @@ impl Tier {
         names
     }
 
-    /// Those names, each followed by the name of its CI variant.
+    /// The names in [`Self::plain_profiles`], each followed by the name of its CI variant.
     pub fn profiles_with_ci_variants(&self) -> Vec<String> {
         let mut names = Vec::new();
         for name in self.plain_profiles() {
@@ -150,6 +172,8 @@ impl Tier {
     }
 }
 
+/// The name of the CI variant of `profile`, which selects the same tier and adds the settings of
+/// the user's `ci-profile`.
 pub fn ci_variant_of(profile: &str) -> String {
     format!("{profile}-ci")
 }
@@ -160,12 +184,13 @@ mod tests {
     use crate::fixture;
 
     #[test]
-    fn a_command_carries_all_that_a_profile_cannot() {
+    fn a_command_has_all_that_a_profile_cannot() {
         let mut tier = fixture::definitions(&[], &[("t", "all")]).tiers.remove(0);
         assert_eq!(
             tier.command("t", &[]),
             "cargo nextest run --workspace --profile t"
         );
+
         tier.run_ignored = RunIgnored::Only;
         tier.build = Build {
             features: vec!["a".into(), "b/c".into()],
@@ -176,13 +201,16 @@ mod tests {
             cargo_profile: Some("quick".into()),
         };
         let shared = "--features a,b/c --no-default-features --exclude x";
-        let command = |targets| {
-            format!(
-                "cargo nextest run --workspace --profile t {shared} --cargo-profile quick {targets} --run-ignored only"
-            )
-        };
-        assert_eq!(tier.command("t", &[]), command("--all-targets"));
-        assert_eq!(tier.command("t", &["--lib".into()]), command("--lib"));
+        let start =
+            format!("cargo nextest run --workspace --profile t {shared} --cargo-profile quick");
+        assert_eq!(
+            tier.command("t", &[]),
+            format!("{start} --all-targets --run-ignored only")
+        );
+        assert_eq!(
+            tier.command("t", &["--lib".into()]),
+            format!("{start} --lib --run-ignored only")
+        );
         assert_eq!(
             tier.build.cargo_flags().join(" "),
             format!("{shared} --profile quick")
@@ -190,9 +218,11 @@ mod tests {
     }
 
     #[test]
-    fn each_shard_has_a_profile_and_each_profile_a_twin() {
+    fn each_shard_has_a_profile_and_each_profile_a_ci_variant() {
         let mut tier = fixture::definitions(&[], &[("t", "all")]).tiers.remove(0);
-        assert_eq!([tier.matrix_profile(), tier.recipe()], ["t", "test-t"]);
+        assert_eq!(tier.matrix_profile(), "t");
+        assert_eq!(tier.recipe(), "test-t");
+
         tier.shards = Some(Sharding {
             shards: 2,
             workers: 1,
@@ -213,8 +243,19 @@ mod tests {
 
     #[test]
     fn run_ignored_means_what_it_does_in_nextest() {
-        let verdicts = [RunIgnored::Default, RunIgnored::Only, RunIgnored::All]
-            .map(|which| [false, true].map(|ignored| which.runs(ignored)));
-        assert_eq!(verdicts, [[true, false], [false, true], [true, true]]);
+        for (setting, ignored, expected) in [
+            (RunIgnored::Default, false, true),
+            (RunIgnored::Default, true, false),
+            (RunIgnored::Only, false, false),
+            (RunIgnored::Only, true, true),
+            (RunIgnored::All, false, true),
+            (RunIgnored::All, true, true),
+        ] {
+            assert_eq!(
+                setting.runs(ignored),
+                expected,
+                "{setting:?}, ignored = {ignored}"
+            );
+        }
     }
 }
