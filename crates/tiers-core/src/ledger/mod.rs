@@ -1,4 +1,8 @@
-//! The membership half of the ledger: the tiers as recorded, and one row a test.
+//! The part of the ledger that says which tests there are: the tiers as they were recorded, and one
+//! [`Row`] for each test. The measured times are in [`crate::cost`].
+//!
+//! One ledger serves every platform and build. A row's [`Presence`] says where the test is built
+//! and where it is ignored, and [`Sites`] say where it has a marker.
 
 mod presence;
 mod sites;
@@ -26,45 +30,54 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    /// The position of the test `id` in `tests`.
     pub fn index_of(&self, id: &TestId) -> Option<usize> {
         self.tests.binary_search_by(|(other, _)| other.cmp(id)).ok()
     }
 
-    /// Whether the two agree in all that listings say. The rest follows from that.
+    /// True if both ledgers have the same platforms, tiers and tests, and each test has the same
+    /// marks and presence in both. The rest of a row is not compared, because it is computed from
+    /// these and the definitions.
     pub fn agrees_with(&self, other: &Self) -> bool {
-        fn unmarked(ledger: &Ledger) -> impl Iterator<Item = (&TestId, &[Mark], &Presence)> {
-            ledger
-                .tests
-                .iter()
-                .map(|(id, row)| (id, &*row.marks, &row.presence))
+        if self.platforms != other.platforms
+            || self.tiers != other.tiers
+            || self.tests.len() != other.tests.len()
+        {
+            return false;
         }
-        (&self.platforms, &self.tiers) == (&other.platforms, &other.tiers)
-            && unmarked(self).eq(unmarked(other))
+        let mut pairs = self.tests.iter().zip(&other.tests);
+        pairs.all(|((id, row), (other_id, other_row))| {
+            id == other_id && row.marks == other_row.marks && row.presence == other_row.presence
+        })
     }
 
-    /// The recorded platform that speaks for `platform`: itself, or else one with the same OS.
+    /// The platform under which to look up `platform` in the rows.
+    ///
+    /// That is `platform` itself if it is recorded, and otherwise the first recorded platform with
+    /// the same operating system. If there is none, it is `platform` again, for which only what
+    /// holds on every platform is found.
     pub fn representative<'a>(&'a self, platform: &'a Platform) -> &'a Platform {
-        let same_os = || {
-            self.platforms
-                .iter()
-                .find(|recorded| recorded.os() == platform.os())
-        };
+        if self.platforms.contains(platform) {
+            return platform;
+        }
         self.platforms
-            .get(platform)
-            .or_else(same_os)
+            .iter()
+            .find(|recorded| recorded.os() == platform.os())
             .unwrap_or(platform)
     }
 
-    /// As [`Self::representative`], but any recorded platform is a better guess than none.
+    /// Like [`Self::representative`], but if no recorded platform has the same operating system,
+    /// this is the first recorded one. Any of them is a better guess than none.
     pub fn nearest_platform<'a>(&'a self, platform: &'a Platform) -> &'a Platform {
-        self.platforms
-            .get(self.representative(platform))
-            .or(self.platforms.first())
-            .unwrap_or(platform)
+        let representative = self.representative(platform);
+        if self.platforms.contains(representative) {
+            return representative;
+        }
+        self.platforms.first().unwrap_or(platform)
     }
 }
 
-/// What decides a tier's members, given their markers.
+/// The keys of a tier that decide which tests it holds, given the tests' markers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
@@ -86,11 +99,12 @@ impl From<&Tier> for RecordedTier {
     }
 }
 
+/// What the ledger records about one test.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Row {
-    /// Each marker that the test carries somewhere, sorted.
+    /// Each marker that the test has on at least one platform and in at least one build, sorted.
     pub markers: Vec<MarkerName>,
-    /// Those of them that it does not carry everywhere.
+    /// For each of `markers` that the test does not have everywhere, where it does have it.
     pub marked_only_on: BTreeMap<MarkerName, Sites>,
     /// The `#[mark]` attributes that cover the test, sorted.
     pub marks: Vec<Mark>,
@@ -100,15 +114,20 @@ pub struct Row {
 }
 
 impl Row {
+    /// True if the test has `marker` on `platform` in `build`, whether from a filter, an entry or a
+    /// `#[mark]`.
     pub fn has_marker(&self, marker: &MarkerName, platform: &Platform, build: &BuildName) -> bool {
-        self.markers.contains(marker)
-            && self
-                .marked_only_on
-                .get(marker)
-                .is_none_or(|sites| sites.include(Some(platform), build))
+        if !self.markers.contains(marker) {
+            return false;
+        }
+        match self.marked_only_on.get(marker) {
+            Some(sites) => sites.include(Some(platform), build),
+            None => true,
+        }
     }
 
-    /// Whether a `#[mark]` gives the test `marker`: on `platform`, or else on all of them.
+    /// True if a `#[mark]` gives the test `marker` on `platform` in `build`. Without a `platform`,
+    /// it must do so on all of them.
     pub fn has_mark(
         &self,
         marker: &MarkerName,
@@ -121,19 +140,21 @@ impl Row {
     }
 }
 
-/// A marker given in the source, to the test itself or to a module above it.
+/// A `#[mark]` in the source, which gives a marker to one test or to a module of tests.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Mark {
     pub marker: MarkerName,
+    /// The path of the module that has the attribute, or `None` if the test itself has it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub module: Option<String>,
-    /// A mark under `cfg_attr` is not in every build.
+    /// Where the attribute applies. That is everywhere, unless it is under `cfg_attr`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub only_on: Sites,
 }
 
 impl Mark {
+    /// A mark that applies everywhere.
     pub fn new(marker: &str, module: Option<&str>) -> Self {
         Self {
             marker: marker.into(),
@@ -142,11 +163,12 @@ impl Mark {
         }
     }
 
-    /// Whether the two stand for one attribute, wherever each was seen.
+    /// True if both stand for the same attribute, even if they differ in where it applies.
     pub fn is_same_attribute(&self, other: &Self) -> bool {
         self.marker == other.marker && self.module == other.module
     }
 
+    /// What the attribute covers, given the `test` in whose row it is recorded.
     pub fn scope(&self, test: &TestId) -> Scope {
         match &self.module {
             Some(path) => Scope::Module {
@@ -163,26 +185,37 @@ mod tests {
     use super::*;
     use crate::fixture;
 
+    fn ledger() -> Ledger {
+        let definitions = fixture::definitions(&[], &[("t", "all")]);
+        let workspace = fixture::workspace(["a"]);
+        fixture::inventory(&definitions, &workspace, &["a t"]).ledger
+    }
+
+    fn agrees_after(change: impl Fn(&mut Ledger)) -> bool {
+        let mut changed = ledger();
+        change(&mut changed);
+        ledger().agrees_with(&changed)
+    }
+
+    fn agrees_after_row(change: impl Fn(&mut Row)) -> bool {
+        agrees_after(|ledger| {
+            let (_, row) = &mut ledger.tests[0];
+            change(row);
+        })
+    }
+
     #[test]
     fn ledgers_agree_unless_more_than_markers_differs() {
-        let (definitions, workspace) = (
-            fixture::definitions(&[], &[("t", "all")]),
-            fixture::workspace(["a"]),
-        );
-        let ledger = fixture::inventory(&definitions, &workspace, &["a t"]).ledger;
-        let changes: [fn(&mut Ledger); 6] = [
-            |own| own.tests[0].1.markers.push("m".into()),
-            |own| own.tests[0].1.marks.push(Mark::new("m", None)),
-            |own| own.tests[0].1.presence.usual = TestState::Ignored,
-            |own| own.tests.clear(),
-            |own| own.tiers.clear(),
-            |own| own.platforms.clear(),
-        ];
-        let agree = changes.map(|change| {
-            let mut other = ledger.clone();
-            change(&mut other);
-            ledger.agrees_with(&other)
-        });
-        assert_eq!(agree, [true, false, false, false, false, false]);
+        assert!(agrees_after_row(|row| row.markers.push("m".into())));
+
+        assert!(!agrees_after_row(|row| row
+            .marks
+            .push(Mark::new("m", None))));
+        assert!(!agrees_after_row(
+            |row| row.presence.usual = TestState::Ignored
+        ));
+        assert!(!agrees_after(|ledger| ledger.tests.clear()));
+        assert!(!agrees_after(|ledger| ledger.tiers.clear()));
+        assert!(!agrees_after(|ledger| ledger.platforms.clear()));
     }
 }

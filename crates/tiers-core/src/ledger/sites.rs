@@ -1,73 +1,93 @@
 //! The platforms and builds in which a test has a mark or a marker.
+//!
+//! A test nearly always has a marker everywhere or nowhere. But a `#[mark]` may be under
+//! `cfg_attr`, and `deps()`, `rdeps()` and `default()` may select different tests on different
+//! platforms. Whether the test has the marker is then a table, like the one behind a [`Presence`]:
+//!
+//! ```text
+//!           default   db    gpu
+//! linux     yes       yes   yes
+//! mac       no        yes   yes
+//! windows   no        yes   no
+//! ```
+//!
+//! [`Sites`] records the table as a list of sites that cover every "yes" and no "no". To keep the
+//! list short, each "yes" is widened as far as it can be:
+//!
+//! 1. to its whole build, if that column has no "no". Here that gives `build:db`.
+//! 2. otherwise to its whole platform, if that row has no "no". Here that gives `linux`.
+//! 3. otherwise not at all. Here that leaves `mac build:gpu`.
+//!
+//! A cell in which the test is not built is neither "yes" nor "no", so it never prevents widening.
+//!
+//! To look a cell up, [`Sites::include`] asks whether any site in the list covers it. So unlike a
+//! `Presence`, the list has no exceptions and no precedence. On an operating system that nobody has
+//! recorded, only the sites for whole builds apply: on FreeBSD, the test above has the marker in
+//! `db` alone.
 
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Presence, Site, TestState};
-use crate::{
-    id::{BuildName, Platform},
-    util::text::join,
-};
+use crate::id::{BuildName, Platform};
 
-/// The default is everywhere. Any other value names where something was seen to hold, so it does
-/// not hold on an OS that nobody has recorded unless it holds in a whole build.
+/// Where a test has a mark or a marker, as a sorted list.
+///
+/// The empty list, which is the default, means everywhere. There is no value for nowhere, since the
+/// mark or marker is then not recorded at all.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Sites(Vec<Site>);
 
-/// Whether something holds for a test in one build on one platform.
-struct Sighting<'a> {
+/// One cell of the table: whether a test is marked on one platform in one build.
+struct Cell<'a> {
     platform: &'a Platform,
     build: &'a BuildName,
-    holds: bool,
+    is_marked: bool,
 }
 
 impl Sites {
-    /// The places where something `holds`, among those where a test is built; `None` for none.
+    /// Describes where `is_marked` is true, or returns `None` if that is nowhere. Only the
+    /// platforms and builds in which the test is built, according to `presence`, are considered.
     pub fn where_built<'a>(
         presence: &Presence,
         platforms: impl IntoIterator<Item = &'a Platform>,
         builds: &'a [BuildName],
-        holds: impl Fn(&Platform, &BuildName) -> bool,
+        is_marked: impl Fn(&Platform, &BuildName) -> bool,
     ) -> Option<Self> {
-        let mut sightings = Vec::new();
+        let mut cells = Vec::new();
         for platform in platforms {
             for build in builds {
                 if presence.at(platform, build) != TestState::NotBuilt {
-                    sightings.push(Sighting {
+                    cells.push(Cell {
                         platform,
                         build,
-                        holds: holds(platform, build),
+                        is_marked: is_marked(platform, build),
                     });
                 }
             }
         }
-        Self::describing(&sightings)
+        Self::describing(&cells)
     }
 
-    /// A short description of `sightings`; `None` if it holds in none of them.
-    fn describing(sightings: &[Sighting<'_>]) -> Option<Self> {
-        if !sightings.iter().any(|seen| seen.holds) {
+    /// A short list of sites that covers the marked `cells` and none of the others, or `None` if no
+    /// cell is marked.
+    fn describing(cells: &[Cell<'_>]) -> Option<Self> {
+        if !cells.iter().any(|cell| cell.is_marked) {
             return None;
         }
-        let misses: Vec<&Sighting<'_>> = sightings.iter().filter(|seen| !seen.holds).collect();
-        if misses.is_empty() {
+        let unmarked: Vec<&Cell<'_>> = cells.iter().filter(|cell| !cell.is_marked).collect();
+        if unmarked.is_empty() {
             return Some(Self::default());
         }
-        let mut sites = Vec::new();
-        for seen in sightings.iter().filter(|seen| seen.holds) {
-            let mut site = Site {
-                platform: Some(seen.platform.clone()),
-                build: Some(seen.build.clone()),
-            };
-            if misses.iter().all(|miss| miss.build != seen.build) {
-                site.platform = None;
-            } else if misses.iter().all(|miss| miss.platform != seen.platform) {
-                site.build = None;
-            }
-            sites.push(site);
-        }
+
+        let mut sites: Vec<Site> = cells
+            .iter()
+            .filter(|cell| cell.is_marked)
+            .map(|cell| widest_site(cell, &unmarked))
+            .collect();
         sites.sort();
         sites.dedup();
         Some(Self(sites))
@@ -77,53 +97,87 @@ impl Sites {
         self.0.is_empty()
     }
 
-    /// Without a `platform`, whether it holds in `build` on all of them.
+    /// True if the sites include `build` on `platform`. Without a `platform`, they must include the
+    /// whole build.
     pub fn include(&self, platform: Option<&Platform>, build: &BuildName) -> bool {
         self.is_everywhere() || self.0.iter().any(|site| site.covers(platform, build))
     }
 
+    /// The platform of each site that names one. A platform may come more than once.
     pub fn named_platforms(&self) -> impl Iterator<Item = &Platform> {
         self.0.iter().filter_map(|site| site.platform.as_ref())
     }
 }
 
-/// Words to follow the name of what holds. There are none for everywhere.
+/// The widest site that covers `cell` and none of the `unmarked` cells.
+fn widest_site(cell: &Cell<'_>, unmarked: &[&Cell<'_>]) -> Site {
+    if unmarked.iter().all(|other| other.build != cell.build) {
+        Site::whole_build(cell.build)
+    } else if unmarked.iter().all(|other| other.platform != cell.platform) {
+        Site::whole_platform(cell.platform)
+    } else {
+        Site::cell(cell.platform, cell.build)
+    }
+}
+
+/// Writes words to append to a marker's name, such as ` only on linux and on mac`, with the space
+/// in front. For everywhere it writes nothing.
 impl fmt::Display for Sites {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_everywhere() {
             return Ok(());
         }
-        write!(
-            f,
-            " only{}",
-            join(self.0.iter().map(Site::in_words), " and")
-        )
+        write!(f, " only{}", self.0.iter().map(Site::in_words).join(" and"))
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use itertools::iproduct;
+
     use super::*;
 
     #[test]
     fn a_description_gives_back_every_sighting() {
         let platforms = ["linux", "mac", "windows"].map(Platform::from);
         let builds = ["default", "db"].map(BuildName::from);
-        for case in 0..1 << 6 {
-            let sightings: Vec<Sighting<'_>> = (0..6)
-                .map(|cell| Sighting {
-                    platform: &platforms[cell / 2],
-                    build: &builds[cell % 2],
-                    holds: case >> cell & 1 == 1,
-                })
-                .collect();
-            let sites = Sites::describing(&sightings);
-            for seen in &sightings {
-                let included = sites
-                    .as_ref()
-                    .is_some_and(|sites| sites.include(Some(seen.platform), seen.build));
-                assert_eq!(included, seen.holds, "{sites:?}");
-            }
+        for marked in iproduct!(&platforms, &builds).powerset() {
+            let sites = Sites::where_built(
+                &Presence::default(),
+                &platforms,
+                &builds,
+                |platform, build| marked.contains(&(platform, build)),
+            );
+
+            let included: Vec<_> = match &sites {
+                Some(sites) => iproduct!(&platforms, &builds)
+                    .filter(|(platform, build)| sites.include(Some(platform), build))
+                    .collect(),
+                None => Vec::new(),
+            };
+            assert_eq!(included, marked, "{sites:?}");
         }
+    }
+
+    #[test]
+    fn a_cell_is_widened_to_its_build_or_else_to_its_platform() {
+        let platforms = ["linux", "mac", "windows"].map(Platform::from);
+        let builds = ["default", "db", "gpu"].map(BuildName::from);
+        let unmarked = [
+            ("mac", "default"),
+            ("windows", "default"),
+            ("windows", "gpu"),
+        ];
+        let sites = Sites::where_built(
+            &Presence::default(),
+            &platforms,
+            &builds,
+            |platform, build| !unmarked.contains(&(platform, build)),
+        );
+
+        assert_eq!(
+            serde_json::json!(sites),
+            serde_json::json!(["build:db", "linux", "mac build:gpu"])
+        );
     }
 }
