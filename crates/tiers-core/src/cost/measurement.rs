@@ -11,24 +11,29 @@ use crate::{
     ledger::RecordedTier,
     util::{
         serialization::{Seconds, is_default},
-        text::{count, join},
+        text::count,
     },
 };
 
-/// The share of the machine that other work must take for a measurement to count as loaded.
-const LOADED: f64 = 0.3;
+/// A measurement was taken under load if other processes used at least this share of the machine.
+const HIGH_LOAD: f64 = 0.3;
+/// Far more workers than any real run has. It limits what a damaged ledger can claim.
+const MAX_TOTAL_WORKERS: usize = 1 << 20;
 
+/// One timed run of a tier, as the ledger records it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct Measurement {
-    /// From the first test's start to the last one's end. The budget is on this.
+    /// The time from the first test's start to the last one's end. This is what the budget limits.
     #[serde(rename = "seconds", with = "Seconds")]
     pub run: Duration,
     pub date: DateTime<Utc>,
+    /// How many tests the run had.
     pub tests: usize,
-    /// What to type after `cargo tiers` to repeat it.
+    /// What to type after `cargo tiers` to repeat the measurement.
     pub command: String,
+    /// The time to build the tests, or zero if it is not known.
     #[serde(
         default,
         skip_serializing_if = "is_default",
@@ -36,6 +41,7 @@ pub struct Measurement {
         with = "Seconds"
     )]
     pub build: Duration,
+    /// The time to list the tests, or zero if it is not known.
     #[serde(
         default,
         skip_serializing_if = "is_default",
@@ -43,14 +49,18 @@ pub struct Measurement {
         with = "Seconds"
     )]
     pub list: Duration,
-    /// The summed recorded costs of the members then, which shows later what has joined.
+    /// The sum of the recorded costs of the tier's tests when it was measured. The same sum today
+    /// shows whether costly tests have joined or left the tier since.
     #[serde(rename = "costly-seconds", with = "Seconds")]
     pub costly: Duration,
     pub conditions: Conditions,
+    /// How the tier was defined when it was measured.
     pub definition: RecordedTier,
 }
 
 impl Measurement {
+    /// A measurement whose `build`, `list` and `costly` are zero, for the caller to set if it knows
+    /// them.
     pub fn new(
         tier: &Tier,
         run: Duration,
@@ -59,20 +69,20 @@ impl Measurement {
         command: String,
         conditions: Conditions,
     ) -> Self {
-        let unknown = Duration::ZERO;
         Self {
             run,
             date,
             tests,
             command,
-            build: unknown,
-            list: unknown,
-            costly: unknown,
+            build: Duration::ZERO,
+            list: Duration::ZERO,
+            costly: Duration::ZERO,
             conditions,
             definition: tier.into(),
         }
     }
 
+    /// True if `tier` still has the `select`, build and `run-ignored` that it was measured with.
     pub fn describes(&self, tier: &Tier) -> bool {
         self.definition == tier.into()
     }
@@ -82,16 +92,17 @@ impl Measurement {
     }
 
     pub fn was_under_load(&self) -> bool {
-        self.load() >= LOADED
+        self.load() >= HIGH_LOAD
     }
 
-    /// Nothing, where it is not known.
+    /// The share of the machine that other processes used, or zero if it is not known.
     pub fn load(&self) -> f64 {
         self.conditions.load.unwrap_or_default()
     }
 }
 
-/// A report tells little of its conditions, so most are optional.
+/// The conditions under which a measurement was taken. Most are optional, because an imported JUnit
+/// report says little about them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case", default)]
@@ -100,12 +111,14 @@ pub struct Conditions {
     pub platform: Option<Platform>,
     #[serde(skip_serializing_if = "is_default")]
     pub cores: Option<usize>,
+    /// The number of test threads, on each shard if there are shards.
     pub workers: usize,
     #[serde(skip_serializing_if = "is_default")]
     pub shards: Option<usize>,
     /// The share of the machine, from 0 to 1, that other processes used.
     #[serde(skip_serializing_if = "is_default")]
     pub load: Option<f64>,
+    /// nextest's version.
     #[serde(skip_serializing_if = "is_default")]
     pub nextest: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -116,12 +129,14 @@ pub struct Conditions {
     /// The options for speed, such as `opt-level=3`, that the environment gave the compiler.
     #[serde(skip_serializing_if = "is_default")]
     pub compiler_options: Vec<String>,
+    /// The value of `RUST_BACKTRACE`.
     #[serde(skip_serializing_if = "is_default")]
     pub rust_backtrace: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub cache: Option<Cache>,
+    /// How many runs the measurement is the median of.
     pub runs: usize,
-    /// From a report that was written elsewhere.
+    /// True if the measurement comes from a JUnit report that was written elsewhere.
     #[serde(skip_serializing_if = "is_default")]
     pub imported: bool,
 }
@@ -131,26 +146,39 @@ impl Conditions {
     pub fn total_workers(&self) -> usize {
         self.workers
             .saturating_mul(self.shards.unwrap_or(1))
-            .clamp(1, 1 << 20)
+            .clamp(1, MAX_TOTAL_WORKERS)
     }
 }
 
 impl fmt::Display for Conditions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let known = [
-            Some(count(self.workers, "worker")),
-            self.shards.map(|shards| count(shards, "shard")),
-            self.cores.map(|cores| count(cores, "core")),
-            self.platform.as_ref().map(Platform::to_string),
-            (!self.build_flags.is_empty()).then(|| format!("with {}", self.build_flags.join(" "))),
-            self.load.map(|load| format!("load {:.0}%", load * 100.0)),
-            (self.cache == Some(Cache::Cold)).then(|| "cold".to_owned()),
-            self.imported.then(|| "imported".to_owned()),
-        ];
-        f.write_str(&join(known.into_iter().flatten(), ", "))
+        f.write_str(&count(self.workers, "worker"))?;
+        if let Some(shards) = self.shards {
+            write!(f, ", {}", count(shards, "shard"))?;
+        }
+        if let Some(cores) = self.cores {
+            write!(f, ", {}", count(cores, "core"))?;
+        }
+        if let Some(platform) = &self.platform {
+            write!(f, ", {platform}")?;
+        }
+        if !self.build_flags.is_empty() {
+            write!(f, ", with {}", self.build_flags.join(" "))?;
+        }
+        if let Some(load) = self.load {
+            write!(f, ", load {:.0}%", load * 100.0)?;
+        }
+        if self.cache == Some(Cache::Cold) {
+            f.write_str(", cold")?;
+        }
+        if self.imported {
+            f.write_str(", imported")?;
+        }
+        Ok(())
     }
 }
 
+/// Whether the build could reuse earlier work. `measure --cold` builds in an empty target folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
@@ -159,7 +187,8 @@ pub enum Cache {
     Cold,
 }
 
-/// The middle value; of two, the slower, since a budget should not pass on luck.
+/// The value with the median time. Of two in the middle it is the slower, because a budget should
+/// not pass by luck.
 pub fn median<T>(mut values: Vec<T>, time: impl Fn(&T) -> Duration) -> Option<T> {
     values.sort_by_key(time);
     let middle = values.len() / 2;
@@ -169,32 +198,34 @@ pub fn median<T>(mut values: Vec<T>, time: impl Fn(&T) -> Duration) -> Option<T>
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixture;
 
-    #[test]
-    fn the_median_of_two_is_the_slower() {
-        let of = |values: &[u64]| median(values.to_vec(), |&ms| Duration::from_millis(ms));
-        assert_eq!(
-            [of(&[]), of(&[9, 1]), of(&[9, 1, 5])],
-            [None, Some(9), Some(5)]
-        );
+    fn median_of(milliseconds: Vec<u64>) -> Option<u64> {
+        median(milliseconds, |&ms| Duration::from_millis(ms))
     }
 
     #[test]
-    fn a_run_is_loaded_from_three_tenths_of_the_machine() {
-        let tier = crate::fixture::definitions(&[], &[("t", "all")])
-            .tiers
-            .remove(0);
-        let mut measured = crate::fixture::timings(&tier, 1, 1)
-            .tiers
-            .remove("t")
-            .unwrap();
-        let verdicts = [None, Some(0.29), Some(0.3)].map(|load| {
-            measured.conditions.load = load;
-            measured.was_under_load()
-        });
-        assert_eq!(verdicts, [false, false, true]);
-        measured.conditions.cache = Some(Cache::Cold);
-        assert!(measured.was_cold());
-        assert_eq!(measured.conditions.to_string(), "1 worker, load 30%, cold");
+    fn the_median_of_two_is_the_slower() {
+        assert_eq!(median_of(vec![]), None);
+        assert_eq!(median_of(vec![9, 1]), Some(9));
+        assert_eq!(median_of(vec![9, 1, 5]), Some(5));
+    }
+
+    #[test]
+    fn a_run_is_under_load_from_three_tenths_of_the_machine() {
+        let definitions = fixture::definitions(&[], &[("t", "all")]);
+        let mut timings = fixture::timings(&definitions.tiers[0], 1, 1);
+        let measurement = timings.tiers.get_mut("t").unwrap();
+        for (load, expected) in [(None, false), (Some(0.29), false), (Some(0.3), true)] {
+            measurement.conditions.load = load;
+            assert_eq!(measurement.was_under_load(), expected, "{load:?}");
+        }
+
+        measurement.conditions.cache = Some(Cache::Cold);
+        assert!(measurement.was_cold());
+        assert_eq!(
+            measurement.conditions.to_string(),
+            "1 worker, load 30%, cold"
+        );
     }
 }

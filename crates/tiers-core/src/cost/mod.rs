@@ -1,4 +1,8 @@
-//! The cost half of the ledger: what tiers and tests took when they were measured.
+//! The part of the ledger that says what tiers and tests took when they were measured.
+//!
+//! Times are recorded under a label, so that those from CI or from a release build can stand beside
+//! the default ones. Each label has its own [`Timings`]: a [`Measurement`] for each tier, and the
+//! [`Costs`] of single tests.
 
 mod measurement;
 mod per_test;
@@ -12,15 +16,16 @@ pub use per_test::{COSTLY, CheapTests, Costs, TestTimes};
 use crate::{
     config::{Select, Tier},
     id::{TestId, TierName},
-    ledger::Ledger,
+    ledger::{Ledger, RecordedTier, Row},
 };
 
-/// The label of the measurements that budgets judge.
+/// The label of the measurements that are compared with budgets.
 pub const DEFAULT_LABEL: &str = "default";
-/// What `no-headroom` goes by, beside `ci`.
+/// The label for measurements with a cold build. `no-headroom` checks these, and those labelled
+/// `ci`.
 pub const COLD_LABEL: &str = "cold";
 
-/// Where a cold measurement of `label` goes when a warm one takes its place.
+/// The label to which a cold measurement moves when a warm one replaces it under `label`.
 pub fn cold_label(label: &str) -> String {
     if label == DEFAULT_LABEL {
         COLD_LABEL.to_owned()
@@ -37,111 +42,134 @@ pub struct Timings {
 }
 
 impl Timings {
+    /// The date of the latest measurement of any tier.
     pub fn newest(&self) -> Option<DateTime<Utc>> {
-        self.tiers.values().map(|measured| measured.date).max()
+        self.tiers
+            .values()
+            .map(|measurement| measurement.date)
+            .max()
     }
 
     /// The measurement of `tier`, unless the tier has been redefined since.
     pub fn current(&self, tier: &Tier) -> Option<&Measurement> {
         self.tiers
             .get(&tier.name)
-            .filter(|measured| measured.describes(tier))
+            .filter(|measurement| measurement.describes(tier))
     }
 
-    /// The workers that `tier` is likely to have. Costs may come from another tier's run, and then
-    /// so does this.
+    /// How many workers `tier` is likely to have. If it has never been measured, the costs of its
+    /// tests come from the runs of other tiers, so the number of workers is taken from one too.
     pub fn workers_of(&self, tier: &Tier) -> Option<usize> {
-        let measured = self.tiers.get(&tier.name).or(self.tiers.values().next());
-        measured.map(|measured| measured.conditions.total_workers())
+        let of_any_tier = self.tiers.values().next();
+        let measurement = self.tiers.get(&tier.name).or(of_any_tier)?;
+        Some(measurement.conditions.total_workers())
     }
 
-    /// Takes in a measurement, unless the tier has a newer one.
-    pub fn keep_newer(&mut self, tier: TierName, measured: Measurement) {
-        if self
-            .tiers
-            .get(&tier)
-            .is_none_or(|known| known.date <= measured.date)
+    /// Records `measurement` for `tier`, unless the tier already has a newer one.
+    pub fn keep_newer(&mut self, tier: TierName, measurement: Measurement) {
+        if let Some(recorded) = self.tiers.get(&tier)
+            && recorded.date > measurement.date
         {
-            self.tiers.insert(tier, measured);
+            return;
+        }
+        self.tiers.insert(tier, measurement);
+    }
+
+    /// Combines the two sides of a merge conflict. Of two figures for the same thing, the newer one
+    /// stays. If they are equally new, the one from the side with the latest measurement stays, or
+    /// else the one from `other`.
+    pub fn merged(mut self, mut other: Self, ledger: &Ledger) -> Self {
+        if self.newest() <= other.newest() {
+            self.update_from_newer(other, ledger);
+            self
+        } else {
+            other.update_from_newer(self, ledger);
+            other
         }
     }
 
-    /// Settles a merge conflict: of two figures for the same thing, the newer stays.
-    pub fn merged(self, other: Self, ledger: &Ledger) -> Self {
-        let (mut older, newer) = if self.newest() <= other.newest() {
-            (self, other)
-        } else {
-            (other, self)
-        };
-        for (id, cost) in &newer.costs.tests {
-            // The side with the latest run may not have had this test in that run.
-            let stays = older.costs.tests.get(id).is_some_and(|known| {
-                known != cost && older.last_timed(id, ledger) > newer.last_timed(id, ledger)
-            });
-            if !stays {
-                older.costs.tests.insert(id.clone(), *cost);
+    /// Takes in the figures of `newer`, the side that has the latest measurement.
+    ///
+    /// A test's cost has no date, and that latest run may not have included the test. Say that this
+    /// side measured `full` on Monday, and `newer` measured only `fast` on Tuesday. For a slow
+    /// test, `newer` then still has some earlier cost, so Monday's must stay.
+    fn update_from_newer(&mut self, newer: Self, ledger: &Ledger) {
+        for (id, newer_cost) in &newer.costs.tests {
+            if let Some(cost) = self.costs.tests.get(id)
+                && cost != newer_cost
+                && self.last_timed(id, ledger) > newer.last_timed(id, ledger)
+            {
+                continue;
             }
+            self.costs.tests.insert(id.clone(), *newer_cost);
         }
-        older.costs.cheap.extend(newer.costs.cheap);
-        for (tier, measured) in newer.tiers {
-            older.keep_newer(tier, measured);
+        self.costs.cheap.extend(newer.costs.cheap);
+
+        // This comes last, because `last_timed` must see only this side's own measurements.
+        for (tier, measurement) in newer.tiers {
+            self.keep_newer(tier, measurement);
         }
-        older
     }
 
     /// The date of the latest measurement of a tier that selects `test`.
     fn last_timed(&self, test: &TestId, ledger: &Ledger) -> Option<DateTime<Utc>> {
-        let markers = &ledger.tests[ledger.index_of(test)?].1.markers;
-        let selects = |measured: &&Measurement| {
-            Select::parse_recorded(&measured.definition.select)
-                .is_ok_and(|select| select.matches(|marker| markers.contains(marker)))
-        };
+        let (_, row) = &ledger.tests[ledger.index_of(test)?];
         self.tiers
             .values()
-            .filter(selects)
-            .map(|measured| measured.date)
+            .filter(|measurement| selects(&measurement.definition, row))
+            .map(|measurement| measurement.date)
             .max()
+    }
+}
+
+/// True if the `select` of `tier` matches the markers in `row`.
+fn selects(tier: &RecordedTier, row: &Row) -> bool {
+    match Select::parse_recorded(&tier.select) {
+        Ok(select) => select.matches(|marker| row.markers.contains(marker)),
+        Err(_) => false,
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use chrono::TimeDelta;
+
     use super::*;
     use crate::fixture;
 
+    /// Records that `tier` took `ms` milliseconds, `day` days after the fixture's date.
+    fn measure(timings: &mut Timings, tier: &Tier, day: i64, ms: u64) {
+        timings.tiers.extend(fixture::timings(tier, ms, 1).tiers);
+        timings.tiers.get_mut(&tier.name).unwrap().date += TimeDelta::days(day);
+    }
+
+    fn with_costs(costs: &[(&str, u64)]) -> Timings {
+        Timings {
+            costs: fixture::costs(costs),
+            ..Timings::default()
+        }
+    }
+
     #[test]
     fn a_merge_keeps_the_newer_of_each() {
-        let definitions = fixture::definitions(&[], &[("x", "all"), ("y", "all")]);
-        let side = |ms, days: [i64; 2]| {
-            let mut timings = Timings {
-                costs: fixture::costs(&[("a t".to_owned(), ms), (format!("a only{ms}"), ms)]),
-                ..Timings::default()
-            };
-            for (tier, days) in definitions.tiers.iter().zip(days) {
-                timings.tiers.extend(fixture::timings(tier, ms, 1).tiers);
-                timings.tiers.get_mut(&tier.name).unwrap().date += chrono::TimeDelta::days(days);
-            }
-            timings
-        };
+        let tiers = fixture::definitions(&[], &[("x", "all"), ("y", "all")]).tiers;
+        // Every time in `first` is 1 ms, and every time in `second` is 2 ms.
+        let mut first = with_costs(&[("a t", 1), ("a only1", 1)]);
+        measure(&mut first, &tiers[0], 2, 1);
+        measure(&mut first, &tiers[1], 0, 1);
+        let mut second = with_costs(&[("a t", 2), ("a only2", 2)]);
+        measure(&mut second, &tiers[0], 1, 2);
+        measure(&mut second, &tiers[1], 3, 2);
+
         let ledger = Ledger::default();
-        for merged in [
-            side(1, [2, 0]).merged(side(2, [1, 3]), &ledger),
-            side(2, [1, 3]).merged(side(1, [2, 0]), &ledger),
-        ] {
-            assert_eq!(
-                Vec::from_iter(
-                    merged
-                        .tiers
-                        .values()
-                        .map(|measured| measured.run.as_millis())
-                ),
-                [1, 2]
-            );
-            assert_eq!(
-                merged.costs,
-                fixture::costs(&[("a only1", 1), ("a only2", 2), ("a t", 2)])
-            );
-        }
+        let merged = first.clone().merged(second.clone(), &ledger);
+        assert_eq!(merged.tiers["x"], first.tiers["x"]);
+        assert_eq!(merged.tiers["y"], second.tiers["y"]);
+        assert_eq!(
+            merged.costs,
+            fixture::costs(&[("a only1", 1), ("a only2", 2), ("a t", 2)])
+        );
+        assert_eq!(second.merged(first, &ledger), merged);
     }
 
     #[test]
@@ -149,11 +177,11 @@ mod tests {
         let tiers = fixture::definitions(&[], &[("x", "all"), ("y", "all")]).tiers;
         let mut timings = fixture::timings(&tiers[1], 1, 1);
         let conditions = &mut timings.tiers.get_mut("y").unwrap().conditions;
-        (conditions.workers, conditions.shards) = (2, Some(3));
-        assert_eq!(
-            [&timings, &Timings::default()].map(|own| own.workers_of(&tiers[0])),
-            [Some(6), None]
-        );
+        conditions.workers = 2;
+        conditions.shards = Some(3);
+
+        assert_eq!(timings.workers_of(&tiers[0]), Some(6));
+        assert_eq!(Timings::default().workers_of(&tiers[0]), None);
     }
 
     #[test]
@@ -162,18 +190,20 @@ mod tests {
             &[("slow", "test(heavy)")],
             &[("fast", "not slow"), ("full", "all")],
         );
-        let ledger =
-            fixture::inventory(&definitions, &fixture::workspace(["a"]), &["a heavy"]).ledger;
-        let side = |tier: &Tier, days, ms| {
-            let mut timings = Timings {
-                costs: fixture::costs(&[("a heavy", ms)]),
-                ..fixture::timings(tier, ms, 1)
-            };
-            timings.tiers.get_mut(&tier.name).unwrap().date += chrono::TimeDelta::days(days);
-            timings
-        };
-        let merged = side(&definitions.tiers[1], 0, 1_500)
-            .merged(side(&definitions.tiers[0], 1, 300), &ledger);
+        let workspace = fixture::workspace(["a"]);
+        let ledger = fixture::inventory(&definitions, &workspace, &["a heavy"]).ledger;
+
+        let mut ran_full = with_costs(&[("a heavy", 1_500)]);
+        measure(&mut ran_full, definitions.tier("full").unwrap(), 0, 1_500);
+        let mut ran_fast_later = with_costs(&[("a heavy", 300)]);
+        measure(
+            &mut ran_fast_later,
+            definitions.tier("fast").unwrap(),
+            1,
+            300,
+        );
+
+        let merged = ran_full.merged(ran_fast_later, &ledger);
         assert_eq!(merged.costs, fixture::costs(&[("a heavy", 1_500)]));
     }
 }

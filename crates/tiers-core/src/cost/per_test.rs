@@ -1,32 +1,40 @@
-//! What each test costs, kept coarsely so that measuring again rewrites little.
+//! What each test costs.
+//!
+//! Times differ a little in every run, and the ledger is committed. So costs are kept coarsely, and
+//! measuring again changes few lines: only a costly test has a cost of its own, the cheap tests of
+//! a binary share one mean, and a recorded figure stays until it is clearly wrong.
 
-use std::{collections::BTreeMap, ops::Range, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
     TestSet,
     config::Tier,
     id::{BinaryId, TestId},
     inventory::{Inventory, changes::TestChange},
-    workspace::Target,
 };
 
-/// Cheaper tests get no row of their own: their times are mostly noise.
+/// From this time up, a test gets a cost of its own. The times of cheaper tests are mostly noise.
 pub const COSTLY: Duration = Duration::from_millis(250);
+/// The mean of a binary's cheap tests is rounded down to a multiple of this many microseconds.
+const MEAN_STEP_MICROS: u64 = 100;
 
 /// The exact time of each test in a run.
 pub type TestTimes = BTreeMap<TestId, Duration>;
 
+/// The recorded costs of single tests.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Costs {
+    /// The tests that have a cost of their own.
     pub tests: BTreeMap<TestId, Duration>,
     pub cheap: BTreeMap<BinaryId, CheapTests>,
 }
 
-/// Stands in for the tests of one binary that have no cost of their own.
+/// What is recorded for the tests of one binary that have no cost of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CheapTests {
-    /// How many of the binary's tests have been measured, costly ones included.
+    /// The most tests of this binary that one update has measured, costly ones included.
     pub measured: usize,
+    /// The mean time of the cheap tests, which is the estimate for each of them.
     pub mean: Duration,
 }
 
@@ -44,133 +52,198 @@ impl Costs {
 
     /// The recorded cost of the test that `change` is about, under its new name or its old one.
     pub fn of_change(&self, change: &TestChange) -> Option<Duration> {
-        let under_old_name = || self.tests.get(change.paired_with.as_ref()?);
-        self.tests
-            .get(&change.test)
-            .or_else(under_old_name)
-            .copied()
+        if let Some(cost) = self.tests.get(&change.test) {
+            return Some(*cost);
+        }
+        let old_id = change.paired_with.as_ref()?;
+        self.tests.get(old_id).copied()
     }
 
-    /// Those of `members` that have a cost of their own.
+    /// Each of `members` that has a cost of its own, with that cost.
     pub fn of_members<'a>(
         &'a self,
         inventory: &'a Inventory<'_>,
         members: &'a TestSet,
     ) -> impl Iterator<Item = (&'a TestId, Duration)> + 'a {
-        let is_member = |id| {
-            inventory
-                .index_of(id)
-                .is_some_and(|test| members.contains(test))
-        };
-        self.tests
-            .iter()
-            .filter(move |(id, _)| is_member(id))
-            .map(|(id, cost)| (id, *cost))
+        self.tests.iter().filter_map(|(id, cost)| {
+            let test = inventory.index_of(id)?;
+            members.contains(test).then_some((id, *cost))
+        })
     }
 
-    /// The summed costs of those, wherever `tier` runs them.
+    /// The total cost of the tests that `tier` runs on any platform. Only tests with a cost of
+    /// their own are counted.
     pub fn costly_total(&self, inventory: &Inventory<'_>, tier: &Tier) -> Duration {
         self.of_members(inventory, &inventory.members_on_any_platform(tier))
             .map(|(_, cost)| cost)
             .sum()
     }
 
-    /// The best estimate for each test of the inventory; zero where nothing is known, or where
-    /// no tier runs the test.
+    /// The best estimate for each test, by its index in the inventory.
+    ///
+    /// That is the test's own cost if it has one, and otherwise the mean of its binary. The mean is
+    /// not used for a test that no tier runs. Such a test gets zero, as does one with no known
+    /// cost.
     pub fn per_test(&self, inventory: &Inventory<'_>) -> Vec<Duration> {
-        let mut costs = vec![Duration::ZERO; inventory.len()];
-        let mut run = inventory.empty_set();
-        inventory
-            .definitions
-            .tiers
-            .iter()
-            .for_each(|tier| run.union_with(&inventory.members_on_any_platform(tier)));
+        let mut in_some_tier = inventory.empty_set();
+        for tier in &inventory.definitions.tiers {
+            in_some_tier.union_with(&inventory.members_on_any_platform(tier));
+        }
+
+        let mut estimates = vec![Duration::ZERO; inventory.len()];
         for (target, tests) in &inventory.binaries {
-            let mean = self
-                .cheap
-                .get(&target.id)
-                .map_or(Duration::ZERO, |cheap| cheap.mean);
-            tests
-                .clone()
-                .filter(|&test| run.contains(test))
-                .for_each(|test| costs[test] = mean);
+            let Some(cheap) = self.cheap.get(&target.id) else {
+                continue;
+            };
+            for test in tests.clone() {
+                if in_some_tier.contains(test) {
+                    estimates[test] = cheap.mean;
+                }
+            }
         }
+
         for (id, cost) in &self.tests {
-            inventory
-                .index_of(id)
-                .into_iter()
-                .for_each(|test| costs[test] = *cost);
+            if let Some(test) = inventory.index_of(id) {
+                estimates[test] = *cost;
+            }
         }
-        costs
+        estimates
     }
 
-    /// At least this many of `members` have never been timed.
+    /// How many of `members` have never been timed. This is a lower bound, because the ledger
+    /// records how many tests of each binary were measured, but not which.
     pub fn unmeasured(&self, inventory: &Inventory<'_>, members: &TestSet) -> usize {
-        let missing = |(target, tests): &(Target, Range<usize>)| {
-            members
-                .count_ones(tests.clone())
-                .saturating_sub(self.cheap.get(&target.id).map_or(0, |cheap| cheap.measured))
-        };
-        inventory.binaries.iter().map(missing).sum()
+        let mut unmeasured = 0;
+        for (target, tests) in &inventory.binaries {
+            let members_in_binary = members.count_ones(tests.clone());
+            let measured = self.cheap.get(&target.id).map_or(0, |cheap| cheap.measured);
+            unmeasured += members_in_binary.saturating_sub(measured);
+        }
+        unmeasured
     }
 
-    /// Takes in the exact times of a run, rewriting as little as it can: a figure stays until it
-    /// is off about twofold, or on the wrong side of a marker's `over`.
+    /// Takes in the exact times of a run, and changes as few recorded figures as it can. It also
+    /// forgets the tests and binaries that are no longer in the inventory.
     pub fn update_from_run(&mut self, times: &TestTimes, inventory: &Inventory<'_>) {
-        let thresholds: Vec<_> = inventory
-            .definitions
-            .markers
-            .iter()
-            .filter_map(|marker| marker.over)
-            .collect();
-        let floor = thresholds.iter().copied().fold(COSTLY, Duration::min);
-        let has_moved = |old: Duration, new: Duration| new > old * 2 || old > new * 2;
         self.tests.retain(|id, _| inventory.index_of(id).is_some());
         self.cheap
             .retain(|binary, _| inventory.target_of(binary).is_some());
-        let mut by_binary: BTreeMap<&BinaryId, (usize, Vec<Duration>)> = BTreeMap::new();
-        for (id, &new) in times {
-            let crossed =
-                |old: Duration| thresholds.iter().any(|&over| (old > over) != (new > over));
-            match self.tests.get(id) {
-                Some(&old) if !has_moved(old, new) && !crossed(old) => {}
-                _ if new >= floor => _ = self.tests.insert(id.clone(), new),
-                _ => _ = self.tests.remove(id),
-            }
-            let (measured, cheap) = by_binary.entry(&id.binary).or_default();
-            *measured += 1;
-            cheap.extend((!self.tests.contains_key(id)).then_some(new));
-        }
-        for (binary, (measured, cheap)) in by_binary {
-            let total: Duration = cheap.iter().sum();
-            let mean = Duration::from_micros(
-                total.as_micros() as u64 / cheap.len().max(1) as u64 / 100 * 100,
-            );
-            let known = self
-                .cheap
-                .entry(binary.clone())
-                .or_insert(CheapTests { measured, mean });
-            let matters = total.abs_diff(known.mean * cheap.len() as u32) >= COSTLY;
-            // A run that saw a small part of the binary says little about the rest.
-            if measured > known.measured.saturating_mul(2)
-                || (measured * 2 > known.measured && matters && has_moved(known.mean, mean))
+
+        let markers = &inventory.definitions.markers;
+        let thresholds: Vec<Duration> = markers.iter().filter_map(|marker| marker.over).collect();
+        // If a marker's `over` is below `COSTLY`, the tests above it need costs of their own too.
+        let costly_from = thresholds.iter().copied().fold(COSTLY, Duration::min);
+
+        let mut runs: BTreeMap<&BinaryId, BinaryRun> = BTreeMap::new();
+        for (id, &time) in times {
+            let run = runs.entry(&id.binary).or_default();
+            run.measured += 1;
+            if let Some(&cost) = self.tests.get(id)
+                && is_still_accurate(cost, time, &thresholds)
             {
-                known.mean = mean;
+                continue;
             }
-            known.measured = known.measured.max(measured);
+            if time >= costly_from {
+                self.tests.insert(id.clone(), time);
+            } else {
+                self.tests.remove(id);
+                run.cheap_count += 1;
+                run.cheap_total += time;
+            }
         }
+
+        for (binary, run) in runs {
+            self.update_cheap_tests(binary, &run);
+        }
+    }
+
+    fn update_cheap_tests(&mut self, binary: &BinaryId, run: &BinaryRun) {
+        let recorded = self.cheap.entry(binary.clone()).or_insert(CheapTests {
+            measured: run.measured,
+            mean: run.cheap_mean(),
+        });
+        if run.should_replace_mean(recorded) {
+            recorded.mean = run.cheap_mean();
+        }
+        recorded.measured = recorded.measured.max(run.measured);
+    }
+}
+
+/// True if a test's recorded `cost` can stay, now that the test took `time`.
+///
+/// It stays unless it is off by more than a factor of two, or the test has crossed one of the
+/// `thresholds`, which are the markers' `over` times. A cost of 300 ms stays for any time from 150
+/// to 600 ms. But with `over = "5s"`, a cost of 4.9 s is replaced by a time of 5.1 s, since the
+/// guard goes by the recorded cost to ask for that marker.
+fn is_still_accurate(cost: Duration, time: Duration, thresholds: &[Duration]) -> bool {
+    let has_crossed = thresholds
+        .iter()
+        .any(|&over| (cost > over) != (time > over));
+    !has_crossed && !differ_more_than_twofold(cost, time)
+}
+
+fn differ_more_than_twofold(old: Duration, new: Duration) -> bool {
+    new > old * 2 || old > new * 2
+}
+
+/// What one run measured of one binary.
+#[derive(Default)]
+struct BinaryRun {
+    /// How many of its tests ran.
+    measured: usize,
+    /// How many of those have no cost of their own.
+    cheap_count: usize,
+    /// What those cheap tests took together.
+    cheap_total: Duration,
+}
+
+impl BinaryRun {
+    /// The mean time of the cheap tests, rounded down. It is zero if there were none.
+    fn cheap_mean(&self) -> Duration {
+        let micros = self.cheap_total.as_micros() as u64 / self.cheap_count.max(1) as u64;
+        Duration::from_micros(micros - micros % MEAN_STEP_MICROS)
+    }
+
+    /// True if the mean of this run should replace the `recorded` one.
+    ///
+    /// A run of a small part of a binary says little about the rest. So if the recorded mean rests
+    /// on 10 tests, a run of more than 20 always replaces it, and a run of 5 or fewer never does.
+    ///
+    /// A run in between replaces it only if the mean is off by more than a factor of two, and the
+    /// error adds up to at least [`COSTLY`]. If 10 tests go from 5 ms to 20 ms each, that is 150 ms
+    /// in all, and the recorded mean stays.
+    fn should_replace_mean(&self, recorded: &CheapTests) -> bool {
+        if self.measured > recorded.measured.saturating_mul(2) {
+            return true;
+        }
+        if self.measured * 2 <= recorded.measured {
+            return false;
+        }
+        let predicted_total = recorded.mean * self.cheap_count as u32;
+        let error = self.cheap_total.abs_diff(predicted_total);
+        error >= COSTLY && differ_more_than_twofold(recorded.mean, self.cheap_mean())
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fixture;
+    use crate::{config::Definitions, fixture};
+
+    /// Exact times, from test ids and milliseconds.
+    fn times(tests: &[(&str, u64)]) -> TestTimes {
+        fixture::costs(tests).tests
+    }
+
+    fn definitions_with_slow_over_5s() -> Definitions {
+        let mut definitions = fixture::definitions(&[("slow", "")], &[("full", "all")]);
+        definitions.markers[0].over = Some(Duration::from_secs(5));
+        definitions
+    }
 
     #[test]
     fn a_cost_is_rewritten_only_when_it_doubles_halves_or_crosses_a_threshold() {
-        let mut definitions = fixture::definitions(&[("slow", "")], &[("full", "all")]);
-        definitions.markers[0].over = Some(Duration::from_secs(5));
+        let definitions = definitions_with_slow_over_5s();
         let workspace = fixture::workspace(["a"]);
         let first = [
             ("a cheap", 10),
@@ -181,8 +254,8 @@ mod tests {
         ];
         let inventory = fixture::inventory(&definitions, &workspace, &first.map(|(id, _)| id));
         let mut costs = Costs::default();
-        costs.update_from_run(&fixture::costs(&first).tests, &inventory);
-        assert_eq!(costs.tests, fixture::costs(&first[1..]).tests);
+        costs.update_from_run(&times(&first), &inventory);
+        assert_eq!(costs.tests, times(&first[1..]));
 
         let second = [
             ("a cheap", 30),
@@ -191,47 +264,50 @@ mod tests {
             ("a fades", 100),
             ("a jitters", 200),
         ];
-        costs.update_from_run(&fixture::costs(&second).tests, &inventory);
-        let each: Vec<_> = costs
-            .per_test(&inventory)
-            .iter()
-            .map(Duration::as_millis)
-            .collect();
-        assert_eq!(each, [10, 5_100, 601, 10, 300]);
+        costs.update_from_run(&times(&second), &inventory);
+        let estimates = costs.per_test(&inventory);
+        for (id, expected_ms) in [
+            ("a cheap", 10),
+            ("a crosses", 5_100),
+            ("a doubles", 601),
+            ("a fades", 10),
+            ("a jitters", 300),
+        ] {
+            let test = inventory.index_of(&id.parse().unwrap()).unwrap();
+            assert_eq!(estimates[test].as_millis(), expected_ms, "{id}");
+        }
     }
 
     #[test]
     fn a_binarys_mean_moves_only_for_a_real_change_in_most_of_it() {
-        let (definitions, workspace) = (
-            fixture::definitions(&[], &[("full", "all")]),
-            fixture::workspace(["a"]),
-        );
+        let definitions = fixture::definitions(&[], &[("full", "all")]);
+        let workspace = fixture::workspace(["a"]);
         let ids: Vec<String> = (0..12).map(|n| format!("a t{n}")).collect();
         let inventory = fixture::inventory(&definitions, &workspace, &ids);
         let mut costs = Costs::default();
-        let mut update_from_run = |tests: usize, ms: u64| {
-            costs.update_from_run(
-                &fixture::costs(&Vec::from_iter(ids[..tests].iter().map(|id| (id, ms)))).tests,
-                &inventory,
-            );
-            (
-                costs.cheap["a"].mean.as_millis(),
-                costs.unmeasured(&inventory, &inventory.built_tests()),
-            )
-        };
-        assert_eq!(update_from_run(2, 1), (1, 10));
-        assert_eq!(update_from_run(4, 3), (1, 8));
-        assert_eq!(update_from_run(10, 5), (5, 2));
-        assert_eq!(update_from_run(10, 20), (5, 2));
-        assert_eq!(update_from_run(5, 200), (5, 2));
-        assert_eq!(update_from_run(6, 100), (100, 2));
-        assert_eq!(update_from_run(12, 190), (100, 0));
+
+        // Each run has so many of the 12 tests, which all take so many milliseconds.
+        for (case, tests, ms, expected_mean, expected_unmeasured) in [
+            ("the first run", 2, 1, 1, 10),
+            ("just twice as many tests", 4, 3, 1, 8),
+            ("more than twice as many tests", 10, 5, 5, 2),
+            ("an error that adds up to little", 10, 20, 5, 2),
+            ("just half as many tests", 5, 200, 5, 2),
+            ("more than half as many tests", 6, 100, 100, 2),
+            ("less than twice as slow", 12, 190, 100, 0),
+        ] {
+            let run: Vec<_> = ids[..tests].iter().map(|id| (id.as_str(), ms)).collect();
+            costs.update_from_run(&times(&run), &inventory);
+
+            assert_eq!(costs.cheap["a"].mean.as_millis(), expected_mean, "{case}");
+            let unmeasured = costs.unmeasured(&inventory, &inventory.built_tests());
+            assert_eq!(unmeasured, expected_unmeasured, "{case}");
+        }
     }
 
     #[test]
     fn a_cost_stays_at_exactly_twofold_and_a_threshold_belongs_to_its_lower_side() {
-        let mut definitions = fixture::definitions(&[("slow", "")], &[("full", "all")]);
-        definitions.markers[0].over = Some(Duration::from_secs(5));
+        let definitions = definitions_with_slow_over_5s();
         let workspace = fixture::workspace(["a"]);
         let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
         for (old, new, kept) in [
@@ -243,13 +319,9 @@ mod tests {
             (6_000, 7_000, 6_000),
         ] {
             let mut costs = fixture::costs(&[("a t", old)]);
-            costs.update_from_run(&fixture::costs(&[("a t", new)]).tests, &inventory);
-            assert_eq!(
-                costs
-                    .costly_total(&inventory, &definitions.tiers[0])
-                    .as_millis(),
-                kept
-            );
+            costs.update_from_run(&times(&[("a t", new)]), &inventory);
+            let total = costs.costly_total(&inventory, &definitions.tiers[0]);
+            assert_eq!(total.as_millis(), kept, "from {old} ms to {new} ms");
         }
     }
 
@@ -257,7 +329,7 @@ mod tests {
     fn exact_times_replace_only_the_costs_that_they_cover() {
         let recorded = fixture::costs(&[("a x", 300), ("a y", 400)]);
         assert_eq!(
-            recorded.with_exact_times(fixture::costs(&[("a y", 450), ("a z", 1)]).tests),
+            recorded.with_exact_times(times(&[("a y", 450), ("a z", 1)])),
             fixture::costs(&[("a x", 300), ("a y", 450), ("a z", 1)])
         );
     }
