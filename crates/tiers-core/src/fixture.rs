@@ -5,33 +5,52 @@ use std::time::Duration;
 use crate::{
     check::guard::Guard,
     config::{
-        Definitions, Entry, Marker, MarkerFilter, Select, Settings, Tier,
+        Definitions, Entry, Marker, MarkerFilter, Select, Tier,
         nextest::{NextestSettings, Table},
     },
     cost::{Conditions, Costs, Measurement, Timings},
-    filterset,
-    filterset::{Filter, FilterExpr},
+    filterset::{self, Filter, FilterExpr},
     id::{Scope, TestId},
     inventory::Inventory,
     ledger::{Ledger, Row},
     workspace::{Package, Target, Workspace},
 };
 
-/// For definitions that come from no file.
+/// The span of everything in these definitions, which come from no file.
 pub const SPAN: crate::Span = 0..1;
 
 const NOW: &str = "2030-06-15T12:00:00Z";
+const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-/// Markers as name and filter (empty for none), tiers as name and `select`.
+/// Definitions with these markers and tiers. A marker is a name and a filter, which may be empty
+/// for none. A tier is a name and a `select`.
 pub fn definitions(markers: &[(&str, &str)], tiers: &[(&str, &str)]) -> Definitions {
-    let marker = |&(name, filter): &(&str, &str)| Marker {
+    let mut definitions = Definitions::default();
+    definitions.settings.max_age = MAX_AGE;
+    for (name, filter) in markers {
+        definitions.markers.push(marker(name, filter));
+    }
+    for (name, select) in tiers {
+        let tier = definitions.tier_for(name, Select::parse_recorded(select).unwrap());
+        definitions.tiers.push(tier);
+    }
+    definitions
+}
+
+fn marker(name: &str, filter: &str) -> Marker {
+    let filter = if filter.is_empty() {
+        None
+    } else {
+        Some(MarkerFilter {
+            filter: Filter::parse(filter).unwrap(),
+            place: Default::default(),
+        })
+    };
+    Marker {
         name: name.into(),
         span: SPAN,
         description: String::new(),
-        filter: (!filter.is_empty()).then(|| MarkerFilter {
-            filter: Filter::parse(filter).unwrap(),
-            place: Default::default(),
-        }),
+        filter,
         entries: Vec::new(),
         over: None,
         excuses: false,
@@ -39,37 +58,25 @@ pub fn definitions(markers: &[(&str, &str)], tiers: &[(&str, &str)]) -> Definiti
         forbids: Vec::new(),
         observe: true,
         nextest: Default::default(),
-    };
-    let mut definitions = Definitions {
-        settings: Settings {
-            max_age: Duration::from_secs(30 * 86_400),
-            ..Settings::default()
-        },
-        markers: markers.iter().map(marker).collect(),
-        ..Definitions::default()
-    };
-    definitions.tiers = tiers
-        .iter()
-        .map(|(name, select)| definitions.tier_for(name, Select::parse_recorded(select).unwrap()))
-        .collect();
-    definitions
+    }
 }
 
+/// A workspace with a target for each binary id. Each package is in a folder of its own name.
 pub fn workspace<'a>(binaries: impl IntoIterator<Item = &'a str>) -> Workspace {
     let mut workspace = Workspace::default();
-    for target in binaries.into_iter().map(|id| Target::from_id(&id.into())) {
-        workspace.packages.insert(
-            target.package.clone(),
-            Package {
-                folder: target.package.clone(),
-                ..Package::default()
-            },
-        );
+    for id in binaries {
+        let target = Target::from_id(&id.into());
+        let package = Package {
+            folder: target.package.clone(),
+            ..Package::default()
+        };
+        workspace.packages.insert(target.package.clone(), package);
         workspace.targets.insert(target.id.clone(), target);
     }
     workspace
 }
 
+/// An inventory of the tests with these ids, on the platform `linux`. None of them is ignored.
 pub fn inventory<'a>(
     definitions: &'a Definitions,
     workspace: &'a Workspace,
@@ -79,24 +86,21 @@ pub fn inventory<'a>(
         .iter()
         .map(|id| (id.as_ref().parse().unwrap(), Row::default()))
         .collect();
-    tests.sort_by(|a, b| a.0.cmp(&b.0));
+    tests.sort_by(|(left, _), (right, _)| left.cmp(right));
     let tiers = definitions
         .tiers
         .iter()
         .map(|tier| (tier.name.clone(), tier.into()))
         .collect();
-    Inventory::new(
-        definitions,
-        workspace,
-        Ledger {
-            platforms: ["linux".into()].into(),
-            tiers,
-            tests,
-        },
-        &"linux".into(),
-    )
+    let ledger = Ledger {
+        platforms: ["linux".into()].into(),
+        tiers,
+        tests,
+    };
+    Inventory::new(definitions, workspace, ledger, &"linux".into())
 }
 
+/// A guard whose clock stands at [`NOW`].
 pub fn guard<'a>(inventory: &'a Inventory<'a>) -> Guard<'a> {
     Guard {
         inventory,
@@ -105,7 +109,7 @@ pub fn guard<'a>(inventory: &'a Inventory<'a>) -> Guard<'a> {
     }
 }
 
-/// Exact costs, from ids and milliseconds.
+/// Costs from test ids and milliseconds. Each test has a cost of its own, however cheap it is.
 pub fn costs(tests: &[(impl AsRef<str>, u64)]) -> Costs {
     let tests = tests
         .iter()
@@ -116,13 +120,14 @@ pub fn costs(tests: &[(impl AsRef<str>, u64)]) -> Costs {
     }
 }
 
-/// One measurement of `tier` on one worker, taken on the guard's date.
+/// One measurement of `tier`, in which one worker took `ms` milliseconds for `tests` tests. It is
+/// dated [`NOW`].
 pub fn timings(tier: &Tier, ms: u64, tests: usize) -> Timings {
     let conditions = Conditions {
         workers: 1,
         ..Conditions::default()
     };
-    let measured = Measurement::new(
+    let measurement = Measurement::new(
         tier,
         Duration::from_millis(ms),
         NOW.parse().unwrap(),
@@ -131,19 +136,19 @@ pub fn timings(tier: &Tier, ms: u64, tests: usize) -> Timings {
         conditions,
     );
     Timings {
-        tiers: [(tier.name.clone(), measured)].into(),
+        tiers: [(tier.name.clone(), measurement)].into(),
         ..Timings::default()
     }
 }
 
-/// Test names that are hard to spell.
+/// Test names that are hard to write in a filterset.
 pub const ODD: [&str; 12] = [
     "", " a ", "a", "a,b", "a)(", "a/b\\c", "é", "e\u{301}", "日本", "#x", "'''", "a\tb",
 ];
 
-/// The tests that nextest would select by `spelling`.
-pub fn selected(inventory: &Inventory<'_>, spelling: &FilterExpr) -> Vec<TestId> {
-    let filter = Filter::parse(&filterset::to_text(spelling)).unwrap();
+/// The tests that nextest would select by `expr`. Panics if nextest would refuse it.
+pub fn selected(inventory: &Inventory<'_>, expr: &FilterExpr) -> Vec<TestId> {
+    let filter = Filter::parse(&filterset::to_text(expr)).unwrap();
     assert_eq!(
         filter.text_for_nextest(inventory.workspace, None),
         filter.text,
