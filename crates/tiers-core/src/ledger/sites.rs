@@ -138,7 +138,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_description_gives_back_every_sighting() {
+    fn a_description_gives_back_every_cell() {
         let platforms = ["linux", "mac", "windows"].map(Platform::from);
         let builds = ["default", "db"].map(BuildName::from);
         for marked in iproduct!(&platforms, &builds).powerset() {
