@@ -1,14 +1,19 @@
-//! What the source says about a test. A parser cannot expand macros or evaluate `cfg`s, so these
-//! are hints: the listing decides which tests there are.
+//! What the Rust source says about a test.
+//!
+//! A parser cannot expand macros or evaluate `cfg`s, so these are only hints, and the listing
+//! decides which tests there are. The hints explain why a test is missing, and show whether a
+//! change that one platform lists must hold on the others too.
 
 use serde::{Deserialize, Serialize};
 
 use crate::id::TestId;
 
+/// Looks tests up in the source. That can mean parsing files, so ask only when the answer matters.
 pub trait SourceHints {
     fn find(&self, test: &TestId) -> InSource;
 }
 
+/// What the source has under the name of a test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InSource {
     /// A test function has the name, or a macro is given it.
@@ -17,19 +22,25 @@ pub enum InSource {
     MaybeGenerated(CfgConditions),
     /// The function is there, without an attribute that makes it a test.
     PlainFunction,
+    /// Nothing in the source has the name or could generate it.
     Nothing,
 }
 
 /// What the `cfg`s around a test depend on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CfgConditions {
+    /// What decides whether the test is compiled.
     pub built: DependsOn,
+    /// What decides whether it has `#[ignore]`, as in `#[cfg_attr(windows, ignore)]`.
     pub ignored: DependsOn,
+    /// What decides whether it has its `#[mark]` attributes.
     pub marked: DependsOn,
 }
 
+/// What a `cfg` depends on. The variants are in order, from the least variable to the most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum DependsOn {
+    /// There is no condition.
     #[default]
     Nothing,
     /// Features or the cargo profile, which are the same on every platform.
@@ -39,8 +50,10 @@ pub enum DependsOn {
 }
 
 impl CfgConditions {
+    /// The cautious assumption that everything may differ between platforms.
     pub const UNKNOWN: Self = Self::all(DependsOn::Platform);
 
+    /// Conditions whose three parts all depend on the same thing.
     pub const fn all(depends_on: DependsOn) -> Self {
         Self {
             built: depends_on,
@@ -60,6 +73,7 @@ impl CfgConditions {
 }
 
 impl InSource {
+    /// The conditions of the test, which are unknown if the source shows no test.
     pub fn conditions(self) -> CfgConditions {
         match self {
             Self::Test(conditions) | Self::MaybeGenerated(conditions) => conditions,
@@ -77,7 +91,8 @@ impl InSource {
     }
 }
 
-/// The view that decides the guard's verdict: a test that is not listed is gone.
+/// Finds nothing in the source, so that a test that is not listed counts as gone. The guard
+/// reaches its verdict with these hints.
 pub struct NoHints;
 
 impl SourceHints for NoHints {

@@ -1,19 +1,24 @@
-//! What differs between a recorded ledger and today's inventory.
+//! Compares a recorded ledger with the current inventory, test by test.
+//!
+//! A test is *added* if only the inventory has it, and *removed* if only the ledger has it. It has
+//! *moved* if both have it, but with other tiers, markers, marks or presence. A renamed test is
+//! both removed and added, and the two halves are then paired by a guess.
 
 mod comparison;
 pub(crate) mod renames;
+mod tier_membership;
 
 use comparison::Comparison;
+use itertools::{EitherOrBoth, Itertools};
 use serde::Serialize;
 
 use crate::{
     id::{TestId, TierName},
     inventory::{
         Inventory,
-        cursor::Cursor,
         hints::{InSource, SourceHints},
     },
-    ledger::Ledger,
+    ledger::{Ledger, Row},
     util::text::list_or,
 };
 
@@ -41,7 +46,7 @@ pub struct TestChange {
     pub paired_with: Option<TestId>,
     /// The change in words.
     pub detail: String,
-    /// Whether a recorded test has joined or left a tier that there was before and still is.
+    /// True if a recorded test has joined or left a tier that exists both before and after.
     #[serde(skip)]
     pub crosses_tiers: bool,
 }
@@ -49,8 +54,28 @@ pub struct TestChange {
 impl TestChange {
     /// The test's id, with its old one if it was renamed.
     pub fn title(&self) -> String {
-        let old = self.paired_with.as_ref().map(|old| format!(" (was {old})"));
-        format!("{}{}", self.test, old.unwrap_or_default())
+        match &self.paired_with {
+            Some(old_id) => format!("{} (was {old_id})", self.test),
+            None => self.test.to_string(),
+        }
+    }
+}
+
+/// An added or a removed test that may be one half of a rename.
+struct RenameCandidate<'a> {
+    /// Where its change is in [`TestChanges::added`] or [`TestChanges::removed`].
+    change_index: usize,
+    id: &'a TestId,
+    row: &'a Row,
+}
+
+impl<'a> RenameCandidate<'a> {
+    fn new(change_index: usize, id: &'a TestId, row: &'a Row) -> Self {
+        Self {
+            change_index,
+            id,
+            row,
+        }
     }
 }
 
@@ -59,53 +84,68 @@ impl TestChanges {
         self.added.is_empty() && self.removed.is_empty() && self.moved.is_empty()
     }
 
-    pub fn between(recorded: &Ledger, now: &Inventory<'_>, hints: &dyn SourceHints) -> Self {
-        let comparison = Comparison::new(recorded, now);
-        let same_tiers = recorded.tiers == now.ledger.tiers;
-        let [mut old, mut new] =
-            [recorded, &now.ledger].map(|ledger| Cursor::new(&ledger.tests, |(id, _)| id));
-        // Candidates for a rename: where each stands among the changes, its id and its row.
-        let (mut changes, mut gone, mut fresh) = (Self::default(), Vec::new(), Vec::new());
-        while let Some(id) = old.peek().into_iter().chain(new.peek()).min() {
-            match [old.take(id), new.take(id)].map(|found| found.map(|(_, row)| row)) {
-                [old, new] if same_tiers && old == new => {}
-                [Some(old), Some(new)] => changes.moved.extend(comparison.moved(id, old, new)),
-                [Some(old), None] => {
+    /// The changes from `recorded` to `current`. The `hints` are asked about removed tests only.
+    pub fn between(recorded: &Ledger, current: &Inventory<'_>, hints: &dyn SourceHints) -> Self {
+        let comparison = Comparison::new(recorded, current);
+        let has_same_tiers = recorded.tiers == current.ledger.tiers;
+        let mut changes = Self::default();
+        let mut removed_candidates = Vec::new();
+        let mut added_candidates = Vec::new();
+
+        let rows_by_id = recorded
+            .tests
+            .iter()
+            .merge_join_by(&current.ledger.tests, |(a, _), (b, _)| a.cmp(b));
+        for rows in rows_by_id {
+            match rows {
+                EitherOrBoth::Both((id, old), (_, new)) => {
+                    // Nearly every row is unchanged, and needs no closer look.
+                    if has_same_tiers && old == new {
+                        continue;
+                    }
+                    changes.moved.extend(comparison.moved(id, old, new));
+                }
+                EitherOrBoth::Left((id, row)) => {
                     let source = hints.find(id);
                     // A function that is still there under its name has not been renamed.
                     if !matches!(source, InSource::Test(_) | InSource::PlainFunction) {
-                        gone.push((changes.removed.len(), id, old));
+                        removed_candidates.push(RenameCandidate::new(
+                            changes.removed.len(),
+                            id,
+                            row,
+                        ));
                     }
-                    changes.removed.push(comparison.removed(id, old, source));
+                    changes.removed.push(comparison.removed(id, row, source));
                 }
-                [None, Some(new)] => {
-                    fresh.push((changes.added.len(), id, new));
-                    changes.added.push(comparison.added(id, new));
+                EitherOrBoth::Right((id, row)) => {
+                    added_candidates.push(RenameCandidate::new(changes.added.len(), id, row));
+                    changes.added.push(comparison.added(id, row));
                 }
-                [None, None] => {}
             }
         }
-        let [old_ids, new_ids] =
-            [&gone, &fresh].map(|own| Vec::from_iter(own.iter().map(|own| own.1)));
-        for (old, new) in renames::pair(&old_ids, &new_ids) {
-            let ((removed, old_id, old), (added, new_id, new)) = (gone[old], fresh[new]);
-            changes.pair(removed, added);
-            changes
-                .renamed
-                .push(comparison.renamed((old_id, old), (new_id, new)));
-        }
+
+        changes.find_renames(&comparison, &removed_candidates, &added_candidates);
         changes
     }
 
-    fn pair(&mut self, gone: usize, new: usize) {
-        let (gone, new) = (&mut self.removed[gone], &mut self.added[new]);
-        gone.detail += &format!("; likely renamed to `{}`", new.test);
-        new.detail += &format!(
-            "; likely renamed from `{}`, which was in {}",
-            gone.test,
-            tiers(&gone.tiers_before)
-        );
-        (gone.paired_with, new.paired_with) = (Some(new.test.clone()), Some(gone.test.clone()));
+    fn find_renames(
+        &mut self,
+        comparison: &Comparison<'_>,
+        removed: &[RenameCandidate<'_>],
+        added: &[RenameCandidate<'_>],
+    ) {
+        let removed_ids = removed.iter().map(|test| test.id).collect_vec();
+        let added_ids = added.iter().map(|test| test.id).collect_vec();
+        for rename in renames::find(&removed_ids, &added_ids) {
+            let old = &removed[rename.removed];
+            let new = &added[rename.added];
+            link_as_rename(
+                &mut self.removed[old.change_index],
+                &mut self.added[new.change_index],
+            );
+            self.renamed
+                .push(comparison.renamed(old.id, old.row, new.id, new.row));
+        }
     }
 
     /// These changes with each likely rename as one move, under its new name.
@@ -118,7 +158,20 @@ impl TestChanges {
     }
 }
 
-fn tiers(names: &[TierName]) -> String {
+/// Makes the two halves of a likely rename refer to each other.
+fn link_as_rename(removed: &mut TestChange, added: &mut TestChange) {
+    removed.paired_with = Some(added.test.clone());
+    removed.detail += &format!("; likely renamed to `{}`", added.test);
+
+    added.paired_with = Some(removed.test.clone());
+    added.detail += &format!(
+        "; likely renamed from `{}`, which was in {}",
+        removed.test,
+        tier_list(&removed.tiers_before)
+    );
+}
+
+fn tier_list(names: &[TierName]) -> String {
     list_or(names, "no tier")
 }
 

@@ -1,121 +1,186 @@
-//! Guesses which new test is a gone one under another name.
+//! Guesses which added test is a removed one under another name.
+//!
+//! The surest rule goes first, and each later one sees only the tests that are still unpaired:
+//!
+//! | What the two have in common | Removed | Added |
+//! |---|---|---|
+//! | The whole test name | `app io::reads` | `app::api io::reads` |
+//! | The binary and the function's name | `app io::reads` | `app fs::reads` |
+//! | The function's name | `app io::reads` | `app::api fs::reads` |
+//! | The binary, and a similar function name | `app parses_header` | `app parses_headers` |
+//!
+//! If just one test was removed and one added, it is enough that they are in the same module.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::{
+    collections::{BTreeMap, HashMap, VecDeque},
+    hash::Hash,
+};
 
 use crate::id::TestId;
 
-/// Pairing by likeness compares every gone test with every new one.
+/// Pairing by likeness compares every removed test with every added one. It is skipped if that
+/// would take more comparisons than this.
 const MAX_COMPARISONS: usize = 40_000;
+
+/// The lowest [`likeness`] at which two names count as similar.
 pub const LEAST_LIKENESS: f64 = 0.6;
 
-/// Pairs of an index into `gone` and one into `new`. The surer signs are tried first.
-pub fn pair(gone: &[&TestId], new: &[&TestId]) -> Vec<(usize, usize)> {
-    let [gone, new] = [gone, new].map(|ids| ids.iter().copied().enumerate().collect());
-    let mut matcher = Matcher {
-        gone,
-        new,
-        pairs: Vec::new(),
-    };
-    matcher.by_key(|id| &*id.name);
-    matcher.by_key(|id| (&id.binary, id.leaf()));
-    matcher.by_key(TestId::leaf);
-    matcher.by_likeness();
-    matcher.pairs
+/// A likely rename, as indices into the two lists that were passed to [`find`].
+pub struct Rename {
+    pub removed: usize,
+    pub added: usize,
 }
 
-/// From 0 to 1.
+/// Pairs removed tests with added ones. No test is in more than one pair.
+pub fn find(removed: &[&TestId], added: &[&TestId]) -> Vec<Rename> {
+    let mut pairing = Pairing {
+        unpaired_removed: removed.iter().copied().enumerate().collect(),
+        unpaired_added: added.iter().copied().enumerate().collect(),
+        renames: Vec::new(),
+    };
+    pairing.pair_by_key(|id| &*id.name);
+    pairing.pair_by_key(|id| (&id.binary, id.leaf()));
+    pairing.pair_by_key(TestId::leaf);
+    pairing.pair_by_likeness();
+    pairing.renames
+}
+
+/// How similar the names of two tests are without their modules, from 0 to 1.
 pub fn likeness(a: &TestId, b: &TestId) -> f64 {
     strsim::sorensen_dice(a.leaf(), b.leaf())
 }
 
-/// The tests that are not paired yet, by index.
-struct Matcher<'a> {
-    gone: BTreeMap<usize, &'a TestId>,
-    new: BTreeMap<usize, &'a TestId>,
-    pairs: Vec<(usize, usize)>,
+/// The renames so far, and the tests that are not paired yet, by index.
+struct Pairing<'a> {
+    unpaired_removed: BTreeMap<usize, &'a TestId>,
+    unpaired_added: BTreeMap<usize, &'a TestId>,
+    renames: Vec<Rename>,
 }
 
-impl<'a> Matcher<'a> {
-    fn join(&mut self, gone: usize, new: usize) {
-        if self.gone.contains_key(&gone) && self.new.remove(&new).is_some() {
-            self.gone.remove(&gone);
-            self.pairs.push((gone, new));
+impl<'a> Pairing<'a> {
+    /// Pairs the tests that have the same `key`. Several with one key are paired in order.
+    fn pair_by_key<K: Eq + Hash>(&mut self, key: impl Fn(&'a TestId) -> K) {
+        let mut removed_by_key: HashMap<K, VecDeque<usize>> = HashMap::new();
+        for (&removed, id) in &self.unpaired_removed {
+            removed_by_key
+                .entry(key(id))
+                .or_default()
+                .push_back(removed);
+        }
+
+        let mut candidates = Vec::new();
+        for (&added, id) in &self.unpaired_added {
+            if let Some(with_same_key) = removed_by_key.get_mut(&key(id))
+                && let Some(removed) = with_same_key.pop_front()
+            {
+                candidates.push(Rename { removed, added });
+            }
+        }
+        for rename in candidates {
+            self.accept_if_unpaired(rename);
         }
     }
 
-    fn by_key<K: Eq + std::hash::Hash>(&mut self, key: impl Fn(&'a TestId) -> K) {
-        let mut waiting: HashMap<K, VecDeque<usize>> = HashMap::new();
-        self.gone
-            .iter()
-            .for_each(|(&at, id)| waiting.entry(key(id)).or_default().push_back(at));
-        let partner = |(&at, &id)| Some((waiting.get_mut(&key(id))?.pop_front()?, at));
-        let found: Vec<_> = self.new.iter().filter_map(partner).collect();
-        found
-            .into_iter()
-            .for_each(|(gone, new)| self.join(gone, new));
-    }
-
-    fn by_likeness(&mut self) {
-        let comparisons = self.gone.len() * self.new.len();
+    /// Pairs tests of one binary that have similar names, the most similar first.
+    fn pair_by_likeness(&mut self) {
+        let comparisons = self.unpaired_removed.len() * self.unpaired_added.len();
         if comparisons > MAX_COMPARISONS {
             return;
         }
         // One test out and one in, in the same module, need not look alike.
-        let is_lone = comparisons == 1 && self.pairs.is_empty();
+        let is_lone_pair = comparisons == 1 && self.renames.is_empty();
+
         let mut candidates = Vec::new();
-        for (&gone, old) in &self.gone {
-            for (&new, id) in self.new.iter().filter(|(_, id)| id.binary == old.binary) {
-                let likeness = likeness(old, id);
-                if likeness >= LEAST_LIKENESS || (is_lone && old.module() == id.module()) {
-                    candidates.push((likeness, gone, new));
+        for (&removed, old_id) in &self.unpaired_removed {
+            for (&added, new_id) in &self.unpaired_added {
+                if old_id.binary != new_id.binary {
+                    continue;
+                }
+                let score = likeness(old_id, new_id);
+                if score >= LEAST_LIKENESS || (is_lone_pair && old_id.module() == new_id.module()) {
+                    candidates.push((score, Rename { removed, added }));
                 }
             }
         }
-        candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
-        candidates
-            .into_iter()
-            .for_each(|(_, gone, new)| self.join(gone, new));
+
+        candidates.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+        for (_, rename) in candidates {
+            self.accept_if_unpaired(rename);
+        }
+    }
+
+    fn accept_if_unpaired(&mut self, rename: Rename) {
+        if self.unpaired_removed.contains_key(&rename.removed)
+            && self.unpaired_added.contains_key(&rename.added)
+        {
+            self.unpaired_removed.remove(&rename.removed);
+            self.unpaired_added.remove(&rename.added);
+            self.renames.push(rename);
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
+
     use super::*;
 
-    fn pairs(gone: &[&str], new: &[&str]) -> Vec<(usize, usize)> {
-        let [gone, new] = [gone, new]
-            .map(|ids| Vec::from_iter(ids.iter().map(|id| id.parse::<TestId>().unwrap())));
-        let mut pairs = pair(&Vec::from_iter(&gone), &Vec::from_iter(&new));
-        pairs.sort();
-        pairs
+    fn parse_ids(ids: &[impl AsRef<str>]) -> Vec<TestId> {
+        ids.iter().map(|id| id.as_ref().parse().unwrap()).collect()
+    }
+
+    /// Each likely rename, as `OLD -> NEW`.
+    fn renames(removed: &[impl AsRef<str>], added: &[impl AsRef<str>]) -> Vec<String> {
+        let removed = parse_ids(removed);
+        let added = parse_ids(added);
+        find(&removed.iter().collect_vec(), &added.iter().collect_vec())
+            .iter()
+            .map(|rename| format!("{} -> {}", removed[rename.removed], added[rename.added]))
+            .collect()
+    }
+
+    fn similar_ids(count: usize, suffix: &str) -> Vec<String> {
+        (0..count)
+            .map(|number| format!("a a_long_test_name_{number}{suffix}"))
+            .collect()
     }
 
     #[test]
     fn a_lone_pair_is_a_rename_only_within_a_module() {
-        let found = ["a m::y", "a n::y", "b m::y"].map(|new| pairs(&["a m::x"], &[new]).len());
-        assert_eq!(found, [1, 0, 0]);
-        assert_eq!(pairs(&["a m::x", "a t"], &["a m::y", "b t"]), [(1, 1)]);
-        assert_eq!(pairs(&["a m::x"], &["a m::y", "a m::z"]), []);
+        assert_eq!(renames(&["a m::x"], &["a m::y"]), ["a m::x -> a m::y"]);
+        assert!(renames(&["a m::x"], &["a n::y"]).is_empty());
+        assert!(renames(&["a m::x"], &["b m::y"]).is_empty());
+
+        // The pair is not alone if there is another rename, or another added test.
+        assert_eq!(
+            renames(&["a m::x", "a t"], &["a m::y", "b t"]),
+            ["a t -> b t"]
+        );
+        assert!(renames(&["a m::x"], &["a m::y", "a m::z"]).is_empty());
     }
 
     #[test]
-    fn of_several_namesakes_the_closest_is_taken() {
-        assert_eq!(pairs(&["a m::t", "a n::t"], &["b n::t"]), [(1, 0)]);
-        assert_eq!(pairs(&["a m::t", "b m::t"], &["b n::t"]), [(1, 0)]);
+    fn of_several_tests_with_one_name_the_closest_is_taken() {
         assert_eq!(
-            pairs(&["a parses_head", "a parses_header"], &["a parses_headers"]),
-            [(1, 0)]
+            renames(&["a m::t", "a n::t"], &["b n::t"]),
+            ["a n::t -> b n::t"]
+        );
+        assert_eq!(
+            renames(&["a m::t", "b m::t"], &["b n::t"]),
+            ["b m::t -> b n::t"]
+        );
+        assert_eq!(
+            renames(&["a parses_head", "a parses_header"], &["a parses_headers"]),
+            ["a parses_header -> a parses_headers"]
         );
     }
 
     #[test]
     fn likeness_is_not_tried_on_a_flood() {
-        let ids = |n, end| Vec::from_iter((0..n).map(|at| format!("a a_long_test_name_{at}{end}")));
-        let found = |n| {
-            let (gone, new) = (ids(n, "x"), ids(200, "y"));
-            let [gone, new] = [&gone, &new].map(|ids| Vec::from_iter(ids.iter().map(|id| &**id)));
-            pairs(&gone, &new).len()
-        };
-        assert_eq!([200, 201].map(found), [200, 0]);
+        // 200 by 200 is exactly `MAX_COMPARISONS`.
+        let added = similar_ids(200, "y");
+        assert_eq!(renames(&similar_ids(200, "x"), &added).len(), 200);
+        assert_eq!(renames(&similar_ids(201, "x"), &added).len(), 0);
     }
 }

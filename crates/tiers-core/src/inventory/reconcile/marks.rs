@@ -1,79 +1,66 @@
-//! In which builds and on which platforms a test has each `#[mark]`.
+//! Works out in which builds and on which platforms a test has each `#[mark]`.
+//!
+//! Marks are read from the test binary, so a listing that has them settles its own platform and
+//! build. Everywhere else a mark stays as it is recorded, unless it spreads: then the other
+//! platforms take over what the listings show.
+//!
+//! Say that Linux and macOS are recorded, that a test has no marks, and that it is edited:
+//!
+//! | Edit | Updated on | Linux | macOS |
+//! |---|---|---|---|
+//! | Add `#[mark(slow)]` | Linux | slow | slow, since the change spreads |
+//! | Make it `#[cfg_attr(target_os = "linux", mark(slow))]` | Linux | slow | slow, as recorded |
+//! | None | macOS | slow, as recorded | no mark |
+//!
+//! In the last line the mark changes on macOS, but that does not spread to Linux, because the
+//! source has it under the `cfg` of a platform.
 
-use super::{Grid, ListedTest};
+use super::{ListedTest, Reconciler};
 use crate::{
     id::{BuildName, Platform, TestId},
     inventory::hints::{DependsOn, InSource},
     ledger::{Ledger, Mark, Presence, Row, Sites},
 };
 
-/// The marks of one test, as one listing read them from its binary.
-struct Reading<'a> {
-    platform: &'a Platform,
-    build: &'a BuildName,
-    marks: &'a [Mark],
-    is_of_this_checkout: bool,
-}
-
-impl Reading<'_> {
-    fn has(&self, mark: &Mark) -> bool {
-        self.marks.iter().any(|read| read.is_same_attribute(mark))
-    }
-}
-
-impl Grid<'_> {
-    /// `found` holds the test as each listing has it, and `presence` is where it is built by now.
+impl Reconciler<'_> {
+    /// The new marks of one test, each with the places where it applies. `presence` is the test's
+    /// new presence: a mark is kept only where the test is built.
     pub(super) fn marks(
         &self,
         id: &TestId,
-        old: Option<&Row>,
-        found: &[Option<&ListedTest>],
+        old_row: Option<&Row>,
+        in_listings: &[Option<&ListedTest>],
         presence: &Presence,
     ) -> Vec<Mark> {
-        let recorded = old.map_or(&[][..], |row| &row.marks);
-        let mut attributes = recorded.to_vec();
-        attributes.extend(
-            found
-                .iter()
-                .flatten()
-                .flat_map(|test| test.marks.iter().flatten())
-                .cloned(),
-        );
+        let attributes = distinct_attributes(old_row, in_listings);
         if attributes.is_empty() {
-            return attributes;
+            return Vec::new();
         }
-        attributes.sort();
-        attributes.dedup_by(|a, b| a.is_same_attribute(b));
 
-        let readings = self.readings(found);
+        let listed = self.listed_marks(in_listings);
         let mut marks = Vec::new();
         for mark in attributes {
-            let history = History {
+            let evidence = MarkEvidence {
                 mark: &mark,
-                ledger: self.recorded,
-                recorded,
-                readings: &readings,
+                recorded: self.recorded,
+                old_row,
+                listed: &listed,
             };
-            let has_unread = readings.len() < self.platforms.len() * self.builds.len();
-            let spreads = has_unread && self.spreads(id, old.is_none(), &history);
-            let sites = Sites::where_built(
-                presence,
-                &self.platforms,
-                &self.builds,
-                |platform, build| history.holds(platform, build, spreads),
-            );
-            if let Some(only_on) = sites {
+            if let Some(only_on) = self.sites_with_mark(id, &evidence, presence) {
                 marks.push(Mark { only_on, ..mark });
             }
         }
         marks
     }
 
-    fn readings<'a>(&'a self, found: &[Option<&'a ListedTest>]) -> Vec<Reading<'a>> {
-        let mut readings = Vec::new();
-        for (listing, test) in self.listings.iter().zip(found) {
-            if let Some(marks) = test.and_then(|test| test.marks.as_deref()) {
-                readings.push(Reading {
+    /// The test's marks in each listing that has the test and could read its binary.
+    fn listed_marks<'a>(&'a self, in_listings: &[Option<&'a ListedTest>]) -> Vec<ListedMarks<'a>> {
+        let mut listed = Vec::new();
+        for (listing, test) in self.listings.iter().zip(in_listings) {
+            if let Some(test) = test
+                && let Some(marks) = &test.marks
+            {
+                listed.push(ListedMarks {
                     platform: &listing.platform,
                     build: &listing.build,
                     marks,
@@ -81,57 +68,120 @@ impl Grid<'_> {
                 });
             }
         }
-        readings
+        listed
     }
 
-    /// Whether what has been read of a mark is taken to hold on the other platforms too.
-    fn spreads(&self, id: &TestId, is_new: bool, history: &History<'_>) -> bool {
-        if is_new {
-            // As with the test itself, unless the source says otherwise.
+    /// Where the test has one mark, or `None` if it has it nowhere.
+    fn sites_with_mark(
+        &self,
+        id: &TestId,
+        evidence: &MarkEvidence<'_>,
+        presence: &Presence,
+    ) -> Option<Sites> {
+        // If the listings cover everything, there is no need to read the source.
+        let has_unlisted_sites = evidence.listed.len() < self.platforms.len() * self.builds.len();
+        let spreads = has_unlisted_sites && self.mark_spreads(id, evidence);
+
+        Sites::where_built(
+            presence,
+            &self.platforms,
+            &self.builds,
+            |platform, build| match evidence.listing_of(platform, build) {
+                Some(listed) => listed.has(evidence.mark),
+                None if spreads => evidence.is_implied_by_listings(build),
+                None => evidence.is_recorded_at(platform, build),
+            },
+        )
+    }
+
+    /// True if what the listings show of a mark is taken to hold on the other platforms too.
+    fn mark_spreads(&self, id: &TestId, evidence: &MarkEvidence<'_>) -> bool {
+        if evidence.old_row.is_none() {
+            // A new test is assumed to be portable, and so are its marks, unless the source shows
+            // that they depend on the platform.
             return match self.hints.find(id) {
                 InSource::Test(conditions) => conditions.marked != DependsOn::Platform,
-                _ => true,
+                InSource::MaybeGenerated(_) | InSource::PlainFunction | InSource::Nothing => true,
             };
         }
-        let has_changed_here = history.readings.iter().any(|reading| {
-            reading.is_of_this_checkout
-                && reading.has(history.mark) != history.held(reading.platform, reading.build)
-        });
-        has_changed_here && self.hints.find(id).conditions().marked != DependsOn::Platform
+        // For a recorded test it is the other way round: the source must show that they do not.
+        evidence.has_changed_in_this_checkout()
+            && self.hints.find(id).conditions().marked != DependsOn::Platform
     }
 }
 
-/// What is known of one mark of one test.
-struct History<'a> {
-    mark: &'a Mark,
-    ledger: &'a Ledger,
-    recorded: &'a [Mark],
-    readings: &'a [Reading<'a>],
+/// Each `#[mark]` attribute that the old row or any listing has for the test, once and in order.
+fn distinct_attributes(old_row: Option<&Row>, in_listings: &[Option<&ListedTest>]) -> Vec<Mark> {
+    let mut attributes = old_row.map(|row| row.marks.clone()).unwrap_or_default();
+    for test in in_listings.iter().flatten() {
+        if let Some(marks) = &test.marks {
+            attributes.extend_from_slice(marks);
+        }
+    }
+    attributes.sort();
+    attributes.dedup_by(|a, b| a.is_same_attribute(b));
+    attributes
 }
 
-impl History<'_> {
-    fn held(&self, platform: &Platform, build: &BuildName) -> bool {
-        let platform = self.ledger.representative(platform);
-        self.recorded.iter().any(|recorded| {
-            recorded.is_same_attribute(self.mark) && recorded.only_on.include(Some(platform), build)
+/// The marks of one test, as one listing read them from its binary.
+struct ListedMarks<'a> {
+    platform: &'a Platform,
+    build: &'a BuildName,
+    marks: &'a [Mark],
+    is_of_this_checkout: bool,
+}
+
+impl ListedMarks<'_> {
+    fn has(&self, mark: &Mark) -> bool {
+        self.marks
+            .iter()
+            .any(|listed| listed.is_same_attribute(mark))
+    }
+}
+
+/// What the recorded ledger and the listings say about one mark of one test.
+struct MarkEvidence<'a> {
+    mark: &'a Mark,
+    recorded: &'a Ledger,
+    /// The test's row in `recorded`, or `None` for a new test.
+    old_row: Option<&'a Row>,
+    listed: &'a [ListedMarks<'a>],
+}
+
+impl MarkEvidence<'_> {
+    fn listing_of(&self, platform: &Platform, build: &BuildName) -> Option<&ListedMarks<'_>> {
+        self.listed
+            .iter()
+            .find(|listed| listed.platform == platform && listed.build == build)
+    }
+
+    /// True if the old row has the mark in `build` on `platform`.
+    fn is_recorded_at(&self, platform: &Platform, build: &BuildName) -> bool {
+        let Some(old_row) = self.old_row else {
+            return false;
+        };
+        let platform = self.recorded.representative(platform);
+        old_row.marks.iter().any(|old| {
+            old.is_same_attribute(self.mark) && old.only_on.include(Some(platform), build)
         })
     }
 
-    fn holds(&self, platform: &Platform, build: &BuildName, spreads: bool) -> bool {
-        let of_build = || {
-            self.readings
-                .iter()
-                .filter(|reading| reading.build == build)
-        };
-        if let Some(reading) = of_build().find(|reading| reading.platform == platform) {
-            return reading.has(self.mark);
-        }
-        if !spreads {
-            return self.held(platform, build);
-        }
-        match of_build().next() {
-            Some(reading) => reading.has(self.mark),
-            None => self.readings.iter().all(|reading| reading.has(self.mark)),
+    /// True if a listing of this checkout disagrees with the old row about the mark.
+    fn has_changed_in_this_checkout(&self) -> bool {
+        self.listed.iter().any(|listed| {
+            listed.is_of_this_checkout
+                && listed.has(self.mark) != self.is_recorded_at(listed.platform, listed.build)
+        })
+    }
+
+    /// True if the listings suggest that `build` has the mark on a platform that was not listed.
+    ///
+    /// The same build on another platform is the best guide. Without one, the mark is assumed only
+    /// if every listing has it.
+    fn is_implied_by_listings(&self, build: &BuildName) -> bool {
+        match self.listed.iter().find(|listed| listed.build == build) {
+            Some(same_build) => same_build.has(self.mark),
+            None => self.listed.iter().all(|listed| listed.has(self.mark)),
         }
     }
 }

@@ -1,18 +1,53 @@
-//! Folds today's listings into the recorded rows.
+//! Brings the recorded rows up to date with nextest's listings.
 //!
-//! A listing speaks for one platform and one build. A new test is assumed to be on the other
-//! platforms too. A change to a recorded one reaches them only if the source shows that it must.
+//! One ledger serves every platform. A row says, for each build on each recorded platform, whether
+//! the test runs, is ignored or is not built (its *presence*), and which `#[mark]`s it has. But a
+//! listing shows one build on one platform, and a machine lists only its own platform. This module
+//! decides what to believe of the platforms that were not listed.
+//!
+//! # The rules
+//!
+//! 1. A listing is believed for its own platform and build.
+//! 2. A new test is assumed to be on the other platforms too, with the same marks. Most tests are
+//!    portable, and this lets them get by with one update.
+//! 3. For a recorded test, the other platforms keep what is recorded. Otherwise an update on Linux
+//!    and one on macOS would keep undoing each other.
+//! 4. As an exception to that, a change *spreads* to the other platforms if it was listed in this
+//!    checkout, and the source shows that it cannot depend on the platform.
+//! 5. A row is removed once no platform builds the test. It is removed sooner if no listing has
+//!    the test and the source shows that it is gone, or its whole target is.
+//!
+//! A platform that is listed for the first time starts from what is recorded for one with the same
+//! OS, if there is one. The child modules `presence` and `marks` have the details.
+//!
+//! # An example
+//!
+//! The ledger records Linux and macOS. Each line is an edit to one test, followed by an update on
+//! one platform. The last two columns are what the row then says.
+//!
+//! | Edit | Updated on | Linux | macOS | Rule |
+//! |---|---|---|---|---|
+//! | Add the test | Linux | runs | runs | 2 |
+//! | Add `#[ignore]` | Linux | ignored | ignored | 4 |
+//! | Remove `#[ignore]` | macOS | runs | runs | 4 |
+//! | Add `#[cfg_attr(target_os = "linux", ignore)]` | Linux | ignored | runs | 3 |
+//! | Add `#[cfg(target_os = "linux")]` | Linux | ignored | runs | 3 |
+//! | None | macOS | ignored | not built | 1 |
+//! | Delete the test | Linux | no row | no row | 5 |
+//!
+//! After the fifth line the row is wrong about macOS, since the source is only a hint and its
+//! `cfg`s are never evaluated. The guard fails on macOS until the update of the sixth line.
 
 mod marks;
+mod presence;
 
+use std::{iter::Peekable, slice};
+
+use super::{build_names, hints::SourceHints};
 use crate::{
     config::Definitions,
     id::{BuildName, Platform, TestId},
-    inventory::{
-        cursor::Cursor,
-        hints::{DependsOn, SourceHints},
-    },
-    ledger::{Ledger, Mark, Presence, Row, TestState},
+    ledger::{Ledger, Mark, Row, TestState},
     workspace::Workspace,
 };
 
@@ -21,7 +56,7 @@ use crate::{
 pub struct Listing {
     pub platform: Platform,
     pub build: BuildName,
-    /// False for a saved listing, which may be of other source than we have here.
+    /// False for a saved listing, which may have been made from other source than we have here.
     pub is_of_this_checkout: bool,
     /// Sorted by id.
     pub tests: Vec<ListedTest>,
@@ -34,7 +69,7 @@ impl Listing {
             .is_ok()
     }
 
-    /// The tests that `recorded` expects of this listing, and that it does not have.
+    /// The tests that `recorded` expects in this listing, but that are missing from it.
     pub fn lacks<'a>(&'a self, recorded: &'a Ledger) -> impl Iterator<Item = &'a TestId> {
         let platform = recorded.representative(&self.platform);
         let expected = recorded
@@ -45,15 +80,19 @@ impl Listing {
     }
 }
 
+/// One test of a [`Listing`].
 #[derive(Clone, Debug)]
 pub struct ListedTest {
     pub id: TestId,
     pub ignored: bool,
-    /// `None` when the binary was not at hand, as with a saved listing.
+    /// The `#[mark]`s that were read from the test binary. `None` if the binary was not at hand,
+    /// as with a saved listing.
     pub marks: Option<Vec<Mark>>,
 }
 
-/// The ledger that `listings` call for. Markers are left for the inventory to assign.
+/// The ledger that results from applying `listings` to `recorded`.
+///
+/// Its rows have presence and marks only. The inventory assigns their markers.
 pub fn reconcile(
     recorded: &Ledger,
     listings: &[Listing],
@@ -63,40 +102,17 @@ pub fn reconcile(
 ) -> Ledger {
     let mut platforms = recorded.platforms.clone();
     platforms.extend(listings.iter().map(|listing| listing.platform.clone()));
-    let grid = Grid {
+    let reconciler = Reconciler {
         recorded,
         listings,
-        hints,
+        definitions,
         workspace,
+        hints,
         platforms: platforms.iter().cloned().collect(),
-        builds: definitions
-            .builds()
-            .into_iter()
-            .map(|(name, _)| name)
-            .collect(),
+        builds: build_names(definitions),
     };
-    let mut rows = Cursor::new(&recorded.tests, |(id, _)| id);
-    let mut listed = Vec::from_iter(
-        listings
-            .iter()
-            .map(|own| Cursor::new(&own.tests, |test| &test.id)),
-    );
-    let (mut tests, mut found) = (Vec::with_capacity(recorded.tests.len()), Vec::new());
-    while let Some(id) = listed
-        .iter()
-        .filter_map(Cursor::peek)
-        .chain(rows.peek())
-        .min()
-    {
-        found.splice(.., listed.iter_mut().map(|listing| listing.take(id)));
-        if let Some(mut row) = grid.row(id, rows.take(id).map(|(_, row)| row), &found) {
-            row.marks
-                .retain(|mark| definitions.marker(&mark.marker).is_some());
-            tests.push((id.clone(), row));
-        }
-    }
     Ledger {
-        tests,
+        tests: reconciler.rows(),
         tiers: definitions
             .tiers
             .iter()
@@ -106,115 +122,77 @@ pub fn reconcile(
     }
 }
 
-struct Grid<'a> {
+/// All that is needed to work out the new row of any test.
+///
+/// Its methods take one test as `in_listings`, which has an item for each of `listings`: the test
+/// as that listing has it, or `None` if the listing lacks it.
+struct Reconciler<'a> {
     recorded: &'a Ledger,
     listings: &'a [Listing],
-    hints: &'a dyn SourceHints,
+    definitions: &'a Definitions,
     workspace: &'a Workspace,
+    hints: &'a dyn SourceHints,
+    /// The platforms of the new ledger: those that are recorded, and those of the listings.
     platforms: Vec<Platform>,
     builds: Vec<BuildName>,
 }
 
-impl Grid<'_> {
-    /// `found` holds the test as each listing has it.
-    fn row(&self, id: &TestId, old: Option<&Row>, found: &[Option<&ListedTest>]) -> Option<Row> {
-        let seen = found.iter().map(|test| match test {
-            Some(test) if test.ignored => TestState::Ignored,
-            Some(_) => TestState::Runs,
-            None => TestState::NotBuilt,
-        });
-        let presence = self.presence(id, old.map(|row| &row.presence), &Vec::from_iter(seen))?;
-        let marks = self.marks(id, old, found, &presence);
+/// What is left of a sorted list while [`Reconciler::rows`] goes through it.
+type Remaining<'a, T> = Peekable<slice::Iter<'a, T>>;
+
+impl Reconciler<'_> {
+    /// The new rows. The ledger and the listings are all sorted by id, so one pass through them,
+    /// side by side, meets each test once.
+    fn rows(&self) -> Vec<(TestId, Row)> {
+        let mut old_rows = self.recorded.tests.iter().peekable();
+        let mut listings: Vec<Remaining<'_, ListedTest>> = self
+            .listings
+            .iter()
+            .map(|listing| listing.tests.iter().peekable())
+            .collect();
+
+        let mut rows = Vec::with_capacity(self.recorded.tests.len());
+        let mut in_listings = Vec::new();
+        while let Some(id) = lowest_next_id(&mut old_rows, &mut listings) {
+            let old_row = old_rows.next_if(|(next, _)| next == id).map(|(_, row)| row);
+            in_listings.clear();
+            for tests in &mut listings {
+                in_listings.push(tests.next_if(|test| test.id == *id));
+            }
+            if let Some(row) = self.row(id, old_row, &in_listings) {
+                rows.push((id.clone(), row));
+            }
+        }
+        rows
+    }
+
+    /// The new row of one test, or `None` if it is to be removed.
+    fn row(
+        &self,
+        id: &TestId,
+        old_row: Option<&Row>,
+        in_listings: &[Option<&ListedTest>],
+    ) -> Option<Row> {
+        let presence = self.presence(id, old_row.map(|row| &row.presence), in_listings)?;
+        let mut marks = self.marks(id, old_row, in_listings, &presence);
+        marks.retain(|mark| self.definitions.marker(&mark.marker).is_some());
         Some(Row {
             marks,
             presence,
             ..Row::default()
         })
     }
+}
 
-    /// `seen` holds the test's state in each listing.
-    fn presence(
-        &self,
-        id: &TestId,
-        old: Option<&Presence>,
-        seen: &[TestState],
-    ) -> Option<Presence> {
-        let assumed = Presence {
-            usual: seen.iter().copied().min()?,
-            exceptions: Vec::new(),
-        };
-        if old.is_none_or(|old| *old == assumed) && seen.iter().all(|&state| state == assumed.usual)
-        {
-            return Some(assumed);
-        }
-        let was = |platform, build| {
-            old.unwrap_or(&assumed)
-                .at(self.recorded.representative(platform), build)
-        };
-        let before: Vec<Vec<TestState>> = self
-            .platforms
-            .iter()
-            .map(|p| self.builds.iter().map(|b| was(p, b)).collect())
-            .collect();
-        let mut after = before.clone();
-        for (listing, &state) in self.listings.iter().zip(seen) {
-            let (platform, build) = self.cell_of(listing)?;
-            after[platform][build] = state;
-        }
-        if assumed.usual == TestState::NotBuilt {
-            let vanished = before != after && self.hints.find(id).rules_out_other_platforms();
-            if vanished || !self.workspace.targets.contains_key(&id.binary) {
-                return None;
-            }
-        }
-        if let Some(here) = self.local_platform()
-            && self.platforms.len() > 1
-            && before[here] != after[here]
-            && self.is_portable(id, &before[here], &after[here])
-        {
-            for platform in 0..self.platforms.len() {
-                if before[platform] == before[here] {
-                    after[platform] = after[here].clone();
-                }
-            }
-        }
-        Presence::describing(&after, &self.platforms, &self.builds)
-    }
-
-    /// The indices of the listing's platform and build.
-    fn cell_of(&self, listing: &Listing) -> Option<(usize, usize)> {
-        let platform = self
-            .platforms
-            .iter()
-            .position(|platform| *platform == listing.platform)?;
-        let build = self
-            .builds
-            .iter()
-            .position(|build| *build == listing.build)?;
-        Some((platform, build))
-    }
-
-    /// The index of the platform on which this very source was listed, if it was.
-    fn local_platform(&self) -> Option<usize> {
-        let listing = self
-            .listings
-            .first()
-            .filter(|listing| listing.is_of_this_checkout)?;
-        self.cell_of(listing).map(|(platform, _)| platform)
-    }
-
-    /// Whether the source shows that a change in one platform's builds holds on the others too.
-    fn is_portable(&self, id: &TestId, from: &[TestState], to: &[TestState]) -> bool {
-        let conditions = self.hints.find(id).conditions();
-        from.iter().zip(to).all(|states| match states {
-            (from, to) if from == to => true,
-            (_, TestState::NotBuilt) => conditions.built == DependsOn::Build,
-            (TestState::NotBuilt, _) => {
-                conditions.built.max(conditions.ignored) != DependsOn::Platform
-            }
-            _ => conditions.ignored != DependsOn::Platform,
-        })
-    }
+fn lowest_next_id<'a>(
+    old_rows: &mut Remaining<'a, (TestId, Row)>,
+    listings: &mut [Remaining<'a, ListedTest>],
+) -> Option<&'a TestId> {
+    let next_recorded = old_rows.peek().map(|&(id, _)| id);
+    let next_listed = listings
+        .iter_mut()
+        .filter_map(|tests| tests.peek().map(|&test| &test.id));
+    next_listed.chain(next_recorded).min()
 }
 
 #[cfg(test)]

@@ -1,21 +1,26 @@
 use super::*;
 use crate::{
     fixture,
-    inventory::hints::{CfgConditions, InSource, NoHints},
+    inventory::hints::{CfgConditions, DependsOn, InSource, NoHints},
 };
 
 const ALWAYS: CfgConditions = CfgConditions::all(DependsOn::Nothing);
+/// The source has the test, behind no `cfg`.
 const PLAIN: InSource = InSource::Test(ALWAYS);
+/// The source has the test, and its attributes, behind the `cfg` of a feature.
 const BY_FEATURE: InSource = InSource::Test(CfgConditions::all(DependsOn::Build));
+/// The source has the test, and its attributes, behind the `cfg` of a platform.
 const BY_PLATFORM: InSource = InSource::Test(CfgConditions::UNKNOWN);
 
+/// Gives the same answer for every test.
 impl SourceHints for InSource {
     fn find(&self, _: &TestId) -> InSource {
         *self
     }
 }
 
-/// A listing of the one test `app t`, made here. `site` is a platform, and perhaps a build.
+/// A listing of the one test `app t`, made in this checkout. `site` is a platform such as `mac`,
+/// or a platform and a build such as `mac db`.
 fn listing(site: &str, state: TestState) -> Listing {
     let (platform, build) = site.split_once(' ').unwrap_or((site, "default"));
     let test = ListedTest {
@@ -36,6 +41,7 @@ fn listing(site: &str, state: TestState) -> Listing {
     }
 }
 
+/// As [`listing`], but saved from elsewhere, and so without marks.
 fn saved(site: &str, state: TestState) -> Listing {
     let mut listing = Listing {
         is_of_this_checkout: false,
@@ -47,6 +53,7 @@ fn saved(site: &str, state: TestState) -> Listing {
     listing
 }
 
+/// A listing in which the test runs, and has a `#[mark]` for each of `markers`.
 fn marked(site: &str, markers: &[&str]) -> Listing {
     let mut listing = listing(site, TestState::Runs);
     listing.tests[0].marks = Some(
@@ -82,6 +89,7 @@ fn update_two_builds(ledger: &Ledger, listings: &[Listing], hints: &dyn SourceHi
     )
 }
 
+/// A ledger in which the test runs on both `linux` and `mac`.
 fn portable() -> Ledger {
     update(
         &Ledger::default(),
@@ -93,34 +101,42 @@ fn portable() -> Ledger {
     )
 }
 
+/// Where the one test is built and ignored, in words.
 fn presence(ledger: &Ledger) -> String {
-    ledger
-        .tests
-        .first()
-        .map_or("removed".into(), |(_, row)| row.presence.to_string())
+    match ledger.tests.first() {
+        Some((_, row)) => row.presence.to_string(),
+        None => "removed".to_owned(),
+    }
+}
+
+/// The markers that the `#[mark]` attributes of the one test give it.
+fn marked_with(ledger: &Ledger) -> Vec<&str> {
+    let (_, row) = &ledger.tests[0];
+    row.marks.iter().map(|mark| &*mark.marker).collect()
+}
+
+/// Where the one test has its one mark, in words; `None` if it has none.
+fn mark_sites(ledger: &Ledger) -> Option<String> {
+    let (_, row) = &ledger.tests[0];
+    row.marks.first().map(|mark| mark.only_on.to_string())
 }
 
 #[test]
 fn a_row_stays_until_no_platform_builds_it() {
-    let on_mac = update(
-        &portable(),
-        &[listing("mac", TestState::NotBuilt)],
-        &BY_PLATFORM,
-    );
-    assert_eq!(presence(&on_mac), "runs, not built on mac");
+    let missing_on_mac = [listing("mac", TestState::NotBuilt)];
+    let linux_only = update(&portable(), &missing_on_mac, &BY_PLATFORM);
+    assert_eq!(presence(&linux_only), "runs, not built on mac");
+
+    // Neither platform's next update changes the row.
+    let runs_on_linux = [listing("linux", TestState::Runs)];
+    assert_eq!(update(&linux_only, &missing_on_mac, &NoHints), linux_only);
     assert_eq!(
-        update(&on_mac, &[listing("mac", TestState::NotBuilt)], &NoHints),
-        on_mac
+        update(&linux_only, &runs_on_linux, &BY_PLATFORM),
+        linux_only
     );
-    assert_eq!(
-        update(&on_mac, &[listing("linux", TestState::Runs)], &BY_PLATFORM),
-        on_mac
-    );
-    let nowhere = update(
-        &on_mac,
-        &[listing("linux", TestState::NotBuilt)],
-        &BY_PLATFORM,
-    );
+
+    let missing_on_linux = [listing("linux", TestState::NotBuilt)];
+    let nowhere = update(&linux_only, &missing_on_linux, &BY_PLATFORM);
     assert_eq!(presence(&nowhere), "removed");
 }
 
@@ -144,7 +160,7 @@ fn one_platform_removes_a_row_only_if_the_source_rules_out_the_others() {
 }
 
 #[test]
-fn a_second_listing_outweighs_the_source() {
+fn a_second_listing_overrides_the_source() {
     let both = [
         saved("mac", TestState::NotBuilt),
         saved("linux", TestState::Runs),
@@ -175,42 +191,40 @@ fn only_a_plain_ignore_that_is_listed_here_spreads() {
             "runs, ignored on mac",
         ),
     ] {
-        assert_eq!(
-            presence(&update(&portable(), &[listing], &source)),
-            expected,
-            "{source:?}"
+        let case = format!(
+            "{source:?}, of this checkout: {}",
+            listing.is_of_this_checkout
         );
+        let updated = update(&portable(), &[listing], &source);
+        assert_eq!(presence(&updated), expected, "{case}");
     }
 }
 
 #[test]
 fn a_test_leaves_a_build_on_every_platform_only_for_a_feature() {
-    let here = [
+    let only_in_db = [
         listing("mac", TestState::NotBuilt),
         listing("mac db", TestState::Runs),
     ];
-    let everywhere = "runs, not built with the default build's flags";
-    let on_mac = "runs, not built on mac with the default build's flags";
-    let gated = update_two_builds(&portable(), &here, &BY_FEATURE);
-    assert_eq!(presence(&gated), everywhere);
-    assert_eq!(
-        presence(&update_two_builds(&portable(), &here, &BY_PLATFORM)),
-        on_mac
-    );
-    assert_eq!(
-        presence(&update_two_builds(
-            &portable(),
-            &[saved("mac", TestState::NotBuilt)],
-            &BY_FEATURE
-        )),
-        on_mac
-    );
+    let gone_everywhere = "runs, not built with the default build's flags";
+    let gone_on_mac = "runs, not built on mac with the default build's flags";
 
-    let back = [
+    let by_feature = update_two_builds(&portable(), &only_in_db, &BY_FEATURE);
+    assert_eq!(presence(&by_feature), gone_everywhere);
+
+    let by_platform = update_two_builds(&portable(), &only_in_db, &BY_PLATFORM);
+    assert_eq!(presence(&by_platform), gone_on_mac);
+
+    let saved_listing = [saved("mac", TestState::NotBuilt)];
+    let from_saved = update_two_builds(&portable(), &saved_listing, &BY_FEATURE);
+    assert_eq!(presence(&from_saved), gone_on_mac);
+
+    let in_both_builds = [
         listing("mac", TestState::Runs),
         listing("mac db", TestState::Runs),
     ];
-    assert_eq!(presence(&update_two_builds(&gated, &back, &PLAIN)), "runs");
+    let restored = update_two_builds(&by_feature, &in_both_builds, &PLAIN);
+    assert_eq!(presence(&restored), "runs");
 }
 
 #[test]
@@ -220,20 +234,13 @@ fn marks_are_replaced_only_by_a_listing_that_could_read_them() {
         &[marked("linux", &["slow", "undeclared"])],
         &PLAIN,
     );
-    assert_eq!(
-        Vec::from_iter(recorded.tests[0].1.marks.iter().map(|mark| &*mark.marker)),
-        ["slow"]
-    );
-    assert_eq!(
-        update(&recorded, &[saved("linux", TestState::Runs)], &PLAIN),
-        recorded
-    );
-    assert!(
-        update(&recorded, &[marked("linux", &[])], &PLAIN).tests[0]
-            .1
-            .marks
-            .is_empty()
-    );
+    assert_eq!(marked_with(&recorded), ["slow"]);
+
+    let from_saved = update(&recorded, &[saved("linux", TestState::Runs)], &PLAIN);
+    assert_eq!(from_saved, recorded);
+
+    let unmarked = update(&recorded, &[marked("linux", &[])], &PLAIN);
+    assert!(marked_with(&unmarked).is_empty());
 }
 
 #[test]
@@ -243,40 +250,28 @@ fn the_guard_takes_an_unlisted_test_for_gone_unless_a_like_platform_has_noted_it
         &[listing("aarch64-apple-darwin", TestState::NotBuilt)],
         &BY_PLATFORM,
     );
-    let rows_on = |platform| {
-        update(&noted, &[listing(platform, TestState::NotBuilt)], &NoHints)
-            .tests
-            .len()
-    };
-    assert_eq!(rows_on("x86_64-apple-darwin"), 1);
-    assert_eq!(rows_on("x86_64-pc-windows-msvc"), 0);
+    for (platform, expected_rows) in [("x86_64-apple-darwin", 1), ("x86_64-pc-windows-msvc", 0)] {
+        let updated = update(&noted, &[listing(platform, TestState::NotBuilt)], &NoHints);
+        assert_eq!(updated.tests.len(), expected_rows, "{platform}");
+    }
 }
 
 #[test]
 fn a_new_test_keeps_the_state_of_each_listing() {
-    let seen = [
+    let listings = [
         saved("linux", TestState::Runs),
         saved("mac", TestState::Ignored),
     ];
     assert_eq!(
-        presence(&update(&Ledger::default(), &seen, &PLAIN)),
+        presence(&update(&Ledger::default(), &listings, &PLAIN)),
         "runs, ignored on mac"
     );
 }
 
-/// Where the one test has its one mark, in words; `None` if it has none.
-fn mark_sites(ledger: &Ledger) -> Option<String> {
-    ledger.tests[0]
-        .1
-        .marks
-        .first()
-        .map(|mark| mark.only_on.to_string())
-}
-
 #[test]
 fn a_mark_that_one_build_has_stays_with_that_build() {
-    let seen = [marked("linux", &[]), marked("linux db", &["slow"])];
-    let ledger = update_two_builds(&Ledger::default(), &seen, &BY_FEATURE);
+    let listings = [marked("linux", &[]), marked("linux db", &["slow"])];
+    let ledger = update_two_builds(&Ledger::default(), &listings, &BY_FEATURE);
     assert_eq!(
         mark_sites(&ledger).unwrap(),
         " only with the db build's flags"
