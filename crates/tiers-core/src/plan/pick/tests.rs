@@ -1,11 +1,14 @@
+use itertools::Itertools;
+
 use super::*;
-use crate::{fixture, util::text::join};
+use crate::{config::Definitions, fixture, id::TierName, workspace::Workspace};
 
 /// Package `b` depends on `a`, and `c` and `d` stand alone. `b` has a binary.
 fn workspace() -> Workspace {
     fixture::workspace(["a", "b", "b::bin/cli", "c", "d"])
 }
 
+/// Tier `fast` has no `paths`, and tier `gpu` has those of package `c`.
 fn definitions() -> Definitions {
     let mut definitions = fixture::definitions(&[], &[("fast", "all"), ("gpu", "all")]);
     definitions.tiers[1].paths = Some(vec![path_glob("c/**").unwrap()]);
@@ -13,83 +16,72 @@ fn definitions() -> Definitions {
     definitions
 }
 
+/// A file of Rust source that is compiled into `units`, and has no strings or identifiers of note.
+fn rust_file(units: &[(&str, TargetGroup)]) -> SourceFile {
+    rust_file_with(units, &[], &[])
+}
+
+fn rust_file_with(
+    units: &[(&str, TargetGroup)],
+    strings: &[&str],
+    identifiers: &[&str],
+) -> SourceFile {
+    let mut references = FileReferences::default();
+    for text in strings {
+        references.add_string(text);
+    }
+    for name in identifiers {
+        references.add_identifier(name);
+    }
+    SourceFile {
+        references: Some(references),
+        ..included_file(units)
+    }
+}
+
+/// A file that `units` include as data.
+fn included_file(units: &[(&str, TargetGroup)]) -> SourceFile {
+    SourceFile {
+        readers: units
+            .iter()
+            .map(|&(package, group)| CodeUnit::new(package, group))
+            .collect(),
+        references: None,
+    }
+}
+
+/// A change to `file` alone, with the source of the whole [`workspace`].
 fn change_to(file: ChangedFile) -> ChangeSet {
+    use TargetGroup::{BuildScript, Library, Program, Tests};
+
+    let c_build_script = rust_file_with(&[("c", BuildScript)], &[], &["Command"]);
+    let c_library = rust_file_with(&[("c", Library)], &["guide/{}.md", "notes", "table"], &[]);
+    let d_strings = ["../a/tests/linted.rs", "ci/check.sh"];
+    let d_library = rust_file_with(&[("d", Library)], &d_strings, &["Command"]);
+    let sources = [
+        ("a/src/lib.rs", rust_file(&[("a", Library)])),
+        ("a/tests/it.rs", rust_file(&[("a", Tests)])),
+        (
+            "a/tests/shared.rs",
+            rust_file(&[("a", Tests), ("c", Tests)]),
+        ),
+        ("a/tests/linted.rs", rust_file(&[("a", Tests)])),
+        ("a/tests/ui/case.rs", rust_file(&[])),
+        ("a/table.csv", included_file(&[("a", Tests)])),
+        ("a/Cargo.toml", included_file(&[("a", Tests)])),
+        ("b/src/main.rs", rust_file(&[("b", Program)])),
+        ("c/build.rs", c_build_script),
+        ("c/src/lib.rs", c_library),
+        ("d/src/lib.rs", d_library),
+    ];
+
     let mut change = ChangeSet {
         files: vec![file],
         ..ChangeSet::default()
     };
     change.graph.add("b", "a", None);
-    for (path, readers, strings, identifier) in [
-        (
-            "a/src/lib.rs",
-            vec![CodeUnit::new("a", TargetGroup::Library)],
-            &[][..],
-            "",
-        ),
-        (
-            "a/tests/it.rs",
-            vec![CodeUnit::new("a", TargetGroup::Tests)],
-            &[],
-            "",
-        ),
-        (
-            "a/tests/shared.rs",
-            vec![
-                CodeUnit::new("a", TargetGroup::Tests),
-                CodeUnit::new("c", TargetGroup::Tests),
-            ],
-            &[],
-            "",
-        ),
-        (
-            "a/tests/linted.rs",
-            vec![CodeUnit::new("a", TargetGroup::Tests)],
-            &[],
-            "",
-        ),
-        ("a/tests/ui/case.rs", vec![], &[], ""),
-        (
-            "b/src/main.rs",
-            vec![CodeUnit::new("b", TargetGroup::Program)],
-            &[],
-            "",
-        ),
-        (
-            "c/build.rs",
-            vec![CodeUnit::new("c", TargetGroup::BuildScript)],
-            &[],
-            "Command",
-        ),
-        (
-            "c/src/lib.rs",
-            vec![CodeUnit::new("c", TargetGroup::Library)],
-            &["guide/{}.md", "notes", "table"],
-            "",
-        ),
-        (
-            "d/src/lib.rs",
-            vec![CodeUnit::new("d", TargetGroup::Library)],
-            &["../a/tests/linted.rs", "ci/check.sh"],
-            "Command",
-        ),
-    ] {
-        let mut references = FileReferences::default();
-        references.add_identifier(identifier);
-        for text in strings {
-            references.add_string(text);
-        }
-        let source = SourceFile {
-            readers: readers.into_iter().collect(),
-            references: Some(references),
-        };
+    for (path, source) in sources {
         change.sources.insert(path.to_owned(), source);
-    }
-    for path in ["a/table.csv", "a/Cargo.toml"] {
-        let included = SourceFile {
-            readers: [CodeUnit::new("a", TargetGroup::Tests)].into(),
-            references: None,
-        };
-        change.sources.insert(path.to_owned(), included);
     }
     change
 }
@@ -101,30 +93,42 @@ fn changed(path: &str) -> ChangedFile {
     }
 }
 
-/// The tiers that are picked, and the packages that are run.
-fn verdict(file: ChangedFile) -> (String, String) {
-    verdict_on(change_to(file))
+fn describing_package(package: &str) -> Generated {
+    Generated {
+        package: Some(package.to_owned()),
+        ..Generated::default()
+    }
 }
 
-fn verdict_on(change: ChangeSet) -> (String, String) {
+fn describing_tier(tier: &str) -> Generated {
+    Generated {
+        tiers: [TierName::from(tier)].into(),
+        ..Generated::default()
+    }
+}
+
+/// What a change calls for, as names with spaces between them.
+struct Selection {
+    tiers: String,
+    /// `all` if any package may be affected.
+    packages: String,
+}
+
+fn select(change: ChangeSet) -> Selection {
     let diff = Diff::Known(change);
-    let picks = pick(&diff, &definitions(), &workspace());
-    let tiers = join(
-        picks
-            .iter()
-            .filter(|pick| pick.picked)
-            .map(|pick| &pick.tier),
-        " ",
-    );
+    let definitions = definitions();
     let workspace = workspace();
-    let packages = affected_packages(&diff, &definitions(), &workspace);
-    (
-        tiers,
-        match packages {
-            Affected::Packages(packages) => join(packages, " "),
-            Affected::Everything(_) => "all".to_owned(),
-        },
-    )
+
+    let tiers = pick(&diff, &definitions, &workspace)
+        .iter()
+        .filter(|pick| pick.picked)
+        .map(|pick| &pick.tier)
+        .join(" ");
+    let packages = match affected_packages(&diff, &definitions, &workspace) {
+        Affected::Packages(packages) => packages.iter().join(" "),
+        Affected::Everything(_) => "all".to_owned(),
+    };
+    Selection { tiers, packages }
 }
 
 #[test]
@@ -146,27 +150,28 @@ fn each_kind_of_file_calls_for_what_can_read_it() {
         ("CHANGELOG.md", "", ""),
         ("a/LICENSE-MIT", "", ""),
         ("docs/chart.png", "", ""),
-        // `docs-only` outweighs a string, but neither what a build reads nor a manifest.
+        // `docs-only` overrides a string, but neither what a build reads nor a manifest.
         ("notes/plan.txt", "", ""),
         ("d/src/lib.rs", "fast", "d"),
         ("d/Cargo.toml", "fast gpu", "all"),
     ] {
-        assert_eq!(
-            verdict(changed(path)),
-            (tiers.to_owned(), packages.to_owned()),
-            "{path}"
-        );
+        let selection = select(change_to(changed(path)));
+        assert_eq!(selection.tiers, tiers, "{path}");
+        assert_eq!(selection.packages, packages, "{path}");
     }
 }
 
 #[test]
 fn earlier_builds_and_scripts_add_readers() {
-    let read_by_c = |path| ChangedFile {
-        read_by_earlier_builds: [CodeUnit::new("c", TargetGroup::Library)].into(),
-        ..changed(path)
-    };
-    assert_eq!(verdict(read_by_c("a/tests/it.rs")).1, "a c");
-    assert_eq!(verdict(read_by_c("README.md")).1, "all");
+    for (path, packages) in [("a/tests/it.rs", "a c"), ("README.md", "all")] {
+        let read_by_c = ChangedFile {
+            read_by_earlier_builds: [CodeUnit::new("c", TargetGroup::Library)].into(),
+            ..changed(path)
+        };
+        assert_eq!(select(change_to(read_by_c)).packages, packages, "{path}");
+    }
+
+    // `d` names `ci/check.sh` and `a` includes `a/table.csv`. Nothing uses `ci/release.sh`.
     for (texts, packages) in [
         (&[("ci/check.sh", "cat book/*.md")][..], "all"),
         (&[("tests/run", "wc -l book/intro.md")], "all"),
@@ -190,7 +195,7 @@ fn earlier_builds_and_scripts_add_readers() {
                 FileReferences::of_text(text, is_script(path)),
             );
         }
-        assert_eq!(verdict_on(change).1, packages, "{texts:?}");
+        assert_eq!(select(change).packages, packages, "{texts:?}");
     }
 }
 
@@ -199,38 +204,27 @@ fn one_file_may_find_the_workspace_and_another_list_it() {
     for (finder, packages) in [("c/src/root.rs", "a c"), ("d/src/root.rs", "a")] {
         let mut change = change_to(changed("a/tests/it.rs"));
         for (path, identifier) in [(finder, "workspace_root"), ("c/src/walk.rs", "read_dir")] {
-            let mut references = FileReferences::default();
-            references.add_identifier(identifier);
-            let source = SourceFile {
-                references: Some(references),
-                ..SourceFile::default()
-            };
+            let source = rust_file_with(&[], &[], &[identifier]);
             change.sources.insert(path.to_owned(), source);
         }
-        assert_eq!(verdict_on(change).1, packages, "{finder}");
+        assert_eq!(select(change).packages, packages, "{finder}");
     }
 }
 
 #[test]
 fn our_own_files_count_for_what_they_describe() {
-    for (package, tier, tiers, packages) in [
-        (Some("a"), None, "fast", "a"),
-        (Some("c"), None, "fast gpu", "c"),
-        (None, Some("gpu"), "fast gpu", ""),
-        (None, None, "fast", ""),
+    for (described, tiers, packages) in [
+        (describing_package("a"), "fast", "a"),
+        (describing_package("c"), "fast gpu", "c"),
+        (describing_tier("gpu"), "fast gpu", ""),
+        (Generated::default(), "fast", ""),
     ] {
-        let generated = Generated {
-            package: package.map(str::to_owned),
-            tiers: tier.map(TierName::from).into_iter().collect(),
-        };
-        let file = ChangedFile {
-            generated: Some(generated),
+        let case = format!("{:?} {:?}", described.package, described.tiers);
+        let selection = select(change_to(ChangedFile {
+            generated: Some(described),
             ..changed("ledger/x.json")
-        };
-        assert_eq!(
-            verdict(file),
-            (tiers.to_owned(), packages.to_owned()),
-            "{package:?} {tier:?}"
-        );
+        }));
+        assert_eq!(selection.tiers, tiers, "{case}");
+        assert_eq!(selection.packages, packages, "{case}");
     }
 }

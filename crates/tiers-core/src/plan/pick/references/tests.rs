@@ -1,4 +1,5 @@
 use super::*;
+use crate::plan::pick::{folder_access::PackageAccess, path_pattern::RepositoryFile};
 
 fn references(strings: &[&str], identifiers: &[&str]) -> FileReferences {
     let mut references = FileReferences::default();
@@ -11,28 +12,35 @@ fn references(strings: &[&str], identifiers: &[&str]) -> FileReferences {
     references
 }
 
-/// For a package in `folder` that has no other code than `code`.
-fn alone_in<'a>(folder: &'a str, code: &FileReferences) -> Surroundings<'a> {
-    Surroundings {
+/// A package in `folder` that has no other code than `code`.
+fn package_of_only<'a>(code: &FileReferences, folder: &'a str) -> PackageAccess<'a> {
+    PackageAccess {
         folder,
         folder_access: code.folder_access(),
     }
 }
 
-fn in_a(path: &str) -> RepositoryFile<'_> {
+/// A file in the package at `crates/a`.
+fn file_in_a(path: &str) -> RepositoryFile<'_> {
     RepositoryFile {
         path,
-        package_folder: if path.starts_with("crates/a/") {
-            "crates/a"
-        } else {
-            ""
-        },
+        package_folder: "crates/a",
     }
+}
+
+/// True if `code`, as all the code of the root package, may read that package's file `path`.
+fn may_read_at_root(code: &FileReferences, path: &str) -> bool {
+    let file = RepositoryFile {
+        path,
+        package_folder: "",
+    };
+    code.why_it_may_read(file, package_of_only(code, ""))
+        .is_some()
 }
 
 #[test]
 fn a_string_names_a_document_by_file_stem_folder_or_extension() {
-    let guide = in_a("crates/a/docs/Getting Started.md");
+    let guide = file_in_a("crates/a/docs/Getting Started.md");
     for (text, expected) in [
         ("../docs/Getting Started.md", true),
         ("getting started", true),
@@ -61,50 +69,44 @@ fn a_string_names_a_document_by_file_stem_folder_or_extension() {
         ("*.rs", false),
     ] {
         let code = references(&[text], &[]);
-        assert_eq!(
-            code.may_name(guide, alone_in("b", &code)).is_some(),
-            expected,
-            "{text}"
-        );
+        let reason = code.why_it_may_read(guide, package_of_only(&code, "b"));
+        assert_eq!(reason.is_some(), expected, "{text}");
     }
 }
 
 #[test]
 fn a_changelog_needs_more_than_a_weak_sign() {
-    for (strings, identifiers, readme, changelog) in [
-        (&["{}.md"][..], &[][..], true, false),
-        (&["CARGO_MANIFEST_DIR"], &["read_dir"], true, false),
-        (&["CARGO_PKG_README"], &[], true, false),
-        (&["md", "tests/cases"], &["WalkDir"], true, false),
-        (&["md", "."], &["WalkDir"], true, true),
-        (&["*.md"], &[], true, true),
-        (&["../CHANGELOG.md"], &[], false, true),
-        (&["CARGO_MANIFEST_DIR"], &[], false, false),
+    const README: &str = "README.md";
+    const CHANGELOG: &str = "CHANGELOG.md";
+    for (code, expected) in [
+        (references(&["{}.md"], &[]), vec![README]),
+        (
+            references(&["CARGO_MANIFEST_DIR"], &["read_dir"]),
+            vec![README],
+        ),
+        (references(&["CARGO_PKG_README"], &[]), vec![README]),
+        (
+            references(&["md", "tests/cases"], &["WalkDir"]),
+            vec![README],
+        ),
+        (
+            references(&["md", "."], &["WalkDir"]),
+            vec![README, CHANGELOG],
+        ),
+        (references(&["*.md"], &[]), vec![README, CHANGELOG]),
+        (references(&["../CHANGELOG.md"], &[]), vec![CHANGELOG]),
+        (references(&["CARGO_MANIFEST_DIR"], &[]), vec![]),
     ] {
-        let code = references(strings, identifiers);
-        assert_eq!(
-            code.may_name(in_a("README.md"), alone_in("", &code))
-                .is_some(),
-            readme,
-            "{strings:?}"
-        );
-        assert_eq!(
-            code.may_name(in_a("CHANGELOG.md"), alone_in("", &code))
-                .is_some(),
-            changelog,
-            "{strings:?}"
-        );
+        let mut may_read = vec![README, CHANGELOG];
+        may_read.retain(|path| may_read_at_root(&code, path));
+        assert_eq!(may_read, expected, "{code:?}");
     }
-    assert!(
-        FileReferences::unknown()
-            .may_name(in_a("CHANGELOG.md"), Surroundings::default())
-            .is_some()
-    );
+    assert!(may_read_at_root(&FileReferences::unknown(), CHANGELOG));
 }
 
 #[test]
 fn rust_source_is_pointed_at_only_by_a_way_into_its_package() {
-    let span = in_a("crates/a/src/span.rs");
+    let span = file_in_a("crates/a/src/span.rs");
     for (strings, identifiers, expected) in [
         (&["../a/src/span.rs"][..], &[][..], true),
         (&["{}/../a"], &[], true),
@@ -124,7 +126,7 @@ fn rust_source_is_pointed_at_only_by_a_way_into_its_package() {
     ] {
         let code = references(strings, identifiers);
         assert_eq!(
-            code.points_at(span, alone_in("crates/b", &code)),
+            code.points_at(span, package_of_only(&code, "crates/b")),
             expected,
             "{strings:?}"
         );
