@@ -14,8 +14,8 @@
 //!    and one on macOS would keep undoing each other.
 //! 4. As an exception to that, a change *spreads* to the other platforms if it was listed in this
 //!    checkout, and the source shows that it cannot depend on the platform.
-//! 5. A row is removed once no platform builds the test. It is removed sooner if no listing has
-//!    the test and the source shows that it is gone, or its whole target is.
+//! 5. A row is removed once no platform builds the test. It is removed sooner if the test has
+//!    dropped out of the listings and the source shows that it is gone, or if its target is gone.
 //!
 //! A platform that is listed for the first time starts from what is recorded for one with the same
 //! OS, if there is one. The child modules `presence` and `marks` have the details.

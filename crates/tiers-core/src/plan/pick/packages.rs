@@ -1,7 +1,8 @@
 //! Finds the workspace members whose tests a change can affect.
 //!
-//! These are the members whose code reads a changed file, those whose code may start a program
-//! that is built from it, and those that depend on the library of either kind.
+//! Code is affected if it reads a changed file, or may start a program that is built from one. A
+//! member is affected if it has such code, or depends on a package whose library or build script is
+//! such code.
 
 use std::collections::BTreeSet;
 
