@@ -1,10 +1,10 @@
 //! The guard's rules. Each gives findings at their default level; [`crate::finding::settle`]
 //! applies the user's.
 
+mod corrections;
 mod cost;
 mod coverage;
 mod drift;
-mod near;
 mod selectors;
 
 use chrono::{DateTime, Utc};

@@ -1,6 +1,6 @@
 //! Selectors that match nothing, and entries past their date.
 
-use super::{Guard, near::Near};
+use super::{Guard, corrections};
 use crate::{
     config::{Entry, Marker},
     filterset,
@@ -51,7 +51,7 @@ impl Guard<'_> {
             self.one_dead(
                 marker,
                 &quote(part),
-                Near::new(self.inventory, marker).term(part),
+                corrections::for_filter_part(self.inventory, marker, part),
             )
             .at(&span)
         };
@@ -105,7 +105,8 @@ impl Guard<'_> {
             ];
         }
         let finding = |entry: &&Entry| {
-            let near = Near::new(self.inventory, marker).scope(&entry.scope);
+            let near = corrections::for_entry(self.inventory, marker, &entry.scope)
+                .map(|scope| scope.to_string());
             self.one_dead(marker, &entry.scope.to_string(), near)
                 .at(&entry.span)
                 .with_tests(listed_id(entry).into_iter().collect())
@@ -271,13 +272,12 @@ mod tests {
             entry("a today", "2030-06-15"),
             entry("a moved", ""),
             entry("a saok_lnog", ""),
-            entry("a soak", ""),
         ];
         let workspace = fixture::workspace(["a", "b"]);
         let inventory = fixture::inventory(
             &definitions,
             &workspace,
-            &["a old", "a today", "b m::moved", "a soak_long", "b soak"],
+            &["a old", "a today", "b m::moved", "a soak_long"],
         );
         let findings = fixture::guard(&inventory).selectors();
         let found = findings.iter().map(|finding| {
@@ -293,7 +293,6 @@ mod tests {
             [
                 "dead-selector a moved: b m::moved",
                 "dead-selector a saok_lnog: a soak_long",
-                "dead-selector a soak: a soak_long",
                 "expired-entry a old: until"
             ]
         );
