@@ -1,6 +1,7 @@
-//! The listing against the ledger.
+//! Checks the tests that nextest lists: that the ledger has the same ones in the same tiers, and
+//! that each `#[mark]` on them names a marker.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Guard;
 use crate::{
@@ -15,83 +16,87 @@ use crate::{
 };
 
 impl Guard<'_> {
+    /// Reports `changes`, which are the differences between the `recorded` ledger and the listing.
     pub fn drift(&self, changes: &TestChanges, recorded: &Ledger) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        findings.extend(self.new_test(&changes.added));
+        findings.extend(self.missing_test(&changes.removed, recorded));
+        findings.extend(self.moved_test(&changes.moved));
+        findings
+    }
+
+    fn new_test(&self, added: &[TestChange]) -> Option<Finding> {
+        self.report_changes(Code::NewTest, added, "not in the ledger")
+    }
+
+    fn missing_test(&self, removed: &[TestChange], recorded: &Ledger) -> Option<Finding> {
+        let mut finding =
+            self.report_changes(Code::MissingTest, removed, "in the ledger but not listed")?;
+
         let here = &self.inventory.platform;
-        let has_others = recorded.platforms.iter().any(|platform| platform != here);
-        let kinds = [
-            (Code::NewTest, &changes.added, "not in the ledger"),
-            (
-                Code::MissingTest,
-                &changes.removed,
-                "in the ledger but not listed",
-            ),
-            (
-                Code::MovedTest,
-                &changes.moved,
-                "moved since the ledger was written",
-            ),
-        ];
-        let finding = |(code, changes, what): (Code, &Vec<TestChange>, &str)| {
-            let mut fix = format!(
-                "if that is intended, run {} and commit the result",
-                self.update_command()
-            );
-            if code == Code::MissingTest && has_others {
-                fix += &format!("; a test that is merely not built on {here} keeps its row");
+        let has_other_platforms = recorded.platforms.iter().any(|platform| platform != here);
+        if has_other_platforms {
+            finding.fix += &format!("; a test that is merely not built on {here} keeps its row");
+        }
+        Some(finding)
+    }
+
+    fn moved_test(&self, moved: &[TestChange]) -> Option<Finding> {
+        self.report_changes(Code::MovedTest, moved, "moved since the ledger was written")
+    }
+
+    /// One finding for all of `changes`, if there are any. In its message, `description` follows
+    /// the number of tests.
+    fn report_changes(
+        &self,
+        code: Code,
+        changes: &[TestChange],
+        description: &str,
+    ) -> Option<Finding> {
+        if changes.is_empty() {
+            return None;
+        }
+        let message = format!("{} {description}", count(changes.len(), "test"));
+        let fix = format!(
+            "if that is intended, run {} and commit the result",
+            self.update_command()
+        );
+        let evidence = changes
+            .iter()
+            .map(|change| (change.test.clone(), change.detail.clone()));
+        let ledger_folder = &self.inventory.definitions.settings.ledger;
+        let finding = Finding::new(code, message, fix)
+            .with_evidence(evidence)
+            .in_file(&format!("{ledger_folder}/tests"));
+        Some(finding)
+    }
+
+    /// One finding for each name in a `#[mark]` that tiers.toml does not define as a marker.
+    pub fn undeclared_marks(&self, listings: &[Listing]) -> Vec<Finding> {
+        // A test is in the listing of every build that has it, so its id is kept in a set.
+        let mut tests_by_name: BTreeMap<&MarkerName, BTreeSet<TestId>> = BTreeMap::new();
+        for test in listings.iter().flat_map(|listing| &listing.tests) {
+            for mark in test.marks.iter().flatten() {
+                if self.inventory.definitions.marker(&mark.marker).is_none() {
+                    let tests = tests_by_name.entry(&mark.marker).or_default();
+                    tests.insert(test.id.clone());
+                }
             }
-            Finding::new(
-                code,
-                format!("{} {what}", count(changes.len(), "test")),
-                fix,
-            )
-            .with_evidence(
-                changes
-                    .iter()
-                    .map(|change| (change.test.clone(), change.detail.clone())),
-            )
-            .in_file(&format!(
-                "{}/tests",
-                self.inventory.definitions.settings.ledger
-            ))
-        };
-        kinds
+        }
+
+        tests_by_name
             .into_iter()
-            .filter(|(_, changes, _)| !changes.is_empty())
-            .map(finding)
+            .map(|(name, tests)| self.undeclared_mark(name, tests))
             .collect()
     }
 
-    pub fn undeclared_marks(&self, listings: &[Listing]) -> Vec<Finding> {
-        let definitions = self.inventory.definitions;
-        let mut undeclared: BTreeMap<&MarkerName, Vec<TestId>> = BTreeMap::new();
-        for test in listings.iter().flat_map(|listing| &listing.tests) {
-            for mark in test
-                .marks
-                .iter()
-                .flatten()
-                .filter(|mark| definitions.marker(&mark.marker).is_none())
-            {
-                undeclared
-                    .entry(&mark.marker)
-                    .or_default()
-                    .push(test.id.clone());
-            }
-        }
-        let finding = |(marker, mut tests): (&MarkerName, Vec<TestId>)| {
-            tests.sort();
-            tests.dedup();
-            let fix = format!(
-                "add `[markers.{marker}]` to the definitions, or correct the mark; {}",
-                did_you_mean(marker, definitions.marker_names())
-            );
-            Finding::new(
-                Code::UndeclaredMark,
-                format!("`#[mark({marker})]` names an undeclared marker"),
-                fix,
-            )
-            .with_tests(tests)
-        };
-        undeclared.into_iter().map(finding).collect()
+    fn undeclared_mark(&self, name: &MarkerName, tests: BTreeSet<TestId>) -> Finding {
+        let message = format!("`#[mark({name})]` names an undeclared marker");
+        let fix = format!(
+            "add `[markers.{name}]` to the definitions, or correct the mark; {}",
+            did_you_mean(name, self.inventory.definitions.marker_names())
+        );
+        Finding::new(Code::UndeclaredMark, message, fix).with_tests(tests.into_iter().collect())
     }
 }
 
@@ -106,39 +111,34 @@ mod tests {
 
     #[test]
     fn only_a_missing_test_among_platforms_gets_a_word_on_them() {
-        let (definitions, workspace) = (
-            fixture::definitions(&[], &[]),
-            fixture::workspace(["a", "b"]),
-        );
-        let now = fixture::inventory(&definitions, &workspace, &["b new"]);
-        let mentions = |platforms: &[&str]| {
+        let definitions = fixture::definitions(&[], &[]);
+        let workspace = fixture::workspace(["a", "b"]);
+        let inventory = fixture::inventory(&definitions, &workspace, &["b new"]);
+        let note = "not built on linux";
+
+        for (platforms, has_note) in [(vec!["linux"], false), (vec!["linux", "mac"], true)] {
             let mut recorded = fixture::inventory(&definitions, &workspace, &["a old"]).ledger;
-            recorded.platforms = platforms.iter().map(|own| (*own).into()).collect();
-            let findings = fixture::guard(&now)
-                .drift(&TestChanges::between(&recorded, &now, &NoHints), &recorded);
-            Vec::from_iter(
-                findings
-                    .iter()
-                    .map(|own| own.fix.contains("not built on linux")),
-            )
-        };
-        assert_eq!(
-            [mentions(&["linux"]), mentions(&["linux", "mac"])],
-            [[false, false], [false, true]]
-        );
+            recorded.platforms = platforms.iter().map(|&name| name.into()).collect();
+            let changes = TestChanges::between(&recorded, &inventory, &NoHints);
+
+            let findings = fixture::guard(&inventory).drift(&changes, &recorded);
+            let [new_test, missing_test] = &findings[..] else {
+                panic!("{platforms:?}: {findings:?}");
+            };
+            assert!(!new_test.fix.contains(note), "{platforms:?}");
+            assert_eq!(missing_test.fix.contains(note), has_note, "{platforms:?}");
+        }
     }
 
     #[test]
     fn a_mark_must_name_a_declared_marker() {
-        let (definitions, workspace) = (
-            fixture::definitions(&[("slow", "")], &[]),
-            fixture::workspace(["a"]),
-        );
-        let marks = ["slow", "slwo"].map(|own| Mark::new(own, None));
+        let definitions = fixture::definitions(&[("slow", "")], &[]);
+        let workspace = fixture::workspace(["a"]);
+        let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
         let test = ListedTest {
             id: "a t".parse().unwrap(),
             ignored: false,
-            marks: Some(marks.into()),
+            marks: Some([Mark::new("slow", None), Mark::new("slwo", None)].into()),
         };
         let listing = Listing {
             platform: "linux".into(),
@@ -146,11 +146,13 @@ mod tests {
             is_of_this_checkout: true,
             tests: vec![test],
         };
-        let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
+
         let findings = fixture::guard(&inventory).undeclared_marks(&[listing.clone(), listing]);
+        assert_eq!(findings.len(), 1);
         assert_eq!(
-            Vec::from_iter(findings.iter().map(|own| (&*own.message, own.tests.len()))),
-            [("`#[mark(slwo)]` names an undeclared marker", 1)]
+            findings[0].message,
+            "`#[mark(slwo)]` names an undeclared marker"
         );
+        assert_eq!(findings[0].tests.len(), 1);
     }
 }

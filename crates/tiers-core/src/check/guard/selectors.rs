@@ -1,135 +1,130 @@
-//! Selectors that match nothing, and entries past their date.
+//! Finds selectors that match no test, and entries that are past their `until` date.
+//!
+//! A selector is a part of a marker's `filter`, or an entry of its `tests` or `modules`. One that
+//! matches no test is called dead.
 
 use super::{Guard, corrections};
 use crate::{
-    config::{Entry, Marker},
-    filterset,
-    filterset::Term,
+    Span,
+    config::{Entry, Marker, MarkerFilter},
+    filterset::{self, Term},
     finding::{Code, Finding},
     id::{Scope, TestId},
-    inventory::Inventory,
     util::{
         expr::Expr,
         text::{count, suggest_name},
     },
 };
 
-/// More dead selectors than this in one marker become a single finding, without suggestions.
-const MAX_SEPARATE: usize = 5;
+/// If a marker's filter, or its entries, have more dead selectors than this, they become a single
+/// finding, without corrections.
+const MAX_SEPARATE_FINDINGS: usize = 5;
 
 impl Guard<'_> {
+    /// Checks the filter and the entries of every marker.
     pub fn selectors(&self) -> Vec<Finding> {
-        let markers = self.inventory.definitions.markers.iter();
-        markers
-            .flat_map(|marker| {
-                [
-                    self.dead_terms(marker),
-                    self.dead_entries(marker),
-                    self.expired(marker),
-                ]
-            })
-            .flatten()
-            .collect()
-    }
-
-    fn dead_terms(&self, marker: &Marker) -> Vec<Finding> {
-        let Some(placed) = &marker.filter else {
-            return Vec::new();
-        };
-        let mut dead = Vec::new();
-        self.collect_dead(&placed.filter.expr, &mut dead);
-        let quote = |part: &&Expr<Term>| filterset::quote_part(part, &placed.filter.text);
-        if dead.len() > MAX_SEPARATE {
-            return vec![self.many_dead(marker, dead.iter().map(quote).collect())];
+        let mut findings = Vec::new();
+        for marker in &self.inventory.definitions.markers {
+            if let Some(filter) = &marker.filter {
+                findings.extend(self.check_filter(marker, filter));
+            }
+            findings.extend(self.check_entries(marker));
+            findings.extend(self.expired_entry(marker));
         }
-        let finding = |part: &&Expr<Term>| {
-            let terms = part.leaves();
-            let span = match (terms.first(), terms.last()) {
-                (Some(first), Some(last)) => placed.place.of(&(first.span.start..last.span.end)),
-                _ => placed.place.whole.clone(),
-            };
-            self.one_dead(
-                marker,
-                &quote(part),
-                corrections::for_filter_part(self.inventory, marker, part),
-            )
-            .at(&span)
-        };
-        dead.iter().map(finding).collect()
+        findings
     }
 
-    /// Gathers the smallest parts that match nothing. Two live terms can still make a dead `&`.
-    fn collect_dead<'e>(&self, part: &'e Expr<Term>, dead: &mut Vec<&'e Expr<Term>>) {
-        let before = dead.len();
-        part.children()
-            .iter()
-            .for_each(|child| self.collect_dead(child, dead));
-        // A union is dead only through its parts, and `none()` is meant to match nothing.
-        let can_die = !matches!(part, Expr::Or(_)) && part.evaluate_partially(&|_| None).is_none();
-        // What `default()` matches is the business of the user's nextest config.
-        if dead.len() == before && can_die && !part.uses_default() && !self.matches_something(part)
-        {
-            dead.push(part);
+    fn check_filter(&self, marker: &Marker, marker_filter: &MarkerFilter) -> Vec<Finding> {
+        let filter = &marker_filter.filter;
+        let dead_parts = self.dead_parts(&filter.expr);
+        if dead_parts.len() > MAX_SEPARATE_FINDINGS {
+            let selectors = dead_parts
+                .iter()
+                .map(|part| filterset::quote_part(part, &filter.text))
+                .collect();
+            return vec![self.dead_selector_summary(marker, selectors)];
         }
+
+        let mut findings = Vec::new();
+        for part in dead_parts {
+            let selector = filterset::quote_part(part, &filter.text);
+            let correction = corrections::for_filter_part(self.inventory, marker, part);
+            let finding = self.dead_selector(marker, &selector, correction);
+            findings.push(finding.at(&span_in_file(part, marker_filter)));
+        }
+        findings
     }
 
-    fn matches_something(&self, part: &Expr<Term>) -> bool {
-        let Inventory {
-            definitions,
-            workspace,
-            ..
-        } = self.inventory;
-        let mut unlisted = definitions
-            .settings
-            .unlisted
+    /// The smallest parts of `expr` that match no test.
+    ///
+    /// In `package(a) & test(gone)`, that is `test(gone)` alone, since it explains why the whole is
+    /// dead. If both terms match something, but no test matches both, it is the whole `&`.
+    fn dead_parts<'e>(&self, expr: &'e Expr<Term>) -> Vec<&'e Expr<Term>> {
+        let mut dead_parts = Vec::new();
+        for child in expr.children() {
+            dead_parts.extend(self.dead_parts(child));
+        }
+        if dead_parts.is_empty() && is_expected_to_match(expr) && !self.matches_something(expr) {
+            dead_parts.push(expr);
+        }
+        dead_parts
+    }
+
+    /// True if `expr` matches a test on some recorded platform, or the whole of a binary that
+    /// nextest cannot list.
+    fn matches_something(&self, expr: &Expr<Term>) -> bool {
+        let inventory = self.inventory;
+        for platform in &inventory.ledger.platforms {
+            if !inventory.matching_on(expr, platform).is_clear() {
+                return true;
+            }
+        }
+
+        let workspace = inventory.workspace;
+        let unlisted = &inventory.definitions.settings.unlisted;
+        unlisted
             .iter()
-            .filter_map(|id| workspace.targets.get(id));
-        let mut platforms = self.inventory.ledger.platforms.iter();
-        platforms.any(|platform| !self.inventory.matching_on(part, platform).is_clear())
-            || unlisted.any(|target| part.on_target(target, workspace) == Some(true))
+            .filter_map(|binary| workspace.targets.get(binary))
+            .any(|target| expr.on_target(target, workspace) == Some(true))
     }
 
-    fn dead_entries(&self, marker: &Marker) -> Vec<Finding> {
-        let dead: Vec<&Entry> = marker
+    fn check_entries(&self, marker: &Marker) -> Vec<Finding> {
+        let dead_entries: Vec<&Entry> = marker
             .entries
             .iter()
             .filter(|entry| self.inventory.range_of(&entry.scope).is_empty())
             .collect();
-        if dead.len() > MAX_SEPARATE {
-            let finding = self.many_dead(
-                marker,
-                dead.iter().map(|entry| entry.scope.to_string()).collect(),
-            );
-            return vec![
-                finding.with_tests(dead.iter().filter_map(|entry| listed_id(entry)).collect()),
-            ];
+        if dead_entries.len() > MAX_SEPARATE_FINDINGS {
+            let selectors = dead_entries.iter().map(|entry| entry.scope.to_string());
+            let finding = self.dead_selector_summary(marker, selectors.collect());
+            return vec![finding.with_tests(test_ids(&dead_entries))];
         }
-        let finding = |entry: &&Entry| {
-            let near = corrections::for_entry(self.inventory, marker, &entry.scope)
+
+        let mut findings = Vec::new();
+        for entry in dead_entries {
+            let correction = corrections::for_entry(self.inventory, marker, &entry.scope)
                 .map(|scope| scope.to_string());
-            self.one_dead(marker, &entry.scope.to_string(), near)
-                .at(&entry.span)
-                .with_tests(listed_id(entry).into_iter().collect())
-        };
-        dead.iter().map(finding).collect()
+            let finding = self.dead_selector(marker, &entry.scope.to_string(), correction);
+            findings.push(finding.at(&entry.span).with_tests(test_ids(&[entry])));
+        }
+        findings
     }
 
-    fn one_dead(&self, marker: &Marker, selector: &str, near: Option<String>) -> Finding {
-        let suggestion = near
-            .map(|near| suggest_name(near) + " ")
-            .unwrap_or_default();
+    fn dead_selector(
+        &self,
+        marker: &Marker,
+        selector: &str,
+        correction: Option<String>,
+    ) -> Finding {
         let message = format!("`{selector}` in marker `{}` matches no test", marker.name);
-        Finding::new(
-            Code::DeadSelector,
-            message,
-            format!(
-                "{suggestion}correct or remove it, then run {}",
-                self.update_command()
-            ),
-        )
+        let mut fix = format!("correct or remove it, then run {}", self.update_command());
+        if let Some(correction) = correction {
+            fix = format!("{} {fix}", suggest_name(correction));
+        }
+        Finding::new(Code::DeadSelector, message, fix)
     }
 
-    fn many_dead(&self, marker: &Marker, selectors: Vec<String>) -> Finding {
+    fn dead_selector_summary(&self, marker: &Marker, selectors: Vec<String>) -> Finding {
         let message = format!(
             "{} in marker `{}` match no test",
             count(selectors.len(), "selector"),
@@ -141,155 +136,172 @@ impl Guard<'_> {
             .with_details(selectors)
     }
 
-    fn expired(&self, marker: &Marker) -> Vec<Finding> {
+    /// An entry still holds on the day of its `until`.
+    fn expired_entry(&self, marker: &Marker) -> Option<Finding> {
         let today = self.now.date_naive();
-        let expired: Vec<_> = marker
-            .entries
-            .iter()
-            .filter_map(|entry| Some((entry, entry.until.filter(|until| *until < today)?)))
-            .collect();
-        let Some((first, _)) = expired.first() else {
-            return Vec::new();
-        };
-        let line = |(entry, until): &(&Entry, _)| {
-            format!(
-                "{}: until {until}{}",
-                entry.scope,
-                entry
-                    .reason
-                    .as_ref()
-                    .map(|reason| format!(" ({reason})"))
-                    .unwrap_or_default()
-            )
-        };
-        let message = format!(
-            "{} of marker `{}` expired",
-            count(expired.len(), "entry"),
-            marker.name
-        );
+        let mut expired = Vec::new();
+        let mut details = Vec::new();
+        for entry in &marker.entries {
+            if let Some(until) = entry.until
+                && until < today
+            {
+                expired.push(entry);
+                details.push(match &entry.reason {
+                    Some(reason) => format!("{}: until {until} ({reason})", entry.scope),
+                    None => format!("{}: until {until}", entry.scope),
+                });
+            }
+        }
+        let first = expired.first()?;
+
+        let entries = count(expired.len(), "entry");
+        let message = format!("{entries} of marker `{}` expired", marker.name);
         let fix = format!(
             "fix the test and remove its entry, or set a later `until`; then run {}",
             self.update_command()
         );
         let finding = Finding::new(Code::ExpiredEntry, message, fix)
             .at(&first.span)
-            .with_details(expired.iter().map(line).collect());
-        vec![
-            finding.with_tests(
-                expired
-                    .iter()
-                    .filter_map(|(entry, _)| listed_id(entry))
-                    .collect(),
-            ),
-        ]
+            .with_details(details)
+            .with_tests(test_ids(&expired));
+        Some(finding)
     }
 }
 
-fn listed_id(entry: &Entry) -> Option<TestId> {
-    match &entry.scope {
-        Scope::Test(id) => Some(id.clone()),
-        Scope::Module { .. } => None,
+/// False for a part of a filter that is not at fault if it matches no test.
+fn is_expected_to_match(part: &Expr<Term>) -> bool {
+    // A union is dead only through its parts, which are checked by themselves.
+    let is_union = matches!(part, Expr::Or(_));
+    // A constant, such as `none()`, has its value whatever tests there are.
+    let is_constant = part.evaluate_partially(&|_| None).is_some();
+    // What `default()` matches is up to the user's nextest config.
+    !is_union && !is_constant && !part.uses_default()
+}
+
+/// Where `part` of a filter is in tiers.toml, from its first term to its last.
+fn span_in_file(part: &Expr<Term>, filter: &MarkerFilter) -> Span {
+    let terms = part.leaves();
+    match (terms.first(), terms.last()) {
+        (Some(first), Some(last)) => filter.place.of(&(first.span.start..last.span.end)),
+        _ => filter.place.whole.clone(),
     }
+}
+
+/// The ids in those of `entries` that name a single test.
+fn test_ids(entries: &[&Entry]) -> Vec<TestId> {
+    let mut ids = Vec::new();
+    for entry in entries {
+        if let Scope::Test(id) = &entry.scope {
+            ids.push(id.clone());
+        }
+    }
+    ids
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::fixture;
+    use itertools::Itertools;
 
-    fn dead(filter: &str) -> Vec<String> {
-        let definitions = fixture::definitions(&[("m", filter)], &[]);
-        let workspace = fixture::workspace(["a", "b"]);
-        let inventory = fixture::inventory(&definitions, &workspace, &["a one", "b m::two"]);
-        let findings = fixture::guard(&inventory).selectors();
-        findings
+    use super::*;
+    use crate::{config::Definitions, fixture};
+
+    fn check(definitions: &Definitions, binaries: &[&str], tests: &[&str]) -> Vec<Finding> {
+        let workspace = fixture::workspace(binaries.iter().copied());
+        let inventory = fixture::inventory(definitions, &workspace, tests);
+        fixture::guard(&inventory).selectors()
+    }
+
+    fn marker_with_filter(filter: &str) -> Definitions {
+        fixture::definitions(&[("m", filter)], &[])
+    }
+
+    fn marker_with_entries(entries: Vec<Entry>) -> Definitions {
+        let mut definitions = fixture::definitions(&[("m", "")], &[]);
+        definitions.markers[0].entries = entries;
+        definitions
+    }
+
+    fn entry_until(id: &str, date: &str) -> Entry {
+        Entry {
+            until: Some(date.parse().unwrap()),
+            ..fixture::entry(id)
+        }
+    }
+
+    /// The first thing in backticks.
+    fn first_quote(text: &str) -> &str {
+        text.split('`').nth(1).unwrap()
+    }
+
+    fn dead_parts_of(filter: &str) -> Vec<String> {
+        let definitions = marker_with_filter(filter);
+        check(&definitions, &["a", "b"], &["a one", "b m::two"])
             .iter()
-            .map(|finding| {
-                finding
-                    .message
-                    .split('`')
-                    .nth(1)
-                    .unwrap_or_default()
-                    .to_owned()
-            })
+            .map(|finding| first_quote(&finding.message).to_owned())
             .collect()
     }
 
     #[test]
     fn the_smallest_dead_part_is_named() {
-        assert_eq!(dead("test(=one) | test(=gone)"), ["test(=gone)"]);
-        assert_eq!(dead("package(a) & test(m::)"), ["package(a) & test(m::)"]);
-        assert_eq!(dead("package(a) & test(gone)"), ["test(gone)"]);
-        assert_eq!(dead("package(a) - test(gone)"), ["test(gone)"]);
-        assert_eq!(dead("not kind(lib)"), ["not kind(lib)"]);
+        let cases = [
+            ("test(=one) | test(=gone)", "test(=gone)"),
+            ("package(a) & test(m::)", "package(a) & test(m::)"),
+            ("package(a) & test(gone)", "test(gone)"),
+            ("package(a) - test(gone)", "test(gone)"),
+            ("not kind(lib)", "not kind(lib)"),
+        ];
+        for (filter, dead_part) in cases {
+            assert_eq!(dead_parts_of(filter), [dead_part], "{filter}");
+        }
     }
 
     #[test]
     fn live_terms_and_a_deliberate_none_pass() {
-        assert!(dead("none() | package(b) & not test(one)").is_empty());
+        assert!(dead_parts_of("none() | package(b) & not test(one)").is_empty());
     }
 
     #[test]
     fn a_dead_term_gets_the_near_name_and_many_become_one_finding() {
-        let workspace = fixture::workspace(["engine", "engine::soak"]);
-        let fixes = |filter: &str| {
-            let definitions = fixture::definitions(&[("m", filter)], &[]);
-            let inventory = fixture::inventory(
-                &definitions,
-                &workspace,
-                &["engine index::rebuilds", "engine::soak t"],
-            );
-            Vec::from_iter(
-                fixture::guard(&inventory)
-                    .selectors()
-                    .iter()
-                    .map(|finding| finding.fix.split('`').nth(1).unwrap().to_owned()),
-            )
-        };
-        assert_eq!(
-            fixes(
-                "test(=rebuilds) | binary(saok) | binary_id(engine::saok) | package(engin) | kind(x)"
-            ),
-            [
-                "test(=index::rebuilds)",
-                "binary(soak)",
-                "binary_id(engine::soak)",
-                "package(engine)",
-                "cargo tiers ledger-update"
-            ]
-        );
-        assert_eq!(fixes(&["test(=gone)"; 6].join("|")).len(), 1);
+        let binaries = ["engine", "engine::soak"];
+        let tests = ["engine index::rebuilds", "engine::soak t"];
+        let cases = [
+            ("test(=rebuilds)", "test(=index::rebuilds)"),
+            ("binary(saok)", "binary(soak)"),
+            ("binary_id(engine::saok)", "binary_id(engine::soak)"),
+            ("package(engin)", "package(engine)"),
+            // There is no correction, so the fix starts with the command.
+            ("kind(x)", "cargo tiers ledger-update"),
+        ];
+        let five_terms = cases.iter().map(|(term, _)| term).join(" | ");
+        let findings = check(&marker_with_filter(&five_terms), &binaries, &tests);
+        assert_eq!(findings.len(), cases.len());
+        for (finding, (term, expected)) in findings.iter().zip(cases) {
+            assert_eq!(first_quote(&finding.fix), expected, "{term}");
+        }
+
+        let six_terms = ["test(=gone)"; 6].join("|");
+        let findings = check(&marker_with_filter(&six_terms), &binaries, &tests);
+        assert_eq!(findings.len(), 1);
     }
 
     #[test]
     fn an_entry_holds_through_its_last_day_and_dies_with_its_test() {
-        let mut definitions = fixture::definitions(&[("m", "")], &[]);
-        let entry = |id, until: &str| super::Entry {
-            until: until.parse().ok(),
-            ..fixture::entry(id)
-        };
-        definitions.markers[0].entries = vec![
-            entry("a old", "2030-06-14"),
-            entry("a today", "2030-06-15"),
-            entry("a moved", ""),
-            entry("a saok_lnog", ""),
-        ];
-        let workspace = fixture::workspace(["a", "b"]);
-        let inventory = fixture::inventory(
-            &definitions,
-            &workspace,
-            &["a old", "a today", "b m::moved", "a soak_long"],
-        );
-        let findings = fixture::guard(&inventory).selectors();
-        let found = findings.iter().map(|finding| {
-            format!(
-                "{} {}: {}",
-                finding.code,
-                crate::util::text::join(&finding.tests, ", "),
-                finding.fix.split('`').nth(1).unwrap()
-            )
-        });
+        let definitions = marker_with_entries(vec![
+            entry_until("a old", "2030-06-14"),
+            entry_until("a today", "2030-06-15"),
+            fixture::entry("a moved"),
+            fixture::entry("a saok_lnog"),
+        ]);
+        let tests = ["a old", "a today", "b m::moved", "a soak_long"];
+
+        let mut lines = Vec::new();
+        for finding in check(&definitions, &["a", "b"], &tests) {
+            let ids = finding.tests.iter().join(", ");
+            let advice = first_quote(&finding.fix);
+            lines.push(format!("{} {ids}: {advice}", finding.code));
+        }
         assert_eq!(
-            Vec::from_iter(found),
+            lines,
             [
                 "dead-selector a moved: b m::moved",
                 "dead-selector a saok_lnog: a soak_long",
@@ -299,30 +311,27 @@ mod tests {
     }
 
     #[test]
-    fn up_to_five_dead_entries_are_named_apart_with_the_closest_namesake() {
-        let fixes = |dead: usize| {
-            let mut definitions = fixture::definitions(&[("m", "")], &[]);
-            definitions.markers[0].entries = vec![fixture::entry("gone m::t"); dead];
-            let workspace = fixture::workspace(["a", "b"]);
-            let inventory = fixture::inventory(&definitions, &workspace, &["a m::t", "b n::t"]);
-            Vec::from_iter(
-                fixture::guard(&inventory)
-                    .selectors()
-                    .into_iter()
-                    .map(|own| own.fix),
-            )
-        };
-        assert_eq!([5, 6, 7].map(|dead| fixes(dead).len()), [5, 1, 1]);
-        assert!(fixes(1)[0].starts_with("did you mean `a m::t`? "));
+    fn up_to_five_dead_entries_are_named_apart_with_the_closest_test_of_the_same_name() {
+        fn check_dead_entries(entries: usize) -> Vec<Finding> {
+            let definitions = marker_with_entries(vec![fixture::entry("gone m::t"); entries]);
+            check(&definitions, &["a", "b"], &["a m::t", "b n::t"])
+        }
+
+        for (entries, expected) in [(5, 5), (6, 1), (7, 1)] {
+            let findings = check_dead_entries(entries);
+            assert_eq!(findings.len(), expected, "{entries} dead entries");
+        }
+        let findings = check_dead_entries(1);
+        assert!(findings[0].fix.starts_with("did you mean `a m::t`? "));
     }
 
     #[test]
     fn a_term_for_an_unlisted_binary_is_alive() {
-        let mut definitions = fixture::definitions(&[("m", "binary(odd) | binary(empty)")], &[]);
+        let mut definitions = marker_with_filter("binary(odd) | binary(empty)");
         definitions.settings.unlisted.push("a::odd".into());
-        let workspace = fixture::workspace(["a", "a::empty", "a::odd"]);
-        let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
-        let findings = fixture::guard(&inventory).selectors();
-        assert!(matches!(&findings[..], [only] if only.message.starts_with("`binary(empty)`")));
+
+        let findings = check(&definitions, &["a", "a::empty", "a::odd"], &["a t"]);
+        assert_eq!(findings.len(), 1);
+        assert!(findings[0].message.starts_with("`binary(empty)`"));
     }
 }
