@@ -1,8 +1,9 @@
-//! The flags of a command in a workflow: nextest's own, and those of the commands that wrap it.
+//! Reads the flags of a command in a workflow: nextest's, and those of the commands that wrap it.
 
 use crate::plan::nextest_flags::{Flag, FlagSpec, NextestFlags, Role, option};
 
-const LLVM_COV: &[FlagSpec] = &[
+/// The options of cargo-llvm-cov that take a value, which must not be mistaken for a test's name.
+const LLVM_COV_OPTIONS: &[FlagSpec] = &[
     option(&["--exclude-from-report"], Role::Harmless),
     option(&["--exclude-from-test"], Role::Filter),
     option(&["--fail-under-functions"], Role::Harmless),
@@ -13,7 +14,8 @@ const LLVM_COV: &[FlagSpec] = &[
     option(&["--output-path"], Role::Harmless),
 ];
 
-const OURS: &[FlagSpec] = &[
+/// The same for `cargo tiers run`, `measure` and `audit`.
+const TIERS_OPTIONS: &[FlagSpec] = &[
     option(&["--allow", "-A"], Role::Harmless),
     option(&["--deny", "-D"], Role::Harmless),
     option(&["--warn", "-W"], Role::Harmless),
@@ -22,35 +24,37 @@ const OURS: &[FlagSpec] = &[
     option(&["--runs"], Role::Harmless),
 ];
 
-/// Flags of `run` that leave tests out.
-const OUR_NARROWING: [&str; 2] = ["--changed", "--last-failed"];
+/// The flags of `cargo tiers run` that leave tests out.
+const NARROWING_TIERS_FLAGS: [&str; 2] = ["--changed", "--last-failed"];
 
-pub fn of_nextest(words: &[impl AsRef<str>]) -> NextestFlags {
-    NextestFlags::parse_with(words, LLVM_COV)
+/// Parses the arguments of `cargo nextest run` or `cargo llvm-cov nextest`.
+pub fn parse_nextest(words: &[&str]) -> NextestFlags {
+    NextestFlags::parse_with(words, LLVM_COV_OPTIONS)
 }
 
-/// `words` are those of one of our own commands, up to its `--`.
-pub fn of_ours(words: &[&str]) -> NextestFlags {
-    NextestFlags::parse_with(words, OURS)
+/// Parses the arguments of `cargo tiers run`, `measure` or `audit` that come before `--`.
+pub fn parse_tiers(words: &[&str]) -> NextestFlags {
+    NextestFlags::parse_with(words, TIERS_OPTIONS)
 }
 
-/// Whether a flag, or a bare word, leaves tests out.
+/// True if `flag`, which may be a bare word, leaves tests out.
 pub fn narrows(flag: &Flag) -> bool {
     match flag.role {
         Role::Name | Role::NoRun | Role::Package => true,
-        // Whether the parts of a partition add up is judged apart.
+        // The parts of a partition may add up to the whole, which is checked across the job.
         Role::Filter => flag.name != "--partition",
-        Role::Targets => !["--all-targets", "--tests"].contains(&flag.name.as_str()),
-        _ => OUR_NARROWING.contains(&flag.name.as_str()),
+        Role::Targets => flag.name != "--all-targets" && flag.name != "--tests",
+        _ => NARROWING_TIERS_FLAGS.contains(&flag.name.as_str()),
     }
 }
 
-/// Whether something that we cannot read may change which tests run.
-pub fn hide_something(flags: &NextestFlags) -> bool {
-    flags.iter().any(|flag| {
-        let value_decides = matches!(flag.role, Role::Profile | Role::Build | Role::RunIgnored)
-            || flag.name == "--partition";
-        let hides_value = flag.value.as_ref().is_some_and(|value| value.contains('$'));
-        flag.name.contains('$') || flag.name == "--config-file" || (value_decides && hides_value)
-    })
+/// True if `flag` may change which tests run in a way that we cannot read: through another config
+/// file, or through a variable whose value we do not know.
+pub fn is_unreadable(flag: &Flag) -> bool {
+    if flag.name.contains('$') || flag.name == "--config-file" {
+        return true;
+    }
+    let value_matters = matches!(flag.role, Role::Profile | Role::Build | Role::RunIgnored)
+        || flag.name == "--partition";
+    value_matters && flag.value.as_ref().is_some_and(|value| value.contains('$'))
 }

@@ -1,4 +1,8 @@
-//! Reads a CI job back, to see whether it runs the tier that names it.
+//! Reads a CI job back, to see whether it runs the tier that names it, and has the time to.
+//!
+//! `script` splits each step into commands, `invocation` gives a verdict on each command, and
+//! [`drift`] adds up the verdicts. What cannot be read, such as a call to a shell script, is a
+//! doubt, which leads to a warning and never to an error.
 
 mod flags;
 mod headroom;
@@ -13,36 +17,42 @@ use std::{
 };
 
 pub use headroom::headroom;
-use invocation::{CommandMatcher, Coverage, Verdict};
+use invocation::{CommandMatcher, Coverage, Split, Verdict};
+use itertools::Itertools;
 
 use crate::{
     config::{CiJob, Tier},
     finding::{Code, Finding},
     inventory::Inventory,
-    util::text::join,
 };
 
+/// Values by name, from an `env` or a matrix.
 pub type Variables = BTreeMap<String, String>;
 
+/// A job of a GitHub Actions workflow.
 #[derive(Clone, Debug, Default)]
 pub struct Job {
     /// The values of each job that the matrix makes; one empty map if there is no matrix.
     pub matrix: Vec<Variables>,
     pub steps: Vec<Step>,
     pub timeout: Option<Duration>,
-    /// Parts that run something we cannot see into, such as a reusable workflow.
+    /// A description of each part that runs something we cannot read, such as a reusable workflow.
     pub opaque: Vec<String>,
 }
 
+/// A step that runs a script.
 #[derive(Clone, Debug, Default)]
 pub struct Step {
     pub script: String,
-    /// Those of the workflow, the job and the step.
+    /// The environment variables of the workflow, the job and the step together.
     pub env: Variables,
+    /// The step's `if`.
     pub condition: Option<String>,
 }
 
-/// `recipes` are the recipe names that are ours rather than the user's.
+/// The `ci-drift` finding, unless `job` is certain to run the whole of `tier`.
+///
+/// `recipes` are the names of the just recipes that we generate, as opposed to the user's.
 pub fn drift(
     inventory: &Inventory<'_>,
     tier: &Tier,
@@ -50,84 +60,98 @@ pub fn drift(
     job: &Job,
     recipes: &BTreeSet<String>,
 ) -> Option<Finding> {
-    let Evidence {
-        faults,
-        doubts,
-        strangers,
-        ..
-    } = Evidence::against(job, &CommandMatcher::new(inventory, tier, recipes))?;
-    let (subject, name) = (format!("job `{}` in {}", ci.job, ci.workflow), &tier.name);
-    let fix = format!(
-        "have the job run `{}`",
-        tier.command(&tier.matrix_profile(), &[])
-    );
-    let finding = if faults.is_empty() && !doubts.is_empty() {
-        let message = format!("cannot tell whether {subject} runs tier `{name}`");
+    let evidence = Evidence::gather(job, &CommandMatcher::new(inventory, tier, recipes));
+    if evidence.runs_whole_tier {
+        return None;
+    }
+
+    let subject = format!("job `{}` in {}", ci.job, ci.workflow);
+    let command = tier.command(&tier.matrix_profile(), &[]);
+    let fix = format!("have the job run `{command}`");
+    let finding = if evidence.faults.is_empty() && !evidence.doubts.is_empty() {
+        let message = format!("cannot tell whether {subject} runs tier `{}`", tier.name);
         Finding::new(Code::CiDrift, message, fix)
-            .with_details(doubts.into_iter().collect())
+            .with_details(evidence.doubts.into_iter().collect())
             .advisory()
     } else {
-        Finding::new(
-            Code::CiDrift,
-            format!("{subject} does not run tier `{name}`"),
-            fix,
-        )
-        .with_details(faults.into_iter().chain(strangers).collect())
+        let message = format!("{subject} does not run tier `{}`", tier.name);
+        let details = evidence.faults.into_iter().chain(evidence.other_profiles);
+        Finding::new(Code::CiDrift, message, fix).with_details(details.collect())
     };
     Some(finding.at(&ci.span))
 }
 
-/// The verdicts on a job's commands, by kind.
+/// The verdicts on all of a job's commands, by kind.
 #[derive(Default)]
 struct Evidence {
+    runs_whole_tier: bool,
+    /// For each way in which the job splits the tier, the numbers of the parts that it runs.
+    parts_run: BTreeMap<Split, BTreeSet<usize>>,
     faults: BTreeSet<String>,
     doubts: BTreeSet<String>,
-    strangers: BTreeSet<String>,
-    /// The parts that are run, by their scheme and their number.
-    parts: BTreeMap<(String, usize), BTreeSet<usize>>,
+    other_profiles: BTreeSet<String>,
 }
 
 impl Evidence {
-    /// `None` if the job runs the whole tier.
-    fn against(job: &Job, judge: &CommandMatcher<'_>) -> Option<Self> {
-        let mut found = Self {
-            doubts: job.opaque.iter().cloned().collect(),
-            ..Self::default()
-        };
+    fn gather(job: &Job, matcher: &CommandMatcher<'_>) -> Self {
+        let mut evidence = Self::default();
+        evidence.doubts.extend(job.opaque.iter().cloned());
         for step in &job.steps {
-            let may_skip = step
-                .condition
-                .as_ref()
-                .is_some_and(|own| own.contains("matrix"));
-            let commands = job
-                .matrix
-                .iter()
-                .flat_map(|own| script::commands(step, own, job.matrix.len()));
-            for command in commands {
-                match judge.verdict(&command) {
-                    Verdict::Runs(Coverage::Whole) => return None,
-                    Verdict::Runs(Coverage::Part { .. }) if may_skip => found
-                        .doubts
-                        .insert("a step's `if` depends on the matrix".to_owned()),
-                    Verdict::Runs(Coverage::Part { scheme, index, of }) => {
-                        found.parts.entry((scheme, of)).or_default().insert(index)
+            for matrix_values in &job.matrix {
+                for command in script::commands(step, matrix_values, job.matrix.len()) {
+                    evidence.record(matcher.verdict(&command), step);
+                    if evidence.runs_whole_tier {
+                        return evidence;
                     }
-                    Verdict::Fault(why) => found.faults.insert(why),
-                    Verdict::Doubt(why) => found.doubts.insert(why),
-                    Verdict::Stranger(why) => found.strangers.insert(why),
-                    Verdict::Unrelated => continue,
-                };
+                }
             }
         }
-        for ((_, of), seen) in &found.parts {
-            let missing: Vec<usize> = (1..=*of).filter(|index| !seen.contains(index)).collect();
-            if missing.is_empty() {
-                return None;
-            }
-            found
-                .faults
-                .insert(format!("it misses shard {} of {of}", join(missing, ", ")));
-        }
-        Some(found)
+        evidence.add_up_parts();
+        evidence
     }
+
+    fn record(&mut self, verdict: Verdict, step: &Step) {
+        match verdict {
+            Verdict::Runs(Coverage::Whole) => self.runs_whole_tier = true,
+            Verdict::Runs(Coverage::Part { .. }) if may_skip_some_jobs(step) => {
+                let doubt = "a step's `if` depends on the matrix";
+                self.doubts.insert(doubt.to_owned());
+            }
+            Verdict::Runs(Coverage::Part { split, number }) => {
+                self.parts_run.entry(split).or_default().insert(number);
+            }
+            Verdict::Fault(reason) => {
+                self.faults.insert(reason);
+            }
+            Verdict::Doubt(reason) => {
+                self.doubts.insert(reason);
+            }
+            Verdict::OtherProfile(reason) => {
+                self.other_profiles.insert(reason);
+            }
+            Verdict::Unrelated => {}
+        }
+    }
+
+    /// All the parts of one split make the whole tier. A split with parts missing is a fault.
+    fn add_up_parts(&mut self) {
+        for (split, numbers) in &self.parts_run {
+            let missing = (1..=split.parts)
+                .filter(|number| !numbers.contains(number))
+                .join(", ");
+            if missing.is_empty() {
+                self.runs_whole_tier = true;
+            } else {
+                let fault = format!("it misses shard {missing} of {}", split.parts);
+                self.faults.insert(fault);
+            }
+        }
+    }
+}
+
+/// True if the step's `if` mentions the matrix, so that only some of its jobs may run the step.
+fn may_skip_some_jobs(step: &Step) -> bool {
+    step.condition
+        .as_ref()
+        .is_some_and(|condition| condition.contains("matrix"))
 }

@@ -1,56 +1,72 @@
+//! Tests of `ci-drift` and `no-headroom`, mostly on jobs of a single step.
+
 use super::*;
 use crate::{
-    config::{Select, Sharding},
+    config::{Definitions, Select, Sharding},
     fixture,
 };
 
-/// What the guard says of a one-step job whose matrix has `shards`.
-fn verdict(script: &str, shards: &[&str]) -> String {
-    verdict_with(script, shards, |_, _| {})
+fn ci_job() -> CiJob {
+    CiJob {
+        workflow: "ci.yml".into(),
+        job: "test".into(),
+        span: fixture::SPAN,
+    }
 }
 
-fn verdict_with(script: &str, shards: &[&str], change: impl Fn(&mut Tier, &mut Job)) -> String {
+fn sharding(shards: usize) -> Sharding {
+    Sharding { shards, workers: 1 }
+}
+
+/// A job that runs `script` once for each value of `matrix.shard` in `shards`. `$FLAGS` holds the
+/// build flags that the tier `fast` needs.
+fn job_running(script: &str, shards: &[&str]) -> Job {
+    let step = Step {
+        script: script.into(),
+        env: [("FLAGS".into(), "--workspace -F a,b".into())].into(),
+        condition: None,
+    };
+    let matrix = shards
+        .iter()
+        .map(|&shard| Variables::from([("shard".into(), shard.into())]))
+        .collect();
+    Job {
+        matrix,
+        steps: vec![step],
+        ..Job::default()
+    }
+}
+
+/// The tier `fast`, which has two shards and the features `a` and `b`, and the tier `other`.
+fn definitions() -> Definitions {
     let mut definitions = fixture::definitions(
         &[("unit", "kind(lib)")],
         &[("fast", "all"), ("other", "all")],
     );
     definitions.tiers[0].build.features = vec!["a".into(), "b".into()];
-    definitions.tiers[0].shards = Some(Sharding {
-        shards: 2,
-        workers: 1,
-    });
-    let env = [("FLAGS".into(), "--workspace -F a,b".into())].into();
-    let mut job = Job {
-        matrix: shards
-            .iter()
-            .map(|shard| [("shard".into(), (*shard).into())].into())
-            .collect(),
-        steps: vec![Step {
-            script: script.into(),
-            env,
-            condition: None,
-        }],
-        ..Job::default()
-    };
-    change(&mut definitions.tiers[0], &mut job);
+    definitions.tiers[0].shards = Some(sharding(2));
+    definitions
+}
+
+/// Whether `job` runs the first tier of `definitions`, in a few words.
+fn verdict_on(definitions: &Definitions, job: &Job) -> String {
     let workspace = fixture::workspace(["a", "b"]);
-    let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
-    let ci = CiJob {
-        workflow: "ci.yml".into(),
-        job: "test".into(),
-        span: crate::fixture::SPAN,
-    };
-    match drift(
-        &inventory,
-        &definitions.tiers[0],
-        &ci,
-        &job,
-        &["test-fast".to_owned()].into(),
-    ) {
+    let inventory = fixture::inventory(definitions, &workspace, &["a t"]);
+    let recipes = BTreeSet::from(["test-fast".to_owned()]);
+    let tier = &definitions.tiers[0];
+    in_words(drift(&inventory, tier, &ci_job(), job, &recipes))
+}
+
+fn in_words(finding: Option<Finding>) -> String {
+    match finding {
         None => "runs".into(),
         Some(finding) if finding.advisory => "cannot tell".into(),
         Some(finding) => format!("drift: {}", finding.details.join("; ")),
     }
+}
+
+fn verdict(script: &str, shards: &[&str]) -> String {
+    verdict_on(&definitions(), &job_running(script, shards))
 }
 
 #[test]
@@ -79,6 +95,7 @@ fn every_way_to_run_a_tier_is_understood() {
 
 #[test]
 fn each_kind_of_drift_is_named() {
+    // The details are empty where no command has anything to do with the tier.
     for (script, expected) in [
         ("echo cargo nextest run $FLAGS -P fast", ""),
         ("cargo nextest run $FLAGS", "it runs profile `default`"),
@@ -176,74 +193,53 @@ fn what_cannot_be_read_is_not_guessed() {
 
 #[test]
 fn a_run_like_cis_must_leave_a_fifth_of_the_timeout() {
-    let mut tier = fixture::definitions(&[], &[("full", "all")])
-        .tiers
-        .remove(0);
-    tier.shards = Some(Sharding {
-        shards: 2,
-        workers: 1,
-    });
+    let mut definitions = fixture::definitions(&[], &[("full", "all")]);
+    let tier = &mut definitions.tiers[0];
+    tier.shards = Some(sharding(2));
     let job = Job {
         timeout: Some(Duration::from_secs(600)),
         ..Job::default()
     };
-    let ci = CiJob {
-        workflow: "ci.yml".into(),
-        job: "test".into(),
-        span: crate::fixture::SPAN,
-    };
-    let fix = |label: &str, run_ms| {
-        let mut timings = fixture::timings(&tier, run_ms, 1);
-        timings.tiers.values_mut().for_each(|measured| {
-            (measured.build, measured.list) = (Duration::from_secs(70), Duration::from_secs(10))
-        });
-        headroom(&tier, &ci, &job, &[(label.to_owned(), timings)].into()).map(|finding| finding.fix)
-    };
-    assert_eq!([fix("ci", 800_000), fix("serial", 900_000)], [None, None]);
-    assert_eq!(
-        fix("cold", 802_000).unwrap(),
-        "set `timeout-minutes: 11` or more in ci.yml, or add shards"
-    );
+
+    // A job may take 480 s, of which 80 s go to building and listing. That leaves 400 s a shard.
+    let longer_timeout = "set `timeout-minutes: 11` or more in ci.yml, or add shards";
+    let cases = [
+        ("ci", 800_000, None),
+        ("serial", 900_000, None),
+        ("cold", 802_000, Some(longer_timeout)),
+    ];
+    for (label, run_ms, expected_fix) in cases {
+        let mut timings = fixture::timings(tier, run_ms, 1);
+        let measured = timings.tiers.get_mut("full").unwrap();
+        measured.build = Duration::from_secs(70);
+        measured.list = Duration::from_secs(10);
+
+        let timings_by_label = BTreeMap::from([(label.to_owned(), timings)]);
+        let fix = headroom(tier, &ci_job(), &job, &timings_by_label).map(|finding| finding.fix);
+        assert_eq!(fix.as_deref(), expected_fix, "{label}");
+    }
 }
 
 #[test]
 fn a_step_that_may_not_run_does_not_count() {
     let mut definitions = fixture::definitions(&[], &[("t", "all")]);
-    definitions.tiers[0].shards = Some(Sharding {
-        shards: 1,
-        workers: 1,
-    });
+    definitions.tiers[0].shards = Some(sharding(1));
+    // Without `--workspace`, only a workspace of one package is run whole.
     let workspace = fixture::workspace(["a"]);
     let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
-    let is_doubt = |condition: &str| {
-        let step = Step {
-            script: "cargo nextest run -P t-1-of-1".into(),
-            condition: Some(condition.into()),
-            ..Step::default()
-        };
-        let job = Job {
-            matrix: vec![Variables::new()],
-            steps: vec![step],
-            ..Job::default()
-        };
-        let ci = CiJob {
-            workflow: "ci.yml".into(),
-            job: "test".into(),
-            span: crate::fixture::SPAN,
-        };
-        drift(
-            &inventory,
-            &definitions.tiers[0],
-            &ci,
-            &job,
-            &BTreeSet::new(),
-        )
-        .map(|finding| finding.advisory)
-    };
-    assert_eq!(
-        ["always()", "${{ false }}", "matrix.shard == 1"].map(is_doubt),
-        [None, Some(false), Some(true)]
-    );
+    let tier = &definitions.tiers[0];
+    let mut job = job_running("cargo nextest run -P t-1-of-1", &["1"]);
+
+    let cases = [
+        ("always()", "runs"),
+        ("${{ false }}", "drift: "),
+        ("matrix.shard == 1", "cannot tell"),
+    ];
+    for (condition, expected) in cases {
+        job.steps[0].condition = Some(condition.into());
+        let finding = drift(&inventory, tier, &ci_job(), &job, &BTreeSet::new());
+        assert_eq!(in_words(finding), expected, "{condition}");
+    }
 }
 
 #[test]
@@ -262,32 +258,38 @@ fn a_variable_that_keeps_doubling_becomes_a_doubt() {
 
 #[test]
 fn an_archive_runs_a_tier_without_build_flags_and_an_action_is_a_doubt() {
-    let script = "cargo nextest run -P fast --archive-file a.tar.zst";
-    assert_eq!(
-        verdict_with(script, &["1"], |tier, _| tier.build.features.clear()),
-        "runs"
-    );
-    let uses = |_: &mut Tier, job: &mut Job| job.opaque.push("it uses `./a`".into());
-    assert_eq!(verdict_with("true", &["1"], uses), "cannot tell");
+    let mut without_features = definitions();
+    without_features.tiers[0].build.features.clear();
+    let job = job_running("cargo nextest run -P fast --archive-file a.tar.zst", &["1"]);
+    assert_eq!(verdict_on(&without_features, &job), "runs");
+
+    let mut job = job_running("true", &["1"]);
+    job.opaque.push("it uses `./a`".into());
+    assert_eq!(verdict_on(&definitions(), &job), "cannot tell");
 }
 
 #[test]
 fn flags_that_lose_none_of_the_tiers_tests_may_narrow_the_build() {
-    let with = |flags: &str, all_targets| {
-        let script = format!("cargo nextest run $FLAGS -P fast {flags}");
-        let verdict = verdict_with(&script, &["1"], |tier, _| {
-            (tier.select, tier.build.all_targets) =
-                (Select::parse_recorded("unit").unwrap(), all_targets);
-        });
-        verdict == "runs"
-    };
-    let all = ["--lib", "--lib --bins", "--all-targets", ""];
-    assert_eq!(
-        all.map(|flags| with(flags, false)),
-        [true, false, false, true]
-    );
-    assert_eq!(
-        all.map(|flags| with(flags, true)),
-        [true, false, true, false]
-    );
+    // Each case is the command's flags, the tier's `all-targets`, and whether the tier is run.
+    let cases = [
+        ("--lib", false, true),
+        ("--lib", true, true),
+        ("--lib --bins", false, false),
+        ("--lib --bins", true, false),
+        ("--all-targets", false, false),
+        ("--all-targets", true, true),
+        ("", false, true),
+        ("", true, false),
+    ];
+    for (flags, all_targets, runs_tier) in cases {
+        let mut definitions = definitions();
+        definitions.tiers[0].select = Select::parse_recorded("unit").unwrap();
+        definitions.tiers[0].build.all_targets = all_targets;
+        let job = job_running(&format!("cargo nextest run $FLAGS -P fast {flags}"), &["1"]);
+        assert_eq!(
+            verdict_on(&definitions, &job) == "runs",
+            runs_tier,
+            "`{flags}` with all-targets = {all_targets}"
+        );
+    }
 }
