@@ -1,31 +1,36 @@
-//! What tests were seen to do, judged against what their markers say.
+//! Checks what tests were observed to do against the `effects` and `forbids` of the markers.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     time::Duration,
 };
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     config::{Marker, effects::Effect},
     finding::{Code, Finding},
-    id::TestId,
+    id::{MarkerName, TestId},
     inventory::Inventory,
     util::{
         serialization::Seconds,
-        text::{count, join, list_or},
+        text::{count, list_or},
     },
 };
 
+/// A line of evidence names this many effects, and only counts the rest.
+const MAX_EFFECTS_SHOWN: usize = 3;
+
+/// What one test and its child processes did.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct Observation {
     pub effects: BTreeSet<Effect>,
-    /// Why the list above may be incomplete.
+    /// The reasons why `effects` may be incomplete.
     pub blind_spots: BTreeSet<String>,
-    /// A marker says `observe = false`.
+    /// True if the test was not observed, because it has a marker with `observe = false`.
     pub opted_out: bool,
     pub passed: bool,
     #[serde(rename = "cpu-seconds", with = "Seconds")]
@@ -33,114 +38,120 @@ pub struct Observation {
     pub peak_memory_kib: u64,
 }
 
+impl Observation {
+    /// True if the test ran to its end, was fully observed, and had no effect.
+    fn is_pure(&self) -> bool {
+        self.passed && !self.opted_out && self.effects.is_empty() && self.blind_spots.is_empty()
+    }
+}
+
+/// The observations of one run of `audit`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Audit {
     pub tests: BTreeMap<TestId, Observation>,
 }
 
+/// A marker that a test should have because of its effects, and lacks.
+pub struct MissingMarker<'a> {
+    pub marker: &'a Marker,
+    /// The test's index in the inventory.
+    pub test: usize,
+    /// The effects that call for the marker, in words.
+    pub evidence: String,
+}
+
 impl Audit {
-    fn known<'a>(
-        &'a self,
-        inventory: &'a Inventory<'_>,
-    ) -> impl Iterator<Item = (usize, &'a Observation)> {
-        self.tests
-            .iter()
-            .filter_map(|(id, seen)| Some((inventory.index_of(id)?, seen)))
-    }
-
-    /// Tests that did what some marker claims, and carry none that does: the first such marker,
-    /// the test, and the evidence.
-    pub fn unmarked<'a>(&self, inventory: &Inventory<'a>) -> Vec<(&'a Marker, usize, String)> {
-        let markers = &inventory.definitions.markers;
-        let mut unmarked = Vec::new();
-        for (test, seen) in self.known(inventory) {
-            let mut by_marker: BTreeMap<usize, Vec<&Effect>> = BTreeMap::new();
-            for effect in &seen.effects {
-                let claimants: Vec<usize> = (0..markers.len())
-                    .filter(|&m| {
-                        markers[m]
-                            .effects
-                            .iter()
-                            .any(|pattern| pattern.matches(effect))
-                    })
-                    .collect();
-                if let Some(&first) = claimants.first()
-                    && !claimants
-                        .iter()
-                        .any(|&m| inventory.row(test).markers.contains(&markers[m].name))
-                {
-                    by_marker.entry(first).or_default().push(effect);
-                }
-            }
-            unmarked.extend(
-                by_marker
-                    .into_iter()
-                    .map(|(m, effects)| (&markers[m], test, summary(effects))),
-            );
-        }
-        unmarked
-    }
-
+    /// The audit's findings. `program` is how the user runs this tool, such as `cargo xtask`.
     pub fn findings(&self, inventory: &Inventory<'_>, program: &str) -> Vec<Finding> {
-        let finding = |code, what: &str, fix: String, evidence: Vec<(usize, String)>| {
-            let message = format!("{} {what}", count(evidence.len(), "test"));
-            let named = evidence
-                .into_iter()
-                .map(|(test, line)| (inventory.id(test).clone(), line));
-            Finding::new(code, message, fix).with_evidence(named)
-        };
-        let (mut findings, unmarked) = (Vec::new(), self.unmarked(inventory));
-        for marker @ Marker { name, span, .. } in &inventory.definitions.markers {
-            let own = unmarked
-                .iter()
-                .filter(|(claimant, ..)| claimant.name == *name);
-            let lacking = finding(
-                Code::UnmarkedEffect,
-                &format!("did what marker `{name}` stands for, without carrying it"),
-                format!("run `{program} suggest --apply`"),
-                own.map(|(_, test, evidence)| (*test, evidence.clone()))
-                    .collect(),
-            );
-            let breaking = finding(
-                Code::ForbiddenEffect,
-                &format!("did what marker `{name}` forbids"),
-                format!(
-                    "change the test, or take it out of `{name}` and run `{program} ledger-update`"
-                ),
-                self.forbidden(inventory, marker),
-            );
-            findings.extend([lacking.at(span), breaking.at(span)]);
+        let missing_markers = self.unmarked(inventory);
+        let mut findings = Vec::new();
+        for marker in &inventory.definitions.markers {
+            findings.extend(unmarked_effect(
+                inventory,
+                marker,
+                &missing_markers,
+                program,
+            ));
+            findings.extend(self.forbidden_effect(inventory, marker, program));
         }
-        let blind = self
-            .known(inventory)
-            .filter(|(_, seen)| !seen.blind_spots.is_empty());
-        findings.push(finding(
-            Code::Unobserved,
-            "could not be fully observed",
-            "remove the cause, or give the test a marker that has `observe = false`".to_owned(),
-            blind
-                .map(|(test, seen)| (test, join(&seen.blind_spots, "; ")))
-                .collect(),
-        ));
-        findings.retain(|finding| !finding.tests.is_empty());
+        findings.extend(self.unobserved(inventory));
         findings
     }
 
-    /// The members of `marker` that did what it forbids, with the evidence.
-    fn forbidden(&self, inventory: &Inventory<'_>, marker: &Marker) -> Vec<(usize, String)> {
-        let is_forbidden = |effect: &&Effect| marker.forbids.iter().any(|own| own.matches(effect));
-        self.known(inventory)
-            .filter(|(test, _)| inventory.row(*test).markers.contains(&marker.name))
-            .map(|(test, seen)| (test, summary(seen.effects.iter().filter(is_forbidden))))
-            .filter(|(_, evidence)| !evidence.is_empty())
-            .collect()
+    /// The markers that tests lack for the effects that they had, by test and then in the order of
+    /// tiers.toml.
+    pub fn unmarked<'a>(&self, inventory: &Inventory<'a>) -> Vec<MissingMarker<'a>> {
+        let markers = &inventory.definitions.markers;
+        let mut missing_markers = Vec::new();
+        for (test, observation) in self.observations_in(inventory) {
+            let test_markers = &inventory.row(test).markers;
+            let mut effects_by_marker: BTreeMap<usize, Vec<&Effect>> = BTreeMap::new();
+            for effect in &observation.effects {
+                if let Some(index) = marker_needed_for(effect, markers, test_markers) {
+                    effects_by_marker.entry(index).or_default().push(effect);
+                }
+            }
+
+            for (index, effects) in effects_by_marker {
+                missing_markers.push(MissingMarker {
+                    marker: &markers[index],
+                    test,
+                    evidence: summarize(&effects),
+                });
+            }
+        }
+        missing_markers
     }
 
-    /// Paths that several tests write.
+    fn forbidden_effect(
+        &self,
+        inventory: &Inventory<'_>,
+        marker: &Marker,
+        program: &str,
+    ) -> Option<Finding> {
+        let name = &marker.name;
+        let mut evidence = Vec::new();
+        for (test, observation) in self.observations_in(inventory) {
+            if !inventory.row(test).markers.contains(name) {
+                continue;
+            }
+            let forbidden: Vec<&Effect> = observation
+                .effects
+                .iter()
+                .filter(|effect| marker.forbids.iter().any(|pattern| pattern.matches(effect)))
+                .collect();
+            if !forbidden.is_empty() {
+                evidence.push((inventory.id(test).clone(), summarize(&forbidden)));
+            }
+        }
+
+        let description = format!("did what marker `{name}` forbids");
+        let fix = format!(
+            "change the test, or take it out of `{name}` and run `{program} ledger-update`"
+        );
+        let finding = report_tests(Code::ForbiddenEffect, evidence, &description, &fix)?;
+        Some(finding.at(&marker.span))
+    }
+
+    fn unobserved(&self, inventory: &Inventory<'_>) -> Option<Finding> {
+        let mut evidence = Vec::new();
+        for (test, observation) in self.observations_in(inventory) {
+            if !observation.blind_spots.is_empty() {
+                let blind_spots = observation.blind_spots.iter().join("; ");
+                evidence.push((inventory.id(test).clone(), blind_spots));
+            }
+        }
+
+        let description = "could not be fully observed";
+        let fix = "remove the cause, or give the test a marker that has `observe = false`";
+        report_tests(Code::Unobserved, evidence, description, fix)
+    }
+
+    /// The paths that several tests write, each with those tests.
     pub fn races(&self) -> BTreeMap<&str, Vec<&TestId>> {
         let mut writers: BTreeMap<&str, Vec<&TestId>> = BTreeMap::new();
-        for (id, seen) in &self.tests {
-            for effect in &seen.effects {
+        for (id, observation) in &self.tests {
+            for effect in &observation.effects {
                 if let Effect::Write(path) | Effect::WriteOutside(path) = effect {
                     writers.entry(path).or_default().push(id);
                 }
@@ -150,41 +161,111 @@ impl Audit {
         writers
     }
 
-    /// Unmarked tests that ran to their end in full view, and did nothing that we watch for.
+    /// The tests without any marker that passed, were fully observed, and had no effect.
     pub fn pure(&self, inventory: &Inventory<'_>) -> Vec<TestId> {
-        let is_pure = |seen: &Observation| {
-            seen.passed && !seen.opted_out && seen.effects.is_empty() && seen.blind_spots.is_empty()
-        };
-        let pure = self
-            .known(inventory)
-            .filter(|(test, seen)| is_pure(seen) && inventory.row(*test).markers.is_empty());
-        pure.map(|(test, _)| inventory.id(test).clone()).collect()
+        let mut pure_tests = Vec::new();
+        for (test, observation) in self.observations_in(inventory) {
+            if observation.is_pure() && inventory.row(test).markers.is_empty() {
+                pure_tests.push(inventory.id(test).clone());
+            }
+        }
+        pure_tests
     }
 
-    /// One line on how many tests had each kind of effect.
+    /// One line that says how many tests had each kind of effect.
     pub fn tally(&self) -> String {
-        let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
-        for seen in self.tests.values() {
-            let kinds: BTreeSet<_> = seen.effects.iter().map(|effect| effect.parts().0).collect();
-            kinds
-                .into_iter()
-                .for_each(|kind| *counts.entry(kind).or_default() += 1);
+        let mut tests_by_kind: BTreeMap<&str, usize> = BTreeMap::new();
+        for observation in self.tests.values() {
+            let mut kinds = BTreeSet::new();
+            for effect in &observation.effects {
+                let (kind, _) = effect.parts();
+                kinds.insert(kind);
+            }
+            for kind in kinds {
+                *tests_by_kind.entry(kind).or_default() += 1;
+            }
         }
-        let each = counts.iter().map(|(kind, tests)| format!("{kind} {tests}"));
-        format!("Tests with effects: {}.", list_or(each, "none seen"))
+
+        let counts = tests_by_kind
+            .iter()
+            .map(|(kind, tests)| format!("{kind} {tests}"));
+        format!("Tests with effects: {}.", list_or(counts, "none seen"))
+    }
+
+    /// Each observation with the index of its test. Tests that are not in `inventory`, such as
+    /// those deleted since the audit, are left out.
+    fn observations_in<'a>(
+        &'a self,
+        inventory: &'a Inventory<'_>,
+    ) -> impl Iterator<Item = (usize, &'a Observation)> {
+        self.tests
+            .iter()
+            .filter_map(|(id, observation)| Some((inventory.index_of(id)?, observation)))
     }
 }
 
+/// The index of the marker that a test with `test_markers` still needs for `effect`.
+///
+/// Any marker whose `effects` list it is enough. If `heavy` and then `cli` both list `spawn`, a
+/// test that spawns may have either. If it has neither, it needs the first, `heavy`.
+fn marker_needed_for(
+    effect: &Effect,
+    markers: &[Marker],
+    test_markers: &[MarkerName],
+) -> Option<usize> {
+    let mut first_listing = None;
+    for (index, marker) in markers.iter().enumerate() {
+        if marker.effects.iter().any(|pattern| pattern.matches(effect)) {
+            if test_markers.contains(&marker.name) {
+                return None;
+            }
+            first_listing.get_or_insert(index);
+        }
+    }
+    first_listing
+}
+
+fn unmarked_effect(
+    inventory: &Inventory<'_>,
+    marker: &Marker,
+    missing_markers: &[MissingMarker<'_>],
+    program: &str,
+) -> Option<Finding> {
+    let name = &marker.name;
+    let evidence = missing_markers
+        .iter()
+        .filter(|missing| missing.marker.name == *name)
+        .map(|missing| (inventory.id(missing.test).clone(), missing.evidence.clone()))
+        .collect();
+
+    let description = format!("did what marker `{name}` stands for, without carrying it");
+    let fix = format!("run `{program} suggest --apply`");
+    let finding = report_tests(Code::UnmarkedEffect, evidence, &description, &fix)?;
+    Some(finding.at(&marker.span))
+}
+
+/// One finding for all the tests in `evidence`, if there are any. In its message, `description`
+/// follows the number of tests.
+fn report_tests(
+    code: Code,
+    evidence: Vec<(TestId, String)>,
+    description: &str,
+    fix: &str,
+) -> Option<Finding> {
+    if evidence.is_empty() {
+        return None;
+    }
+    let message = format!("{} {description}", count(evidence.len(), "test"));
+    Some(Finding::new(code, message, fix).with_evidence(evidence))
+}
+
 /// The first few effects, and how many more there are.
-fn summary<'a>(effects: impl IntoIterator<Item = &'a Effect>) -> String {
-    const SHOWN: usize = 3;
-    let effects: Vec<_> = effects.into_iter().collect();
-    let more = effects
-        .len()
-        .checked_sub(SHOWN)
-        .filter(|&more| more > 0)
-        .map(|more| format!(" and {more} more"));
-    join(effects.iter().take(SHOWN), ", ") + &more.unwrap_or_default()
+fn summarize(effects: &[&Effect]) -> String {
+    let mut summary = effects.iter().take(MAX_EFFECTS_SHOWN).join(", ");
+    if effects.len() > MAX_EFFECTS_SHOWN {
+        summary += &format!(" and {} more", effects.len() - MAX_EFFECTS_SHOWN);
+    }
+    summary
 }
 
 #[cfg(test)]
@@ -192,94 +273,85 @@ mod tests {
     use super::*;
     use crate::fixture;
 
+    fn audit_of(tests: &[(&str, Observation)]) -> Audit {
+        let tests = tests
+            .iter()
+            .map(|(id, observation)| (id.parse().unwrap(), observation.clone()))
+            .collect();
+        Audit { tests }
+    }
+
+    /// A test that passed, and did nothing but write `paths`.
+    fn writing(paths: &[&str]) -> Observation {
+        Observation {
+            effects: paths
+                .iter()
+                .map(|&path| Effect::Write(path.into()))
+                .collect(),
+            passed: true,
+            ..Observation::default()
+        }
+    }
+
     #[test]
     fn any_marker_that_claims_an_effect_is_enough() {
         let mut definitions = fixture::definitions(&[("heavy", ""), ("cli", "test(=marked)")], &[]);
-        definitions
-            .markers
-            .iter_mut()
-            .for_each(|marker| marker.effects = vec!["spawn".parse().unwrap()]);
+        for marker in &mut definitions.markers {
+            marker.effects = vec!["spawn".parse().unwrap()];
+        }
         let workspace = fixture::workspace(["a"]);
         let inventory = fixture::inventory(&definitions, &workspace, &["a bare", "a marked"]);
         let spawns = Observation {
             effects: [Effect::Spawn("/bin/sh".into())].into(),
             ..Observation::default()
         };
-        let audit = Audit {
-            tests: inventory
-                .ids(&inventory.built_tests())
-                .into_iter()
-                .map(|id| (id, spawns.clone()))
-                .collect(),
-        };
+        let audit = audit_of(&[("a bare", spawns.clone()), ("a marked", spawns)]);
+
         let findings = audit.findings(&inventory, "cargo tiers");
+        assert_eq!(findings.len(), 1);
+        assert_eq!(findings[0].code, Code::UnmarkedEffect);
         assert!(findings[0].message.contains("`heavy`"));
-        assert_eq!(
-            findings
-                .iter()
-                .map(|finding| (finding.code, &finding.details[..]))
-                .collect::<Vec<_>>(),
-            [(
-                Code::UnmarkedEffect,
-                &["a bare: spawn /bin/sh".to_owned()][..]
-            )]
-        );
+        assert_eq!(findings[0].details, ["a bare: spawn /bin/sh"]);
     }
 
     #[test]
     fn only_a_passing_unmarked_test_in_full_view_is_pure() {
-        let mut definitions = fixture::definitions(&[("unit", "test(unit)")], &[]);
-        definitions.markers[0].forbids = vec!["write".parse().unwrap()];
-        let clean = Observation {
-            passed: true,
-            ..Observation::default()
+        let clean = writing(&[]);
+        let blind = Observation {
+            blind_spots: ["io_uring".into()].into(),
+            ..clean.clone()
         };
-        let writes = |paths: &[&str]| Observation {
-            effects: paths
-                .iter()
-                .map(|path| Effect::Write((*path).into()))
-                .collect(),
+        let opted_out = Observation {
+            opted_out: true,
             ..clean.clone()
         };
         let tests = [
-            (
-                "a blind",
-                Observation {
-                    blind_spots: ["io_uring".into()].into(),
-                    ..clean.clone()
-                },
-            ),
+            ("a blind", blind),
             ("a failed", Observation::default()),
-            (
-                "a opted_out",
-                Observation {
-                    opted_out: true,
-                    ..clean.clone()
-                },
-            ),
+            ("a opted_out", opted_out),
             ("a pure", clean.clone()),
-            ("a unit_pure", clean.clone()),
-            ("a unit_writes", writes(&["1", "2", "3", "4", "5"])),
-            ("a writes", writes(&["1"])),
+            ("a unit_pure", clean),
+            ("a unit_writes", writing(&["1", "2", "3", "4", "5"])),
+            ("a writes", writing(&["1"])),
         ];
+        let audit = audit_of(&tests);
+
+        let mut definitions = fixture::definitions(&[("unit", "test(unit)")], &[]);
+        definitions.markers[0].forbids = vec!["write".parse().unwrap()];
         let workspace = fixture::workspace(["a"]);
-        let inventory =
-            fixture::inventory(&definitions, &workspace, &tests.clone().map(|(id, _)| id));
-        let audit = Audit {
-            tests: tests.map(|(id, seen)| (id.parse().unwrap(), seen)).into(),
-        };
-        assert_eq!(join(audit.pure(&inventory), ", "), "a pure");
-        assert_eq!(
-            (Vec::from_iter(audit.races().into_keys()), audit.tally()),
-            (vec!["1"], "Tests with effects: write 2.".into())
-        );
-        let found: Vec<_> = audit
+        let inventory = fixture::inventory(&definitions, &workspace, &tests.map(|(id, _)| id));
+
+        assert_eq!(audit.pure(&inventory).iter().join(", "), "a pure");
+        assert_eq!(audit.races().into_keys().collect_vec(), ["1"]);
+        assert_eq!(audit.tally(), "Tests with effects: write 2.");
+
+        let findings: Vec<String> = audit
             .findings(&inventory, "")
             .iter()
             .map(|finding| format!("{} {}", finding.code, finding.details.concat()))
             .collect();
         assert_eq!(
-            found,
+            findings,
             [
                 "forbidden-effect a unit_writes: write 1, write 2, write 3 and 2 more",
                 "unobserved a blind: io_uring"
@@ -290,6 +362,6 @@ mod tests {
     #[test]
     fn only_effects_that_are_left_out_are_counted() {
         let effects = ["1", "2", "3"].map(|path| Effect::Write(path.into()));
-        assert_eq!(summary(&effects), "write 1, write 2, write 3");
+        assert_eq!(summarize(&effects.each_ref()), "write 1, write 2, write 3");
     }
 }
