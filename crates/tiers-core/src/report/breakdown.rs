@@ -1,41 +1,73 @@
-//! Sums over costs: where the time goes.
+//! Shows where the time goes, by summing the costs of tests by binary, module and marker.
 
 use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
 use serde::Serialize;
 
-use crate::{TestSet, cost::COSTLY, id::Scope, inventory::Inventory, util::serialization::Seconds};
+use crate::{
+    TestSet,
+    cost::COSTLY,
+    id::{BinaryId, Scope},
+    inventory::Inventory,
+    util::serialization::Seconds,
+};
 
-/// A set of tests, weighed against the whole suite.
+/// With fewer tests than this in a module, similar costs are taken to be chance.
+const MIN_TESTS_SHARING_SET_UP: usize = 3;
+
+/// The cost of a set of tests, beside that of the whole suite.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Share {
     pub name: String,
     pub tests: usize,
+    /// The sum of the tests' costs.
     #[serde(with = "Seconds")]
     pub seconds: Duration,
+    /// That sum as a fraction of the whole suite's, from 0 to 1.
     pub share: f64,
 }
 
-/// A module whose tests all take about the same, which suggests a set-up that each repeats.
+/// A module whose tests all take about the same time, which suggests a set-up that each repeats.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct SetUp {
     pub module: String,
     pub tests: usize,
+    /// The cost of the cheapest test, which is the most that the set-up can take.
     #[serde(rename = "seconds-each", with = "Seconds")]
     pub each: Duration,
 }
 
-/// The costs of an inventory, ready to be summed.
+/// The costs of an inventory's tests, ready to be summed.
 pub struct CostBreakdown<'a> {
     inventory: &'a Inventory<'a>,
     costs: &'a [Duration],
+    /// The cost of all the tests that are built on this platform.
     total: Duration,
 }
 
+/// The tests that are directly in one module, and not in a module below it.
+struct ModuleTests<'a> {
+    binary: &'a BinaryId,
+    /// Empty for the top of the binary.
+    path: &'a str,
+    tests: Vec<usize>,
+}
+
+impl ModuleTests<'_> {
+    fn name(&self) -> String {
+        let scope = Scope::Module {
+            binary: self.binary.clone(),
+            path: self.path.into(),
+        };
+        scope.to_string()
+    }
+}
+
 impl<'a> CostBreakdown<'a> {
+    /// `costs` holds the cost of each test, by its index in `inventory`.
     pub fn new(inventory: &'a Inventory<'a>, costs: &'a [Duration]) -> Self {
         Self {
             inventory,
@@ -44,12 +76,15 @@ impl<'a> CostBreakdown<'a> {
         }
     }
 
+    /// Sums the costs of `tests`, and gives the result `name`.
     pub fn share_of(&self, name: impl ToString, tests: impl IntoIterator<Item = usize>) -> Share {
-        let (tests, seconds) = tests
-            .into_iter()
-            .fold((0, Duration::ZERO), |(count, sum), test| {
-                (count + 1, sum + self.costs[test])
-            });
+        let mut count = 0;
+        let mut seconds = Duration::ZERO;
+        for test in tests {
+            count += 1;
+            seconds += self.costs[test];
+        }
+
         let share = if self.total.is_zero() {
             0.0
         } else {
@@ -57,14 +92,14 @@ impl<'a> CostBreakdown<'a> {
         };
         Share {
             name: name.to_string(),
-            tests,
+            tests: count,
             seconds,
             share,
         }
     }
 
-    /// The `most` costliest of `tests`, costliest first.
-    pub fn slowest_tests(&self, tests: &TestSet, most: usize) -> Vec<Share> {
+    /// Up to `limit` of `tests`, costliest first. Tests without a known cost are left out.
+    pub fn slowest_tests(&self, tests: &TestSet, limit: usize) -> Vec<Share> {
         let mut timed: Vec<usize> = tests
             .ones()
             .filter(|&test| !self.costs[test].is_zero())
@@ -72,88 +107,103 @@ impl<'a> CostBreakdown<'a> {
         timed.sort_by_key(|&test| Reverse(self.costs[test]));
         timed
             .into_iter()
-            .take(most)
+            .take(limit)
             .map(|test| self.share_of(self.inventory.id(test), [test]))
             .collect()
     }
 
-    /// `tests` by binary, costliest first.
+    /// Sums `tests` by binary, costliest first.
     pub fn by_binary(&self, tests: &TestSet) -> Vec<Share> {
-        let binaries = self.inventory.binaries.iter();
-        costliest_first(binaries.map(|(target, own)| {
-            self.share_of(&target.id, own.clone().filter(|&test| tests.contains(test)))
-        }))
-    }
-
-    /// `tests` by module, costliest first. Tests at the top of a binary are in none.
-    pub fn by_module(&self, tests: &TestSet) -> Vec<Share> {
-        let modules = self
-            .modules(tests)
-            .into_iter()
-            .filter(|(_, tests)| !self.inventory.id(tests[0]).module().is_empty());
-        costliest_first(modules.map(|(module, tests)| self.share_of(module, tests)))
-    }
-
-    /// `tests` by marker, costliest first. A test counts under each marker that it carries.
-    pub fn by_marker(&self, tests: &TestSet) -> Vec<Share> {
-        let markers = self.inventory.definitions.markers.iter();
-        costliest_first(markers.map(|marker| {
-            self.share_of(
-                &marker.name,
-                self.inventory
-                    .tests_with_marker(&marker.name)
-                    .intersection(tests),
-            )
-        }))
-    }
-
-    fn modules(&self, tests: &TestSet) -> Vec<(Scope, Vec<usize>)> {
-        let mut modules: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-        for test in tests.ones() {
-            let id = self.inventory.id(test);
-            modules
-                .entry((&id.binary, id.module()))
-                .or_default()
-                .push(test);
+        let mut shares = Vec::new();
+        for (target, range) in &self.inventory.binaries {
+            let in_binary = range.clone().filter(|&test| tests.contains(test));
+            shares.push(self.share_of(&target.id, in_binary));
         }
-        modules
-            .into_iter()
-            .map(|((binary, path), tests)| {
-                (
-                    Scope::Module {
-                        binary: binary.clone(),
-                        path: path.into(),
-                    },
-                    tests,
-                )
-            })
-            .collect()
+        costliest_first(shares)
     }
 
+    /// Sums `tests` by module, costliest first. Tests at the top of a binary are left out.
+    pub fn by_module(&self, tests: &TestSet) -> Vec<Share> {
+        let mut shares = Vec::new();
+        for module in self.group_by_module(tests) {
+            if !module.path.is_empty() {
+                shares.push(self.share_of(module.name(), module.tests));
+            }
+        }
+        costliest_first(shares)
+    }
+
+    /// Sums `tests` by marker, costliest first. A test counts under each marker that it has.
+    pub fn by_marker(&self, tests: &TestSet) -> Vec<Share> {
+        let mut shares = Vec::new();
+        for marker in &self.inventory.definitions.markers {
+            let marked = self.inventory.tests_with_marker(&marker.name);
+            shares.push(self.share_of(&marker.name, marked.intersection(tests)));
+        }
+        costliest_first(shares)
+    }
+
+    /// The modules among `tests` that seem to repeat a set-up, ordered by what the repeats cost in
+    /// all.
+    ///
+    /// Such a module has several tests, all of them costly, and the slowest takes at most half as
+    /// long again as the quickest. Tests of 1 s, 1.2 s and 1.5 s qualify; 1 s, 1 s and 4 s do not.
     pub fn shared_set_ups(&self, tests: &TestSet) -> Vec<SetUp> {
-        let set_up = |(module, tests): (Scope, Vec<usize>)| {
-            let costs = || tests.iter().map(|&test| self.costs[test]);
-            let (least, most) = (costs().min()?, costs().max()?);
-            (tests.len() >= 3 && least >= COSTLY && most <= least * 3 / 2).then(|| SetUp {
-                module: module.to_string(),
-                tests: tests.len(),
-                each: least,
-            })
-        };
-        let mut set_ups: Vec<SetUp> = self.modules(tests).into_iter().filter_map(set_up).collect();
+        let mut set_ups: Vec<SetUp> = self
+            .group_by_module(tests)
+            .iter()
+            .filter_map(|module| self.set_up_of(module))
+            .collect();
         set_ups.sort_by_key(|set_up| Reverse(set_up.each * set_up.tests as u32));
         set_ups
     }
+
+    fn set_up_of(&self, module: &ModuleTests<'_>) -> Option<SetUp> {
+        if module.tests.len() < MIN_TESTS_SHARING_SET_UP {
+            return None;
+        }
+        let costs = module.tests.iter().map(|&test| self.costs[test]);
+        let quickest = costs.clone().min()?;
+        let slowest = costs.max()?;
+        if quickest < COSTLY || slowest > quickest + quickest / 2 {
+            return None;
+        }
+        Some(SetUp {
+            module: module.name(),
+            tests: module.tests.len(),
+            each: quickest,
+        })
+    }
+
+    fn group_by_module(&self, tests: &TestSet) -> Vec<ModuleTests<'a>> {
+        let mut tests_by_module: BTreeMap<(&BinaryId, &str), Vec<usize>> = BTreeMap::new();
+        for test in tests.ones() {
+            let id = self.inventory.id(test);
+            let module = (&id.binary, id.module());
+            tests_by_module.entry(module).or_default().push(test);
+        }
+        tests_by_module
+            .into_iter()
+            .map(|((binary, path), tests)| ModuleTests {
+                binary,
+                path,
+                tests,
+            })
+            .collect()
+    }
 }
 
-fn costliest_first(shares: impl Iterator<Item = Share>) -> Vec<Share> {
-    let mut shares: Vec<Share> = shares.filter(|share| share.tests > 0).collect();
+/// Sorts `shares` by cost and then by size, and drops those without tests.
+fn costliest_first(mut shares: Vec<Share>) -> Vec<Share> {
+    shares.retain(|share| share.tests > 0);
     shares.sort_by_key(|share| Reverse((share.seconds, share.tests)));
     shares
 }
 
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
+
     use super::*;
     use crate::fixture;
 
@@ -167,6 +217,14 @@ mod tests {
         ("b io::z", 4_000),
     ];
 
+    /// The name, number of tests and fraction of each share.
+    fn show(shares: Vec<Share>) -> String {
+        shares
+            .iter()
+            .map(|share| format!("{} {} {:.2}", share.name, share.tests, share.share))
+            .join("; ")
+    }
+
     #[test]
     fn time_is_summed_by_test_module_binary_and_marker() {
         let definitions =
@@ -174,57 +232,37 @@ mod tests {
         let workspace = fixture::workspace(["a", "b"]);
         let inventory = fixture::inventory(&definitions, &workspace, &TESTS.map(|(id, _)| id));
         let costs = fixture::costs(&TESTS).per_test(&inventory);
-        let (breakdown, all) = (
-            CostBreakdown::new(&inventory, &costs),
-            inventory.built_tests(),
-        );
-        let shown = |shares: Vec<Share>| {
-            crate::util::text::join(
-                shares
-                    .iter()
-                    .map(|own| format!("{} {} {:.2}", own.name, own.tests, own.share)),
-                "; ",
-            )
-        };
+        let breakdown = CostBreakdown::new(&inventory, &costs);
+        let all = inventory.built_tests();
+
         assert_eq!(
-            shown(breakdown.slowest_tests(&all, 2)),
+            show(breakdown.slowest_tests(&all, 2)),
             "b io::z 1 0.40; a db::z 1 0.15"
         );
-        assert_eq!(shown(breakdown.by_module(&all)), "b io 3 0.60; a db 3 0.37");
-        assert_eq!(shown(breakdown.by_binary(&all)), "b 3 0.60; a 4 0.40");
-        assert_eq!(shown(breakdown.by_marker(&all)), "z 2 0.55");
+        assert_eq!(show(breakdown.by_module(&all)), "b io 3 0.60; a db 3 0.37");
+        assert_eq!(show(breakdown.by_binary(&all)), "b 3 0.60; a 4 0.40");
+        assert_eq!(show(breakdown.by_marker(&all)), "z 2 0.55");
+
         let set_ups = breakdown.shared_set_ups(&all);
-        assert_eq!(
-            Vec::from_iter(
-                set_ups
-                    .iter()
-                    .map(|set_up| (&*set_up.module, set_up.each.as_secs()))
-            ),
-            [("a db", 1)]
-        );
+        assert_eq!(set_ups.len(), 1);
+        assert_eq!(set_ups[0].module, "a db");
+        assert_eq!(set_ups[0].each, Duration::from_secs(1));
     }
 
     #[test]
     fn set_ups_are_ordered_by_all_that_they_cost() {
-        let module = |name: &'static str, tests, ms| {
-            (0..tests).map(move |n| (format!("a {name}::t{n}"), ms))
-        };
-        let tests = Vec::from_iter(module("few", 3, 400).chain(module("many", 6, 300)));
-        let (definitions, workspace) = (
-            fixture::definitions(&[], &[("full", "all")]),
-            fixture::workspace(["a"]),
-        );
-        let inventory = fixture::inventory(
-            &definitions,
-            &workspace,
-            &Vec::from_iter(tests.iter().map(|(id, _)| id)),
-        );
+        let few = (0..3).map(|n| (format!("a few::t{n}"), 400));
+        let many = (0..6).map(|n| (format!("a many::t{n}"), 300));
+        let tests = few.chain(many).collect_vec();
+        let ids = tests.iter().map(|(id, _)| id).collect_vec();
+        let definitions = fixture::definitions(&[], &[("full", "all")]);
+        let workspace = fixture::workspace(["a"]);
+        let inventory = fixture::inventory(&definitions, &workspace, &ids);
         let costs = fixture::costs(&tests).per_test(&inventory);
+
         let set_ups =
             CostBreakdown::new(&inventory, &costs).shared_set_ups(&inventory.built_tests());
-        assert_eq!(
-            Vec::from_iter(set_ups.iter().map(|own| &own.module)),
-            ["a many", "a few"]
-        );
+        let modules = set_ups.iter().map(|set_up| &set_up.module).collect_vec();
+        assert_eq!(modules, ["a many", "a few"]);
     }
 }

@@ -1,4 +1,4 @@
-//! What the tiers do not reach: on some platform, or at all.
+//! Finds what the tiers do not reach, either on some platform or at all.
 
 use serde::Serialize;
 
@@ -16,28 +16,33 @@ use crate::{
 pub struct PlatformGap {
     pub platform: Platform,
     pub not_built: Vec<TestId>,
-    /// Ignored here, but not everywhere.
+    /// The tests that are ignored on this platform, but not everywhere.
     pub ignored: Vec<TestId>,
 }
 
-/// Empty while the ledger knows one platform only.
+/// The gap of each recorded platform. There are none until the ledger has two to compare.
 pub fn platform_gaps(inventory: &Inventory<'_>) -> Vec<PlatformGap> {
     let platforms = &inventory.ledger.platforms;
-    let gap = |platform: &Platform| {
-        let [not_built, ignored] = [TestState::NotBuilt, TestState::Ignored]
-            .map(|wanted| inventory.in_state_on(platform, |state| state == wanted));
-        let usually_runs = |test| inventory.row(test).presence.usual == TestState::Runs;
-        PlatformGap {
-            platform: platform.clone(),
-            not_built: inventory.ids(&not_built),
-            ignored: inventory.ids(&inventory.subset(&ignored, usually_runs)),
-        }
-    };
+    if platforms.len() < 2 {
+        return Vec::new();
+    }
     platforms
         .iter()
-        .filter(|_| platforms.len() > 1)
-        .map(gap)
+        .map(|platform| platform_gap(inventory, platform))
         .collect()
+}
+
+fn platform_gap(inventory: &Inventory<'_>, platform: &Platform) -> PlatformGap {
+    let not_built = inventory.in_state_on(platform, |state| state == TestState::NotBuilt);
+    let ignored = inventory.in_state_on(platform, |state| state == TestState::Ignored);
+    let usually_run = inventory.subset(&ignored, |test| {
+        inventory.row(test).presence.usual == TestState::Runs
+    });
+    PlatformGap {
+        platform: platform.clone(),
+        not_built: inventory.ids(&not_built),
+        ignored: inventory.ids(&usually_run),
+    }
 }
 
 /// Code that no tier can reach.
@@ -45,123 +50,141 @@ pub fn platform_gaps(inventory: &Inventory<'_>) -> Vec<PlatformGap> {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct Unreached {
-    /// As `package/feature`.
+    /// Features that no tier turns on, as `package/feature`.
     pub features: Vec<String>,
+    /// Test binaries that have no tests.
     pub empty_binaries: Vec<String>,
+    /// Test binaries whose harness nextest cannot list.
     pub unlisted_binaries: Vec<String>,
     /// Packages with doctests that no tier runs.
     pub doctests: Vec<String>,
 }
 
 impl Unreached {
+    /// `has_doctests` says whether a target's source holds any. It is asked only about targets
+    /// whose doctests no tier would run.
     pub fn find(inventory: &Inventory<'_>, has_doctests: impl Fn(&Target) -> bool) -> Self {
-        let (workspace, tiers) = (inventory.workspace, &inventory.definitions.tiers);
-        let mut features = Vec::new();
-        for (name, package) in &workspace.packages {
-            let builds = tiers
-                .iter()
-                .map(|tier| &tier.build)
-                .filter(|build| !build.excludes(name));
-            let on: Vec<&str> = builds
-                .flat_map(|build| workspace.requested_features(name, build))
-                .collect();
-            features.extend(
-                package
-                    .features
-                    .keys()
-                    .filter(|feature| !on.contains(&feature.as_str()))
-                    .map(|feature| format!("{name}/{feature}")),
-            );
-        }
-        let targets = || workspace.targets.values();
         let unlisted = &inventory.definitions.settings.unlisted;
-        let listed = targets().filter(|target| target.tested && !unlisted.contains(&target.id));
-        let empty = listed.filter(|target| inventory.target_of(&target.id).is_none());
-        let is_run = |package: &str| {
-            tiers
-                .iter()
-                .any(|tier| tier.doctests && !tier.build.excludes(package))
-        };
-        let doctests = targets()
-            .filter(|target| target.doctested && !is_run(&target.package) && has_doctests(target));
         Self {
-            features,
-            empty_binaries: empty.map(|target| target.id.to_string()).collect(),
+            features: unbuilt_features(inventory),
+            empty_binaries: empty_binaries(inventory),
             unlisted_binaries: unlisted.iter().map(ToString::to_string).collect(),
-            doctests: doctests.map(|target| target.package.clone()).collect(),
+            doctests: packages_with_unrun_doctests(inventory, has_doctests),
         }
     }
 }
 
+fn unbuilt_features(inventory: &Inventory<'_>) -> Vec<String> {
+    let workspace = inventory.workspace;
+    let mut unbuilt = Vec::new();
+    for (package_name, package) in &workspace.packages {
+        let mut enabled: Vec<&str> = Vec::new();
+        for tier in &inventory.definitions.tiers {
+            if !tier.build.excludes(package_name) {
+                enabled.extend(workspace.requested_features(package_name, &tier.build));
+            }
+        }
+
+        for feature in package.features.keys() {
+            if !enabled.contains(&feature.as_str()) {
+                unbuilt.push(format!("{package_name}/{feature}"));
+            }
+        }
+    }
+    unbuilt
+}
+
+fn empty_binaries(inventory: &Inventory<'_>) -> Vec<String> {
+    let unlisted = &inventory.definitions.settings.unlisted;
+    let mut binaries = Vec::new();
+    for target in inventory.workspace.targets.values() {
+        let is_listed = target.tested && !unlisted.contains(&target.id);
+        let has_tests = inventory.target_of(&target.id).is_some();
+        if is_listed && !has_tests {
+            binaries.push(target.id.to_string());
+        }
+    }
+    binaries
+}
+
+fn packages_with_unrun_doctests(
+    inventory: &Inventory<'_>,
+    has_doctests: impl Fn(&Target) -> bool,
+) -> Vec<String> {
+    let tiers = &inventory.definitions.tiers;
+    let mut packages = Vec::new();
+    for target in inventory.workspace.targets.values() {
+        let is_run = tiers
+            .iter()
+            .any(|tier| tier.doctests && !tier.build.excludes(&target.package));
+        if target.doctested && !is_run && has_doctests(target) {
+            packages.push(target.package.clone());
+        }
+    }
+    packages
+}
+
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
+
     use super::*;
     use crate::{fixture, ledger::Site};
 
+    fn on_mac(state: TestState) -> (Site, TestState) {
+        (Site::from("mac".to_owned()), state)
+    }
+
     #[test]
     fn platforms_are_compared_once_there_are_two() {
-        let (definitions, workspace) = (fixture::definitions(&[], &[]), fixture::workspace(["a"]));
+        let definitions = fixture::definitions(&[], &[]);
+        let workspace = fixture::workspace(["a"]);
         let mut inventory =
             fixture::inventory(&definitions, &workspace, &["a absent", "a idle", "a shy"]);
         assert!(platform_gaps(&inventory).is_empty());
+
         inventory.ledger.platforms.insert("mac".into());
-        let rows = &mut inventory.ledger.tests;
-        rows[0]
-            .1
-            .presence
-            .exceptions
-            .push((Site::from("mac".to_owned()), TestState::NotBuilt));
-        rows[1].1.presence.usual = TestState::Ignored;
-        rows[2]
-            .1
-            .presence
-            .exceptions
-            .push((Site::from("mac".to_owned()), TestState::Ignored));
-        let gaps = platform_gaps(&inventory);
-        let names = |ids: &[TestId]| crate::util::text::join(ids, ", ");
-        assert_eq!(
-            Vec::from_iter(
-                gaps.iter()
-                    .map(|gap| [names(&gap.not_built), names(&gap.ignored)])
-            ),
-            [["", ""], ["a absent", "a shy"]]
-        );
+        let [(_, absent), (_, idle), (_, shy)] = &mut inventory.ledger.tests[..] else {
+            panic!("there are three tests");
+        };
+        absent.presence.exceptions.push(on_mac(TestState::NotBuilt));
+        idle.presence.usual = TestState::Ignored;
+        shy.presence.exceptions.push(on_mac(TestState::Ignored));
+
+        let [linux, mac] = &platform_gaps(&inventory)[..] else {
+            panic!("there are two platforms");
+        };
+        assert!(linux.not_built.is_empty());
+        assert!(linux.ignored.is_empty());
+        assert_eq!(mac.not_built.iter().join(", "), "a absent");
+        assert_eq!(mac.ignored.iter().join(", "), "a shy");
     }
 
     #[test]
     fn what_no_tier_reaches_is_named() {
         let mut definitions = fixture::definitions(&[], &[("t", "all")]);
-        (
-            definitions.tiers[0].doctests,
-            definitions.tiers[0].build.exclude,
-        ) = (true, vec!["b".into()]);
-        definitions.tiers[0].build.features = vec!["a/asked".into(), "b/off".into()];
+        let tier = &mut definitions.tiers[0];
+        tier.doctests = true;
+        tier.build.exclude = vec!["b".into()];
+        tier.build.features = vec!["a/asked".into(), "b/off".into()];
+
         let mut workspace = fixture::workspace(["a", "a::empty", "a::bench/b", "b"]);
-        workspace
-            .targets
-            .values_mut()
-            .for_each(|target| target.doctested = target.kind.is_library());
-        let features = [
-            ("default", vec!["usual".to_owned()]),
-            ("usual", vec![]),
-            ("asked", vec!["dep/x".to_owned()]),
-            ("dep", vec![]),
-            ("off", vec![]),
-        ];
-        workspace.packages.get_mut("a").unwrap().features = features
-            .map(|(name, implied)| (name.to_owned(), implied))
-            .into();
-        let unreached = Unreached::find(
-            &fixture::inventory(&definitions, &workspace, &["a t", "b t"]),
-            |_| true,
-        );
-        assert_eq!(
-            [
-                unreached.features,
-                unreached.empty_binaries,
-                unreached.doctests
-            ],
-            [["a/off"], ["a::empty"], ["b"]]
-        );
+        for target in workspace.targets.values_mut() {
+            target.doctested = target.kind.is_library();
+        }
+        workspace.packages.get_mut("a").unwrap().features = [
+            ("default".into(), vec!["usual".into()]),
+            ("usual".into(), vec![]),
+            ("asked".into(), vec!["dep/x".into()]),
+            ("dep".into(), vec![]),
+            ("off".into(), vec![]),
+        ]
+        .into();
+        let inventory = fixture::inventory(&definitions, &workspace, &["a t", "b t"]);
+
+        let unreached = Unreached::find(&inventory, |_| true);
+        assert_eq!(unreached.features, ["a/off"]);
+        assert_eq!(unreached.empty_binaries, ["a::empty"]);
+        assert_eq!(unreached.doctests, ["b"]);
     }
 }
