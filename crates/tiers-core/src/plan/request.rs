@@ -1,4 +1,8 @@
-//! A tier as the user asks to run it, with the flags that they pass on to nextest.
+//! Combines a tier with the flags that the user passes on to nextest.
+//!
+//! A run takes several commands, and each flag must reach those that it concerns. For example,
+//! `--release` becomes part of the tier's build, `--offline` goes to every cargo command, and `-j2`
+//! goes only to `nextest run`. Flags that would undo the tier, such as `--profile`, are refused.
 
 use std::collections::BTreeSet;
 
@@ -13,14 +17,15 @@ use crate::{
     workspace::Workspace,
 };
 
+/// A tier as the user asks to run it.
 #[derive(Clone, Debug)]
 pub struct RunRequest {
-    /// The tier, with the build and the `run-ignored` that the flags make of its own.
+    /// The tier, with the flags applied to its build and its `run-ignored`.
     pub tier: Tier,
     /// The members that `--package` names, if it is given.
     pub packages: Option<BTreeSet<String>>,
     pub flags: NextestFlags,
-    /// True if other code is compiled than the tier's own build has.
+    /// True if the flags make cargo compile something other than the tier's own build.
     pub changes_build: bool,
 }
 
@@ -39,17 +44,19 @@ impl RunRequest {
         workspace: &Workspace,
     ) -> Result<Self, RefusedFlag> {
         check_flags(&flags)?;
+
         let mut build = flags.added_to(&tier.build);
-        build.exclude = members(build.exclude.iter().map(String::as_str), workspace)?
-            .into_iter()
-            .collect();
-        let packages = members(flags.values("--package"), workspace)?;
+        let excluded = members_named(build.exclude.iter().map(String::as_str), workspace)?;
+        build.exclude = excluded.into_iter().collect();
+
+        let packages = members_named(flags.values("--package"), workspace)?;
         if let Some(excluded) = packages.iter().find(|name| build.excludes(name)) {
             return Err(RefusedFlag {
                 message: format!("the build excludes package `{excluded}`"),
                 help: "run a tier that builds it".to_owned(),
             });
         }
+
         let run_ignored = flags.run_ignored().map_err(|value| RefusedFlag {
             message: format!("`{value}` is no value of `--run-ignored`"),
             help: did_you_mean(value, ["default", "only", "all"]),
@@ -68,18 +75,18 @@ impl RunRequest {
 
     /// The first flag by which nextest may leave out tests that the profile selects.
     pub fn narrowing_flag(&self) -> Option<&Flag> {
-        let narrows = [Role::Name, Role::Filter, Role::NoRun, Role::Targets];
+        let narrowing_roles = [Role::Name, Role::Filter, Role::NoRun, Role::Targets];
         self.flags
             .iter()
-            .find(|flag| narrows.contains(&flag.role) && flag.name != "--all-targets")
+            .find(|flag| narrowing_roles.contains(&flag.role) && flag.name != "--all-targets")
     }
 
     /// The tests that are certain to be run, if `inventory` is right about this build.
     pub fn expected_tests(&self, inventory: &Inventory<'_>) -> TestSet {
-        let mut expected = inventory.empty_set();
-        if self.narrowing_flag().is_none() {
-            expected = inventory.members(&self.tier);
+        if self.narrowing_flag().is_some() {
+            return inventory.empty_set();
         }
+        let mut expected = inventory.members(&self.tier);
         for (target, tests) in &inventory.binaries {
             if !self.includes_package(&target.package) {
                 expected.remove_range(tests.clone());
@@ -109,6 +116,7 @@ impl RunRequest {
         ])
     }
 
+    /// True if `--package` names this package, or is not given at all.
     pub fn includes_package(&self, name: &str) -> bool {
         self.packages
             .as_ref()
@@ -124,11 +132,11 @@ impl RunRequest {
     }
 }
 
+/// Refuses a flag that lacks its value, or that would run something other than the tier.
 fn check_flags(flags: &NextestFlags) -> Result<(), RefusedFlag> {
     if let Some(flag) = flags.lacking_value() {
-        let message = format!("`{}` needs a value", flag.as_written);
         return Err(RefusedFlag {
-            message,
+            message: format!("`{}` needs a value", flag.as_written),
             help: "see `cargo nextest run --help`".to_owned(),
         });
     }
@@ -144,9 +152,8 @@ fn check_flags(flags: &NextestFlags) -> Result<(), RefusedFlag> {
             }
             _ => continue,
         };
-        let message = format!("`{}` cannot be passed on to nextest", flag.as_written);
         return Err(RefusedFlag {
-            message,
+            message: format!("`{}` cannot be passed on to nextest", flag.as_written),
             help: help.to_owned(),
         });
     }
@@ -154,28 +161,32 @@ fn check_flags(flags: &NextestFlags) -> Result<(), RefusedFlag> {
 }
 
 /// The members that `specs` name, as cargo reads them: `NAME`, `NAME@VERSION` or a glob.
-fn members<'a>(
+fn members_named<'a>(
     specs: impl Iterator<Item = &'a str>,
     workspace: &Workspace,
 ) -> Result<BTreeSet<String>, RefusedFlag> {
     let mut members = BTreeSet::new();
     for spec in specs {
         let pattern = spec.split('@').next().unwrap_or(spec);
-        let glob = pattern.parse::<Glob>().ok();
-        let matching: Vec<&String> = workspace
-            .packages
-            .keys()
-            .filter(|name| glob.as_ref().is_some_and(|glob| glob.matches(name)))
-            .collect();
+        let matching = members_matching(pattern, workspace);
         if matching.is_empty() {
             return Err(RefusedFlag {
                 message: format!("`{spec}` is not a member of the workspace"),
                 help: did_you_mean(pattern, workspace.packages.keys().map(String::as_str)),
             });
         }
-        members.extend(matching.into_iter().cloned());
+        members.extend(matching);
     }
     Ok(members)
+}
+
+/// The members whose names match the glob `pattern`. An invalid glob matches none.
+fn members_matching(pattern: &str, workspace: &Workspace) -> Vec<String> {
+    let Ok(glob) = pattern.parse::<Glob>() else {
+        return Vec::new();
+    };
+    let names = workspace.packages.keys();
+    names.filter(|name| glob.matches(name)).cloned().collect()
 }
 
 #[cfg(test)]
@@ -186,21 +197,18 @@ mod tests {
     fn request(line: &str) -> Result<RunRequest, RefusedFlag> {
         let tier = fixture::definitions(&[], &[("t", "all")]).tiers.remove(0);
         let flags = NextestFlags::parse(&shlex::split(line).unwrap());
-        RunRequest::new(
-            &tier,
-            flags,
-            &fixture::workspace(["app", "app-macros", "base"]),
-        )
+        let workspace = fixture::workspace(["app", "app-macros", "base"]);
+        RunRequest::new(&tier, flags, &workspace)
     }
 
     #[test]
     fn each_flag_goes_to_the_commands_that_need_it() {
-        let request = request("--workspace -p 'app*' --exclude base@1 -r --target t --offline --lib -j2 -- --ignored name").unwrap();
+        let line = "--workspace -p 'app*' --exclude base@1 -r --target t --offline --lib -j2 \
+                    -- --ignored name";
+        let request = request(line).unwrap();
+        let arguments = request.tier.nextest_arguments("t", &request.target_flags());
         assert_eq!(
-            request
-                .tier
-                .nextest_arguments("t", &request.target_flags())
-                .join(" "),
+            arguments.join(" "),
             "--workspace --profile t --exclude base --cargo-profile release --lib --run-ignored only"
         );
         assert_eq!(request.cargo_flags(), ["--target=t", "--offline"]);
@@ -213,26 +221,25 @@ mod tests {
 
     #[test]
     fn flags_are_known_to_change_the_build_or_to_narrow_the_run() {
-        for (line, changes_build, narrows) in [
-            (
-                "--no-fail-fast --target-dir elsewhere --all-targets",
-                false,
-                false,
-            ),
-            ("--all-features", true, false),
-            ("--config build.jobs=1", true, false),
-            ("--test api", false, true),
-            ("--partition hash:1/2", false, true),
-        ] {
+        let neither = request("--no-fail-fast --target-dir elsewhere --all-targets").unwrap();
+        assert!(!neither.changes_build);
+        assert!(neither.narrowing_flag().is_none());
+
+        for line in ["--all-features", "--config build.jobs=1"] {
             let request = request(line).unwrap();
-            assert_eq!(request.changes_build, changes_build, "{line}");
-            assert_eq!(request.narrowing_flag().is_some(), narrows, "{line}");
+            assert!(request.changes_build, "{line}");
+            assert!(request.narrowing_flag().is_none(), "{line}");
+        }
+        for line in ["--test api", "--partition hash:1/2"] {
+            let request = request(line).unwrap();
+            assert!(!request.changes_build, "{line}");
+            assert!(request.narrowing_flag().is_some(), "{line}");
         }
     }
 
     #[test]
     fn a_flag_that_cannot_be_honoured_is_refused() {
-        for (line, said) in [
+        for (line, expected) in [
             ("-P ci", "`-P` cannot be passed on"),
             ("--ignore-default-filter", "cannot be passed on"),
             ("--archive-file a.tar.zst", "cannot be passed on"),
@@ -240,7 +247,8 @@ mod tests {
             ("-p base --exclude base", "excludes package `base`"),
             ("--features", "needs a value"),
         ] {
-            assert!(request(line).unwrap_err().message.contains(said), "{line}");
+            let message = request(line).unwrap_err().message;
+            assert!(message.contains(expected), "{line}: {message}");
         }
     }
 }

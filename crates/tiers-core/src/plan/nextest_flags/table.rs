@@ -1,4 +1,4 @@
-//! Every flag of `cargo nextest run` that we know, with what it does.
+//! Lists every flag of `cargo nextest run` that we know, with what it does.
 
 /// What a word on nextest's command line does, as far as it concerns a tier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -7,7 +7,7 @@ pub enum Role {
     Workspace,
     /// `--package`.
     Package,
-    /// It says what a key of `[build]` says: features, exclusions, the cargo profile.
+    /// It sets something that `[build]` has a key for: features, exclusions or the cargo profile.
     Build,
     /// It changes what is compiled in a way that `[build]` has no key for, such as `--target`.
     Compile,
@@ -15,13 +15,15 @@ pub enum Role {
     Cargo,
     /// It chooses cargo targets, such as `--lib`.
     Targets,
+    /// It says whether ignored tests are run.
     RunIgnored,
-    /// A part of a test's name.
+    /// It is no flag, but a part of a test's name to filter by.
     Name,
     /// It leaves some of the listed tests out.
     Filter,
-    /// No test is run.
+    /// It keeps nextest from running any test, as `--no-run` does.
     NoRun,
+    /// `--profile`, which chooses the nextest profile.
     Profile,
     /// It puts another config, or no filter, in place of the profile's selection.
     ReplacesSelection,
@@ -29,28 +31,31 @@ pub enum Role {
     OtherBuild,
     /// It changes only how tests are scheduled or reported.
     Harmless,
-    /// We do not know it. It may be newer than we are, or a slip that nextest will refuse.
+    /// We do not know it. It may be newer than we are, or a typo that nextest will refuse.
     Unknown,
 }
 
+/// What we know about one flag.
 pub struct FlagSpec {
-    /// The first is the usual long one.
-    pub spellings: &'static [&'static str],
+    /// The usual long name, and then any short name and aliases.
+    pub names: &'static [&'static str],
     pub takes_value: bool,
     pub role: Role,
 }
 
-const fn switch(spellings: &'static [&'static str], role: Role) -> FlagSpec {
+/// A flag that takes no value.
+const fn switch(names: &'static [&'static str], role: Role) -> FlagSpec {
     FlagSpec {
-        spellings,
+        names,
         takes_value: false,
         role,
     }
 }
 
-pub const fn option(spellings: &'static [&'static str], role: Role) -> FlagSpec {
+/// A flag that takes a value.
+pub const fn option(names: &'static [&'static str], role: Role) -> FlagSpec {
     FlagSpec {
-        spellings,
+        names,
         takes_value: true,
         role,
     }
