@@ -1,27 +1,41 @@
-//! Markers and lists of tests as filtersets that outlive the binaries they name.
+//! Writes tiers and markers as filtersets.
+//!
+//! A marker becomes the union of its `filter`, the tests that it lists, and the tests that have its
+//! `#[mark]`. A tier becomes its `select`, with each marker replaced by that union. So if `slow` has
+//! the filter `binary(soak)` and lists the unit test `rebuilds` of the only library, the tier
+//! `not slow` is `not (binary(soak) | (kind(lib) & test(=rebuilds)))`.
+//!
+//! One filterset cannot always serve every platform: a `#[mark]` may be under `cfg_attr`, and the
+//! user may have a default filter for one platform. So the result is a [`FilterByPlatform`].
 
 use std::{
     cell::RefCell,
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap},
 };
 
+use super::scope_filter::scope_filter;
 use crate::{
     config::{DefaultFilters, Marker, Tier, nextest::PlatformSpec},
-    filterset::{Filter, FilterExpr, ladder, regex_literal, tests_named, verbatim},
-    id::{BinaryId, BuildName, MarkerName, Platform, Scope},
+    filterset::{Filter, FilterExpr, verbatim},
+    id::{BuildName, MarkerName, Platform, Scope},
     inventory::Inventory,
     util::expr::Expr,
-    workspace::{Target, TargetKind},
 };
 
-/// Spells markers and lists of tests for one inventory.
+/// Writes the filtersets for one inventory.
 pub struct FiltersetWriter<'a> {
     inventory: &'a Inventory<'a>,
-    /// The tests that each marker names by id or by `#[mark]`. They may be many thousands.
-    named: RefCell<HashMap<MarkerAtPlace, FilterExpr>>,
+    /// The results of [`Self::listed_and_marked_tests`]. A marker may name many thousands of tests,
+    /// and many profiles ask for the same marker.
+    cache: RefCell<HashMap<CacheKey, FilterExpr>>,
 }
 
-type MarkerAtPlace = (MarkerName, BuildName, Option<Platform>);
+#[derive(PartialEq, Eq, Hash)]
+struct CacheKey {
+    marker: MarkerName,
+    build: BuildName,
+    platform: Option<Platform>,
+}
 
 /// A filterset, and those that take its place on some platforms.
 pub struct FilterByPlatform {
@@ -30,26 +44,43 @@ pub struct FilterByPlatform {
     pub by_platform: Vec<(PlatformSpec, FilterExpr)>,
 }
 
-/// What a marker's members depend on.
+/// The circumstances that decide which tests have a marker.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct Context<'a> {
     build: &'a BuildName,
     /// `None` for the platforms that have no marks of their own.
     platform: Option<&'a Platform>,
+    /// What `default()` means in a marker's filter. `None` is every test.
     default_filter: Option<&'a Filter>,
 }
 
-impl FilterByPlatform {
-    /// Only those of the tests that `other` matches too.
-    pub fn and(&self, other: &FilterExpr) -> Self {
-        let both = |spelling: &FilterExpr| Expr::and([spelling.clone(), other.clone()]);
-        let by_platform = self
-            .by_platform
-            .iter()
-            .map(|(platform, spelling)| (platform.clone(), both(spelling)));
+impl<'a> Context<'a> {
+    fn general(build: &'a BuildName, default_filters: &'a DefaultFilters) -> Self {
         Self {
-            general: both(&self.general),
-            by_platform: by_platform.collect(),
+            build,
+            platform: None,
+            default_filter: default_filters.general.as_ref(),
+        }
+    }
+
+    fn on(self, platform: &'a Platform) -> Self {
+        Self {
+            platform: Some(platform),
+            ..self
+        }
+    }
+}
+
+impl FilterByPlatform {
+    /// Narrows each of the filtersets to the tests that `other` matches too.
+    pub fn and(&self, other: &FilterExpr) -> Self {
+        let mut by_platform = Vec::new();
+        for (platform, filter) in &self.by_platform {
+            by_platform.push((platform.clone(), Expr::and([filter.clone(), other.clone()])));
+        }
+        Self {
+            general: Expr::and([self.general.clone(), other.clone()]),
+            by_platform,
         }
     }
 }
@@ -58,312 +89,218 @@ impl<'a> FiltersetWriter<'a> {
     pub fn new(inventory: &'a Inventory<'a>) -> Self {
         Self {
             inventory,
-            named: RefCell::default(),
+            cache: RefCell::default(),
         }
     }
 
-    /// The filter of a tier. A per-platform default filter of the user's would replace it, so each
-    /// of those gets a counterpart that narrows it instead.
-    pub fn tier(&self, tier: &Tier, filters: &DefaultFilters) -> FilterByPlatform {
-        let general = Place {
-            build: &tier.build_name,
-            platform: None,
-            default_filter: filters.general.as_ref(),
-        };
-        let narrowed = |place: Place<'_>, filter: Option<&Filter>| match filter {
-            Some(filter) => {
-                let place = Place {
-                    default_filter: Some(filter),
-                    ..place
-                };
-                Expr::and([self.select(tier, place), verbatim(&filter.text)])
-            }
-            None => self.select(tier, place),
-        };
+    /// The tests of `tier`.
+    ///
+    /// If the user has a default filter for some platform, nextest would use it there in place of
+    /// the tier's. So each such filter gets a counterpart, which narrows the tier instead. The
+    /// platforms with marks of their own come before those, and are narrowed in the same way.
+    pub fn tier(&self, tier: &Tier, default_filters: &DefaultFilters) -> FilterByPlatform {
+        let general = Context::general(&tier.build_name, default_filters);
         let mut by_platform = Vec::new();
-        for (condition, platform) in self.platforms_with_marks(&tier.select.expr.leaves()) {
-            let place = Place {
-                platform: Some(platform),
-                ..general
+        for (spec, platform) in self.platforms_with_marks(&tier.select.expr.leaves()) {
+            let context = general.on(platform);
+            let filter = match default_filters.platform_filter_on(platform) {
+                Some(platform_filter) => self.narrowed_tier_in(tier, context, platform_filter),
+                None => self.tier_in(tier, context),
             };
-            by_platform.push((
-                PlatformSpec::Target(condition),
-                narrowed(place, filters.platform_filter_on(platform)),
-            ));
+            by_platform.push((spec, filter));
         }
-        for rule in &filters.by_platform {
-            by_platform.push((rule.platform.clone(), narrowed(general, Some(&rule.filter))));
+        for rule in &default_filters.by_platform {
+            let filter = self.narrowed_tier_in(tier, general, &rule.filter);
+            by_platform.push((rule.platform.clone(), filter));
         }
         FilterByPlatform {
-            general: self.select(tier, general),
+            general: self.tier_in(tier, general),
             by_platform,
         }
     }
 
-    /// The tests that carry `marker` in `build`. A platform only ever adds to the general ones.
+    /// The tests that have `marker` in `build`. A platform only ever adds to the general ones.
     pub fn marker(&self, marker: &Marker, build: &BuildName) -> FilterByPlatform {
-        let default_filter = self.inventory.definitions.default_filters.general.as_ref();
-        let general = Place {
-            build,
-            platform: None,
-            default_filter,
-        };
+        let general = Context::general(build, &self.inventory.definitions.default_filters);
         let mut by_platform = Vec::new();
-        for (condition, platform) in self.platforms_with_marks(&[&marker.name]) {
-            let place = Place {
-                platform: Some(platform),
-                ..general
-            };
-            by_platform.push((
-                PlatformSpec::Target(condition),
-                self.marker_at(marker, place),
-            ));
+        for (spec, platform) in self.platforms_with_marks(&[&marker.name]) {
+            by_platform.push((spec, self.marker_in(marker, general.on(platform))));
         }
         FilterByPlatform {
-            general: self.marker_at(marker, general),
+            general: self.marker_in(marker, general),
             by_platform,
         }
     }
 
-    /// The platforms on which some test has a `#[mark]` for one of `markers` that others lack, each
-    /// with the `platform` of its override. The one that stands in for its whole OS comes after the
-    /// others with that OS.
-    fn platforms_with_marks(&self, markers: &[&MarkerName]) -> Vec<(String, &'a Platform)> {
-        let ledger = &self.inventory.ledger;
-        let marks = ledger.tests.iter().flat_map(|(_, row)| &row.marks);
-        let relevant = marks.filter(|mark| markers.contains(&&mark.marker));
-        let systems: BTreeSet<&str> = relevant
-            .flat_map(|mark| mark.only_on.named_platforms())
-            .map(Platform::os)
-            .collect();
+    /// Exactly the tests in `scopes`. Each is tied to its binary, in a way that nextest still loads
+    /// after that binary is deleted.
+    pub fn scopes(&self, scopes: &BTreeSet<Scope>) -> FilterExpr {
+        scope_filter(self.inventory.workspace, scopes)
+    }
+
+    /// The recorded platforms that need a filterset of their own for `markers`, each with the
+    /// `platform` key of its override.
+    ///
+    /// A triple that the ledger does not record goes by the first recorded one with its OS. So that
+    /// one is written as a condition for the whole OS, and must come after the others. With
+    /// `aarch64-unknown-linux-gnu` and `x86_64-unknown-linux-gnu` recorded, the keys are
+    /// `x86_64-unknown-linux-gnu` and then `cfg(target_os = "linux")`. The second has the marks of
+    /// aarch64.
+    fn platforms_with_marks(&self, markers: &[&MarkerName]) -> Vec<(PlatformSpec, &'a Platform)> {
+        let recorded = &self.inventory.ledger.platforms;
         let mut platforms = Vec::new();
-        for os in systems {
-            let mut recorded = ledger
-                .platforms
-                .iter()
-                .filter(|platform| platform.os() == os);
-            let Some(representative) = recorded.next() else {
+        for os in self.systems_with_marks(markers) {
+            let mut with_this_os = recorded.iter().filter(|platform| platform.os() == os);
+            let Some(first) = with_this_os.next() else {
                 continue;
             };
-            platforms.extend(recorded.map(|platform| (platform.to_string(), platform)));
-            platforms.push((
-                representative
-                    .os_condition()
-                    .unwrap_or(representative.to_string()),
-                representative,
-            ));
+            for platform in with_this_os {
+                platforms.push((PlatformSpec::Target(platform.to_string()), platform));
+            }
+            let whole_os = first.os_condition().unwrap_or_else(|| first.to_string());
+            platforms.push((PlatformSpec::Target(whole_os), first));
         }
         platforms
     }
 
-    /// nextest decides on whole binaries before it lists them, so the unlisted ones are named here.
-    fn select(&self, tier: &Tier, place: Place<'_>) -> FilterExpr {
-        let definitions = self.inventory.definitions;
-        let selected = tier.select.expr.substitute(&|name| {
-            definitions
-                .marker(name)
-                .map_or(Expr::Const(false), |marker| self.marker_at(marker, place))
-        });
-        let unlisted = definitions
-            .settings
-            .unlisted
-            .iter()
-            .map(|binary| Scope::module(binary));
-        Expr::and([selected, !self.scopes(&unlisted.collect())])
+    /// The operating systems on which some test has a `#[mark]` for one of `markers` that it does
+    /// not have on every platform.
+    fn systems_with_marks(&self, markers: &[&MarkerName]) -> BTreeSet<&'a str> {
+        let mut systems = BTreeSet::new();
+        for (_, row) in &self.inventory.ledger.tests {
+            for mark in &row.marks {
+                if markers.contains(&&mark.marker) {
+                    systems.extend(mark.only_on.named_platforms().map(Platform::os));
+                }
+            }
+        }
+        systems
     }
 
-    fn marker_at(&self, marker: &Marker, place: Place<'_>) -> FilterExpr {
-        let filter = marker.filter.iter().map(|placed| {
-            let text = placed
-                .filter
-                .text_for_nextest(self.inventory.workspace, place.default_filter);
-            if matches!(placed.filter.expr, Expr::Leaf(_)) {
-                Expr::Leaf(text)
-            } else {
-                verbatim(&text)
-            }
-        });
-        let key = (
-            marker.name.clone(),
-            place.build.clone(),
-            place.platform.cloned(),
-        );
-        let mut cache = self.named.borrow_mut();
-        let named = cache.entry(key).or_insert_with(|| {
-            let mut scopes = self.marked_scopes(&marker.name, place);
+    /// The tests of `tier` that also match the user's default filter for a platform. There, that
+    /// filter is also what `default()` means.
+    fn narrowed_tier_in(
+        &self,
+        tier: &Tier,
+        context: Context<'_>,
+        platform_filter: &Filter,
+    ) -> FilterExpr {
+        let context = Context {
+            default_filter: Some(platform_filter),
+            ..context
+        };
+        Expr::and([self.tier_in(tier, context), verbatim(&platform_filter.text)])
+    }
+
+    fn tier_in(&self, tier: &Tier, context: Context<'_>) -> FilterExpr {
+        let definitions = self.inventory.definitions;
+        let selected = tier
+            .select
+            .expr
+            .substitute(&|name| match definitions.marker(name) {
+                Some(marker) => self.marker_in(marker, context),
+                None => Expr::Const(false),
+            });
+
+        // nextest decides on whole binaries before it lists them. Leaving the `unlisted` ones out
+        // here keeps it from trying to.
+        let unlisted_binaries = definitions.settings.unlisted.iter();
+        let unlisted = unlisted_binaries
+            .map(|binary| Scope::module(binary))
+            .collect();
+        Expr::and([selected, !self.scopes(&unlisted)])
+    }
+
+    fn marker_in(&self, marker: &Marker, context: Context<'_>) -> FilterExpr {
+        Expr::or([
+            self.filter_of_marker(marker, context),
+            self.listed_and_marked_tests(marker, context),
+        ])
+    }
+
+    /// The marker's `filter` as the user wrote it, in parentheses unless it is a single term.
+    fn filter_of_marker(&self, marker: &Marker, context: Context<'_>) -> FilterExpr {
+        let Some(marker_filter) = &marker.filter else {
+            return Expr::Const(false);
+        };
+        let filter = &marker_filter.filter;
+        let text = filter.text_for_nextest(self.inventory.workspace, context.default_filter);
+        if matches!(filter.expr, Expr::Leaf(_)) {
+            Expr::Leaf(text)
+        } else {
+            verbatim(&text)
+        }
+    }
+
+    /// The tests that `marker` lists in tiers.toml, and those that have its `#[mark]`.
+    fn listed_and_marked_tests(&self, marker: &Marker, context: Context<'_>) -> FilterExpr {
+        let key = CacheKey {
+            marker: marker.name.clone(),
+            build: context.build.clone(),
+            platform: context.platform.cloned(),
+        };
+        let mut cache = self.cache.borrow_mut();
+        let filter = cache.entry(key).or_insert_with(|| {
+            let mut scopes = self.marked_scopes(&marker.name, context);
             scopes.extend(marker.entries.iter().map(|entry| entry.scope.clone()));
             self.scopes(&scopes)
         });
-        Expr::or(filter.chain([named.clone()]))
+        filter.clone()
     }
 
-    /// A module is named as a whole only if all its tests have the mark in this place.
-    fn marked_scopes(&self, marker: &MarkerName, place: Place<'_>) -> BTreeSet<Scope> {
-        let rows = &self.inventory.ledger.tests;
-        let mut is_whole: HashMap<Scope, bool> = HashMap::new();
+    /// The tests and modules that have a `#[mark]` for `marker`.
+    ///
+    /// A mark on a module is written as that module, so that it covers tests that are added later.
+    /// But if some recorded test in the module lacks the mark in this context, the tests that have
+    /// it are named one by one.
+    fn marked_scopes(&self, marker: &MarkerName, context: Context<'_>) -> BTreeSet<Scope> {
+        // Each scope is checked once, and not again for every test in it.
+        let mut is_fully_marked: HashMap<Scope, bool> = HashMap::new();
         let mut scopes = BTreeSet::new();
-        for (id, row) in rows {
+        for (id, row) in &self.inventory.ledger.tests {
             for mark in &row.marks {
-                if mark.marker != *marker || !mark.only_on.include(place.platform, place.build) {
+                if mark.marker != *marker || !mark.only_on.include(context.platform, context.build)
+                {
                     continue;
                 }
                 let scope = mark.scope(id);
-                let is_whole = *is_whole.entry(scope.clone()).or_insert_with(|| {
-                    let inside = &rows[self.inventory.range_of(&scope)];
-                    inside
-                        .iter()
-                        .all(|(_, row)| row.has_mark(marker, place.platform, place.build))
-                });
-                scopes.insert(if is_whole {
-                    scope
+                let can_name_scope = *is_fully_marked
+                    .entry(scope.clone())
+                    .or_insert_with(|| self.all_have_mark(&scope, marker, context));
+                if can_name_scope {
+                    scopes.insert(scope);
                 } else {
-                    Scope::Test(id.clone())
-                });
+                    scopes.insert(Scope::Test(id.clone()));
+                }
             }
         }
         scopes
     }
 
-    /// Exactly the tests in `scopes`. Each is tied to its binary: a name alone would also take a
-    /// namesake that is added later, and plain nextest would skip that one in silence.
-    pub fn scopes(&self, scopes: &BTreeSet<Scope>) -> FilterExpr {
-        let mut by_binary: BTreeMap<&BinaryId, (Vec<&str>, Vec<FilterExpr>)> = BTreeMap::new();
-        for scope in scopes {
-            let (tests, modules) = by_binary.entry(scope.binary()).or_default();
-            match scope {
-                Scope::Test(id) => tests.push(&id.name),
-                Scope::Module { path, .. } if path.is_empty() => modules.push(Expr::Const(true)),
-                Scope::Module { path, .. } => {
-                    modules.push(Expr::Leaf(format!("test(/^{}::/)", regex_literal(path))))
-                }
-            }
-        }
-        // nextest tries every term on every test, so binaries of one kind share their `kind()`.
-        let mut by_kind: BTreeMap<Option<TargetKind>, Vec<FilterExpr>> = BTreeMap::new();
-        for (binary, (tests, modules)) in by_binary {
-            let Some(target) = self.inventory.workspace.targets.get(binary) else {
-                continue;
-            };
-            let (kind, own) = self.only(target);
-            let within = Expr::or([tests_named(tests)].into_iter().chain(modules));
-            by_kind
-                .entry(kind)
-                .or_default()
-                .push(Expr::and([own, within]));
-        }
-        Expr::or(by_kind.into_iter().map(|(kind, binaries)| {
-            let kind = kind.map(|kind| Expr::Leaf(format!("kind({})", kind.as_str())));
-            Expr::and(kind.into_iter().chain([Expr::or(binaries)]))
-        }))
-    }
-
-    /// The tests of `target`, among those of the kind that is returned. nextest refuses a
-    /// `binary_id` term that matches no target, so the term is made to match other kinds as well.
-    fn only(&self, target: &Target) -> (Option<TargetKind>, FilterExpr) {
-        let any_other = |holds: &dyn Fn(&Target) -> bool| {
-            let mut all = self.inventory.workspace.targets.values();
-            all.any(|other| other.id != target.id && holds(other))
-        };
-        let is_product = |kind: TargetKind| kind.is_library() || kind == TargetKind::Bin;
-        let is_elsewhere = |other: &Target| other.package != target.package;
-        let anchor = match target.kind {
-            own if !is_product(own) && any_other(&|other| is_product(other.kind)) => {
-                "^[^:]+$|::bin\\/"
-            }
-            own if !any_other(&|other| other.kind == own) => return (Some(own), Expr::Const(true)),
-            own if own.is_library()
-                && any_other(&|other| is_elsewhere(other) && !other.kind.is_library()) =>
-            {
-                "::"
-            }
-            TargetKind::Bin
-                if any_other(&|other| is_elsewhere(other) && other.kind.is_library()) =>
-            {
-                "^[^:]+$"
-            }
-            // With no such targets, the term matches every id but this one, and is negated.
-            _ => {
-                let others = ladder(&target.id, |literal| format!("(?:$|[^{literal}])"), ".");
-                return (None, !Expr::Leaf(format!("binary_id(/^{others}/)")));
-            }
-        };
-        let term = format!("binary_id(/^{}$|{anchor}/)", regex_literal(&target.id));
-        (Some(target.kind), Expr::Leaf(term))
+    /// True if every recorded test in `scope` has a `#[mark]` for `marker`.
+    fn all_have_mark(&self, scope: &Scope, marker: &MarkerName, context: Context<'_>) -> bool {
+        let tests = &self.inventory.ledger.tests[self.inventory.range_of(scope)];
+        tests
+            .iter()
+            .all(|(_, row)| row.has_mark(marker, context.platform, context.build))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{
-        filterset::to_text,
-        fixture,
-        fixture::{ODD, selected},
-        ledger::Mark,
-    };
+    use crate::{fixture, ledger::Mark};
 
-    #[test]
-    fn any_set_of_ids_is_spelled_exactly_and_survives_a_deleted_binary() {
-        check_spellings(&[
-            "a",
-            "a-b",
-            "a::x",
-            "a::xy",
-            "a::bin/x",
-            "a::bin/y",
-            "a-b::bin/x",
-        ]);
-        check_spellings(&["a", "ab", "b"]);
-        check_spellings(&["a::bin/x", "a::bin/xy", "a::x"]);
-        check_spellings(&["a::x", "a::xy", "a::y"]);
+    fn selected_ids(inventory: &Inventory<'_>, filter: &FilterByPlatform) -> Vec<String> {
+        let ids = fixture::selected(inventory, &filter.general);
+        ids.iter().map(ToString::to_string).collect()
     }
 
-    fn check_spellings(binaries: &[&str]) {
-        let ids: Vec<_> = binaries
-            .iter()
-            .flat_map(|binary| ODD.map(|name| format!("{binary} {name}")))
-            .collect();
-        let definitions = fixture::definitions(&[], &[]);
-        let workspace = fixture::workspace(binaries.iter().copied());
-        let inventory = fixture::inventory(&definitions, &workspace, &ids);
-        let mut rng = fastrand::Rng::with_seed(2);
-        for gone in binaries {
-            let chosen = inventory.ids(&inventory.set_of((0..ids.len()).filter(|_| rng.bool())));
-            let spelling = FiltersetWriter::new(&inventory)
-                .scopes(&chosen.iter().cloned().map(Scope::Test).collect());
-            assert_eq!(selected(&inventory, &spelling), chosen);
-
-            let smaller =
-                fixture::workspace(binaries.iter().copied().filter(|binary| binary != gone));
-            assert_eq!(
-                selected(&fixture::inventory(&definitions, &smaller, &ids), &spelling),
-                chosen
-            );
-        }
-    }
-
-    #[test]
-    fn a_namesake_that_is_added_later_is_not_taken() {
-        let (definitions, workspace) = (
-            fixture::definitions(&[], &[]),
-            fixture::workspace(["a", "a::x", "a::y"]),
-        );
-        let earlier = fixture::inventory(&definitions, &workspace, &["a m::t", "a::x t"]);
-        let spelling = FiltersetWriter::new(&earlier)
-            .scopes(&[Scope::module("a m"), Scope::Test("a::x t".parse().unwrap())].into());
-        assert_eq!(
-            to_text(&spelling),
-            "(kind(lib) & test(/^m::/))\n| (kind(test) & binary_id(/^a::x$|^[^:]+$|::bin\\//) & test(=t))"
-        );
-        let later = fixture::inventory(
-            &definitions,
-            &workspace,
-            &["a m::t", "a t", "a::x m::t", "a::x t", "a::y t"],
-        );
-        assert_eq!(
-            selected(&later, &spelling),
-            earlier.ids(&earlier.built_tests())
-        );
+    /// Gives the test `id` a mark that it has from `module`. The empty path is the whole binary.
+    fn add_mark(inventory: &mut Inventory<'_>, id: &str, marker: &str, module: &str) {
+        let test = inventory.index_of(&id.parse().unwrap()).unwrap();
+        let (_, row) = &mut inventory.ledger.tests[test];
+        row.marks.push(Mark::new(marker, Some(module)));
     }
 
     #[test]
@@ -372,34 +309,13 @@ mod tests {
         let workspace = fixture::workspace(["a", "a::x"]);
         let mut inventory =
             fixture::inventory(&definitions, &workspace, &["a t", "a::x t", "a::x u"]);
-        let mark = |marker: &str| Mark::new(marker, Some(""));
-        inventory.ledger.tests[0].1.marks.push(mark("other"));
-        inventory.ledger.tests[1].1.marks.push(mark("m"));
-        inventory.ledger.tests[2].1.marks.push(mark("m"));
-        let spelling = FiltersetWriter::new(&inventory)
-            .marker(&definitions.markers[0], &BuildName::default_build())
-            .general;
-        assert_eq!(
-            crate::util::text::join(selected(&inventory, &spelling), ", "),
-            "a::x t, a::x u"
-        );
-    }
+        add_mark(&mut inventory, "a t", "other", "");
+        add_mark(&mut inventory, "a::x t", "m", "");
+        add_mark(&mut inventory, "a::x u", "m", "");
 
-    #[test]
-    fn a_term_leans_on_another_package_where_it_can_so_that_it_outlives_its_own() {
-        let leans = |binaries: &[&str]| {
-            let (definitions, workspace) = (
-                fixture::definitions(&[], &[]),
-                fixture::workspace(binaries.iter().copied()),
-            );
-            let inventory = fixture::inventory(&definitions, &workspace, &["a t"]);
-            FiltersetWriter::new(&inventory)
-                .only(&workspace.targets[binaries[0]])
-                .0
-                .is_some()
-        };
-        assert!(leans(&["a", "b", "b::x"]) && !leans(&["a", "b", "a::x"]));
-        assert!(leans(&["a::bin/x", "a::bin/y", "b"]) && !leans(&["a::bin/x", "b::bin/y", "a"]));
+        let writer = FiltersetWriter::new(&inventory);
+        let filter = writer.marker(&definitions.markers[0], &BuildName::default_build());
+        assert_eq!(selected_ids(&inventory, &filter), ["a::x t", "a::x u"]);
     }
 
     #[test]
@@ -408,13 +324,10 @@ mod tests {
         definitions.settings.unlisted.push("a::x".into());
         let workspace = fixture::workspace(["a", "a::x"]);
         let inventory = fixture::inventory(&definitions, &workspace, &["a t", "a::x t"]);
-        let spelling = FiltersetWriter::new(&inventory)
-            .tier(&definitions.tiers[0], &definitions.default_filters)
-            .general;
-        assert_eq!(
-            crate::util::text::join(selected(&inventory, &spelling), ", "),
-            "a t"
-        );
+
+        let writer = FiltersetWriter::new(&inventory);
+        let filter = writer.tier(&definitions.tiers[0], &definitions.default_filters);
+        assert_eq!(selected_ids(&inventory, &filter), ["a t"]);
     }
 
     #[test]
@@ -422,15 +335,10 @@ mod tests {
         let definitions = fixture::definitions(&[("m", "")], &[]);
         let workspace = fixture::workspace(["a"]);
         let mut inventory = fixture::inventory(&definitions, &workspace, &["a io::t", "a io::u"]);
-        inventory.ledger.tests[0]
-            .1
-            .marks
-            .push(Mark::new("m", Some("io")));
-        let spelling = FiltersetWriter::new(&inventory)
-            .marker(&definitions.markers[0], &BuildName::default_build());
-        assert_eq!(
-            crate::util::text::join(selected(&inventory, &spelling.general), ", "),
-            "a io::t"
-        );
+        add_mark(&mut inventory, "a io::t", "m", "io");
+
+        let writer = FiltersetWriter::new(&inventory);
+        let filter = writer.marker(&definitions.markers[0], &BuildName::default_build());
+        assert_eq!(selected_ids(&inventory, &filter), ["a io::t"]);
     }
 }

@@ -11,6 +11,7 @@ mod profiles;
 mod recipe_checks;
 pub mod recipes;
 mod rendered_profile;
+mod scope_filter;
 mod shard_filter;
 pub mod table;
 #[cfg(test)]

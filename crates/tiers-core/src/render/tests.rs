@@ -1,4 +1,8 @@
+//! Tests of the rendered blocks as a whole.
+
 use std::path::Path;
+
+use proptest::test_runner::{Config, RngSeed};
 
 use super::{recipes::UserJustfile, *};
 use crate::{
@@ -21,6 +25,16 @@ const TESTS: [&str; 4] = [
     "app parses",
     "app slow_index",
 ];
+
+/// Makes a property test try the same `cases` on every run, and write no file when one fails.
+pub(super) fn seeded_cases(cases: u32) -> Config {
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
 
 /// The inputs of rendering, for a test to adjust.
 struct Inputs {
