@@ -1,70 +1,100 @@
-//! Shard plans: costly tests are pinned, and the rest is split by ranges of names. Every test,
-//! recorded or not, is therefore in exactly one shard.
+//! Splits a tier into shards that take about the same time.
+//!
+//! A plan has two parts. The *boundaries* cut all possible test names into one range for each shard.
+//! The *pins* move a few costly tests out of their range, to the shard that has time for them.
+//!
+//! For example, take a plan for two shards with the boundary `m`, which pins `soak` to shard 0:
+//!
+//! | Test | Shard | Why |
+//! |---|--:|---|
+//! | `api::gets` | 0 | It sorts before `m` |
+//! | `parses` | 1 | It sorts after `m` |
+//! | `soak` | 0 | It sorts after `m`, but is pinned |
+//!
+//! Every name is in some range. So every test is in exactly one shard, even one that is added after
+//! the plan was made. [`plan()`] makes a plan, and [`crate::render::shard_filter()`] writes each of
+//! its shards as a filterset.
 
+#[cfg(test)]
+pub(crate) mod example_suite;
+mod packing;
 mod planner;
+mod ranges;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 pub use planner::plan;
+use xxhash_rust::xxh64::xxh64;
 
 use crate::{
     TestSet,
     config::{Sharding, Tier},
+    cost::COSTLY,
     id::TestId,
     inventory::Inventory,
     ledger::RecordedTier,
     plan::schedule::ScheduleModel,
 };
 
-/// Shards are numbered from 0 here, and from 1 wherever a person sees them.
+/// A new plan replaces a measured one only if it saves this share of the time, and [`COSTLY`] more.
+const MIN_GAIN_PERCENT: u32 = 7;
+
+/// Says which shard runs each test. Shards are numbered from 0 here, and from 1 wherever a person
+/// sees them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ShardPlan {
     pub sharding: Sharding,
+    /// The tier as it was defined when the plan was made.
     pub definition: RecordedTier,
-    /// Whether any timing went into it.
+    /// True if any timing went into the plan. Otherwise it splits the tests by count.
     pub measured: bool,
-    /// The first name of each shard's range but the first, in ascending order.
+    /// Where the ranges of shards 1, 2 and so on begin, in ascending order. A name that equals a
+    /// boundary is in the range that begins there.
     pub boundaries: Vec<String>,
-    /// Pins that take a name in every binary.
+    /// The pins by name, each with its shard. They take the tests of that name in every binary.
     pub names: BTreeMap<Arc<str>, usize>,
-    /// Pins for tests whose name is shared. No name stands in both maps.
+    /// The pins of tests that share their name with another. None of these names is in `names`.
     pub ids: BTreeMap<TestId, usize>,
 }
 
 impl ShardPlan {
-    /// Whether the plan was made for this tier, and is whole. A careless merge can break one.
+    /// True if the plan was made for `tier` as it is defined today, and is not damaged.
     pub fn fits(&self, tier: &Tier) -> bool {
-        tier.shards == Some(self.sharding)
-            && self.definition == tier.into()
-            && self.boundaries.len() + 1 == self.sharding.shards
-            && self.boundaries.is_sorted()
-            && self
-                .names
-                .values()
-                .chain(self.ids.values())
-                .all(|&shard| shard < self.sharding.shards)
-            && self.ids.keys().all(|id| !self.names.contains_key(&id.name))
+        tier.shards == Some(self.sharding) && self.definition == tier.into() && self.is_consistent()
     }
 
+    /// True if the plan puts every test in exactly one shard. A careless merge can break that.
+    fn is_consistent(&self) -> bool {
+        let shards = self.sharding.shards;
+        let mut pinned_shards = self.names.values().chain(self.ids.values());
+        let is_pinned_twice = self.ids.keys().any(|id| self.names.contains_key(&id.name));
+        self.boundaries.len() + 1 == shards
+            && self.boundaries.is_sorted()
+            && pinned_shards.all(|&shard| shard < shards)
+            && !is_pinned_twice
+    }
+
+    /// The shard whose range holds `name`, whatever the pins say.
     pub(crate) fn range_of(&self, name: &str) -> usize {
         self.boundaries
             .partition_point(|boundary| boundary.as_str() <= name)
     }
 
+    /// The shard that runs the test `id`.
     pub fn shard_of(&self, id: &TestId) -> usize {
-        self.names
-            .get(&id.name)
-            .or_else(|| self.ids.get(id))
-            .copied()
-            .unwrap_or_else(|| self.range_of(&id.name))
+        let pin = self.names.get(&id.name).or_else(|| self.ids.get(id));
+        match pin {
+            Some(&shard) => shard,
+            None => self.range_of(&id.name),
+        }
     }
 
     /// The tests of each shard.
     pub fn split(&self, inventory: &Inventory<'_>, members: &TestSet) -> Vec<TestSet> {
         let mut shards = vec![inventory.empty_set(); self.sharding.shards];
-        members
-            .ones()
-            .for_each(|test| shards[self.shard_of(inventory.id(test))].insert(test));
+        for test in members.ones() {
+            shards[self.shard_of(inventory.id(test))].insert(test);
+        }
         shards
     }
 
@@ -81,7 +111,9 @@ impl ShardPlan {
             .collect()
     }
 
-    /// Planning afresh moves most tests, so only a clear gain is worth it.
+    /// True if this plan should replace `old`. A new plan moves most tests, so unless `old` was made
+    /// without timings, only a clear gain is worth it. For example, a slowest shard of 10 s must
+    /// come down to less than 9.05 s.
     pub fn is_clearly_better_than(
         &self,
         old: &Self,
@@ -89,24 +121,36 @@ impl ShardPlan {
         members: &TestSet,
         model: &ScheduleModel<'_>,
     ) -> bool {
-        let slowest = |plan: &Self| {
-            plan.wall_times(inventory, members, model)
-                .into_iter()
-                .max()
-                .unwrap_or_default()
-        };
-        !old.measured || slowest(self) + crate::cost::COSTLY < slowest(old) * 93 / 100
+        if !old.measured {
+            return true;
+        }
+        let new_time = self.time_of_slowest_shard(inventory, members, model);
+        let old_time = old.time_of_slowest_shard(inventory, members, model);
+        new_time + COSTLY < old_time * (100 - MIN_GAIN_PERCENT) / 100
+    }
+
+    fn time_of_slowest_shard(
+        &self,
+        inventory: &Inventory<'_>,
+        members: &TestSet,
+        model: &ScheduleModel<'_>,
+    ) -> Duration {
+        let wall_times = self.wall_times(inventory, members, model);
+        wall_times.into_iter().max().unwrap_or_default()
     }
 }
 
-/// nextest's own ways to split a run, for comparison.
+/// nextest's own ways to split a run, to compare our plans with.
 #[derive(Clone, Copy, Debug)]
 pub enum Partition {
+    /// `--partition slice:`, which deals the tests out in turn.
     Slice,
+    /// `--partition hash:`, which goes by a hash of each test's name.
     Hash,
 }
 
 impl Partition {
+    /// The predicted wall time of each shard.
     pub fn wall_times(
         self,
         inventory: &Inventory<'_>,
@@ -118,9 +162,10 @@ impl Partition {
         for (position, test) in members.ones().enumerate() {
             let key = match self {
                 Self::Slice => position as u64,
-                Self::Hash => xxhash_rust::xxh64::xxh64(inventory.id(test).name.as_bytes(), 0),
+                Self::Hash => xxh64(inventory.id(test).name.as_bytes(), 0),
             };
-            shards[(key % sharding.shards as u64) as usize].push(test);
+            let shard = (key % sharding.shards as u64) as usize;
+            shards[shard].push(test);
         }
         shards
             .into_iter()
@@ -131,136 +176,83 @@ impl Partition {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::{
-        filterset, fixture,
-        plan::{priority::Priorities, schedule::SchedulingRules},
-        render::FiltersetWriter,
+    use super::{
+        example_suite::{ExampleSuite, plan_with_boundaries, sharding},
+        *,
     };
-
-    const TWO: Sharding = Sharding {
-        shards: 2,
-        workers: 1,
-    };
-
-    fn cut_at(boundary: &str, tier: &Tier) -> ShardPlan {
-        ShardPlan {
-            sharding: TWO,
-            definition: tier.into(),
-            measured: true,
-            boundaries: vec![boundary.into()],
-            names: BTreeMap::new(),
-            ids: BTreeMap::new(),
-        }
-    }
+    use crate::fixture;
 
     #[test]
     fn a_plan_that_could_lose_or_repeat_a_test_does_not_fit() {
         let mut tier = fixture::definitions(&[], &[("full", "all")])
             .tiers
             .remove(0);
-        tier.shards = Some(TWO);
-        let damages: [fn(&mut ShardPlan); 6] = [
-            |_| {},
-            |plan| plan.sharding.workers = 2,
-            |plan| plan.definition.select = "other".into(),
-            |plan| plan.boundaries.clear(),
-            |plan| _ = plan.names.insert("x".into(), 2),
-            |plan| _ = plan.names.insert("t".into(), 0),
+        tier.shards = Some(sharding(2, 1));
+        let mut intact = plan_with_boundaries(&["m"]);
+        intact.ids.insert("a t".parse().unwrap(), 1);
+        assert!(intact.fits(&tier));
+
+        type Damage = fn(&mut ShardPlan);
+        let cases: [(&str, Damage); 5] = [
+            ("other workers", |plan| plan.sharding.workers = 2),
+            ("another select", |plan| {
+                plan.definition.select = "other".into()
+            }),
+            ("too few boundaries", |plan| plan.boundaries.clear()),
+            ("a pin to no shard", |plan| {
+                plan.names = [("x".into(), 2)].into()
+            }),
+            ("a test pinned twice", |plan| {
+                plan.names = [("t".into(), 0)].into()
+            }),
         ];
-        let fits = damages.map(|damage| {
-            let mut plan = ShardPlan {
-                ids: [("a t".parse().unwrap(), 1)].into(),
-                ..cut_at("m", &tier)
-            };
+        for (case, damage) in cases {
+            let mut plan = intact.clone();
             damage(&mut plan);
-            plan.fits(&tier)
-        });
-        assert_eq!(fits, [true, false, false, false, false, false]);
+            assert!(!plan.fits(&tier), "{case}");
+        }
     }
 
     #[test]
     fn a_plan_gives_way_only_to_a_clearly_better_one() {
-        let tests = [
+        let suite = ExampleSuite::new(&[
             ("a a", 10_000),
             ("a b", 500),
             ("a c", 2_000),
             ("a d", 9_000),
-        ];
-        let (definitions, workspace) = (
-            fixture::definitions(&[], &[("full", "all")]),
-            fixture::workspace(["a"]),
-        );
-        let inventory = fixture::inventory(&definitions, &workspace, &tests.map(|(id, _)| id));
-        let (costs, all) = (
-            fixture::costs(&tests).per_test(&inventory),
-            inventory.built_tests(),
-        );
-        let model = ScheduleModel::new(
-            &inventory,
-            &costs,
-            SchedulingRules {
-                tests: vec![Default::default(); 4],
-                ..SchedulingRules::default()
-            },
-            &Priorities::default(),
-        );
-        let [close, best, poor] =
-            ["b", "c", "d"].map(|boundary| cut_at(boundary, &definitions.tiers[0]));
+        ]);
+        let best = plan_with_boundaries(&["c"]);
         let unmeasured = ShardPlan {
             measured: false,
             ..best.clone()
         };
-        assert_eq!(
-            [&close, &poor, &unmeasured]
-                .map(|old| best.is_clearly_better_than(old, &inventory, &all, &model)),
-            [false, true, true]
-        );
-        assert_eq!(
-            Partition::Slice.wall_times(&inventory, &all, &model, TWO),
-            [12_000, 9_500].map(Duration::from_millis)
-        );
+        let cases = [
+            ("11 s against 11.5 s", plan_with_boundaries(&["b"]), false),
+            ("11 s against 12.5 s", plan_with_boundaries(&["d"]), true),
+            ("the same, but unmeasured", unmeasured, true),
+        ];
+        suite.with_model(|inventory, model| {
+            let all = inventory.built_tests();
+            for (case, old, expected) in cases {
+                let is_better = best.is_clearly_better_than(&old, inventory, &all, model);
+                assert_eq!(is_better, expected, "{case}");
+            }
+            assert_eq!(
+                Partition::Slice.wall_times(inventory, &all, model, sharding(2, 1)),
+                [12_000, 9_500].map(Duration::from_millis)
+            );
+        });
     }
 
     #[test]
-    fn a_gain_must_pass_a_quarter_second_and_a_pin_is_written_only_where_it_matters() {
-        let tests = [("a a", 1_000), ("a b", 200), ("a c", 1_200)];
-        let (definitions, workspace) = (
-            fixture::definitions(&[], &[("full", "all")]),
-            fixture::workspace(["a"]),
-        );
-        let inventory = fixture::inventory(&definitions, &workspace, &tests.map(|(id, _)| id));
-        let costs = fixture::costs(&tests).per_test(&inventory);
-        let demands = SchedulingRules {
-            tests: vec![Default::default(); 3],
-            ..SchedulingRules::default()
-        };
-        let model = ScheduleModel::new(&inventory, &costs, demands, &Priorities::default());
-        let [old, new] = ["b", "c"].map(|boundary| cut_at(boundary, &definitions.tiers[0]));
-        assert!(!new.is_clearly_better_than(&old, &inventory, &inventory.built_tests(), &model));
-
-        let pinned = ShardPlan {
-            names: [("c".into(), 0)].into(),
-            ..old
-        };
-        let text = filterset::to_text(&crate::render::shard_filter(
-            &pinned,
-            0,
-            &FiltersetWriter::new(&inventory),
-        ));
-        assert_eq!(text.matches("test(=c)").count(), 1);
-        let three = ShardPlan {
-            boundaries: vec!["a".into(), "b".into()],
-            names: [("c".into(), 0)].into(),
-            ..new
-        };
-        assert!(
-            !filterset::to_text(&crate::render::shard_filter(
-                &three,
-                1,
-                &FiltersetWriter::new(&inventory)
-            ))
-            .contains("test(=c)")
-        );
+    fn a_gain_must_pass_a_quarter_second() {
+        // The slowest shard goes from 1.4 s to 1.2 s.
+        let suite = ExampleSuite::new(&[("a a", 1_000), ("a b", 200), ("a c", 1_200)]);
+        let old = plan_with_boundaries(&["b"]);
+        let new = plan_with_boundaries(&["c"]);
+        suite.with_model(|inventory, model| {
+            let all = inventory.built_tests();
+            assert!(!new.is_clearly_better_than(&old, inventory, &all, model));
+        });
     }
 }
