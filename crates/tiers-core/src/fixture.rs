@@ -31,7 +31,7 @@ pub fn definitions(markers: &[(&str, &str)], tiers: &[(&str, &str)]) -> Definiti
         definitions.markers.push(marker(name, filter));
     }
     for (name, select) in tiers {
-        let tier = definitions.tier_for(name, Select::parse_recorded(select).unwrap());
+        let tier = definitions.ad_hoc_tier(name, Select::parse_recorded(select).unwrap());
         definitions.tiers.push(tier);
     }
     definitions
@@ -142,7 +142,7 @@ pub fn timings(tier: &Tier, ms: u64, tests: usize) -> Timings {
 }
 
 /// Test names that are hard to write in a filterset.
-pub const ODD: [&str; 12] = [
+pub const ODD_TEST_NAMES: [&str; 12] = [
     "", " a ", "a", "a,b", "a)(", "a/b\\c", "é", "e\u{301}", "日本", "#x", "'''", "a\tb",
 ];
 

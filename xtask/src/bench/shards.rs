@@ -85,7 +85,7 @@ fn ratio(planned_on: &TestTimes, scored_on: &TestTimes, sharding: Sharding) -> R
     let mut definitions = Definitions::default();
     definitions
         .tiers
-        .push(definitions.tier_for("full", Select::parse("all", &[])?));
+        .push(definitions.ad_hoc_tier("full", Select::parse("all", &[])?));
     let (workspace, tests) = (
         Workspace::default(),
         planned_on

@@ -148,7 +148,7 @@ impl Audit {
     }
 
     /// The paths that several tests write, each with those tests.
-    pub fn races(&self) -> BTreeMap<&str, Vec<&TestId>> {
+    pub fn shared_writes(&self) -> BTreeMap<&str, Vec<&TestId>> {
         let mut writers: BTreeMap<&str, Vec<&TestId>> = BTreeMap::new();
         for (id, observation) in &self.tests {
             for effect in &observation.effects {
@@ -162,7 +162,7 @@ impl Audit {
     }
 
     /// The tests without any marker that passed, were fully observed, and had no effect.
-    pub fn pure(&self, inventory: &Inventory<'_>) -> Vec<TestId> {
+    pub fn pure_tests(&self, inventory: &Inventory<'_>) -> Vec<TestId> {
         let mut pure_tests = Vec::new();
         for (test, observation) in self.observations_in(inventory) {
             if observation.is_pure() && inventory.row(test).markers.is_empty() {
@@ -173,7 +173,7 @@ impl Audit {
     }
 
     /// One line that says how many tests had each kind of effect.
-    pub fn tally(&self) -> String {
+    pub fn effect_counts_line(&self) -> String {
         let mut tests_by_kind: BTreeMap<&str, usize> = BTreeMap::new();
         for observation in self.tests.values() {
             let mut kinds = BTreeSet::new();
@@ -341,9 +341,9 @@ mod tests {
         let workspace = fixture::workspace(["a"]);
         let inventory = fixture::inventory(&definitions, &workspace, &tests.map(|(id, _)| id));
 
-        assert_eq!(audit.pure(&inventory).iter().join(", "), "a pure");
-        assert_eq!(audit.races().into_keys().collect_vec(), ["1"]);
-        assert_eq!(audit.tally(), "Tests with effects: write 2.");
+        assert_eq!(audit.pure_tests(&inventory).iter().join(", "), "a pure");
+        assert_eq!(audit.shared_writes().into_keys().collect_vec(), ["1"]);
+        assert_eq!(audit.effect_counts_line(), "Tests with effects: write 2.");
 
         let findings: Vec<String> = audit
             .findings(&inventory, "")

@@ -100,14 +100,14 @@ pub struct StringLocation {
     pub whole: Span,
     /// The offset in the file at which the string's contents start. It is `None` if they are
     /// written with escapes, because offsets in the string then differ from those in the file.
-    pub text_at: Option<usize>,
+    pub contents_offset: Option<usize>,
 }
 
 impl StringLocation {
     /// Turns `inner`, a span of the string, into a span of the file. If escapes prevent that, the
     /// result is the span of the whole value.
-    pub fn of(&self, inner: &Span) -> Span {
-        match self.text_at {
+    pub fn span_in_file(&self, inner: &Span) -> Span {
+        match self.contents_offset {
             Some(offset) => offset + inner.start..offset + inner.end,
             None => self.whole.clone(),
         }
@@ -164,7 +164,7 @@ impl Definitions {
 
     /// `not MARKER` for each marker that has `excuses`. Joined with `and`, these make a `select`
     /// that leaves out every excused test.
-    pub fn unexcused(&self) -> impl Iterator<Item = String> {
+    pub fn not_excused_operands(&self) -> impl Iterator<Item = String> {
         self.markers
             .iter()
             .filter(|marker| marker.excuses)
@@ -189,7 +189,7 @@ impl Definitions {
 
     /// Makes a tier for a marker expression that was typed on the command line. It has the default
     /// build and no settings.
-    pub fn tier_for(&self, name: &str, select: Select) -> Tier {
+    pub fn ad_hoc_tier(&self, name: &str, select: Select) -> Tier {
         Tier {
             name: name.into(),
             span: None,
@@ -263,15 +263,15 @@ mod tests {
     fn a_span_of_a_string_is_moved_into_its_file_unless_escapes_hide_it() {
         let plain = StringLocation {
             whole: 10..30,
-            text_at: Some(11),
+            contents_offset: Some(11),
         };
-        assert_eq!(plain.of(&(3..5)), 14..16);
+        assert_eq!(plain.span_in_file(&(3..5)), 14..16);
 
         let with_escapes = StringLocation {
             whole: 10..30,
-            text_at: None,
+            contents_offset: None,
         };
-        assert_eq!(with_escapes.of(&(3..5)), 10..30);
+        assert_eq!(with_escapes.span_in_file(&(3..5)), 10..30);
     }
 
     #[test]
@@ -284,6 +284,9 @@ mod tests {
 
         let mut definitions = fixture::definitions(&[("slow", ""), ("parked", "")], &[]);
         definitions.markers[1].excuses = true;
-        assert_eq!(Vec::from_iter(definitions.unexcused()), ["not parked"]);
+        assert_eq!(
+            Vec::from_iter(definitions.not_excused_operands()),
+            ["not parked"]
+        );
     }
 }

@@ -83,7 +83,7 @@ impl Measurement {
     }
 
     /// True if `tier` still has the `select`, build and `run-ignored` that it was measured with.
-    pub fn describes(&self, tier: &Tier) -> bool {
+    pub fn matches_definition_of(&self, tier: &Tier) -> bool {
         self.definition == tier.into()
     }
 

@@ -54,7 +54,7 @@ impl Timings {
     pub fn current(&self, tier: &Tier) -> Option<&Measurement> {
         self.tiers
             .get(&tier.name)
-            .filter(|measurement| measurement.describes(tier))
+            .filter(|measurement| measurement.matches_definition_of(tier))
     }
 
     /// How many workers `tier` is likely to have. If it has never been measured, the costs of its

@@ -121,7 +121,7 @@ pub fn tests_sorting_from(bound: &str) -> FilterExpr {
     if bound.is_empty() {
         return Expr::Const(true);
     }
-    let regex = ladder(bound, any_character_above, "");
+    let regex = regex_diverging_from(bound, any_character_above, "");
     Expr::Leaf(format!("test(/^{regex}/)"))
 }
 
@@ -146,7 +146,7 @@ fn any_character_above(literal: &str) -> String {
 /// ```text
 /// (?:X(a)|aX(b)|ab(?:X(c)|cX(d)|cdEND))
 /// ```
-pub fn ladder(text: &str, exit: impl Fn(&str) -> String, end: &str) -> String {
+pub fn regex_diverging_from(text: &str, exit: impl Fn(&str) -> String, end: &str) -> String {
     let literals: Vec<String> = text
         .chars()
         .map(|c| escape(&c.to_string(), Syntax::Regex, ""))
@@ -172,14 +172,14 @@ mod tests {
     use super::*;
     use crate::{
         filterset::{Filter, to_text},
-        fixture::{self, ODD, selected},
+        fixture::{self, ODD_TEST_NAMES, selected},
     };
 
     #[test]
     fn a_range_follows_byte_order() {
         // These are too long for a regex with one group for each character.
         let long_names = ["j", "k", "kk", "l"].map(|end| "a".repeat(499) + end);
-        let mut names = ODD.to_vec();
+        let mut names = ODD_TEST_NAMES.to_vec();
         names.extend(long_names.iter().map(String::as_str));
 
         let ids: Vec<String> = names.iter().map(|name| format!("a {name}")).collect();

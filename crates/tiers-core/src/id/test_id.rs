@@ -47,7 +47,7 @@ impl TestId {
     }
 
     /// The name without its modules: `eof` for `io::read::eof`.
-    pub fn leaf(&self) -> &str {
+    pub fn function_name(&self) -> &str {
         match self.name.rsplit_once("::") {
             Some((_, leaf)) => leaf,
             None => &self.name,

@@ -108,7 +108,7 @@ impl<'a> Inventory<'a> {
                 let (_, row) = &mut self.ledger.tests[test];
                 let is_built = builds
                     .iter()
-                    .any(|build| row.presence.at(platform, build) != TestState::NotBuilt);
+                    .any(|build| row.presence.state_on(platform, build) != TestState::NotBuilt);
                 if is_built {
                     row.filtered_on.push(platform.clone());
                 }

@@ -85,7 +85,7 @@ impl<'a> Inventory<'a> {
     }
 
     /// False if the user's default filter for this platform keeps `test` out of every tier.
-    pub fn is_runnable(&self, test: usize) -> bool {
+    pub fn passes_default_filter(&self, test: usize) -> bool {
         !self.row(test).filtered_on.contains(&self.platform)
     }
 
@@ -205,7 +205,7 @@ impl<'a> Inventory<'a> {
     /// True if the build of `tier` has `test` on `platform`, and the tier's `run-ignored` setting
     /// lets it run. Markers and default filters are not considered.
     fn can_run(&self, test: usize, tier: &Tier, platform: &Platform) -> bool {
-        let state = self.row(test).presence.at(platform, &tier.build_name);
+        let state = self.row(test).presence.state_on(platform, &tier.build_name);
         state.is_run_by(tier.run_ignored)
     }
 
@@ -230,7 +230,9 @@ impl<'a> Inventory<'a> {
 
     /// The tests that `tier` would run here if it selected them.
     pub fn runnable_in(&self, tier: &Tier) -> TestSet {
-        self.tests_where(|test| self.can_run(test, tier, &self.platform) && self.is_runnable(test))
+        self.tests_where(|test| {
+            self.can_run(test, tier, &self.platform) && self.passes_default_filter(test)
+        })
     }
 
     /// The tests that `tier` runs on some recorded platform. Generated files use this one, so
@@ -247,18 +249,24 @@ impl<'a> Inventory<'a> {
     ///
     /// To run is better than to be ignored, which is better than not to be built. So a test that
     /// is ignored in one build and missing from the other counts as ignored.
-    pub fn in_state_on(&self, platform: &Platform, keep: impl Fn(TestState) -> bool) -> TestSet {
+    pub fn tests_by_best_state(
+        &self,
+        platform: &Platform,
+        keep: impl Fn(TestState) -> bool,
+    ) -> TestSet {
         let builds = build_names(self.definitions);
         self.tests_where(|test| {
             let presence = &self.row(test).presence;
-            let states = builds.iter().map(|build| presence.at(platform, build));
+            let states = builds
+                .iter()
+                .map(|build| presence.state_on(platform, build));
             states.min().is_some_and(&keep)
         })
     }
 
     /// The tests that some build has here.
     pub fn built_tests(&self) -> TestSet {
-        self.in_state_on(&self.platform, |state| state != TestState::NotBuilt)
+        self.tests_by_best_state(&self.platform, |state| state != TestState::NotBuilt)
     }
 
     fn tests_where(&self, keep: impl Fn(usize) -> bool) -> TestSet {

@@ -121,7 +121,7 @@ impl Row {
             return false;
         }
         match self.marked_only_on.get(marker) {
-            Some(sites) => sites.include(Some(platform), build),
+            Some(sites) => sites.covers(Some(platform), build),
             None => true,
         }
     }
@@ -136,7 +136,7 @@ impl Row {
     ) -> bool {
         self.marks
             .iter()
-            .any(|mark| mark.marker == *marker && mark.only_on.include(platform, build))
+            .any(|mark| mark.marker == *marker && mark.only_on.covers(platform, build))
     }
 }
 

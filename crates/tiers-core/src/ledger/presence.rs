@@ -23,7 +23,7 @@
 //! mac build:db    ignored     (a cell)
 //! ```
 //!
-//! [`Presence::describing`] turns a table into this form, and [`Presence::at`] reads one cell back.
+//! [`Presence::from_table`] turns a table into this form, and [`Presence::state_on`] reads one cell back.
 //!
 //! A platform that is not in the table has no exceptions of its own, so the test above is expected
 //! to run on FreeBSD in `db`. This is why a portable test needs only one update of the ledger, on
@@ -179,7 +179,7 @@ impl Presence {
     ///
     /// An exception for that very cell decides first, then one for the whole platform, then one for
     /// the whole build. Without any of them, the test has its usual state.
-    pub fn at(&self, platform: &Platform, build: &BuildName) -> TestState {
+    pub fn state_on(&self, platform: &Platform, build: &BuildName) -> TestState {
         let deciding_exception = self
             .exceptions
             .iter()
@@ -208,7 +208,7 @@ impl Presence {
     /// The first two steps take the best state and not the most common one, even where that would
     /// need fewer exceptions. A test that runs on one platform of three is therefore expected to
     /// run on a fourth, until a listing from there says otherwise.
-    pub fn describing(
+    pub fn from_table(
         states: &[Vec<TestState>],
         platforms: &[Platform],
         builds: &[BuildName],
@@ -286,7 +286,7 @@ mod tests {
         let platforms = platforms();
         let builds = builds();
         for table in all_tables() {
-            let presence = Presence::describing(&table, &platforms, &builds);
+            let presence = Presence::from_table(&table, &platforms, &builds);
             if table.iter().flatten().all(|state| *state == NotBuilt) {
                 assert_eq!(presence, None);
                 continue;
@@ -295,7 +295,7 @@ mod tests {
             let presence = presence.unwrap();
             for (platform, row) in platforms.iter().zip(&table) {
                 for (build, state) in builds.iter().zip(row) {
-                    assert_eq!(presence.at(platform, build), *state, "{presence}");
+                    assert_eq!(presence.state_on(platform, build), *state, "{presence}");
                 }
             }
             for (site, _) in presence.exceptions {
@@ -305,7 +305,7 @@ mod tests {
 
         let one_platform = [vec![NotBuilt, NotBuilt]];
         assert_eq!(
-            Presence::describing(&one_platform, &platforms[..1], &builds),
+            Presence::from_table(&one_platform, &platforms[..1], &builds),
             None
         );
     }
@@ -317,7 +317,7 @@ mod tests {
             vec![NotBuilt, Ignored],
             vec![NotBuilt, NotBuilt],
         ];
-        let presence = Presence::describing(&table, &platforms(), &builds()).unwrap();
+        let presence = Presence::from_table(&table, &platforms(), &builds()).unwrap();
 
         assert_eq!(presence.usual, Runs);
         assert_eq!(
@@ -328,6 +328,6 @@ mod tests {
                 (Site::whole_platform(&"windows".into()), NotBuilt),
             ]
         );
-        assert_eq!(presence.at(&"freebsd".into(), &"db".into()), Runs);
+        assert_eq!(presence.state_on(&"freebsd".into(), &"db".into()), Runs);
     }
 }

@@ -20,7 +20,7 @@
 //!
 //! A cell in which the test is not built is neither "yes" nor "no", so it never prevents widening.
 //!
-//! To look a cell up, [`Sites::include`] asks whether any site in the list covers it. So unlike a
+//! To look a cell up, [`Sites::covers`] asks whether any site in the list covers it. So unlike a
 //! `Presence`, the list has no exceptions and no precedence. On an operating system that nobody has
 //! recorded, only the sites for whole builds apply: on FreeBSD, the test above has the marker in
 //! `db` alone.
@@ -60,7 +60,7 @@ impl Sites {
         let mut cells = Vec::new();
         for platform in platforms {
             for build in builds {
-                if presence.at(platform, build) != TestState::NotBuilt {
+                if presence.state_on(platform, build) != TestState::NotBuilt {
                     cells.push(Cell {
                         platform,
                         build,
@@ -99,7 +99,7 @@ impl Sites {
 
     /// True if the sites include `build` on `platform`. Without a `platform`, they must include the
     /// whole build.
-    pub fn include(&self, platform: Option<&Platform>, build: &BuildName) -> bool {
+    pub fn covers(&self, platform: Option<&Platform>, build: &BuildName) -> bool {
         self.is_everywhere() || self.0.iter().any(|site| site.covers(platform, build))
     }
 
@@ -151,7 +151,7 @@ mod tests {
 
             let included: Vec<_> = match &sites {
                 Some(sites) => iproduct!(&platforms, &builds)
-                    .filter(|(platform, build)| sites.include(Some(platform), build))
+                    .filter(|(platform, build)| sites.covers(Some(platform), build))
                     .collect(),
                 None => Vec::new(),
             };

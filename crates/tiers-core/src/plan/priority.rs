@@ -104,7 +104,7 @@ impl Priorities {
 
     /// The names of `members` under each priority, highest first. Names that have no priority of
     /// their own are left out.
-    pub fn buckets<'a>(
+    pub fn names_by_priority<'a>(
         &'a self,
         inventory: &'a Inventory<'_>,
         members: &TestSet,
@@ -192,7 +192,7 @@ mod tests {
         assert_eq!(first.by_name, same_seed.by_name);
         assert_ne!(first.by_name, other_seed.by_name);
 
-        let buckets = first.buckets(&inventory, &members);
+        let buckets = first.names_by_priority(&inventory, &members);
         let priorities = buckets.iter().map(|(priority, _)| *priority);
         itertools::assert_equal(priorities, (-100..=100).rev());
     }

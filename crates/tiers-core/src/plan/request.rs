@@ -97,17 +97,17 @@ impl RunRequest {
 
     /// The flags by which the user has chosen cargo's targets.
     pub fn target_flags(&self) -> Vec<String> {
-        self.flags.words(&[Role::Targets])
+        self.flags.arguments_with(&[Role::Targets])
     }
 
     /// The flags that every cargo command for this run must get, beside those of the build.
     pub fn cargo_flags(&self) -> Vec<String> {
-        self.flags.words(&[Role::Compile, Role::Cargo])
+        self.flags.arguments_with(&[Role::Compile, Role::Cargo])
     }
 
     /// The arguments that only `nextest run` gets. They go last, since they may hold a `--`.
     pub fn run_arguments(&self) -> Vec<String> {
-        self.flags.words(&[
+        self.flags.arguments_with(&[
             Role::Name,
             Role::Filter,
             Role::NoRun,

@@ -259,8 +259,7 @@ impl<'a> FiltersetWriter<'a> {
         let mut scopes = BTreeSet::new();
         for (id, row) in &self.inventory.ledger.tests {
             for mark in &row.marks {
-                if mark.marker != *marker || !mark.only_on.include(context.platform, context.build)
-                {
+                if mark.marker != *marker || !mark.only_on.covers(context.platform, context.build) {
                     continue;
                 }
                 let scope = mark.scope(id);

@@ -120,7 +120,7 @@ pub fn for_priorities(
     priorities: &Priorities,
 ) -> Vec<RenderedOverride> {
     let mut overrides = Vec::new();
-    for (priority, names) in priorities.buckets(inventory, members) {
+    for (priority, names) in priorities.names_by_priority(inventory, members) {
         overrides.push(priority_override(priority, &filterset::tests_named(names)));
     }
     let Some(first) = overrides.first_mut() else {

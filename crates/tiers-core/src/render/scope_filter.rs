@@ -35,7 +35,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    filterset::{FilterExpr, ladder, regex_literal, tests_named},
+    filterset::{FilterExpr, regex_diverging_from, regex_literal, tests_named},
     id::{BinaryId, Scope},
     util::expr::Expr,
     workspace::{Target, TargetKind, Workspace},
@@ -122,7 +122,8 @@ impl BinarySelector {
     /// The regex has no lookahead to do that with. It follows the id, and matches where another id
     /// ends early, differs, or goes on. For the id `a`, it is `^(?:(?:$|[^a])|a.)`.
     fn by_excluding_all_others(target: &Target) -> Self {
-        let other_ids = ladder(&target.id, |literal| format!("(?:$|[^{literal}])"), ".");
+        let other_ids =
+            regex_diverging_from(&target.id, |literal| format!("(?:$|[^{literal}])"), ".");
         Self {
             kind: None,
             id_term: !Expr::Leaf(format!("binary_id(/^{other_ids}/)")),
@@ -185,7 +186,7 @@ mod tests {
     use crate::{
         filterset::to_text,
         fixture,
-        fixture::{ODD, selected},
+        fixture::{ODD_TEST_NAMES, selected},
         id::TestId,
         render::tests::seeded_cases,
     };
@@ -218,7 +219,7 @@ mod tests {
     fn odd_tests_in(binaries: &[&str]) -> Vec<String> {
         binaries
             .iter()
-            .flat_map(|binary| ODD.map(|name| format!("{binary} {name}")))
+            .flat_map(|binary| ODD_TEST_NAMES.map(|name| format!("{binary} {name}")))
             .collect()
     }
 

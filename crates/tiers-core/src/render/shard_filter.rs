@@ -34,13 +34,13 @@ fn pinned_tests(
 ) -> FilterExpr {
     let mut names = Vec::new();
     for (name, &pin) in &plan.names {
-        if keep(plan.range_of(name), pin) {
+        if keep(plan.shard_by_range(name), pin) {
             names.push(&**name);
         }
     }
     let mut ids = BTreeSet::new();
     for (id, &pin) in &plan.ids {
-        if keep(plan.range_of(&id.name), pin) {
+        if keep(plan.shard_by_range(&id.name), pin) {
             ids.insert(Scope::Test(id.clone()));
         }
     }

@@ -32,7 +32,7 @@ pub struct Share {
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
-pub struct SetUp {
+pub struct RepeatedSetUp {
     pub module: String,
     pub tests: usize,
     /// The cost of the cheapest test, which is the most that the set-up can take.
@@ -148,8 +148,8 @@ impl<'a> CostBreakdown<'a> {
     ///
     /// Such a module has several tests, all of them costly, and the slowest takes at most half as
     /// long again as the quickest. Tests of 1 s, 1.2 s and 1.5 s qualify; 1 s, 1 s and 4 s do not.
-    pub fn shared_set_ups(&self, tests: &TestSet) -> Vec<SetUp> {
-        let mut set_ups: Vec<SetUp> = self
+    pub fn shared_set_ups(&self, tests: &TestSet) -> Vec<RepeatedSetUp> {
+        let mut set_ups: Vec<RepeatedSetUp> = self
             .group_by_module(tests)
             .iter()
             .filter_map(|module| self.set_up_of(module))
@@ -158,7 +158,7 @@ impl<'a> CostBreakdown<'a> {
         set_ups
     }
 
-    fn set_up_of(&self, module: &ModuleTests<'_>) -> Option<SetUp> {
+    fn set_up_of(&self, module: &ModuleTests<'_>) -> Option<RepeatedSetUp> {
         if module.tests.len() < MIN_TESTS_SHARING_SET_UP {
             return None;
         }
@@ -168,7 +168,7 @@ impl<'a> CostBreakdown<'a> {
         if quickest < COSTLY || slowest > quickest + quickest / 2 {
             return None;
         }
-        Some(SetUp {
+        Some(RepeatedSetUp {
             module: module.name(),
             tests: module.tests.len(),
             each: quickest,

@@ -33,8 +33,8 @@ pub fn platform_gaps(inventory: &Inventory<'_>) -> Vec<PlatformGap> {
 }
 
 fn platform_gap(inventory: &Inventory<'_>, platform: &Platform) -> PlatformGap {
-    let not_built = inventory.in_state_on(platform, |state| state == TestState::NotBuilt);
-    let ignored = inventory.in_state_on(platform, |state| state == TestState::Ignored);
+    let not_built = inventory.tests_by_best_state(platform, |state| state == TestState::NotBuilt);
+    let ignored = inventory.tests_by_best_state(platform, |state| state == TestState::Ignored);
     let usually_run = inventory.subset(&ignored, |test| {
         inventory.row(test).presence.usual == TestState::Runs
     });

@@ -57,7 +57,7 @@ impl DependencyGraph {
 
     /// The packages that are compiled for the tests of `start` on any platform, `start` included.
     /// Its own dev-dependencies are among them, but those of its dependencies are not.
-    pub fn built_from<'a>(&'a self, start: &'a str) -> BTreeSet<&'a str> {
+    pub fn test_dependencies_of<'a>(&'a self, start: &'a str) -> BTreeSet<&'a str> {
         self.reachable(start, |dependent, dependency| {
             dependency.kind != DependencyKind::Dev || dependent == start
         })
@@ -86,7 +86,7 @@ impl DependencyGraph {
     }
 
     /// Every package that is a platform-specific dependency, and all that those depend on.
-    pub fn behind_a_platform(&self) -> BTreeSet<&str> {
+    pub fn platform_specific_packages(&self) -> BTreeSet<&str> {
         self.all_dependencies()
             .filter(|dependency| dependency.condition.is_some())
             .flat_map(|dependency| self.reachable_on_any_platform(&dependency.package))
@@ -157,7 +157,7 @@ mod tests {
         let mut graph = DependencyGraph::default();
         graph.add("app", "base", None);
         graph.add_dev("base", "mock", None);
-        assert_eq!(graph.built_from("base"), ["base", "mock"].into());
-        assert_eq!(graph.built_from("app"), ["app", "base"].into());
+        assert_eq!(graph.test_dependencies_of("base"), ["base", "mock"].into());
+        assert_eq!(graph.test_dependencies_of("app"), ["app", "base"].into());
     }
 }

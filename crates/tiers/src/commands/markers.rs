@@ -92,7 +92,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     let mut document = describe(&result);
     let filtered_out = built
         .ones()
-        .filter(|&test| !inventory.is_runnable(test))
+        .filter(|&test| !inventory.passes_default_filter(test))
         .count();
     if filtered_out > 0 {
         document.line(format!(

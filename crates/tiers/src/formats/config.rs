@@ -98,7 +98,7 @@ impl Config {
     pub fn tier_for_expression(&self, text: &str) -> Result<Tier> {
         let markers = self.definitions.marker_names();
         match Select::parse(text, &markers) {
-            Ok(select) => Ok(self.definitions.tier_for(EXPRESSION_PROFILE, select)),
+            Ok(select) => Ok(self.definitions.ad_hoc_tier(EXPRESSION_PROFILE, select)),
             // A single word may as well have been meant as a tier.
             Err(_) if text.chars().all(is_name_char) => {
                 let names = markers.into_iter().chain(self.tier_names());

@@ -103,7 +103,8 @@ fn names(text: &str) {
 
 fn script(text: &str) {
     let (definitions, workspace) = (Definitions::default(), Workspace::default());
-    let tier = definitions.tier_for("full", Select::parse("all", &[]).expect("it is a constant"));
+    let tier =
+        definitions.ad_hoc_tier("full", Select::parse("all", &[]).expect("it is a constant"));
     let inventory = Inventory::new(&definitions, &workspace, Ledger::default(), &"any".into());
     let step = Step {
         script: text.to_owned(),

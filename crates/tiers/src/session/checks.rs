@@ -37,10 +37,10 @@ pub fn remaining_findings(
     timings_by_label: &BTreeMap<String, Timings>,
 ) -> Result<Vec<Finding>> {
     let guard = guard(&project.program, inventory);
-    let mut findings = guard.selectors();
-    findings.extend(guard.undeclared_marks(listings));
-    findings.extend(guard.coverage());
-    findings.extend(guard.costs(&timings_by_label[DEFAULT_LABEL]));
+    let mut findings = guard.check_selectors();
+    findings.extend(guard.check_marks(listings));
+    findings.extend(guard.check_coverage());
+    findings.extend(guard.check_costs(&timings_by_label[DEFAULT_LABEL]));
     for tier in &inventory.definitions.tiers {
         if let Some(ci_job) = &tier.ci {
             findings.extend(ci_job_findings(

@@ -123,7 +123,10 @@ impl Failures {
 }
 
 fn request_key(request: &RunRequest) -> String {
-    build_key(&request.tier.build, &request.flags.words(&[Role::Compile]))
+    build_key(
+        &request.tier.build,
+        &request.flags.arguments_with(&[Role::Compile]),
+    )
 }
 
 /// Builds that differ only in their choice of targets compile each test alike.

@@ -50,8 +50,12 @@ impl Listings {
             .iter()
             .zip(project.config.definitions.builds())
         {
-            was_stale |=
-                stale_build::discard(&project.config, &nextest, build, listing.lacks(recorded))?;
+            was_stale |= stale_build::discard(
+                &project.config,
+                &nextest,
+                build,
+                listing.missing_tests(recorded),
+            )?;
         }
         if was_stale {
             Self::here(project)

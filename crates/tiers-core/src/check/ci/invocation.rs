@@ -124,7 +124,7 @@ impl<'a> CommandMatcher<'a> {
             None => (args, &[][..]),
         };
         let flags = flags::parse_tiers(tiers_args);
-        let names = flags.words(&[Role::Name]);
+        let names = flags.arguments_with(&[Role::Name]);
         let tier_name = self.tier.name.to_string();
 
         // `measure` takes any number of tiers, where none means all, and runs nothing with

@@ -16,7 +16,7 @@ const SECONDS_PER_DAY: u64 = 24 * 60 * 60;
 
 impl Guard<'_> {
     /// Checks `timings`, which must be those of the default label. Budgets apply to no others.
-    pub fn costs(&self, timings: &Timings) -> Vec<Finding> {
+    pub fn check_costs(&self, timings: &Timings) -> Vec<Finding> {
         let definitions = self.inventory.definitions;
         let mut findings = Vec::new();
         for tier in &definitions.tiers {
@@ -34,7 +34,7 @@ impl Guard<'_> {
         let Some(measured) = timings.tiers.get(&tier.name) else {
             return vec![self.unmeasured(tier)];
         };
-        if !measured.describes(tier) {
+        if !measured.matches_definition_of(tier) {
             return vec![self.stale_measurement_redefined(tier, measured)];
         }
 
@@ -223,7 +223,7 @@ mod tests {
         let definitions = definitions();
         let workspace = fixture::workspace(["a"]);
         let inventory = fixture::inventory(&definitions, &workspace, &["a marked", "a plain"]);
-        let findings = fixture::guard(&inventory).costs(timings);
+        let findings = fixture::guard(&inventory).check_costs(timings);
         apply_levels(findings, &Default::default())
             .into_iter()
             .map(|finding| match finding.level {
@@ -323,7 +323,7 @@ mod tests {
         ];
         for (case, seconds_when_measured, needs_suggest) in cases {
             timings.tiers.get_mut("t").unwrap().costly = Duration::from_secs(seconds_when_measured);
-            let findings = fixture::guard(&inventory).costs(&timings);
+            let findings = fixture::guard(&inventory).check_costs(&timings);
             assert_eq!(findings[0].fix.contains("suggest"), needs_suggest, "{case}");
         }
     }

@@ -12,7 +12,7 @@ use crate::{
 
 impl Guard<'_> {
     /// Checks the size of each tier, and looks for tests that no tier runs on this platform.
-    pub fn coverage(&self) -> Vec<Finding> {
+    pub fn check_coverage(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
         for tier in &self.inventory.definitions.tiers {
             match self.inventory.members(tier).count_ones(..) {
@@ -40,7 +40,7 @@ impl Guard<'_> {
         let selected = inventory
             .matching_selection(tier, &inventory.platform)
             .ones()
-            .filter(|&test| inventory.is_runnable(test))
+            .filter(|&test| inventory.passes_default_filter(test))
             .count();
         let fix = if selected == 0 {
             format!("no test matches `{select}`: correct the selection, or remove the tier")
@@ -101,7 +101,7 @@ impl Guard<'_> {
             let row = inventory.row(test);
             builds.iter().all(|(build, _)| {
                 row.has_marker(marker, &inventory.platform, build)
-                    || row.presence.at(&inventory.platform, build) == TestState::NotBuilt
+                    || row.presence.state_on(&inventory.platform, build) == TestState::NotBuilt
             })
         })
     }
@@ -109,7 +109,7 @@ impl Guard<'_> {
     /// The tests outside `covered` that are in the `wanted` state on this platform.
     fn uncovered_tests(&self, covered: &TestSet, wanted: TestState) -> Vec<TestId> {
         let inventory = self.inventory;
-        let mut tests = inventory.in_state_on(&inventory.platform, |state| state == wanted);
+        let mut tests = inventory.tests_by_best_state(&inventory.platform, |state| state == wanted);
         tests.difference_with(covered);
         inventory.ids(&tests)
     }
@@ -161,7 +161,7 @@ mod tests {
         idle.presence.usual = TestState::Ignored;
 
         fixture::guard(&inventory)
-            .coverage()
+            .check_coverage()
             .iter()
             .map(|finding| format!("{} {}", finding.code, finding.tests.iter().join(", ")))
             .collect()

@@ -17,7 +17,7 @@ use crate::{
 
 impl Guard<'_> {
     /// Reports `changes`, which are the differences between the `recorded` ledger and the listing.
-    pub fn drift(&self, changes: &TestChanges, recorded: &Ledger) -> Vec<Finding> {
+    pub fn check_drift(&self, changes: &TestChanges, recorded: &Ledger) -> Vec<Finding> {
         let mut findings = Vec::new();
         findings.extend(self.new_test(&changes.added));
         findings.extend(self.missing_test(&changes.removed, recorded));
@@ -72,7 +72,7 @@ impl Guard<'_> {
     }
 
     /// One finding for each name in a `#[mark]` that tiers.toml does not define as a marker.
-    pub fn undeclared_marks(&self, listings: &[Listing]) -> Vec<Finding> {
+    pub fn check_marks(&self, listings: &[Listing]) -> Vec<Finding> {
         // A test is in the listing of every build that has it, so its id is kept in a set.
         let mut tests_by_name: BTreeMap<&MarkerName, BTreeSet<TestId>> = BTreeMap::new();
         for test in listings.iter().flat_map(|listing| &listing.tests) {
@@ -121,7 +121,7 @@ mod tests {
             recorded.platforms = platforms.iter().map(|&name| name.into()).collect();
             let changes = TestChanges::between(&recorded, &inventory, &NoHints);
 
-            let findings = fixture::guard(&inventory).drift(&changes, &recorded);
+            let findings = fixture::guard(&inventory).check_drift(&changes, &recorded);
             let [new_test, missing_test] = &findings[..] else {
                 panic!("{platforms:?}: {findings:?}");
             };
@@ -147,7 +147,7 @@ mod tests {
             tests: vec![test],
         };
 
-        let findings = fixture::guard(&inventory).undeclared_marks(&[listing.clone(), listing]);
+        let findings = fixture::guard(&inventory).check_marks(&[listing.clone(), listing]);
         assert_eq!(findings.len(), 1);
         assert_eq!(
             findings[0].message,

@@ -2,10 +2,10 @@
 //!
 //! | Module | Entry point | What it checks |
 //! |---|---|---|
-//! | `drift` | [`Guard::drift`], [`Guard::undeclared_marks`] | The tests that nextest lists |
-//! | `selectors` | [`Guard::selectors`] | Each marker's filter and entries |
-//! | `coverage` | [`Guard::coverage`] | Which tests the tiers run |
-//! | `cost` | [`Guard::costs`] | The recorded times |
+//! | `drift` | [`Guard::check_drift`], [`Guard::check_marks`] | The tests that nextest lists |
+//! | `selectors` | [`Guard::check_selectors`] | Each marker's filter and entries |
+//! | `coverage` | [`Guard::check_coverage`] | Which tests the tiers run |
+//! | `cost` | [`Guard::check_costs`] | The recorded times |
 //!
 //! Each finding is built by one small function that is named after its code: `empty-tier` comes
 //! from `empty_tier`. A second form of a finding adds a suffix, as in `over_budget_forecast`. To

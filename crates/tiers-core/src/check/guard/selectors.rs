@@ -22,7 +22,7 @@ const MAX_SEPARATE_FINDINGS: usize = 5;
 
 impl Guard<'_> {
     /// Checks the filter and the entries of every marker.
-    pub fn selectors(&self) -> Vec<Finding> {
+    pub fn check_selectors(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
         for marker in &self.inventory.definitions.markers {
             if let Some(filter) = &marker.filter {
@@ -182,7 +182,9 @@ fn is_expected_to_match(part: &Expr<Term>) -> bool {
 fn span_in_file(part: &Expr<Term>, filter: &MarkerFilter) -> Span {
     let terms = part.leaves();
     match (terms.first(), terms.last()) {
-        (Some(first), Some(last)) => filter.place.of(&(first.span.start..last.span.end)),
+        (Some(first), Some(last)) => filter
+            .place
+            .span_in_file(&(first.span.start..last.span.end)),
         _ => filter.place.whole.clone(),
     }
 }
@@ -208,7 +210,7 @@ mod tests {
     fn check(definitions: &Definitions, binaries: &[&str], tests: &[&str]) -> Vec<Finding> {
         let workspace = fixture::workspace(binaries.iter().copied());
         let inventory = fixture::inventory(definitions, &workspace, tests);
-        fixture::guard(&inventory).selectors()
+        fixture::guard(&inventory).check_selectors()
     }
 
     fn marker_with_filter(filter: &str) -> Definitions {

@@ -191,7 +191,7 @@ impl<'a> Comparison<'a> {
         platform: &Platform,
         build: &BuildName,
     ) -> bool {
-        if new.presence.at(platform, build) == TestState::NotBuilt {
+        if new.presence.state_on(platform, build) == TestState::NotBuilt {
             return false;
         }
         let old_platform = self.recorded.representative(platform);
@@ -227,7 +227,8 @@ impl<'a> Comparison<'a> {
     /// True if the test's state differs in some current build on some current platform.
     fn presence_differs(&self, old: &Presence, new: &Presence) -> bool {
         self.platforms_and_builds().any(|(platform, build)| {
-            old.at(self.recorded.representative(platform), build) != new.at(platform, build)
+            old.state_on(self.recorded.representative(platform), build)
+                != new.state_on(platform, build)
         })
     }
 

@@ -23,7 +23,7 @@ use crate::id::TestId;
 const MAX_COMPARISONS: usize = 40_000;
 
 /// The lowest [`likeness`] at which two names count as similar.
-pub const LEAST_LIKENESS: f64 = 0.6;
+pub const MIN_SIMILARITY: f64 = 0.6;
 
 /// A likely rename, as indices into the two lists that were passed to [`find`].
 pub struct Rename {
@@ -39,15 +39,15 @@ pub fn find(removed: &[&TestId], added: &[&TestId]) -> Vec<Rename> {
         renames: Vec::new(),
     };
     pairing.pair_by_key(|id| &*id.name);
-    pairing.pair_by_key(|id| (&id.binary, id.leaf()));
-    pairing.pair_by_key(TestId::leaf);
+    pairing.pair_by_key(|id| (&id.binary, id.function_name()));
+    pairing.pair_by_key(TestId::function_name);
     pairing.pair_by_likeness();
     pairing.renames
 }
 
 /// How similar the names of two tests are without their modules, from 0 to 1.
 pub fn likeness(a: &TestId, b: &TestId) -> f64 {
-    strsim::sorensen_dice(a.leaf(), b.leaf())
+    strsim::sorensen_dice(a.function_name(), b.function_name())
 }
 
 /// The renames so far, and the tests that are not paired yet, by index.
@@ -97,7 +97,7 @@ impl<'a> Pairing<'a> {
                     continue;
                 }
                 let score = likeness(old_id, new_id);
-                if score >= LEAST_LIKENESS || (is_lone_pair && old_id.module() == new_id.module()) {
+                if score >= MIN_SIMILARITY || (is_lone_pair && old_id.module() == new_id.module()) {
                     candidates.push((score, Rename { removed, added }));
                 }
             }

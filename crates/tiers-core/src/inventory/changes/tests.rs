@@ -29,7 +29,7 @@ fn drift(recorded: &Ledger, ids: &[&str], select: &str) -> Vec<String> {
     let current = fixture::inventory(&definitions, &workspace, ids);
 
     let changes = TestChanges::between(recorded, &current, &NoHints);
-    let findings = fixture::guard(&current).drift(&changes, recorded);
+    let findings = fixture::guard(&current).check_drift(&changes, recorded);
     assert_eq!(changes.is_empty(), findings.is_empty());
 
     let mut lines = Vec::new();
@@ -93,7 +93,7 @@ struct GatedAndDemoted;
 
 impl SourceHints for GatedAndDemoted {
     fn find(&self, test: &TestId) -> InSource {
-        match test.leaf() {
+        match test.function_name() {
             "gated" => InSource::Test(CfgConditions::UNKNOWN),
             "demoted" => InSource::PlainFunction,
             _ => InSource::Nothing,

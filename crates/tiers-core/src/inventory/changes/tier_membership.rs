@@ -81,7 +81,7 @@ impl<'a> TierMembership<'a> {
     ) -> bool {
         let state = row
             .presence
-            .at(self.ledger.representative(platform), &tier.build);
+            .state_on(self.ledger.representative(platform), &tier.build);
         let selection_platform = match recorded {
             Some(ledger) => ledger.nearest_platform(platform),
             None => platform,

@@ -162,7 +162,7 @@ impl MarkEvidence<'_> {
         };
         let platform = self.recorded.representative(platform);
         old_row.marks.iter().any(|old| {
-            old.is_same_attribute(self.mark) && old.only_on.include(Some(platform), build)
+            old.is_same_attribute(self.mark) && old.only_on.covers(Some(platform), build)
         })
     }
 

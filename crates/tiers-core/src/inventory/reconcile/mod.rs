@@ -70,12 +70,12 @@ impl Listing {
     }
 
     /// The tests that `recorded` expects in this listing, but that are missing from it.
-    pub fn lacks<'a>(&'a self, recorded: &'a Ledger) -> impl Iterator<Item = &'a TestId> {
+    pub fn missing_tests<'a>(&'a self, recorded: &'a Ledger) -> impl Iterator<Item = &'a TestId> {
         let platform = recorded.representative(&self.platform);
         let expected = recorded
             .tests
             .iter()
-            .filter(|(_, row)| row.presence.at(platform, &self.build) != TestState::NotBuilt);
+            .filter(|(_, row)| row.presence.state_on(platform, &self.build) != TestState::NotBuilt);
         expected.map(|(id, _)| id).filter(|id| !self.has(id))
     }
 }

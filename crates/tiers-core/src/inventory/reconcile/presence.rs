@@ -65,14 +65,17 @@ impl Reconciler<'_> {
             return None;
         }
         self.spread_local_change(id, &before, &mut after);
-        Presence::describing(&after, &self.platforms, &self.builds)
+        Presence::from_table(&after, &self.platforms, &self.builds)
     }
 
     fn table_of(&self, presence: &Presence) -> StateTable {
         let mut table = StateTable::with_capacity(self.platforms.len());
         for platform in &self.platforms {
             let platform = self.recorded.representative(platform);
-            let states = self.builds.iter().map(|build| presence.at(platform, build));
+            let states = self
+                .builds
+                .iter()
+                .map(|build| presence.state_on(platform, build));
             table.push(states.collect());
         }
         table

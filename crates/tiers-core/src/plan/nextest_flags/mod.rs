@@ -92,7 +92,7 @@ impl NextestFlags {
 
     /// The flags that have one of `roles`, as arguments again. A `--` comes before the first one
     /// that stood behind a `--`.
-    pub fn words(&self, roles: &[Role]) -> Vec<String> {
+    pub fn arguments_with(&self, roles: &[Role]) -> Vec<String> {
         let mut words = Vec::new();
         let mut is_for_libtest = false;
         for flag in self.iter().filter(|flag| roles.contains(&flag.role)) {
@@ -256,7 +256,7 @@ mod tests {
     fn flags_go_back_to_nextest_as_they_came() {
         let flags =
             parse("-vj -1 --release name --newer=x -y -E 'a | b' -- --ignored --skip s --exact");
-        let rest = flags.words(&[Role::Harmless, Role::Name, Role::Filter, Role::Unknown]);
+        let rest = flags.arguments_with(&[Role::Harmless, Role::Name, Role::Filter, Role::Unknown]);
         let expected = "-v -j -1 name --newer=x -y -E 'a | b' -- --skip s --exact";
         assert_eq!(rest, shlex::split(expected).unwrap());
         assert_eq!(flags.run_ignored(), Ok(Some(RunIgnored::Only)));

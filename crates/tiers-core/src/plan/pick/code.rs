@@ -180,7 +180,7 @@ fn share_folder_access(files: &mut [CodeFile<'_>], change: &ChangeSet, workspace
 
     let mut with_dependencies = by_package.clone();
     for (package, access) in &mut with_dependencies {
-        for dependency in change.graph.built_from(package) {
+        for dependency in change.graph.test_dependencies_of(package) {
             if let Some(&dependency_access) = by_package.get(dependency) {
                 *access = access.union(by_package[package].gained_from(dependency_access));
             }

@@ -101,7 +101,7 @@ fn members_built_from<'a>(
 ) -> BTreeSet<&'a str> {
     let mut members = BTreeSet::new();
     for member in workspace.packages.keys() {
-        let dependencies = change.graph.built_from(member);
+        let dependencies = change.graph.test_dependencies_of(member);
         let is_affected = units.iter().any(|unit| {
             unit.package == *member
                 || (unit.part.reaches_dependents() && dependencies.contains(unit.package.as_str()))

@@ -75,7 +75,7 @@ impl ShardPlan {
     }
 
     /// The shard whose range holds `name`, whatever the pins say.
-    pub(crate) fn range_of(&self, name: &str) -> usize {
+    pub(crate) fn shard_by_range(&self, name: &str) -> usize {
         self.boundaries
             .partition_point(|boundary| boundary.as_str() <= name)
     }
@@ -85,7 +85,7 @@ impl ShardPlan {
         let pin = self.names.get(&id.name).or_else(|| self.ids.get(id));
         match pin {
             Some(&shard) => shard,
-            None => self.range_of(&id.name),
+            None => self.shard_by_range(&id.name),
         }
     }
 

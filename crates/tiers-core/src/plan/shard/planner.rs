@@ -56,7 +56,7 @@ fn add_pins(plan: &mut ShardPlan, inventory: &Inventory<'_>, packed: &[Vec<usize
     for (shard, tests) in packed.iter().enumerate() {
         for &test in tests {
             let id = inventory.id(test);
-            if plan.range_of(&id.name) == shard {
+            if plan.shard_by_range(&id.name) == shard {
                 continue;
             }
             if tests_per_name[&*id.name] == 1 {

@@ -66,7 +66,7 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
     let exe = std::env::current_exe().context("cannot find this program")?;
     let launcher = [vec![exe.display().to_string()], leading_words].concat();
     let project = call.open()?;
-    let unexcused = join(project.config.definitions.unexcused(), " and ");
+    let unexcused = join(project.config.definitions.not_excused_operands(), " and ");
     let by_default = if unexcused.is_empty() {
         "all".to_owned()
     } else {
@@ -109,12 +109,12 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
         .map(|case| &case.id)
         .collect();
     let (pure, findings) = (
-        audit.pure(&inventory),
+        audit.pure_tests(&inventory),
         audit.findings(&inventory, &project.program),
     );
     let document = summary::describe(selection, &audit, &pure, &failed);
     let mut races = BTreeMap::new();
-    for (path, tests) in audit.races() {
+    for (path, tests) in audit.shared_writes() {
         races.insert(path.to_owned(), tests.into_iter().cloned().collect());
     }
     let result = AuditResult {

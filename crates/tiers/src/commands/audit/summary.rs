@@ -22,7 +22,7 @@ pub fn describe(selection: &str, audit: &Audit, pure: &[TestId], failed: &[&Test
             "Audited {} of `{selection}`",
             count(audit.tests.len(), "test")
         ))
-        .line(audit.tally());
+        .line(audit.effect_counts_line());
     let mut hungriest: Vec<_> = audit
         .tests
         .iter()
@@ -39,7 +39,7 @@ pub fn describe(selection: &str, audit: &Audit, pure: &[TestId], failed: &[&Test
     document
         .heading("Most CPU time")
         .table([Number("CPU"), Number("Peak memory"), Name("Test")], rows);
-    let races = audit.races();
+    let races = audit.shared_writes();
     if !races.is_empty() {
         let lines = races
             .iter()

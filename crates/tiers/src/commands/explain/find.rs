@@ -17,7 +17,7 @@ pub fn find(inventory: &Inventory<'_>, wanted: &str) -> Result<usize> {
     let ways: [&dyn Fn(usize) -> bool; 4] = [
         &|test| ids[test] == wanted,
         &|test| *inventory.id(test).name == *wanted,
-        &|test| inventory.id(test).leaf() == wanted,
+        &|test| inventory.id(test).function_name() == wanted,
         &|test| ids[test].contains(wanted),
     ];
     let found = ways
@@ -40,7 +40,7 @@ pub fn find(inventory: &Inventory<'_>, wanted: &str) -> Result<usize> {
                 .ledger
                 .tests
                 .iter()
-                .flat_map(|(id, _)| [id.leaf(), &id.name]);
+                .flat_map(|(id, _)| [id.function_name(), &id.name]);
             let near = closest_name(wanted, ids.iter().map(String::as_str).chain(leaves));
             Err(
                 Error::new(ErrorKind::Usage, format!("no test is called `{wanted}`"))

@@ -147,11 +147,13 @@ fn why_not(inventory: &Inventory<'_>, tier: &Tier, test: usize) -> Option<String
     {
         return Some(format!("it does not match `{}`", tier.select));
     }
-    let reason = match row.presence.at(&inventory.platform, &tier.build_name) {
+    let reason = match row.presence.state_on(&inventory.platform, &tier.build_name) {
         TestState::NotBuilt => "the tier's build does not have it here",
         TestState::Ignored if !tier.run_ignored.runs(true) => "it is ignored",
         TestState::Runs if !tier.run_ignored.runs(false) => "the tier runs only ignored tests",
-        _ if !inventory.is_runnable(test) => "your default filter for this platform leaves it out",
+        _ if !inventory.passes_default_filter(test) => {
+            "your default filter for this platform leaves it out"
+        }
         _ => return None,
     };
     Some(reason.to_owned())

@@ -74,7 +74,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     );
 
     let mut findings =
-        checks::guard(&project.program, &inventory).drift(&changes, &contents.ledger);
+        checks::guard(&project.program, &inventory).check_drift(&changes, &contents.ledger);
     findings.extend(
         stale_files
             .iter()

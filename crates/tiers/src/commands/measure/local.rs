@@ -133,7 +133,10 @@ fn request(config: &Config, tier: &Tier, args: &Args) -> Result<RunRequest> {
         return Err(Error::new(ErrorKind::Usage, message).help("define a tier for that selection"));
     }
     if request.changes_build && args.label == DEFAULT_LABEL {
-        let flags = request.flags.words(&[Role::Build, Role::Compile]).join(" ");
+        let flags = request
+            .flags
+            .arguments_with(&[Role::Build, Role::Compile])
+            .join(" ");
         let message = format!(
             "with `{flags}`, this is not the build of tier `{}`",
             tier.name
@@ -229,7 +232,9 @@ impl Bench<'_> {
             nextest: Some(self.nextest.version.to_string()),
             cargo_profile: Some(self.request.tier.build.profile().to_owned()),
             build_flags: if self.request.changes_build {
-                self.request.flags.words(&[Role::Build, Role::Compile])
+                self.request
+                    .flags
+                    .arguments_with(&[Role::Build, Role::Compile])
             } else {
                 Vec::new()
             },

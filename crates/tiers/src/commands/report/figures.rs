@@ -14,7 +14,7 @@ use tiers_core::{
         shard::{Partition, ShardPlan},
     },
     report::{
-        breakdown::{CostBreakdown, SetUp, Share},
+        breakdown::{CostBreakdown, RepeatedSetUp, Share},
         gaps::{PlatformGap, Unreached, platform_gaps},
     },
     util::serialization::Seconds,
@@ -44,7 +44,7 @@ pub struct Figures {
     pub slowest_tests: Vec<Share>,
     pub slowest_modules: Vec<Share>,
     pub slowest_binaries: Vec<Share>,
-    pub set_ups: Vec<SetUp>,
+    pub set_ups: Vec<RepeatedSetUp>,
     /// Current measurements under every label, by tier.
     pub measurements: BTreeMap<TierName, BTreeMap<String, Measurement>>,
     pub platforms: Vec<PlatformGap>,
@@ -156,7 +156,7 @@ impl Figures {
                 .collect(),
             platforms: platform_gaps(inventory),
             unreached: Unreached::find(inventory, source::has_doctests),
-            effects: recent::audit(&project.paths).map(|audit| audit.tally()),
+            effects: recent::audit(&project.paths).map(|audit| audit.effect_counts_line()),
             base: None,
         })
     }

@@ -78,7 +78,7 @@ fn push_line(list: &mut Array, mut value: Value, comment: &str) {
 
 fn add_slow_tier(document: &mut DocumentMut, definitions: &Definitions, taken_profiles: &[&str]) {
     let excused = definitions
-        .unexcused()
+        .not_excused_operands()
         .filter(|operand| operand != "not slow");
     let mut tier = Table::new();
     tier["description"] = toml_edit::value("What is too slow for the edit loop");

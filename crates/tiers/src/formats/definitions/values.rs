@@ -110,16 +110,19 @@ impl Reader<'_> {
     ) -> Result<T> {
         parse(text).map_err(|error| {
             self.source
-                .error(self.place(text).of(&error.span), error.message)
+                .error(self.place(text).span_in_file(&error.span), error.message)
                 .maybe_help(error.help)
         })
     }
 
     pub(super) fn place(&self, text: &At<String>) -> StringLocation {
         let whole = text.span();
-        let text_at = self.source.text[whole.clone()]
+        let contents_offset = self.source.text[whole.clone()]
             .find(text.as_str())
             .map(|at| whole.start + at);
-        StringLocation { whole, text_at }
+        StringLocation {
+            whole,
+            contents_offset,
+        }
     }
 }

@@ -64,7 +64,7 @@ impl Metadata {
     pub fn workspace(&self) -> Result<Workspace> {
         let root_manifest = manifest::read(self.root())?;
         let graph = self.graph();
-        let behind_a_platform = graph.behind_a_platform();
+        let platform_specific_packages = graph.platform_specific_packages();
 
         let mut workspace = Workspace::default();
         workspace.aborting_profiles = manifest::aborting_profiles(&root_manifest);
@@ -77,7 +77,7 @@ impl Metadata {
             }
             let package = Package {
                 folder: relative(folder_of(member), self.root()),
-                has_platform_features: behind_a_platform.contains(name.as_str()),
+                has_platform_features: platform_specific_packages.contains(name.as_str()),
                 features: member.features.clone(),
                 direct_dependencies: member
                     .dependencies

@@ -93,7 +93,7 @@ impl Mapper<'_> {
             .partition(|&test| self.breakdown.share_of("", [test]).share >= SMALLEST_TILE);
         let own = costly.into_iter().map(|test| Tile {
             share: self.breakdown.share_of(self.inventory.id(test), [test]),
-            label: self.inventory.id(test).leaf().to_owned(),
+            label: self.inventory.id(test).function_name().to_owned(),
             in_loop: self.in_loop.contains(test),
         });
         let grouped = [true, false].map(|in_loop| {
