@@ -44,31 +44,67 @@ fn check_size(text: &str) -> Result<(), SyntaxError> {
 
 /// Estimates the nesting of `text` without parsing it, and compares that with [`MAX_DEPTH`].
 ///
-/// Each open parenthesis is one level, and so is each negation. In `not (a | !!b)`, `a` is two deep
-/// and `b` is four deep. A parenthesis after a backslash is part of a name or a regex, so it
-/// neither opens nor closes a level.
+/// Each open parenthesis is one level, and so is each negation. In `not (test(a) | !!test(b))`, `a`
+/// is three deep and `b` is five deep. The argument of a term is skipped, since it may hold
+/// parentheses that do not pair up, as in `test(/[)]/)`.
 fn nests_too_deep(text: &str) -> bool {
     // For each parenthesis that is still open, the depth inside it.
     let mut open_depths = Vec::new();
-    // How many negations stand directly before the current character.
+    // How many negations stand directly before the current word or parenthesis.
     let mut negations = 0;
-    let mut is_escaped = false;
 
-    let text = text.replace("not", "!");
-    for c in text.chars().filter(|c| !c.is_whitespace()) {
+    let mut rest = text.trim_start();
+    while let Some(first) = rest.chars().next() {
         let depth = open_depths.last().unwrap_or(&0) + negations;
         if depth > MAX_DEPTH {
             return true;
         }
-        if c == '(' && !is_escaped {
-            open_depths.push(depth + 1);
-        } else if c == ')' && !is_escaped {
-            open_depths.pop();
+        let word_length = rest
+            .find(|c: char| !c.is_ascii_alphabetic() && c != '_')
+            .unwrap_or(rest.len());
+        let (token, after) = rest.split_at(word_length.max(first.len_utf8()));
+        rest = after.trim_start();
+
+        negations = if token == "!" || token == "not" {
+            negations + 1
+        } else {
+            0
+        };
+        match token {
+            "(" => open_depths.push(depth + 1),
+            ")" => open_depths.truncate(open_depths.len().saturating_sub(1)),
+            "not" | "and" | "or" => {}
+            _ if word_length > 0 && depth == MAX_DEPTH => return true,
+_ if word_length > 0 => rest = skip_argument(rest).trim_start(),
+            _ => {}
         }
-        negations = if c == '!' { negations + 1 } else { 0 };
-        is_escaped = c == '\\' && !is_escaped;
     }
     false
+}
+
+/// What follows the parenthesized argument that `text` starts with, or `text` if there is none.
+fn skip_argument(text: &str) -> &str {
+    let Some(argument) = text.strip_prefix('(') else {
+        return text;
+    };
+    match argument.trim_start().strip_prefix('/') {
+        Some(regex) => skip_past(skip_past(regex, '/'), ')'),
+        None => skip_past(argument, ')'),
+    }
+}
+
+/// What follows the first `end` in `text` that no backslash escapes.
+fn skip_past(text: &str, end: char) -> &str {
+    let mut chars = text.chars();
+    while let Some(c) = chars.next() {
+        if c == end {
+            break;
+        }
+        if c == '\\' {
+            chars.next();
+        }
+    }
+    chars.as_str()
 }
 
 /// The first of nextest's errors. It points at all of `text` unless nextest gives a valid span.
@@ -282,6 +318,18 @@ mod tests {
                 Some(expected),
                 "{text}"
             );
+        }
+    }
+
+    #[test]
+    fn a_parenthesis_in_an_argument_does_not_hide_the_nesting() {
+        for term in ["test(/[)]/)", "test(a\\))", "test(a(/)", "test(/\\/[)]/)"] {
+            let level = format!("{}({term} | ", "!".repeat(30));
+            let nested =
+                |levels: usize| format!("{}all(){}", level.repeat(levels), ")".repeat(levels));
+            assert!(Filter::parse(&nested(2)).is_ok(), "{term}");
+            let error = Filter::parse(&nested(3)).unwrap_err();
+            assert!(error.message.contains("nest at most"), "{term}: {error}");
         }
     }
 }
