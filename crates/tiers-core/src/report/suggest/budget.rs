@@ -11,7 +11,6 @@ use crate::{
     TestSet,
     config::{Marker, Tier},
     cost::{COSTLY, Costs, Measurement, Timings},
-    id::TestId,
     inventory::Inventory,
     plan::schedule::ScheduleModel,
     util::text::{count, format_time},
@@ -169,22 +168,28 @@ impl<'a> Budget<'a> {
     ///
     /// This mirrors the way out: the candidates under one cost limit come back, and the limit is
     /// the highest that keeps the tier within [`RETURN_SHARE`].
-    pub fn could_return(&self, draft: &Draft<'_>) -> Vec<TestId> {
-        let Some(marker) = self.marker_for_slow_tests() else {
-            return Vec::new();
-        };
-        let inventory = self.inventory;
-        let candidates = self.candidates_to_return(marker, &draft.costs);
+    pub fn could_return(&self, draft: &Draft<'_>) -> TestSet {
+        let candidates = self.would_return(draft);
         let members = draft.members(self.tier);
 
-        let choices = cost_limits()
-            .map(|limit| inventory.subset(&candidates, |test| draft.costs[test] < limit));
+        let choices = cost_limits().map(|limit| {
+            self.inventory
+                .subset(&candidates, |test| draft.costs[test] < limit)
+        });
         for returning in choices.dedup() {
             if self.fits(&(&members | &returning), RETURN_SHARE) {
-                return inventory.ids(&returning);
+                return returning;
             }
         }
-        Vec::new()
+        self.inventory.empty_set()
+    }
+
+    /// The tests that may be offered back, and would then join this tier, whether it has room or not.
+    pub fn would_return(&self, draft: &Draft<'_>) -> TestSet {
+        match self.marker_for_slow_tests() {
+            Some(marker) => self.candidates_to_return(marker, &draft.costs),
+            None => self.inventory.empty_set(),
+        }
     }
 
     /// The tests in the entries of `marker` that have a known cost, well under its `over`, and that

@@ -114,14 +114,21 @@ pub fn suggest<'a>(
         .filter_map(|tier| Budget::of(tier, inventory, timings, model_of))
         .collect();
     let mut unmet = Vec::new();
-    let mut could_return = Vec::new();
+    let mut has_room = inventory.empty_set();
+    let mut lacks_room = inventory.empty_set();
     for budget in &budgets {
+        let mut fitting = inventory.empty_set();
         if budget.is_met(&draft) {
-            could_return.extend(budget.could_return(&draft));
+            fitting = budget.could_return(&draft);
         } else if let Err(reason) = budget.meet(&mut draft) {
             unmet.push(reason);
         }
+        lacks_room.extend(budget.would_return(&draft).difference(&fitting));
+        has_room.union_with(&fitting);
     }
+    // Without its entry, a test joins every tier that leaves the marker out, so all need room for it.
+    has_room.difference_with(&lacks_room);
+    let could_return = inventory.ids(&has_room);
 
     // This comes before the projections, since an entry for a module also marks its quick tests.
     draft.add_entries_for_slow_tests();

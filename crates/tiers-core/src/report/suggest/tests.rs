@@ -273,3 +273,19 @@ fn a_run_of_other_tests_corrects_nothing() {
     );
     assert_eq!(suggestion.projections[0].seconds, costs[0]);
 }
+
+#[test]
+fn a_test_is_offered_back_once_and_only_if_every_tier_has_room() {
+    let tests = [("a listed", 2_000), ("a quick", 1_000)];
+    for (other_budget_ms, expected) in [(60_000, "a listed"), (2_000, "")] {
+        let mut definitions = fast_tier_with_budget(60_000);
+        definitions.markers[0].entries = vec![fixture::entry("a listed")];
+        let mut other = definitions.tiers[0].clone();
+        other.name = "other".into();
+        other.budget = Some(Duration::from_millis(other_budget_ms));
+        definitions.tiers.push(other);
+
+        let offered = suggest_after_run(&definitions, &tests, 1_000).could_return;
+        assert_eq!(offered.iter().join(", "), expected, "{other_budget_ms} ms");
+    }
+}
