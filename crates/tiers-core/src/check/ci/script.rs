@@ -4,6 +4,8 @@
 
 use super::{Step, Variables};
 
+const PROFILE_VARIABLE: &str = "NEXTEST_PROFILE";
+
 /// The most bytes that variables may add to one text. Without a limit, lines like `A=$A$A` would
 /// double it again and again.
 const MAX_EXPANSION: usize = 4_096;
@@ -62,6 +64,7 @@ fn read_command(line: &str, env: &mut Variables) -> Option<Command> {
         .take_while(|word| !is_redirection(word))
         .peekable();
     let mut assignments = Variables::new();
+    let is_export = words.peek().is_some_and(|word| word == "export");
     while let Some(word) = words.next_if(|word| is_prefix(word)) {
         if let Some((name, value)) = word.split_once('=') {
             assignments.insert(name.to_owned(), value.to_owned());
@@ -69,13 +72,20 @@ fn read_command(line: &str, env: &mut Variables) -> Option<Command> {
     }
     let words: Vec<String> = words.collect();
     if words.is_empty() {
+        // nextest sees the variable only if it is exported, which an earlier step may have done.
+        if !is_export
+            && !env.contains_key(PROFILE_VARIABLE)
+            && let Some(value) = assignments.get_mut(PROFILE_VARIABLE)
+        {
+            *value = format!("${PROFILE_VARIABLE}");
+        }
         env.extend(assignments);
         return None;
     }
 
     let profile = assignments
-        .get("NEXTEST_PROFILE")
-        .or(env.get("NEXTEST_PROFILE"))
+        .get(PROFILE_VARIABLE)
+        .or(env.get(PROFILE_VARIABLE))
         .cloned();
     Some(Command { words, profile })
 }

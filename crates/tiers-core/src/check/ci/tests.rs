@@ -293,3 +293,9 @@ fn flags_that_lose_none_of_the_tiers_tests_may_narrow_the_build() {
         );
     }
 }
+
+#[test]
+fn a_profile_variable_that_is_not_exported_proves_nothing() {
+    let script = "NEXTEST_PROFILE=fast; cargo nextest run $FLAGS";
+    assert_eq!(verdict(script, &["1"]), "cannot tell");
+}
