@@ -1,8 +1,12 @@
-//! Changes to files, and how they are made without tearing one.
+//! Describes changes to files, and makes them so that no file is ever left half written.
+//!
+//! A *draft* is a hidden temporary file with the new text. It stands in the same folder as the file
+//! that it is for, so that one rename replaces that file.
 
 use std::{
     fs, io,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use camino::Utf8Path;
@@ -11,19 +15,25 @@ use tempfile::TempPath;
 use crate::{
     error::{Context, Error, ErrorKind, Result},
     sys::{
-        files::{WRITTEN_BY_TOOLS, names_in, normalized, read_exact, with_line_ends_of},
+        files::{
+            BYTE_ORDER_MARK, WRITTEN_BY_TOOLS, names_in, normalized, read_exact, with_line_ends_of,
+        },
         process, temp,
     },
 };
 
 const DRAFT_SUFFIX: &str = ".tiers-draft";
+/// After this time, we settle for a diff that is longer than it needs to be.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// A change to one file. `None` stands for no file.
+/// A change to one file.
 #[derive(Clone, Debug)]
 pub struct Edit {
     /// Relative to the workspace root.
     pub path: String,
+    /// The file's exact text when the edit was planned, or `None` if there was no such file.
     pub before: Option<String>,
+    /// The exact text to write, or `None` to delete the file.
     pub after: Option<String>,
 }
 
@@ -37,20 +47,18 @@ impl Edit {
         }
     }
 
-    /// The edit that gives a file this text, unless it has it already. How the file was saved
-    /// (line ends, byte-order mark) is no difference, and is kept.
+    /// The edit that gives a file this text, or deletes the file if `text` is `None`. There is no
+    /// edit if the file is like that already.
+    ///
+    /// The file's line ends and byte-order mark do not count as a difference, and are kept.
     pub fn replace(root: &Utf8Path, path: &str, text: Option<String>) -> Result<Option<Self>> {
         let before = read_exact(root.join(path), WRITTEN_BY_TOOLS)?;
         if before.clone().map(normalized) == text {
             return Ok(None);
         }
-        let model = before.as_deref().unwrap_or_default();
-        let mark = if model.starts_with('\u{feff}') {
-            "\u{feff}"
-        } else {
-            ""
-        };
-        let after = text.map(|text| format!("{mark}{}", with_line_ends_of(model, &text)));
+
+        let old_text = before.as_deref().unwrap_or_default();
+        let after = text.map(|text| saved_like(old_text, &text));
         Ok(Some(Self {
             path: path.to_owned(),
             before,
@@ -58,19 +66,25 @@ impl Edit {
         }))
     }
 
+    /// The lines of a unified diff of this edit.
     pub fn diff(&self) -> Vec<String> {
-        let [before, after] =
-            [&self.before, &self.after].map(|text| normalized(text.clone().unwrap_or_default()));
+        let before = normalized(self.before.clone().unwrap_or_default());
+        let after = normalized(self.after.clone().unwrap_or_default());
         let diff = similar::TextDiff::configure()
-            .timeout(std::time::Duration::from_secs(1))
+            .timeout(DIFF_TIMEOUT)
             .diff_lines(&before, &after);
-        diff.unified_diff()
-            .context_radius(1)
-            .to_string()
-            .lines()
-            .map(str::to_owned)
-            .collect()
+        let unified = diff.unified_diff().context_radius(1).to_string();
+        unified.lines().map(str::to_owned).collect()
     }
+}
+
+/// `text` with the line ends of `model`, and with a byte-order mark if `model` has one.
+fn saved_like(model: &str, text: &str) -> String {
+    let mut saved = with_line_ends_of(model, text);
+    if model.starts_with(BYTE_ORDER_MARK) {
+        saved.insert(0, BYTE_ORDER_MARK);
+    }
+    saved
 }
 
 /// Carries out `edits`, in two steps. First, each new text is written to a draft beside its file.
@@ -82,6 +96,7 @@ pub fn apply(root: &Utf8Path, edits: &[Edit]) -> Result<()> {
     for edit in edits {
         staged.push(StagedEdit::new(root, edit)?);
     }
+
     for StagedEdit { edit, path, draft } in staged {
         let replaced = match edit.after {
             Some(_) => draft.persist(&path).map_err(io::Error::from),
@@ -92,6 +107,7 @@ pub fn apply(root: &Utf8Path, edits: &[Edit]) -> Result<()> {
     Ok(())
 }
 
+/// An edit whose draft has been written.
 struct StagedEdit<'a> {
     edit: &'a Edit,
     /// The file to replace or delete.
@@ -101,6 +117,7 @@ struct StagedEdit<'a> {
 }
 
 impl<'a> StagedEdit<'a> {
+    /// Fails if the file has changed since `edit` was planned.
     fn new(root: &Utf8Path, edit: &'a Edit) -> Result<Self> {
         let mut path = root.join(&edit.path).into_std_path_buf();
         if read_exact(&path, WRITTEN_BY_TOOLS)? != edit.before {
@@ -131,6 +148,7 @@ pub fn check_writable(root: &Utf8Path, path: &str) -> Result<()> {
     Ok(())
 }
 
+/// The error for a file that somebody else has changed since we read it.
 pub fn changed_meanwhile(path: &str) -> Error {
     Error::new(
         ErrorKind::Io,
@@ -177,11 +195,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let root = Utf8Path::from_path(folder.path()).unwrap();
         fs::write(root.join("a"), "\u{feff}one\r\n").unwrap();
-        assert!(
-            Edit::replace(root, "a", Some("one\n".into()))
-                .unwrap()
-                .is_none()
-        );
+
+        let to_same_text = Edit::replace(root, "a", Some("one\n".into())).unwrap();
+        assert!(to_same_text.is_none());
         assert_eq!(edit(root, "a", "two\n").after.unwrap(), "\u{feff}two\r\n");
     }
 
@@ -191,12 +207,9 @@ mod tests {
         let root = Utf8Path::from_path(folder.path()).unwrap();
         let edits = [edit(root, "a", "ours"), edit(root, "b", "ours")];
         fs::write(root.join("b"), "saved meanwhile").unwrap();
-        assert!(
-            apply(root, &edits)
-                .unwrap_err()
-                .full_message()
-                .contains("b changed")
-        );
+
+        let message = apply(root, &edits).unwrap_err().full_message();
+        assert!(message.contains("b changed"), "{message}");
         assert_eq!(names_in(root).unwrap(), ["b"]);
     }
 }

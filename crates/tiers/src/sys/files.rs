@@ -1,58 +1,72 @@
-//! Reading files, however they were saved.
+//! Reads text files up to a size limit, with or without a byte-order mark, and with either kind of
+//! line end.
 
 use std::{fs, fs::File, io, io::Read, path::Path, time::SystemTime};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Context, Error, ErrorKind, Result};
 
-/// The limit for files that people write: definitions, configs, workflows and docs.
-pub const WRITTEN_BY_HAND: u64 = 16 << 20;
-/// The limit for listings, reports and ledger files.
-pub const WRITTEN_BY_TOOLS: u64 = 1 << 30;
+pub const MIB: u64 = 1 << 20;
+/// The size limit in bytes for files that people write: definitions, configs, workflows and docs.
+pub const WRITTEN_BY_HAND: u64 = 16 * MIB;
+/// The size limit in bytes for listings, reports and ledger files.
+pub const WRITTEN_BY_TOOLS: u64 = 1_024 * MIB;
 
-/// Tells one version of a file from another, without reading it.
+pub const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// A file's modification time and length. They tell one version of it from another, without
+/// reading it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp(SystemTime, u64);
 
 impl Stamp {
-    pub fn of(path: &Path) -> std::io::Result<Self> {
-        let file = fs::metadata(path)?;
-        Ok(Self(file.modified()?, file.len()))
+    pub fn of(path: &Path) -> io::Result<Self> {
+        let metadata = fs::metadata(path)?;
+        Ok(Self(metadata.modified()?, metadata.len()))
     }
 }
 
-/// The file exactly as it is, or `None` if there is none.
+/// The file's text exactly as it was saved, or `None` if there is no such file. A file of more than
+/// `limit` bytes is an error.
 pub fn read_exact(path: impl AsRef<Path>, limit: u64) -> Result<Option<String>> {
     let path = path.as_ref();
-    let cannot = format_args!("cannot read {}", path.display());
+    let cannot_read = format_args!("cannot read {}", path.display());
     let file = match File::open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        file => file.context(cannot)?,
+        opened => opened.context(cannot_read)?,
     };
-    let (size, mut text) = (file.metadata().context(cannot)?.len(), String::new());
-    // A pipe has no size until it has been read.
-    if size <= limit {
-        text.reserve(size as usize);
-        file.take(limit + 1)
-            .read_to_string(&mut text)
-            .context(cannot)?;
+
+    let Some(text) = read_within_limit(file, limit).context(cannot_read)? else {
+        let message = format!("{cannot_read}: it is over the limit of {} MiB", limit / MIB);
+        return Err(Error::new(ErrorKind::InvalidData, message));
+    };
+    Ok(Some(text))
+}
+
+/// `None` if `file` has more than `limit` bytes.
+fn read_within_limit(file: File, limit: u64) -> io::Result<Option<String>> {
+    let size = file.metadata()?.len();
+    if size > limit {
+        return Ok(None);
     }
-    if size.max(text.len() as u64) > limit {
-        return Err(Error::new(
-            ErrorKind::InvalidData,
-            format!("{cannot}: it is over the limit of {} MiB", limit >> 20),
-        ));
+
+    // A pipe has no size until it has been read, so the limit applies to the reading too.
+    let mut text = String::with_capacity(size as usize);
+    file.take(limit + 1).read_to_string(&mut text)?;
+    if text.len() as u64 > limit {
+        return Ok(None);
     }
     Ok(Some(text))
 }
 
-/// The file's text as a parser wants it: no byte-order mark, and Unix line ends.
+/// As [`read_exact`], but the text is [`normalized`], as a parser wants it.
 pub fn read(path: impl AsRef<Path>, limit: u64) -> Result<Option<String>> {
     Ok(read_exact(path, limit)?.map(normalized))
 }
 
-/// As [`read`], for a file that the user named.
+/// As [`read`], for a file that the user named. It is an error if there is no such file.
 pub fn read_required(path: impl AsRef<Path>) -> Result<String> {
     let path = path.as_ref();
     read(path, WRITTEN_BY_TOOLS)?.ok_or_else(|| {
@@ -63,19 +77,21 @@ pub fn read_required(path: impl AsRef<Path>) -> Result<String> {
     })
 }
 
+/// `text` without a byte-order mark, and with Unix line ends.
 pub fn normalized(text: String) -> String {
-    if text.starts_with('\u{feff}') || text.contains('\r') {
-        text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+    if text.starts_with(BYTE_ORDER_MARK) || text.contains('\r') {
+        text.trim_start_matches(BYTE_ORDER_MARK)
+            .replace("\r\n", "\n")
     } else {
         text
     }
 }
 
-/// `text` with the line ends that `model` uses.
+/// `text`, which has Unix line ends, with the kind of line end that the first line of `model` has.
 pub fn with_line_ends_of(model: &str, text: &str) -> String {
     let is_crlf = model
         .split_once('\n')
-        .is_some_and(|(line, _)| line.ends_with('\r'));
+        .is_some_and(|(first_line, _)| first_line.ends_with('\r'));
     if is_crlf {
         text.replace('\n', "\r\n")
     } else {
@@ -83,27 +99,29 @@ pub fn with_line_ends_of(model: &str, text: &str) -> String {
     }
 }
 
-/// The names in a folder, sorted; none if there is no such folder.
+/// The names of the entries of `folder`, sorted. There are none if the folder does not exist.
 pub fn names_in(folder: impl AsRef<Path>) -> Result<Vec<String>> {
     let folder = folder.as_ref();
-    let cannot = format_args!("cannot read {}", folder.display());
+    let cannot_read = format_args!("cannot read {}", folder.display());
     let entries = match fs::read_dir(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries.context(cannot)?,
+        entries => entries.context(cannot_read)?,
     };
-    let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
-    let mut names = names.collect::<std::io::Result<Vec<_>>>().context(cannot)?;
+
+    let mut names = Vec::new();
+    for entry in entries {
+        let name = entry.context(cannot_read)?.file_name();
+        names.push(name.to_string_lossy().into_owned());
+    }
     names.sort();
     Ok(names)
 }
 
-/// `path` as seen from `root`, with forward slashes. A path outside of it stays whole.
+/// `path` as seen from `root`, with forward slashes. A path outside `root` is returned as it is.
 pub fn relative(path: impl AsRef<Path>, root: impl AsRef<Path>) -> String {
     let path = path.as_ref();
     match path.strip_prefix(root) {
-        Ok(inside) => {
-            tiers_core::util::text::join(inside.iter().map(|part| part.to_string_lossy()), "/")
-        }
+        Ok(inside) => inside.iter().map(|part| part.to_string_lossy()).join("/"),
         Err(_) => path.display().to_string(),
     }
 }
@@ -114,19 +132,19 @@ mod tests {
 
     #[test]
     fn a_file_past_the_limit_is_not_read() {
-        let root = tempfile::tempdir().unwrap();
-        File::create(root.path().join("a"))
-            .unwrap()
-            .set_len(WRITTEN_BY_HAND + 1)
-            .unwrap();
-        let endless = cfg!(unix).then(|| "/dev/zero".into());
-        for path in [root.path().join("a")].into_iter().chain(endless) {
-            assert!(
-                read(&path, WRITTEN_BY_HAND)
-                    .unwrap_err()
-                    .full_message()
-                    .contains("limit of 16 MiB")
-            );
+        let folder = tempfile::tempdir().unwrap();
+        let large_path = folder.path().join("a");
+        let large_file = File::create(&large_path).unwrap();
+        large_file.set_len(WRITTEN_BY_HAND + 1).unwrap();
+
+        let mut paths = vec![large_path];
+        if cfg!(unix) {
+            // This has no size, and never ends.
+            paths.push("/dev/zero".into());
+        }
+        for path in paths {
+            let message = read(&path, WRITTEN_BY_HAND).unwrap_err().full_message();
+            assert!(message.contains("limit of 16 MiB"), "{message}");
         }
     }
 }
