@@ -6,6 +6,8 @@ use crate::error::{Error, SourceFile};
 
 const CONFLICT_MARKER: &str = "<<<<<<<";
 
+/// `span` and `message` are the parser's. If the file has a merge conflict, that is reported
+/// instead, as it is the likely cause.
 pub fn toml_error(file: &SourceFile, span: Option<Span>, message: &str) -> Error {
     if let Some(line_break) = file.text.find(&format!("\n{CONFLICT_MARKER}")) {
         let start = line_break + 1;

@@ -1,4 +1,26 @@
-//! Reads tiers.toml into checked definitions. Every error points at its line.
+//! Reads tiers.toml into checked [`Definitions`]. Every error points at its line.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `raw` | The file's shape, as serde reads it. The JSON Schema is made from this |
+//! | `reader` | Turns each raw table into its type in `tiers_core::config`, and fills in defaults |
+//! | `values` | Checks single values for `reader`: names, paths, times, numbers and expressions |
+//! | [`nextest_keys`] | Knows the keys of the `nextest` tables, which are passed on to nextest |
+//! | [`amend`] | Edits tiers.toml, and keeps the user's comments and layout |
+//!
+//! # Adding a key
+//!
+//! 1. Add a field to the table's struct in `raw.rs`, with a doc comment for users. Wrap its type in
+//!    `Located` if an error may have to point at the value.
+//! 2. Add a field to the struct of the same name in `crates/tiers-core/src/config/`: `Tier` and
+//!    `CiJob` are in `tier.rs`, and the others in `definitions.rs`. `Build` is in the `workspace`
+//!    module instead.
+//! 3. Fill that field in the table's function in `reader.rs`. If the value needs a new kind of
+//!    check, add it to `values.rs`, with a case in `each_fault_is_pointed_at` in `tests.rs`.
+//! 4. Run `cargo run -p cargo-tiers -- schema > docs/tiers.schema.json`.
+//! 5. Describe the key in `docs/definitions.md`.
+//!
+//! A key inside a `nextest` table needs none of this. See [`nextest_keys`].
 
 pub mod amend;
 pub mod nextest_keys;
@@ -11,10 +33,9 @@ mod values;
 use std::collections::HashMap;
 
 use camino::Utf8Path;
-use reader::Reader;
 use serde::Deserialize;
 use tiers_core::{
-    config::{CiProfile, Definitions, nextest::NextestConfig},
+    config::{Definitions, nextest::NextestConfig},
     util::text::did_you_mean,
     workspace::Workspace,
 };
@@ -26,88 +47,104 @@ use crate::{
     sys::{files, files::WRITTEN_BY_HAND},
 };
 
+/// Where tiers.toml is in a workspace that has an xtask.
 pub const IN_XTASK: &str = "xtask/tiers.toml";
+/// Where tiers.toml is in any other workspace.
 pub const IN_CONFIG: &str = ".config/tiers.toml";
+/// The ledger's folder, unless the `ledger` setting names another.
 pub const DEFAULT_LEDGER: &str = "ledger";
 
 /// The JSON Schema of tiers.toml.
 #[cfg(feature = "schema")]
 pub fn schema() -> String {
     let generator = schemars::generate::SchemaSettings::draft07().into_generator();
-    format!(
-        "{:#}\n",
-        generator
-            .into_root_schema_for::<raw::Definitions>()
-            .to_value()
-    )
+    let schema = generator.into_root_schema_for::<raw::Definitions>();
+    format!("{:#}\n", schema.to_value())
 }
 
-/// The workspace's definitions file, if it has one.
+/// The workspace's tiers.toml, if it has one.
 pub fn find(root: &Utf8Path) -> Result<Option<SourceFile>> {
-    let read = |path| {
-        let text = files::read(root.join(path), WRITTEN_BY_HAND);
-        text.map(|text| text.map(|text| SourceFile::new(path, &text)))
-    };
-    match (read(IN_XTASK)?, read(IN_CONFIG)?) {
-        (Some(_), Some(_)) => Err(Error::new(
-            ErrorKind::InvalidData,
-            format!("both {IN_XTASK} and {IN_CONFIG} exist"),
-        )
-        .help("keep one of them")),
-        (in_xtask, in_config) => Ok(in_xtask.or(in_config)),
+    let in_xtask = read_file(root, IN_XTASK)?;
+    let in_config = read_file(root, IN_CONFIG)?;
+    if in_xtask.is_some() && in_config.is_some() {
+        let message = format!("both {IN_XTASK} and {IN_CONFIG} exist");
+        return Err(Error::new(ErrorKind::InvalidData, message).help("keep one of them"));
     }
+    Ok(in_xtask.or(in_config))
 }
 
-/// The definitions, checked against the workspace and the user's own nextest config.
+fn read_file(root: &Utf8Path, path: &str) -> Result<Option<SourceFile>> {
+    let text = files::read(root.join(path), WRITTEN_BY_HAND)?;
+    Ok(text.map(|text| SourceFile::new(path, &text)))
+}
+
+/// The definitions in `source`, checked against the workspace and the user's nextest config.
 pub fn parse(
     source: &SourceFile,
     workspace: &Workspace,
     nextest_file: &Fenced,
     nextest: &NextestConfig,
 ) -> Result<Definitions> {
-    let document = toml_edit::Document::parse(source.text.to_string())
-        .map_err(|error| toml_error(source, error.span(), error.message()))?;
-    let raw = raw::Definitions::deserialize(toml_edit::de::Deserializer::from(document))
-        .map_err(|error| toml_error(source, error.span(), error.message()))?;
-    let mut definitions = Reader { source, workspace }.definitions(raw)?;
+    let mut definitions = reader::definitions(source, workspace, parse_raw(source)?)?;
     nextest_keys::refuse_reserved(&definitions, source)?;
-    check_profiles(source, &definitions, &nextest.profile_names())?;
+
+    let users_profiles = nextest.profile_names();
+    check_ci_profile_exists(source, &definitions, &users_profiles)?;
+    check_profiles_are_distinct(source, &definitions, &users_profiles)?;
+
     definitions.default_filters =
         nextest_config::default_filters(nextest_file, nextest, &definitions)?;
     Ok(definitions)
 }
 
-/// Each profile that we render must have a name of its own. `taken` are the user's.
-fn check_profiles(source: &SourceFile, definitions: &Definitions, taken: &[&str]) -> Result<()> {
-    let ci_profile = definitions.settings.ci_profile.as_ref();
-    if let Some(CiProfile { name, span }) = ci_profile
-        && !taken.contains(&name.as_str())
+fn parse_raw(source: &SourceFile) -> Result<raw::Definitions> {
+    let document = toml_edit::Document::parse(source.text.to_string())
+        .map_err(|error| toml_error(source, error.span(), error.message()))?;
+    raw::Definitions::deserialize(toml_edit::de::Deserializer::from(document))
+        .map_err(|error| toml_error(source, error.span(), error.message()))
+}
+
+fn check_ci_profile_exists(
+    source: &SourceFile,
+    definitions: &Definitions,
+    users_profiles: &[&str],
+) -> Result<()> {
+    if let Some(profile) = &definitions.settings.ci_profile
+        && !users_profiles.contains(&profile.name.as_str())
     {
-        return Err(source
-            .error(
-                span.clone(),
-                format!("your nextest config has no profile `{name}`"),
-            )
-            .help(did_you_mean(name, taken.iter().copied())));
+        let message = format!("your nextest config has no profile `{}`", profile.name);
+        let help = did_you_mean(&profile.name, users_profiles.iter().copied());
+        return Err(source.error(profile.span.clone(), message).help(help));
     }
-    let mut owners = HashMap::new();
+    Ok(())
+}
+
+/// Fails if a profile that we render has the name of another, or of one of the user's.
+///
+/// Distinct tier names are not enough: a tier `full` with two shards also renders `full-1-of-2`,
+/// which could be the name of another tier.
+fn check_profiles_are_distinct(
+    source: &SourceFile,
+    definitions: &Definitions,
+    users_profiles: &[&str],
+) -> Result<()> {
+    let mut tier_by_profile = HashMap::new();
     for tier in &definitions.tiers {
         let name = &tier.name;
         for profile in definitions.rendered_profiles(tier) {
-            let (message, help) = match owners.insert(profile.clone(), name) {
-                Some(other) => (
-                    format!("tiers `{other}` and `{name}` both render the profile `{profile}`"),
-                    "give one of them `profile = \"other-name\"`".to_owned(),
-                ),
-                None if taken.contains(&profile.as_str()) => (
-                    format!("your nextest config already has a profile `{profile}`"),
-                    format!(
-                        "add `profile = \"tier-{name}\"` to this tier, or remove your own profile"
-                    ),
-                ),
-                None => continue,
-            };
-            return Err(source.error(tier.span.clone(), message).help(help));
+            if let Some(other) = tier_by_profile.insert(profile.clone(), name) {
+                let message =
+                    format!("tiers `{other}` and `{name}` both render the profile `{profile}`");
+                let help = "give one of them `profile = \"other-name\"`";
+                return Err(source.error(tier.span.clone(), message).help(help));
+            }
+            if users_profiles.contains(&profile.as_str()) {
+                let message = format!("your nextest config already has a profile `{profile}`");
+                let help = format!(
+                    "add `profile = \"tier-{name}\"` to this tier, or remove your own profile"
+                );
+                return Err(source.error(tier.span.clone(), message).help(help));
+            }
         }
     }
     Ok(())

@@ -1,9 +1,14 @@
-//! From tiers.toml as it is written to definitions that hold together.
+//! Turns the raw tables of tiers.toml into checked definitions, with one function for each table.
+//!
+//! This is where defaults are filled in, and where values are checked against each other and
+//! against the workspace. `source` is always tiers.toml, for errors to point into.
 
 use std::{str::FromStr, time::Duration};
 
+use indexmap::IndexMap;
 use serde_spanned::Spanned;
 use tiers_core::{
+    Span,
     config::{
         CiJob, CiProfile, Definitions, Entry, Marker, MarkerFilter, Select, Settings, Sharding,
         Tier,
@@ -15,257 +20,296 @@ use tiers_core::{
     workspace::{Build, Workspace},
 };
 
-use super::{DEFAULT_LEDGER, raw, raw::At};
-use crate::error::{Error, Result, SourceFile};
+use super::{DEFAULT_LEDGER, raw, raw::Located, values};
+use crate::error::{Result, SourceFile};
 
-const DEFAULT_MAX_AGE: Duration = Duration::from_secs(30 * 86_400);
+const DEFAULT_MAX_AGE: Duration = Duration::from_hours(30 * 24);
 const DEFAULT_SHARD_WORKERS: usize = 4;
 const MAX_MARKERS: usize = 500;
 const MAX_TIERS: usize = 100;
 const MAX_SHARDS: usize = 256;
 const MAX_WORKERS: usize = 4_096;
 
-pub struct Reader<'a> {
-    pub source: &'a SourceFile,
-    pub workspace: &'a Workspace,
+/// Reads the whole file. The default filters are left empty, as they come from the nextest config.
+pub fn definitions(
+    source: &SourceFile,
+    workspace: &Workspace,
+    raw: raw::Definitions,
+) -> Result<Definitions> {
+    check_table_size(source, &raw.markers, MAX_MARKERS, "markers")?;
+    check_table_size(source, &raw.tiers, MAX_TIERS, "tiers")?;
+    if raw.tiers.is_empty() {
+        return Err(source
+            .error(None, "no tier is defined")
+            .help("add `[tiers.full]` with `select = \"all\"`"));
+    }
+
+    let mut definitions = Definitions {
+        settings: settings(source, workspace, raw.settings.unwrap_or_default())?,
+        build: build(source, workspace, raw.build, &Build::default())?,
+        levels: raw.guard,
+        ..Definitions::default()
+    };
+    for (key, raw_marker) in raw.markers {
+        definitions.markers.push(marker(source, &key, raw_marker)?);
+    }
+    for (key, raw_tier) in raw.tiers {
+        let tier = tier(source, workspace, &key, raw_tier, &definitions)?;
+        definitions.tiers.push(tier);
+    }
+    Ok(definitions)
 }
 
-impl Reader<'_> {
-    pub fn definitions(&self, raw: raw::Definitions) -> Result<Definitions> {
-        for (key, what, most) in [
-            (raw.markers.keys().nth(MAX_MARKERS), "markers", MAX_MARKERS),
-            (raw.tiers.keys().nth(MAX_TIERS), "tiers", MAX_TIERS),
-        ] {
-            key.map_or(Ok(()), |key| {
-                Err(self
-                    .source
-                    .error(key.span(), format!("there may be at most {most} {what}")))
-            })?;
-        }
-        if raw.tiers.is_empty() {
-            return Err(self
-                .source
-                .error(None, "no tier is defined")
-                .help("add `[tiers.full]` with `select = \"all\"`"));
-        }
-        let mut definitions = Definitions {
-            settings: self.settings(raw.settings.unwrap_or_default())?,
-            build: self.build(raw.build.as_ref(), &Build::default())?,
-            levels: raw.guard,
-            markers: raw
-                .markers
-                .into_iter()
-                .map(|(name, marker)| self.marker(&name, marker))
-                .collect::<Result<_>>()?,
-            ..Definitions::default()
-        };
-        for (name, tier) in raw.tiers {
-            definitions
-                .tiers
-                .push(self.tier(&name, tier, &definitions)?);
-        }
-        Ok(definitions)
+/// Fails at the first key that takes `table` past `max` keys.
+fn check_table_size<T>(
+    source: &SourceFile,
+    table: &IndexMap<Spanned<String>, T>,
+    max: usize,
+    table_name: &str,
+) -> Result<()> {
+    if let Some(key) = table.keys().nth(max) {
+        let message = format!("there may be at most {max} {table_name}");
+        return Err(source.error(key.span(), message));
     }
+    Ok(())
+}
 
-    fn settings(&self, raw: raw::Settings) -> Result<Settings> {
-        let path = |raw: Option<At<String>>| raw.map(|path| self.path(&path)).transpose();
-        Ok(Settings {
-            max_age: self.duration(raw.max_age)?.unwrap_or(DEFAULT_MAX_AGE),
-            ledger: path(raw.ledger)?.unwrap_or_else(|| DEFAULT_LEDGER.to_owned()),
-            justfile: path(raw.justfile)?,
-            docs: path(raw.docs)?,
-            ci_profile: raw.ci_profile.map(|name| CiProfile {
-                name: name.to_string(),
-                span: name.span(),
-            }),
-            live_counts: raw.live_counts,
-            docs_only: self.each(raw.docs_only, pick::path_glob)?,
-            unlisted: raw
-                .unlisted
-                .iter()
-                .flatten()
-                .map(|id| self.binary(id))
-                .collect::<Result<_>>()?,
-        })
-    }
-
-    fn binary(&self, raw: &At<String>) -> Result<BinaryId> {
-        let targets = &self.workspace.targets;
-        targets
-            .get(raw.as_str())
-            .map(|target| target.id.clone())
-            .ok_or_else(|| {
-                let near = closest_name(raw, targets.keys().map(|id| &**id)).map(suggest_name);
-                self.source
-                    .error(
-                        raw.span(),
-                        format!("the workspace has no binary `{}`", **raw),
-                    )
-                    .maybe_help(near)
-            })
-    }
-
-    fn build(&self, raw: Option<&raw::Build>, base: &Build) -> Result<Build> {
-        let Some(raw) = raw else {
-            return Ok(base.clone());
-        };
-        let words = |raw: &Option<Vec<At<String>>>, base: &[String]| -> Result<Vec<String>> {
-            let mut words = raw.as_ref().map_or(Ok(base.to_vec()), |list| {
-                list.iter().map(|word| self.word(word)).collect()
-            })?;
-            words.sort();
-            words.dedup();
-            Ok(words)
-        };
-        if let Some(unknown) = raw
-            .exclude
-            .iter()
-            .flatten()
-            .find(|name| !self.workspace.packages.contains_key(name.as_str()))
-        {
-            let near = closest_name(unknown, self.workspace.packages.keys()).map(suggest_name);
-            return Err(self
-                .source
-                .error(
-                    unknown.span(),
-                    format!("`{}` is not a member of the workspace", **unknown),
-                )
-                .maybe_help(near));
-        }
-        Ok(Build {
-            features: words(&raw.features, &base.features)?,
-            all_features: raw.all_features.unwrap_or(base.all_features),
-            no_default_features: raw.no_default_features.unwrap_or(base.no_default_features),
-            exclude: words(&raw.exclude, &base.exclude)?,
-            all_targets: raw.all_targets.unwrap_or(base.all_targets),
-            cargo_profile: raw
-                .cargo_profile
-                .as_ref()
-                .map(|name| self.word(name))
-                .transpose()?
-                .or(base.cargo_profile.clone()),
-        })
-    }
-
-    fn marker(&self, name: &Spanned<String>, raw: raw::Marker) -> Result<Marker> {
-        let filter = raw.filter.map(|text| {
-            Ok::<_, Error>(MarkerFilter {
-                filter: self.expression(&text, Filter::parse)?,
-                place: self.place(&text),
-            })
-        });
-        let tests = raw.tests.iter().flatten().map(|entry| {
-            self.entry(entry, |id| {
-                id.parse()
-                    .map(Scope::Test)
-                    .map_err(|error| error.to_string())
-            })
-        });
-        let modules = raw
-            .modules
-            .iter()
-            .flatten()
-            .map(|entry| self.entry(entry, |id| Ok(Scope::module(id))));
-        let marker = Marker {
-            name: self.name(name.get_ref(), name.span())?.into(),
+fn settings(source: &SourceFile, workspace: &Workspace, raw: raw::Settings) -> Result<Settings> {
+    let max_age = values::optional_duration(source, raw.max_age)?;
+    let ledger = values::optional_path(source, raw.ledger)?;
+    Ok(Settings {
+        max_age: max_age.unwrap_or(DEFAULT_MAX_AGE),
+        ledger: ledger.unwrap_or_else(|| DEFAULT_LEDGER.to_owned()),
+        justfile: values::optional_path(source, raw.justfile)?,
+        docs: values::optional_path(source, raw.docs)?,
+        ci_profile: raw.ci_profile.map(|name| CiProfile {
+            name: name.to_string(),
             span: name.span(),
-            description: raw.description,
-            filter: filter.transpose()?,
-            entries: tests.chain(modules).collect::<Result<_>>()?,
-            over: self.duration(raw.over)?,
-            excuses: raw.excuses,
-            effects: self.each(raw.effects, FromStr::from_str)?,
-            forbids: self.each(raw.forbids, FromStr::from_str)?,
-            observe: raw.observe.unwrap_or(true),
-            nextest: raw.nextest.into(),
-        };
-        // One override cannot follow a filter that differs from platform to platform.
-        if marker.uses_default() && !marker.nextest.is_empty() {
-            let message = "a marker whose filter uses `default()` cannot have nextest settings";
-            let help = "give them in an override of your own nextest config";
-            return Err(self.source.error(name.span(), message).help(help));
-        }
-        Ok(marker)
-    }
-
-    fn entry(
-        &self,
-        raw: &At<raw::Entry>,
-        scope: impl Fn(&str) -> Result<Scope, String>,
-    ) -> Result<Entry> {
-        let (id, reason, until) = match &**raw {
-            raw::Entry::Bare(id) => (id, None, None),
-            raw::Entry::Detailed(entry) => (
-                &entry.id,
-                entry.reason.clone(),
-                entry.until.as_ref().map(|date| date.0),
-            ),
-        };
-        Ok(Entry {
-            scope: scope(id).map_err(|message| self.source.error(raw.span(), message))?,
-            reason,
-            until,
-            span: raw.span(),
-        })
-    }
-
-    fn tier(&self, key: &Spanned<String>, raw: raw::Tier, earlier: &Definitions) -> Result<Tier> {
-        let name = self.name(key.get_ref(), key.span())?;
-        let (profile, profile_span) = raw
-            .profile
-            .as_ref()
-            .map_or((name, key.span()), |profile| (profile, profile.span()));
-        if [name, profile]
+        }),
+        live_counts: raw.live_counts,
+        docs_only: values::list(source, raw.docs_only, pick::path_glob)?,
+        unlisted: raw
+            .unlisted
             .iter()
-            .any(|name| *name == "default" || name.starts_with("default-"))
-        {
-            return Err(self.source.error(
-                profile_span,
-                "nextest keeps `default` and `default-…` for itself",
-            ));
-        }
-        let build = self.build(raw.build.as_ref(), &earlier.build)?;
-        let same_build = earlier
-            .builds()
-            .into_iter()
-            .find(|(_, other)| **other == build);
-        let workers = raw
-            .shard_workers
-            .map(|workers| self.within(&workers, MAX_WORKERS))
-            .transpose()?
-            .unwrap_or(DEFAULT_SHARD_WORKERS);
-        let ci = raw.ci.map(|ci| {
-            Ok::<_, Error>(CiJob {
-                workflow: self.path(&ci.workflow)?,
-                job: ci.job.clone(),
-                span: ci.span(),
-            })
-        });
-        Ok(Tier {
-            name: name.into(),
-            span: Some(key.span()),
-            description: raw.description,
-            select: self.expression(&raw.select, |text| {
-                Select::parse(text, &earlier.marker_names())
-            })?,
-            profile: self.name(profile, profile_span)?.to_owned(),
-            build_name: same_build.map_or_else(|| BuildName::from(name), |(name, _)| name),
-            build,
-            run_ignored: raw.run_ignored,
-            budget: self.duration(raw.budget)?,
-            max_tests: raw.max_tests,
-            shards: raw
-                .shards
-                .map(|shards| self.within(&shards, MAX_SHARDS))
-                .transpose()?
-                .map(|shards| Sharding { shards, workers }),
-            doctests: raw.doctests,
-            paths: raw
-                .paths
-                .map(|paths| self.each(Some(paths), pick::path_glob))
-                .transpose()?,
-            ci: ci.transpose()?,
-            nextest: raw.nextest.into(),
-        })
+            .flatten()
+            .map(|id| existing_binary(source, workspace, id))
+            .collect::<Result<_>>()?,
+    })
+}
+
+fn existing_binary(
+    source: &SourceFile,
+    workspace: &Workspace,
+    id: &Located<String>,
+) -> Result<BinaryId> {
+    if let Some(target) = workspace.targets.get(id.as_str()) {
+        return Ok(target.id.clone());
     }
+    let message = format!("the workspace has no binary `{}`", id.as_str());
+    let binaries = workspace.targets.keys().map(|binary| &**binary);
+    let help = closest_name(id, binaries).map(suggest_name);
+    Err(source.error(id.span(), message).maybe_help(help))
+}
+
+/// `base` with each key that `raw` sets replaced. A list replaces the whole list in `base`.
+fn build(
+    source: &SourceFile,
+    workspace: &Workspace,
+    raw: Option<raw::Build>,
+    base: &Build,
+) -> Result<Build> {
+    let Some(raw) = raw else {
+        return Ok(base.clone());
+    };
+    for package in raw.exclude.iter().flatten() {
+        check_is_member(source, workspace, package)?;
+    }
+
+    Ok(Build {
+        features: match &raw.features {
+            Some(features) => sorted_cargo_names(source, features)?,
+            None => base.features.clone(),
+        },
+        all_features: raw.all_features.unwrap_or(base.all_features),
+        no_default_features: raw.no_default_features.unwrap_or(base.no_default_features),
+        exclude: match &raw.exclude {
+            Some(packages) => sorted_cargo_names(source, packages)?,
+            None => base.exclude.clone(),
+        },
+        all_targets: raw.all_targets.unwrap_or(base.all_targets),
+        cargo_profile: match &raw.cargo_profile {
+            Some(profile) => Some(values::cargo_name(source, profile)?),
+            None => base.cargo_profile.clone(),
+        },
+    })
+}
+
+fn check_is_member(
+    source: &SourceFile,
+    workspace: &Workspace,
+    package: &Located<String>,
+) -> Result<()> {
+    if workspace.packages.contains_key(package.as_str()) {
+        return Ok(());
+    }
+    let message = format!("`{}` is not a member of the workspace", package.as_str());
+    let help = closest_name(package, workspace.packages.keys()).map(suggest_name);
+    Err(source.error(package.span(), message).maybe_help(help))
+}
+
+/// The names are sorted and unique, so that builds which differ only in their order are equal.
+fn sorted_cargo_names(source: &SourceFile, raw: &[Located<String>]) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for name in raw {
+        names.push(values::cargo_name(source, name)?);
+    }
+    names.sort();
+    names.dedup();
+    Ok(names)
+}
+
+fn marker(source: &SourceFile, key: &Spanned<String>, raw: raw::Marker) -> Result<Marker> {
+    let name = key.get_ref().as_str();
+    values::check_name(source, name, key.span())?;
+
+    let marker = Marker {
+        name: name.into(),
+        span: key.span(),
+        filter: marker_filter(source, raw.filter.as_ref())?,
+        entries: marker_entries(source, &raw)?,
+        description: raw.description,
+        over: values::optional_duration(source, raw.over)?,
+        excuses: raw.excuses,
+        effects: values::list(source, raw.effects, FromStr::from_str)?,
+        forbids: values::list(source, raw.forbids, FromStr::from_str)?,
+        observe: raw.observe.unwrap_or(true),
+        nextest: raw.nextest.into(),
+    };
+
+    // A marker's settings become one override, and that cannot follow a default filter which
+    // differs from platform to platform.
+    if marker.uses_default() && !marker.nextest.is_empty() {
+        let message = "a marker whose filter uses `default()` cannot have nextest settings";
+        let help = "give them in an override of your own nextest config";
+        return Err(source.error(key.span(), message).help(help));
+    }
+    Ok(marker)
+}
+
+fn marker_filter(
+    source: &SourceFile,
+    text: Option<&Located<String>>,
+) -> Result<Option<MarkerFilter>> {
+    let Some(text) = text else {
+        return Ok(None);
+    };
+    Ok(Some(MarkerFilter {
+        filter: values::expression(source, text, Filter::parse)?,
+        place: values::string_location(source, text),
+    }))
+}
+
+/// The entries of the marker's `tests`, and then those of its `modules`.
+fn marker_entries(source: &SourceFile, raw: &raw::Marker) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for test in raw.tests.iter().flatten() {
+        let id = test
+            .id()
+            .parse()
+            .map_err(|error| source.error(test.span(), error))?;
+        entries.push(entry(test, Scope::Test(id)));
+    }
+    for module in raw.modules.iter().flatten() {
+        entries.push(entry(module, Scope::module(module.id())));
+    }
+    Ok(entries)
+}
+
+fn entry(raw: &Located<raw::Entry>, scope: Scope) -> Entry {
+    let mut entry = Entry {
+        scope,
+        reason: None,
+        until: None,
+        span: raw.span(),
+    };
+    if let raw::Entry::Detailed(details) = &**raw {
+        entry.reason = details.reason.clone();
+        entry.until = details.until.as_ref().map(|date| date.0);
+    }
+    entry
+}
+
+/// `so_far` has the default build, every marker, and the tiers that stand before this one.
+fn tier(
+    source: &SourceFile,
+    workspace: &Workspace,
+    key: &Spanned<String>,
+    raw: raw::Tier,
+    so_far: &Definitions,
+) -> Result<Tier> {
+    let name = key.get_ref().as_str();
+    values::check_name(source, name, key.span())?;
+    let (profile, profile_span) = match &raw.profile {
+        Some(profile) => (profile.as_str(), profile.span()),
+        None => (name, key.span()),
+    };
+    check_not_reserved(source, name, profile_span.clone())?;
+    check_not_reserved(source, profile, profile_span.clone())?;
+
+    let build = build(source, workspace, raw.build, &so_far.build)?;
+    let workers = values::optional_count(source, raw.shard_workers, MAX_WORKERS)?
+        .unwrap_or(DEFAULT_SHARD_WORKERS);
+    let markers = so_far.marker_names();
+    let select = values::expression(source, &raw.select, |text| Select::parse(text, &markers))?;
+    values::check_name(source, profile, profile_span)?;
+
+    Ok(Tier {
+        name: name.into(),
+        span: Some(key.span()),
+        description: raw.description,
+        select,
+        profile: profile.to_owned(),
+        build_name: build_name(&build, name, so_far),
+        build,
+        run_ignored: raw.run_ignored,
+        budget: values::optional_duration(source, raw.budget)?,
+        max_tests: raw.max_tests,
+        shards: values::optional_count(source, raw.shards, MAX_SHARDS)?
+            .map(|shards| Sharding { shards, workers }),
+        doctests: raw.doctests,
+        // Without `paths`, any change may pick the tier. That is not the same as an empty list.
+        paths: match raw.paths {
+            Some(_) => Some(values::list(source, raw.paths, pick::path_glob)?),
+            None => None,
+        },
+        ci: raw.ci.map(|job| ci_job(source, &job)).transpose()?,
+        nextest: raw.nextest.into(),
+    })
+}
+
+/// Fails if nextest keeps the profile name `name` for itself.
+fn check_not_reserved(source: &SourceFile, name: &str, span: Span) -> Result<()> {
+    if name == "default" || name.starts_with("default-") {
+        return Err(source.error(span, "nextest keeps `default` and `default-…` for itself"));
+    }
+    Ok(())
+}
+
+/// Equal builds share a name, so that they are listed only once. It is `default` for the top-level
+/// build, and otherwise the name of the first tier that uses the build.
+fn build_name(build: &Build, tier_name: &str, so_far: &Definitions) -> BuildName {
+    for (name, earlier_build) in so_far.builds() {
+        if earlier_build == build {
+            return name;
+        }
+    }
+    BuildName::from(tier_name)
+}
+
+fn ci_job(source: &SourceFile, raw: &Located<raw::CiJob>) -> Result<CiJob> {
+    Ok(CiJob {
+        workflow: values::path(source, &raw.workflow)?,
+        job: raw.job.clone(),
+        span: raw.span(),
+    })
 }

@@ -1,11 +1,13 @@
-use tiers_core::{id::Scope, report::suggest::Addition};
+//! Tests of reading and editing tiers.toml.
+
+use tiers_core::{id::Scope, render::fence::Fence, report::suggest::Addition};
 
 use super::*;
 
-const TIER: &str = "[tiers.full]\nselect = 'all'\n";
+const FULL_TIER: &str = "[tiers.full]\nselect = 'all'\n";
 
 fn read(text: &str) -> Result<Definitions> {
-    let nextest_file = Fenced::new("nextest.toml", None, tiers_core::render::fence::Fence::HASH)?;
+    let nextest_file = Fenced::new("nextest.toml", None, Fence::HASH)?;
     parse(
         &SourceFile::new("tiers.toml", text),
         &Workspace::default(),
@@ -14,23 +16,20 @@ fn read(text: &str) -> Result<Definitions> {
     )
 }
 
-/// The text that the error points at, and its message and help.
-fn fault(text: &str) -> (String, String) {
-    let error = read(text).unwrap_err();
-    let crate::error::Location { file: source, span } = error.location.as_deref().unwrap();
-    (
-        source.text[span.clone().unwrap_or_default()].to_owned(),
-        format!(
-            "{}; {}",
-            error.full_message(),
-            error.help.unwrap_or_default()
-        ),
-    )
+fn text_pointed_at(error: &Error) -> &str {
+    let location = error.location.as_deref().unwrap();
+    &location.file.text[location.span.clone().unwrap_or_default()]
+}
+
+fn message_and_help(error: &Error) -> String {
+    let help = error.help.as_deref().unwrap_or_default();
+    format!("{}; {help}", error.full_message())
 }
 
 #[test]
 fn each_fault_is_pointed_at() {
-    for (text, pointed_at, said) in [
+    // Each text follows `FULL_TIER`, so a key without a table header belongs to that tier.
+    for (text, pointed_at, part_of_message) in [
         ("budgt = '1s'", "budgt", "did you mean `budget`?"),
         ("budget = '30'", "'30'", "not a time"),
         ("budget = '101y'", "'101y'", "at most 100 years"),
@@ -98,33 +97,24 @@ fn each_fault_is_pointed_at() {
             "both render",
         ),
     ] {
-        let (span, message) = fault(&format!("{TIER}{text}"));
-        assert!(
-            span == pointed_at && message.contains(said),
-            "{text}: {span:?}, {message}"
-        );
+        let error = read(&format!("{FULL_TIER}{text}")).unwrap_err();
+        let message = message_and_help(&error);
+        assert_eq!(text_pointed_at(&error), pointed_at, "{text}: {message}");
+        assert!(message.contains(part_of_message), "{text}: {message}");
     }
 }
 
 #[test]
 fn equal_builds_share_a_name() {
-    let tier = |name: &str, features: &str| {
-        format!("[tiers.{name}]\nselect = 'all'\nbuild.features = [{features}]\n")
-    };
-    let text = [
-        "build.features = ['a']\n".into(),
-        tier("x", "'a'"),
-        tier("y", "'b', 'c'"),
-        tier("z", "'c', 'b'"),
-    ]
-    .concat();
-    let names: Vec<_> = read(&text)
-        .unwrap()
-        .tiers
-        .iter()
-        .map(|tier| tier.build_name.to_string())
-        .collect();
-    assert_eq!(names, ["default", "y", "y"]);
+    let text = "
+        build.features = ['a']
+        tiers.x = { select = 'all', build.features = ['a'] }
+        tiers.y = { select = 'all', build.features = ['b', 'c'] }
+        tiers.z = { select = 'all', build.features = ['c', 'b'] }
+    ";
+    let tiers = read(text).unwrap().tiers;
+    let build_names: Vec<&str> = tiers.iter().map(|tier| &*tier.build_name).collect();
+    assert_eq!(build_names, ["default", "y", "y"]);
 }
 
 #[test]
@@ -142,8 +132,9 @@ fn entries_are_added_in_any_layout_and_comments_stay() {
         "[markers] # keep\nslow = { tests = [{ id = 'app a', until = 2030-01-01 }] }\n",
         "[markers.slow] # keep\n[[markers.slow.tests]]\nid = 'app a'\n",
     ] {
-        let text = format!("{layout}{TIER}");
+        let text = format!("{layout}{FULL_TIER}");
         let edited = amend::add_entries(&text, &read(&text).unwrap(), &additions, &[]).unwrap();
+
         let definitions = read(&edited).unwrap();
         let ids: Vec<_> = definitions.markers[0]
             .entries
@@ -151,9 +142,7 @@ fn entries_are_added_in_any_layout_and_comments_stay() {
             .map(|entry| entry.scope.to_string())
             .collect();
         assert_eq!(ids, ["app a", "app it's \"odd\"", "app b"], "{edited}");
-        assert!(
-            edited.contains("# keep") && definitions.tier("slow").is_some(),
-            "{edited}"
-        );
+        assert!(edited.contains("# keep"), "{edited}");
+        assert!(definitions.tier("slow").is_some(), "{edited}");
     }
 }

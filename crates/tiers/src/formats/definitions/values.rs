@@ -1,6 +1,11 @@
-//! Checks single values of tiers.toml.
+//! Checks and parses single values of tiers.toml.
+//!
+//! The functions here take that file as `source`, so that an error can point at the value.
 
-use std::{path::Component, time::Duration};
+use std::{
+    path::{Component, Path},
+    time::Duration,
+};
 
 use tiers_core::{
     Span,
@@ -8,121 +13,140 @@ use tiers_core::{
     util::expr::SyntaxError,
 };
 
-use super::{raw::At, reader::Reader};
-use crate::error::Result;
+use super::raw::Located;
+use crate::error::{Result, SourceFile};
 
 const MAX_NAME_LENGTH: usize = 64;
 /// A century, so that no sum or product of times overflows.
-const MAX_TIME: Duration = Duration::from_secs(36_525 * 86_400);
+const MAX_TIME: Duration = Duration::from_hours(36_525 * 24);
 
+/// What to tell a user whose name fails [`is_plain_name`].
 pub const PLAIN_NAME_HELP: &str =
     "use up to 64 lower-case letters, digits, `-` and `_`, and start with a letter or digit";
 
-/// Whether `name` is safe as a file name on any disk, as a recipe, and as a shell word.
+/// True if `name` is safe as a file name on any disk, as a recipe, and as a shell word.
 pub fn is_plain_name(name: &str) -> bool {
-    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '_';
     name.len() <= MAX_NAME_LENGTH
         && name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(is_plain)
+        && name
+            .chars()
+            .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '_'))
 }
 
-impl Reader<'_> {
-    pub(super) fn name<'n>(&self, name: &'n str, span: Span) -> Result<&'n str> {
-        match name {
-            _ if KEYWORDS.contains(&name) => Err(self.source.error(
-                span,
-                format!("`{name}` is a word of `select`, and cannot be a name"),
-            )),
-            _ if !is_plain_name(name) => Err(self
-                .source
-                .error(span, format!("`{name}` cannot be a name"))
-                .help(PLAIN_NAME_HELP)),
-            _ => Ok(name),
-        }
+/// Fails unless `name` can be the name of a marker, a tier or a profile.
+pub fn check_name(source: &SourceFile, name: &str, span: Span) -> Result<()> {
+    if KEYWORDS.contains(&name) {
+        let message = format!("`{name}` is a word of `select`, and cannot be a name");
+        return Err(source.error(span, message));
     }
-
-    /// A feature, package or cargo profile. These go into recipes unquoted.
-    pub(super) fn word(&self, raw: &At<String>) -> Result<String> {
-        let is_plain = |c: char| c.is_alphanumeric() || "_-+./".contains(c);
-        if raw.starts_with(|c: char| c.is_alphanumeric() || c == '_') && raw.chars().all(is_plain) {
-            return Ok(raw.to_string());
-        }
-        Err(self
-            .source
-            .error(raw.span(), "cargo has no name like this")
-            .help("write one name a string, without spaces, commas or globs"))
+    if !is_plain_name(name) {
+        let message = format!("`{name}` cannot be a name");
+        return Err(source.error(span, message).help(PLAIN_NAME_HELP));
     }
+    Ok(())
+}
 
-    /// A path that may lead up to the repository's root, but is the same on every machine.
-    pub(super) fn path(&self, raw: &At<String>) -> Result<String> {
-        let path = raw
-            .replace('\\', "/")
-            .trim_start_matches("./")
-            .trim_end_matches('/')
-            .to_owned();
-        match std::path::Path::new(&path).components().next() {
-            Some(Component::Normal(_) | Component::ParentDir) => Ok(path),
-            _ => Err(self
-                .source
-                .error(raw.span(), "expected a path relative to the workspace root")),
-        }
+/// The name of a feature, a package or a cargo profile. These go into recipes unquoted, so they
+/// must mean nothing to a shell, and must not look like a flag.
+pub fn cargo_name(source: &SourceFile, name: &Located<String>) -> Result<String> {
+    let is_plain = name.starts_with(|c: char| c.is_alphanumeric() || c == '_')
+        && name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_-+./".contains(c));
+    if !is_plain {
+        return Err(source
+            .error(name.span(), "cargo has no name like this")
+            .help("write one name a string, without spaces, commas or globs"));
     }
+    Ok(name.to_string())
+}
 
-    pub(super) fn duration(&self, raw: Option<At<String>>) -> Result<Option<Duration>> {
-        let parse = |text: At<String>| match humantime::parse_duration(&text) {
-            Ok(time) if time <= MAX_TIME => Ok(time),
-            Ok(_) => Err(self
-                .source
-                .error(text.span(), "a time may be at most 100 years")),
-            Err(error) => Err(self
-                .source
-                .error(text.span(), format!("not a time: {error}"))
-                .help("write a time such as \"500ms\", \"30s\", \"5m\" or \"30d\"")),
-        };
-        raw.map(parse).transpose()
+/// A path from the workspace root, in a form that is the same on every machine: `.\docs\` becomes
+/// `docs`. It may start with `..`, since the root of the repository may be above the workspace.
+pub fn path(source: &SourceFile, text: &Located<String>) -> Result<String> {
+    let with_slashes = text.replace('\\', "/");
+    let path = with_slashes.trim_start_matches("./").trim_end_matches('/');
+    match Path::new(path).components().next() {
+        Some(Component::Normal(_) | Component::ParentDir) => Ok(path.to_owned()),
+        _ => Err(source.error(
+            text.span(),
+            "expected a path relative to the workspace root",
+        )),
     }
+}
 
-    pub(super) fn within(&self, raw: &At<usize>, most: usize) -> Result<usize> {
-        if (1..=most).contains(&**raw) {
-            Ok(**raw)
-        } else {
-            Err(self
-                .source
-                .error(raw.span(), format!("expected a number from 1 to {most}")))
-        }
+pub fn optional_path(source: &SourceFile, text: Option<Located<String>>) -> Result<Option<String>> {
+    text.map(|text| path(source, &text)).transpose()
+}
+
+pub fn optional_duration(
+    source: &SourceFile,
+    text: Option<Located<String>>,
+) -> Result<Option<Duration>> {
+    let Some(text) = text else {
+        return Ok(None);
+    };
+    match humantime::parse_duration(&text) {
+        Ok(time) if time <= MAX_TIME => Ok(Some(time)),
+        Ok(_) => Err(source.error(text.span(), "a time may be at most 100 years")),
+        Err(error) => Err(source
+            .error(text.span(), format!("not a time: {error}"))
+            .help("write a time such as \"500ms\", \"30s\", \"5m\" or \"30d\"")),
     }
+}
 
-    pub(super) fn each<T>(
-        &self,
-        raw: Option<Vec<At<String>>>,
-        parse: impl Fn(&str) -> Result<T, String>,
-    ) -> Result<Vec<T>> {
-        raw.iter()
-            .flatten()
-            .map(|text| parse(text).map_err(|message| self.source.error(text.span(), message)))
-            .collect()
+/// A number from 1 to `max`.
+pub fn optional_count(
+    source: &SourceFile,
+    count: Option<Located<usize>>,
+    max: usize,
+) -> Result<Option<usize>> {
+    let Some(count) = count else {
+        return Ok(None);
+    };
+    if !(1..=max).contains(&*count) {
+        return Err(source.error(count.span(), format!("expected a number from 1 to {max}")));
     }
+    Ok(Some(*count))
+}
 
-    pub(super) fn expression<T>(
-        &self,
-        text: &At<String>,
-        parse: impl Fn(&str) -> Result<T, SyntaxError>,
-    ) -> Result<T> {
-        parse(text).map_err(|error| {
-            self.source
-                .error(self.place(text).span_in_file(&error.span), error.message)
-                .maybe_help(error.help)
-        })
+/// Parses each string of a list. `parse` fails with the message to show. A list that is left out
+/// counts as an empty one.
+pub fn list<T>(
+    source: &SourceFile,
+    texts: Option<Vec<Located<String>>>,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    for text in texts.unwrap_or_default() {
+        let item = parse(&text).map_err(|message| source.error(text.span(), message))?;
+        items.push(item);
     }
+    Ok(items)
+}
 
-    pub(super) fn place(&self, text: &At<String>) -> StringLocation {
-        let whole = text.span();
-        let contents_offset = self.source.text[whole.clone()]
-            .find(text.as_str())
-            .map(|at| whole.start + at);
-        StringLocation {
-            whole,
-            contents_offset,
-        }
+/// Parses a filterset or a `select`. An error points at the faulty part within the string.
+pub fn expression<T>(
+    source: &SourceFile,
+    text: &Located<String>,
+    parse: impl Fn(&str) -> Result<T, SyntaxError>,
+) -> Result<T> {
+    parse(text).map_err(|error| {
+        let span = string_location(source, text).span_in_file(&error.span);
+        source.error(span, error.message).maybe_help(error.help)
+    })
+}
+
+/// Where `text` stands in the file, and where its contents start after the opening quotes.
+pub fn string_location(source: &SourceFile, text: &Located<String>) -> StringLocation {
+    let whole = text.span();
+    let as_written = &source.text[whole.clone()];
+    // The contents are not found if the file writes them with escapes.
+    let contents_offset = as_written
+        .find(text.as_str())
+        .map(|offset| whole.start + offset);
+    StringLocation {
+        whole,
+        contents_offset,
     }
 }
