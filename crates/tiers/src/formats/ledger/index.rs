@@ -1,4 +1,5 @@
-//! `tiers.json`: the format version, the recorded platforms, and each tier as it was defined.
+//! Reads and writes `tiers.json`, which has the ledger's format version, the recorded platforms,
+//! and each tier as it was defined.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,10 +10,12 @@ use tiers_core::{
 };
 
 use super::records;
-use crate::error::{Context, Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
-pub const FORMAT: u32 = 1;
+/// The one version of the ledger's format that we read and write.
+const FORMAT: u32 = 1;
 
+/// The part of the file that every format has.
 #[derive(Deserialize)]
 struct Versioned {
     format: u32,
@@ -24,46 +27,59 @@ struct Index {
     tiers: BTreeMap<TierName, RecordedTier>,
 }
 
-/// The ledger without its rows.
+/// The ledger without its rows. If the file has a merge conflict, the result has the platforms and
+/// the tiers of both sides.
 pub fn read(path: &str, text: &str) -> Result<Ledger> {
-    // The version comes first: a newer format may differ in everything else.
-    if let Some(other) = records::sides::<Versioned>(path, text)?
-        .iter()
-        .find(|side| side.format != FORMAT)
-    {
-        let help = if other.format > FORMAT {
-            "a newer version of this tool wrote it: upgrade"
-        } else {
-            "restore the file from version control"
-        };
-        return Err(Error::new(
-            ErrorKind::InvalidData,
-            format!(
-                "{path} has format {}, and this version reads format {FORMAT}",
-                other.format
-            ),
-        )
-        .help(help));
+    // The version is read by itself first, because a newer format may differ in everything else.
+    for side in records::parse_sides::<Versioned>(path, text)? {
+        check_format(path, side.format)?;
     }
+
     let mut ledger = Ledger::default();
-    for side in records::sides::<Index>(path, text)?.into_iter().rev() {
+    // Our side is taken last, so that it wins for a tier that both sides have.
+    for side in records::parse_sides::<Index>(path, text)?.into_iter().rev() {
         ledger.platforms.extend(side.platforms);
         ledger.tiers.extend(side.tiers);
     }
     Ok(ledger)
 }
 
-pub fn write(ledger: &Ledger) -> Result<String> {
-    fn json(value: &impl serde::Serialize) -> Result<String> {
-        serde_json::to_string(value).context("cannot write the ledger")
+fn check_format(path: &str, format: u32) -> Result<()> {
+    if format == FORMAT {
+        return Ok(());
     }
-    let tiers = ledger
-        .tiers
-        .iter()
-        .map(|(name, tier)| Ok(format!("{}: {}", json(name)?, json(tier)?)));
-    let tiers = tiers.collect::<Result<Vec<_>>>()?.join("\n  , ");
-    Ok(format!(
-        "{{ \"format\": {FORMAT}\n, \"platforms\": {}\n, \"tiers\":\n  {{ {tiers}\n  }}\n}}\n",
-        json(&ledger.platforms)?
-    ))
+    let message = format!("{path} has format {format}, and this version reads format {FORMAT}");
+    let help = if format > FORMAT {
+        "a newer version of this tool wrote it: upgrade"
+    } else {
+        "restore the file from version control"
+    };
+    Err(Error::new(ErrorKind::InvalidData, message).help(help))
+}
+
+/// The file's text. As in the other files, commas lead, and each tier has a line to itself:
+///
+/// ```text
+/// { "format": 1
+/// , "platforms": ["x86_64-unknown-linux-gnu"]
+/// , "tiers":
+///   { "fast": {…}
+///   , "full": {…}
+///   }
+/// }
+/// ```
+pub fn write(ledger: &Ledger) -> Result<String> {
+    let mut tier_lines = Vec::new();
+    for (name, tier) in &ledger.tiers {
+        let key = records::to_json(name)?;
+        let value = records::to_json(tier)?;
+        tier_lines.push(format!("{key}: {value}"));
+    }
+    let tiers = tier_lines.join("\n  , ");
+    let platforms = records::to_json(&ledger.platforms)?;
+
+    let mut text = format!("{{ \"format\": {FORMAT}\n");
+    text += &format!(", \"platforms\": {platforms}\n");
+    text += &format!(", \"tiers\":\n  {{ {tiers}\n  }}\n");
+    Ok(text + "}\n")
 }

@@ -1,6 +1,9 @@
-//! `shards/<tier>.json`: the plan's ranges on one line, then one pin a line. Shards count from 1.
+//! Reads and writes `shards/<tier>.json`, which has a tier's shard plan.
+//!
+//! The first line has the ranges of test names. Each further line is a pin, which puts a costly
+//! test in a certain shard. Shards count from 1 in the file, and from 0 in a [`ShardPlan`].
 
-use std::num::NonZeroUsize;
+use std::{collections::BTreeMap, num::NonZeroUsize};
 
 use serde::{Deserialize, Serialize};
 use tiers_core::{
@@ -13,14 +16,16 @@ use tiers_core::{
 use super::records;
 use crate::error::Result;
 
+/// One line of the file.
 #[derive(Serialize, Deserialize)]
 #[serde(untagged, expecting = "a plan's header or a pin")]
 enum Record {
-    Name {
+    /// Pins the tests of this name in every binary.
+    PinByName {
         name: String,
         shard: NonZeroUsize,
     },
-    Test {
+    PinById {
         test: TestId,
         shard: NonZeroUsize,
     },
@@ -34,13 +39,11 @@ enum Record {
     },
 }
 
-/// Of a conflict, our side: any whole plan is complete, and the next `measure` weighs it again.
+/// Of a merge conflict, only our side is used. Either plan puts every test in exactly one shard,
+/// and the next `measure` replaces it if it finds a better one.
 pub fn read(path: &str, text: &str) -> Result<(TierName, ShardPlan)> {
-    let mut side = records::sides::<Vec<Record>>(path, text)?
-        .into_iter()
-        .next()
-        .unwrap_or_default()
-        .into_iter();
+    let sides = records::parse_sides::<Vec<Record>>(path, text)?;
+    let mut our_side = sides.into_iter().next().unwrap_or_default().into_iter();
     let Some(Record::Header {
         tier,
         shards,
@@ -48,46 +51,62 @@ pub fn read(path: &str, text: &str) -> Result<(TierName, ShardPlan)> {
         measured,
         boundaries,
         definition,
-    }) = side.next()
+    }) = our_side.next()
     else {
         return Err(records::invalid(path, "its first record is no plan"));
     };
+
     let mut plan = ShardPlan {
         sharding: Sharding { shards, workers },
         definition,
         measured,
         boundaries,
-        names: Default::default(),
-        ids: Default::default(),
+        names: BTreeMap::new(),
+        ids: BTreeMap::new(),
     };
-    for record in side {
+    for record in our_side {
         match record {
-            Record::Name { name, shard } => plan.names.insert(name.into(), shard.get() - 1),
-            Record::Test { test, shard } => plan.ids.insert(test, shard.get() - 1),
-            Record::Header { .. } => None,
-        };
+            Record::PinByName { name, shard } => {
+                plan.names.insert(name.into(), shard_index(shard));
+            }
+            Record::PinById { test, shard } => {
+                plan.ids.insert(test, shard_index(shard));
+            }
+            // Only the first header counts.
+            Record::Header { .. } => {}
+        }
     }
     Ok((tier, plan))
 }
 
 pub fn write(tier: &TierName, plan: &ShardPlan) -> Result<String> {
-    let Sharding { shards, workers } = plan.sharding;
-    let header = Record::Header {
+    let mut lines = vec![Record::Header {
         tier: tier.clone(),
-        shards,
-        workers,
+        shards: plan.sharding.shards,
+        workers: plan.sharding.workers,
         measured: plan.measured,
         boundaries: plan.boundaries.clone(),
         definition: plan.definition.clone(),
-    };
-    let from_one = |shard: &usize| NonZeroUsize::MIN.saturating_add(*shard);
-    let names = plan.names.iter().map(|(name, shard)| Record::Name {
-        name: name.to_string(),
-        shard: from_one(shard),
-    });
-    let ids = plan.ids.iter().map(|(test, shard)| Record::Test {
-        test: test.clone(),
-        shard: from_one(shard),
-    });
-    records::write(std::iter::once(header).chain(names).chain(ids))
+    }];
+    for (name, &index) in &plan.names {
+        lines.push(Record::PinByName {
+            name: name.to_string(),
+            shard: shard_number(index),
+        });
+    }
+    for (test, &index) in &plan.ids {
+        lines.push(Record::PinById {
+            test: test.clone(),
+            shard: shard_number(index),
+        });
+    }
+    records::write(lines)
+}
+
+fn shard_index(number: NonZeroUsize) -> usize {
+    number.get() - 1
+}
+
+fn shard_number(index: usize) -> NonZeroUsize {
+    NonZeroUsize::MIN.saturating_add(index)
 }

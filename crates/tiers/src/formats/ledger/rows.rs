@@ -1,6 +1,8 @@
-//! `tests/<binary>.json`: the binary's id, then one row a test.
+//! Reads and writes `tests/<binary>.json`, which has the binary's id and then a row for each test.
+//!
+//! `docs/ledger.md` explains the keys of a row.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, iter};
 
 use serde::{Deserialize, Serialize};
 use tiers_core::{
@@ -12,6 +14,7 @@ use tiers_core::{
 use super::records;
 use crate::error::Result;
 
+/// One line of the file. The first has only `binary`, and each of the others has `test`.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
 struct Record {
@@ -37,113 +40,118 @@ struct Record {
     filtered_on: Vec<Platform>,
 }
 
-/// The rows of one file. A conflict gives those of both sides.
+/// The rows of one file. If it has a merge conflict, they are those of both sides, so a test can
+/// appear twice until [`sort_and_merge`] has run.
 pub fn read(path: &str, text: &str) -> Result<Vec<(TestId, Row)>> {
-    let malformed = |fault| records::invalid(path, fault);
     let mut rows = Vec::new();
-    for side in records::sides::<Vec<Record>>(path, text)? {
+    for side in records::parse_sides::<Vec<Record>>(path, text)? {
         let mut side = side.into_iter();
-        let binary = side
-            .next()
-            .and_then(|header| header.binary)
-            .ok_or_else(|| malformed("its first record names no binary"))?;
+        let Some(binary) = side.next().and_then(|header| header.binary) else {
+            return Err(records::invalid(path, "its first record names no binary"));
+        };
         for record in side {
-            let id = TestId::new(
-                &binary,
-                &record
-                    .test
-                    .ok_or_else(|| malformed("a row names no test"))?,
-            );
-            let sites = [
-                (record.not_built_on, TestState::NotBuilt),
-                (record.ignored_on, TestState::Ignored),
-                (record.runs_on, TestState::Runs),
-            ];
-            let mut exceptions: Vec<_> = sites
-                .into_iter()
-                .flat_map(|(sites, state)| sites.into_iter().map(move |site| (site, state)))
-                .collect();
-            exceptions.sort();
-            let presence = Presence {
-                usual: if record.ignored {
-                    TestState::Ignored
-                } else {
-                    TestState::Runs
-                },
-                exceptions,
+            let Some(name) = &record.test else {
+                return Err(records::invalid(path, "a row names no test"));
             };
-            let Record {
-                markers,
-                marked_only_on,
-                marks,
-                filtered_on,
-                ..
-            } = record;
-            rows.push((
-                id,
-                Row {
-                    markers,
-                    marked_only_on,
-                    marks,
-                    presence,
-                    filtered_on,
-                },
-            ));
+            let id = TestId::new(&binary, name);
+            rows.push((id, record.into_row()));
         }
     }
     Ok(rows)
 }
 
 pub fn write(binary: &BinaryId, rows: &[(TestId, Row)]) -> Result<String> {
-    let record = |(id, row): &(TestId, Row)| {
-        let sites = |wanted| {
-            row.presence
-                .exceptions
-                .iter()
-                .filter(|(_, state)| *state == wanted)
-                .map(|(site, _)| site.clone())
-                .collect()
-        };
-        Record {
+    let header = Record {
+        binary: Some(binary.clone()),
+        ..Record::default()
+    };
+    let tests = rows.iter().map(|(id, row)| Record::from_row(id, row));
+    records::write(iter::once(header).chain(tests))
+}
+
+impl Record {
+    fn from_row(id: &TestId, row: &Row) -> Self {
+        Self {
             binary: None,
             test: Some(id.name.to_string()),
             markers: row.markers.clone(),
             marked_only_on: row.marked_only_on.clone(),
             marks: row.marks.clone(),
             ignored: row.presence.usual == TestState::Ignored,
-            not_built_on: sites(TestState::NotBuilt),
-            ignored_on: sites(TestState::Ignored),
-            runs_on: sites(TestState::Runs),
+            not_built_on: exception_sites(&row.presence, TestState::NotBuilt),
+            ignored_on: exception_sites(&row.presence, TestState::Ignored),
+            runs_on: exception_sites(&row.presence, TestState::Runs),
             filtered_on: row.filtered_on.clone(),
         }
-    };
-    records::write(
-        std::iter::once(Record {
-            binary: Some(binary.clone()),
-            ..Record::default()
-        })
-        .chain(rows.iter().map(record)),
-    )
+    }
+
+    fn into_row(self) -> Row {
+        let usual = if self.ignored {
+            TestState::Ignored
+        } else {
+            TestState::Runs
+        };
+
+        let mut exceptions = Vec::new();
+        for (sites, state) in [
+            (self.not_built_on, TestState::NotBuilt),
+            (self.ignored_on, TestState::Ignored),
+            (self.runs_on, TestState::Runs),
+        ] {
+            exceptions.extend(sites.into_iter().map(|site| (site, state)));
+        }
+        exceptions.sort();
+
+        Row {
+            markers: self.markers,
+            marked_only_on: self.marked_only_on,
+            marks: self.marks,
+            presence: Presence { usual, exceptions },
+            filtered_on: self.filtered_on,
+        }
+    }
 }
 
-/// Sorts rows. Where a merge left two for one test, the notes of both are kept: they may come
-/// from platforms that cannot be listed here.
+/// The sites at which the test has `state` as an exception to its usual one.
+fn exception_sites(presence: &Presence, state: TestState) -> Vec<Site> {
+    presence
+        .exceptions
+        .iter()
+        .filter(|(_, state_at_site)| *state_at_site == state)
+        .map(|(site, _)| site.clone())
+        .collect()
+}
+
+/// Sorts rows by id. Where a merge has left two rows for one test, the first one stays, and takes
+/// over what the second says about particular platforms and builds.
 pub fn sort_and_merge(rows: &mut Vec<(TestId, Row)>) {
-    rows.sort_by(|a, b| a.0.cmp(&b.0));
-    rows.dedup_by(|(id, row), (kept_id, kept)| {
-        if id == kept_id {
-            let notes = &mut kept.presence.exceptions;
-            notes.append(&mut row.presence.exceptions);
-            notes.sort();
-            notes.dedup_by(|a, b| a.0 == b.0);
-            kept.marks.extend(
-                row.marks
-                    .drain(..)
-                    .filter(|mark| !mark.only_on.is_everywhere()),
-            );
-            kept.marks.sort();
-            kept.marks.dedup();
+    rows.sort_by(|(left, _), (right, _)| left.cmp(right));
+    // `dedup_by` passes the later of two neighbours first, and removes that one.
+    rows.dedup_by(|(id, row), (kept_id, kept_row)| {
+        let is_duplicate = id == kept_id;
+        if is_duplicate {
+            move_site_details(row, kept_row);
         }
-        id == kept_id
+        is_duplicate
     });
+}
+
+/// Moves to `kept` the exceptions of `duplicate`, and those of its marks that hold only in places.
+///
+/// The next update works out the rest of a row again, but these may come from a platform that
+/// cannot be listed here. If one branch noted that a test is not built on Windows, and the other
+/// that it is ignored on macOS, then both notes must survive a merge that is made on Linux.
+fn move_site_details(duplicate: &mut Row, kept: &mut Row) {
+    let exceptions = &mut kept.presence.exceptions;
+    exceptions.append(&mut duplicate.presence.exceptions);
+    exceptions.sort();
+    exceptions.dedup_by(|(site, _), (kept_site, _)| site == kept_site);
+
+    for mark in duplicate.marks.drain(..) {
+        if !mark.only_on.is_everywhere() {
+            kept.marks.push(mark);
+        }
+    }
+    kept.marks.sort();
+    kept.marks.dedup();
 }
