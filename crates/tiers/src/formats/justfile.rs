@@ -1,4 +1,5 @@
-//! What the user's own part of a justfile means for our recipes.
+//! Reads the user's part of a justfile, to learn which recipe names are taken and whether recipes
+//! may run in a shell other than `sh`.
 //!
 //! just itself is not asked, because the recipes must come out the same where it is not installed.
 
@@ -19,6 +20,9 @@ use crate::{
     sys::{files, files::WRITTEN_BY_HAND},
 };
 
+/// The delimiters of the strings and commands that can span lines.
+const TRIPLE_QUOTES: [&str; 3] = ["'''", "\"\"\"", "```"];
+
 /// A justfile that gets our recipes.
 pub struct Justfile {
     pub file: Fenced,
@@ -33,7 +37,7 @@ impl Justfile {
         };
         let path = path_on_disk(root, configured_path)?;
         let file = Fenced::read(root, &path, Fence::HASH)?;
-        let users_part = Scanner::scan(root.join(&path).as_std_path(), &file.outside().text)?;
+        let users_part = scan(root.join(&path).as_std_path(), &file.outside().text)?;
         Ok(Some(Self { file, users_part }))
     }
 }
@@ -47,94 +51,135 @@ pub fn is_default_name(name: &str) -> bool {
 /// `path` with the capitalization that the file has on disk. just accepts any, and refuses a folder
 /// with two justfiles, so we must not create a second one.
 fn path_on_disk(root: &Utf8Path, path: &str) -> Result<String> {
-    let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+    let name_start = path.rfind('/').map_or(0, |slash| slash + 1);
+    let (folder, wanted_name) = path.split_at(name_start);
     let names = files::names_in(root.join(folder))?;
-    let exact = names.iter().find(|found| *found == name);
-    match exact.or_else(|| names.iter().find(|found| found.eq_ignore_ascii_case(name))) {
-        Some(found) => Ok(format!("{folder}{found}")),
-        None => Ok(path.to_owned()),
+
+    let has_exact_name = names.iter().any(|name| name == wanted_name);
+    if !has_exact_name
+        && let Some(name) = names
+            .iter()
+            .find(|name| name.eq_ignore_ascii_case(wanted_name))
+    {
+        return Ok(format!("{folder}{name}"));
     }
+    Ok(path.to_owned())
 }
 
-/// Reads a justfile and its imports, line by line.
+/// Scans `text`, which is the user's part of the justfile at `path`, and the files that it imports.
+fn scan(path: &Path, text: &str) -> Result<UserJustfile> {
+    let mut scanner = Scanner::default();
+    if let Ok(canonical_path) = path.canonicalize() {
+        scanner.visited.insert(canonical_path);
+    }
+    // A file of any other name is there to be imported, by a file that we do not know.
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    scanner.justfile.may_set_shell = !is_default_name(&name);
+
+    scanner.scan_file(path, text)?;
+    Ok(scanner.justfile)
+}
+
+/// Reads justfiles line by line. It is no full parser: it goes by the first words of each line.
+#[derive(Default)]
 struct Scanner {
-    found: UserJustfile,
+    justfile: UserJustfile,
+    /// The canonical paths of the files so far, so that a cycle of imports comes to an end.
     visited: BTreeSet<PathBuf>,
 }
 
 impl Scanner {
-    fn scan(path: &Path, text: &str) -> Result<UserJustfile> {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let mut scanner = Self {
-            found: UserJustfile::default(),
-            visited: path.canonicalize().into_iter().collect(),
-        };
-        // A file of any other name is there to be imported, by a file that we do not know.
-        scanner.found.may_set_shell = !is_default_name(&name);
-        scanner.take_in(path, text)?;
-        Ok(scanner.found)
-    }
-
-    fn take_in(&mut self, path: &Path, text: &str) -> Result<()> {
+    /// Scans each line that is not inside a multi-line string.
+    fn scan_file(&mut self, path: &Path, text: &str) -> Result<()> {
         let mut open_quotes = None;
         for line in text.lines() {
-            let was_in_string = open_quotes.is_some();
-            for quotes in ["'''", "\"\"\"", "```"] {
-                // The body of a recipe, and a comment, can hold anything.
-                let counts = open_quotes == Some(quotes)
-                    || (!was_in_string
-                        && line.contains(":=")
-                        && !line.starts_with([' ', '\t', '#']));
-                if counts && line.matches(quotes).count() % 2 == 1 {
-                    open_quotes = if was_in_string { None } else { Some(quotes) };
+            if let Some(quotes) = open_quotes {
+                if has_unpaired(quotes, line) {
+                    open_quotes = None;
                 }
-            }
-            if was_in_string {
-                continue;
-            }
-            let (first, rest) = split_name(line.trim_start_matches('@'));
-            let (second, _) = split_name(rest.trim_start_matches(['?', ' ', '\t']));
-            match first {
-                _ if rest.trim_start().starts_with(":=") => {}
-                "import" if rest.contains(['\'', '"']) => self.import(path, rest)?,
-                "set" => {
-                    self.found.may_set_shell |=
-                        second.is_empty() || second.contains("shell") || second.contains("script")
-                }
-                "alias" | "mod" => _ = self.found.names.insert(second.to_owned()),
-                name => _ = self.found.names.insert(name.to_owned()),
+            } else {
+                open_quotes = quotes_left_open(line);
+                self.scan_line(path, line)?;
             }
         }
         Ok(())
     }
 
-    /// `rest` is what follows the word `import`.
-    fn import(&mut self, from: &Path, rest: &str) -> Result<()> {
-        // An optional file may be on some machines only.
-        self.found.may_set_shell |= rest.trim_start().starts_with('?');
-        let written = rest.split(['\'', '"']).nth(1).unwrap_or_default();
-        let Some(path) = from
-            .with_file_name(written)
-            .canonicalize()
-            .ok()
-            .filter(|path| path.is_file())
-        else {
-            self.found.may_set_shell = true;
+    fn scan_line(&mut self, path: &Path, line: &str) -> Result<()> {
+        // The `@` is that of a quiet recipe, and the `?` that of `mod? NAME`.
+        let (first_word, rest) = split_name(line.trim_start_matches('@'));
+        let (second_word, _) = split_name(rest.trim_start_matches(['?', ' ', '\t']));
+        let is_variable = rest.trim_start().starts_with(":=");
+        if is_variable {
             return Ok(());
+        }
+
+        match first_word {
+            // Without a quoted path, it is a recipe that is called `import`.
+            "import" if rest.contains(['\'', '"']) => self.scan_import(path, rest)?,
+            "set" => self.justfile.may_set_shell |= may_choose_shell(second_word),
+            "alias" | "mod" => {
+                self.justfile.names.insert(second_word.to_owned());
+            }
+            // Anything else is taken for a recipe. An indented line, a comment or an attribute adds
+            // the empty name, which no tier has.
+            recipe => {
+                self.justfile.names.insert(recipe.to_owned());
+            }
+        }
+        Ok(())
+    }
+
+    /// `rest` is what follows the word `import`, such as `? 'local.just'`.
+    fn scan_import(&mut self, importer: &Path, rest: &str) -> Result<()> {
+        // An optional file may exist on some machines only, and may set the shell there.
+        let is_optional = rest.trim_start().starts_with('?');
+        self.justfile.may_set_shell |= is_optional;
+
+        let quoted_path = rest.split(['\'', '"']).nth(1).unwrap_or_default();
+        let path = match importer.with_file_name(quoted_path).canonicalize() {
+            Ok(path) if path.is_file() => path,
+            // A file that we cannot find may hold anything.
+            _ => {
+                self.justfile.may_set_shell = true;
+                return Ok(());
+            }
         };
+
         if self.visited.insert(path.clone()) {
-            self.take_in(
-                &path,
-                &files::read(&path, WRITTEN_BY_HAND)?.unwrap_or_default(),
-            )?;
+            let text = files::read(&path, WRITTEN_BY_HAND)?.unwrap_or_default();
+            self.scan_file(&path, &text)?;
         }
         Ok(())
     }
 }
 
+/// The quotes of the multi-line string that `line` opens, as `help := '''` does.
+fn quotes_left_open(line: &str) -> Option<&'static str> {
+    // Only an assignment counts. The body of a recipe, and a comment, can hold anything.
+    let is_assignment = line.contains(":=") && !line.starts_with([' ', '\t', '#']);
+    if !is_assignment {
+        return None;
+    }
+    TRIPLE_QUOTES
+        .into_iter()
+        .rfind(|quotes| has_unpaired(quotes, line))
+}
+
+fn has_unpaired(quotes: &str, line: &str) -> bool {
+    line.matches(quotes).count() % 2 == 1
+}
+
+/// True for settings such as `shell`, `windows-powershell` and `default-script`. It is also true
+/// for the empty name, which we get when `set \` has its setting on the next line.
+fn may_choose_shell(setting: &str) -> bool {
+    setting.is_empty() || setting.contains("shell") || setting.contains("script")
+}
+
 /// The name at the start of `text`, which may be empty, and what follows it.
 fn split_name(text: &str) -> (&str, &str) {
-    text.split_at(text.find(|c: char| !is_name_char(c)).unwrap_or(text.len()))
+    let name_end = text.find(|c: char| !is_name_char(c)).unwrap_or(text.len());
+    text.split_at(name_end)
 }
 
 #[cfg(test)]
@@ -142,7 +187,7 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> UserJustfile {
-        Scanner::scan(Path::new("nowhere/Justfile"), text).unwrap()
+        scan(Path::new("nowhere/Justfile"), text).unwrap()
     }
 
     #[test]
