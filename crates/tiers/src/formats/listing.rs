@@ -1,5 +1,7 @@
-//! nextest's JSON listing. Only the fields that we use are read, and reasons as plain text, so
-//! that nothing a newer nextest adds can stop us.
+//! Reads the output of `cargo nextest list --message-format json`.
+//!
+//! Only the fields that we use are read, and statuses and reasons are read as plain strings, so
+//! that nothing that a newer nextest adds can stop us.
 
 use std::{
     collections::BTreeMap,
@@ -15,7 +17,7 @@ use tiers_core::{
     inventory::reconcile::{ListedTest, Listing},
     ledger::Mark,
     util::expr::Expr,
-    workspace::Build,
+    workspace::{Build, Workspace},
 };
 
 use crate::{
@@ -23,14 +25,17 @@ use crate::{
     formats::config::Config,
 };
 
+/// The reasons for a mismatch which show that the listing was made with a filter. Being ignored is
+/// not one of them.
 const FILTER_REASONS: [&str; 4] = ["string", "expression", "partition", "default-filter"];
 
+/// A listing in the shape of nextest's JSON.
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct RawListing {
     rust_build_meta: BuildMeta,
     rust_suites: BTreeMap<BinaryId, Suite>,
-    /// Not nextest's: see [`with_marks`].
+    /// nextest does not write this key. [`with_marks`] adds it to the listings that we save.
     tiers_marks: Option<BTreeMap<TestId, Vec<Mark>>>,
 }
 
@@ -55,10 +60,12 @@ struct Triple {
     triple: String,
 }
 
+/// One test binary.
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 struct Suite {
     binary_path: PathBuf,
+    /// This is `listed`, unless nextest has skipped the binary.
     status: String,
     testcases: IndexMap<String, Case>,
 }
@@ -67,12 +74,12 @@ struct Suite {
 #[serde(rename_all = "kebab-case")]
 struct Case {
     ignored: bool,
-    filter_match: Verdict,
+    filter_match: FilterMatch,
 }
 
 #[derive(Deserialize)]
-struct Verdict {
-    /// Given only for a test that does not match.
+struct FilterMatch {
+    /// Why nextest would not run the test, or `None` if it would.
     reason: Option<String>,
 }
 
@@ -81,18 +88,19 @@ struct Verdict {
 pub fn with_marks(json: &str, listing: &Listing) -> String {
     let mut marks = BTreeMap::new();
     for test in &listing.tests {
-        if let Some(read) = test.marks.as_ref().filter(|read| !read.is_empty()) {
-            marks.insert(&test.id, read);
+        if let Some(test_marks) = &test.marks
+            && !test_marks.is_empty()
+        {
+            marks.insert(&test.id, test_marks);
         }
     }
-    json.replacen(
-        '{',
-        &format!("{{\"tiers-marks\":{},", serde_json::json!(marks)),
-        1,
-    )
+    // The key is inserted as text after the opening brace, so that the rest stays as it is.
+    let opening = format!("{{\"tiers-marks\":{},", serde_json::json!(marks));
+    json.replacen('{', &opening, 1)
 }
 
-/// The flags that keep nextest from listing the binaries in `unlisted`, at which it would fail.
+/// The flags that keep nextest from listing the binaries in the `unlisted` setting, at which it
+/// would fail.
 pub fn skip_unlisted_flags(settings: &Settings) -> Vec<String> {
     if settings.unlisted.is_empty() {
         return Vec::new();
@@ -102,16 +110,19 @@ pub fn skip_unlisted_flags(settings: &Settings) -> Vec<String> {
 }
 
 impl RawListing {
+    /// `origin` says where `json` comes from, for the error message.
     pub fn parse(json: &str, origin: &str) -> Result<Self> {
         serde_json::from_str(json).context(format_args!(
             "{origin} is not the output of `cargo nextest list --message-format json`"
         ))
     }
 
+    /// Parses what nextest has just printed.
     pub fn of_nextest(json: &str) -> Result<Self> {
         Self::parse(json, "what nextest printed")
     }
 
+    /// The id and the path of each binary that has tests.
     pub fn binaries(&self) -> impl Iterator<Item = (&BinaryId, &Path)> {
         self.rust_suites
             .iter()
@@ -135,96 +146,124 @@ impl RawListing {
             .map(|(id, _)| id)
     }
 
+    /// Every test, matching or not, sorted by id. A caller that has made the listing in this
+    /// checkout must set `is_of_this_checkout` itself.
     pub fn to_listing(&self, build: &BuildName) -> Listing {
-        let Platforms { host, targets } = &self.rust_build_meta.platforms;
-        let test = |(id, case): (TestId, &Case)| {
-            let marks = self
-                .tiers_marks
-                .as_ref()
-                .map(|marks| marks.get(&id).cloned().unwrap_or_default());
-            ListedTest {
-                id,
+        let mut tests = Vec::new();
+        for (id, case) in self.cases() {
+            tests.push(ListedTest {
+                marks: self.saved_marks(&id),
                 ignored: case.ignored,
-                marks,
-            }
-        };
-        let mut tests: Vec<ListedTest> = self.cases().map(test).collect();
-        tests.sort_unstable_by(|a, b| a.id.cmp(&b.id));
-        let platform = targets
-            .first()
-            .unwrap_or(host)
-            .platform
-            .triple
-            .as_str()
-            .into();
+                id,
+            });
+        }
+        tests.sort_unstable_by(|left, right| left.id.cmp(&right.id));
+
         Listing {
-            platform,
+            platform: self.target_triple().into(),
             build: build.clone(),
             is_of_this_checkout: false,
             tests,
         }
     }
 
-    /// Refuses a listing that is not all of `build`: what it left out would read as deleted.
-    pub fn check_whole(&self, origin: &str, config: &Config, build: &Build) -> Result<()> {
-        let (workspace, unlisted) = (&config.workspace, &config.definitions.settings.unlisted);
-        let refuse = |fault: &str, names: Vec<String>| {
-            let flags = [
-                build.nextest_flags(&[]),
-                skip_unlisted_flags(&config.definitions.settings),
-            ]
-            .concat();
-            let quoted = flags.iter().filter_map(|flag| shlex::try_quote(flag).ok());
-            let flags: String = quoted.map(|flag| format!(" {flag}")).collect();
-            let help = format!(
-                "save it, on this commit, with `cargo nextest list --workspace{flags} \
-                 --ignore-default-filter --run-ignored all --message-format json`"
-            );
-            if names.is_empty() {
-                Ok(())
-            } else {
-                Err(
-                    Error::new(ErrorKind::InvalidData, format!("{origin} {fault}"))
-                        .details(names)
-                        .help(help),
-                )
-            }
-        };
-        let skipped = self
-            .rust_suites
-            .iter()
-            .filter(|(id, suite)| suite.status != "listed" && !unlisted.contains(id));
-        refuse(
-            "has skipped binaries",
-            skipped.map(|(id, _)| id.to_string()).collect(),
-        )?;
-        let filtered = self.cases().filter(|(_, case)| {
-            case.filter_match
-                .reason
-                .as_deref()
-                .is_some_and(|reason| FILTER_REASONS.contains(&reason))
-        });
-        refuse(
-            "was filtered",
-            filtered.map(|(id, _)| id.to_string()).collect(),
-        )?;
-        let lacking = workspace.targets.values().filter(|target| {
-            !self.rust_suites.contains_key(&target.id)
-                && workspace.is_certainly_built(target, build)
-        });
-        refuse(
-            "lacks targets that the workspace has",
-            lacking.map(|target| target.id.to_string()).collect(),
-        )?;
-        let foreign = self.binaries().filter(|(id, _)| {
-            !workspace
-                .targets
-                .get(*id)
-                .is_some_and(|target| target.is_in(build))
-        });
-        refuse(
-            "has binaries that this build does not",
-            foreign.map(|(id, _)| id.to_string()).collect(),
-        )
+    /// `None` if the listing is straight from nextest, and so says nothing about marks.
+    fn saved_marks(&self, id: &TestId) -> Option<Vec<Mark>> {
+        let marks_by_test = self.tiers_marks.as_ref()?;
+        Some(marks_by_test.get(id).cloned().unwrap_or_default())
     }
+
+    /// The platform that the tests were built for. Without `--target`, that is the host.
+    fn target_triple(&self) -> &str {
+        let Platforms { host, targets } = &self.rust_build_meta.platforms;
+        &targets.first().unwrap_or(host).platform.triple
+    }
+
+    /// Fails unless this listing has exactly the tests of `build`. Any test that it left out would
+    /// be taken for a deleted one.
+    pub fn check_whole(&self, origin: &str, config: &Config, build: &Build) -> Result<()> {
+        let workspace = &config.workspace;
+        let settings = &config.definitions.settings;
+        let faults = [
+            ("has skipped binaries", self.skipped_binaries(settings)),
+            ("was filtered", self.filtered_tests()),
+            (
+                "lacks targets that the workspace has",
+                self.missing_targets(workspace, build),
+            ),
+            (
+                "has binaries that this build does not",
+                self.foreign_binaries(workspace, build),
+            ),
+        ];
+        for (fault, ids) in faults {
+            if !ids.is_empty() {
+                let error = Error::new(ErrorKind::InvalidData, format!("{origin} {fault}"));
+                return Err(error
+                    .details(ids)
+                    .help(how_to_save_listing(settings, build)));
+            }
+        }
+        Ok(())
+    }
+
+    /// The binaries that nextest did not list, apart from those in the `unlisted` setting.
+    fn skipped_binaries(&self, settings: &Settings) -> Vec<String> {
+        self.rust_suites
+            .iter()
+            .filter(|(id, suite)| suite.status != "listed" && !settings.unlisted.contains(id))
+            .map(|(id, _)| id.to_string())
+            .collect()
+    }
+
+    fn filtered_tests(&self) -> Vec<String> {
+        let mut ids = Vec::new();
+        for (id, case) in self.cases() {
+            if let Some(reason) = &case.filter_match.reason
+                && FILTER_REASONS.contains(&reason.as_str())
+            {
+                ids.push(id.to_string());
+            }
+        }
+        ids
+    }
+
+    /// The targets that `build` is certain to build, but that this listing lacks.
+    fn missing_targets(&self, workspace: &Workspace, build: &Build) -> Vec<String> {
+        workspace
+            .targets
+            .values()
+            .filter(|target| !self.rust_suites.contains_key(&target.id))
+            .filter(|target| workspace.is_certainly_built(target, build))
+            .map(|target| target.id.to_string())
+            .collect()
+    }
+
+    /// The binaries with tests that are not in the workspace, or not in `build`.
+    fn foreign_binaries(&self, workspace: &Workspace, build: &Build) -> Vec<String> {
+        let mut ids = Vec::new();
+        for (id, _) in self.binaries() {
+            let target = workspace.targets.get(id);
+            if !target.is_some_and(|target| target.is_in(build)) {
+                ids.push(id.to_string());
+            }
+        }
+        ids
+    }
+}
+
+fn how_to_save_listing(settings: &Settings, build: &Build) -> String {
+    let mut flags = build.nextest_flags(&[]);
+    flags.extend(skip_unlisted_flags(settings));
+
+    let mut quoted_flags = String::new();
+    for flag in &flags {
+        if let Ok(quoted) = shlex::try_quote(flag) {
+            quoted_flags += &format!(" {quoted}");
+        }
+    }
+    format!(
+        "save it, on this commit, with `cargo nextest list --workspace{quoted_flags} \
+         --ignore-default-filter --run-ignored all --message-format json`"
+    )
 }
