@@ -12,28 +12,30 @@ use crate::{
     sys::{edit, edit::Edit},
 };
 
-/// Fails if just, where it is installed, reads the justfile now and would not after `edit`.
+/// Fails if just can read the justfile before `edit`, but not after it.
 pub fn check_edit(root: &Utf8Path, edit: &Edit) -> Result<()> {
-    let Some(message) = refusal(root, &edit.path, edit.after.as_deref().unwrap_or_default())?
-    else {
+    let before = edit.before.as_deref().unwrap_or_default();
+    let after = edit.after.as_deref().unwrap_or_default();
+    let Some(complaint) = refusal(root, &edit.path, after)? else {
         return Ok(());
     };
-    if refusal(root, &edit.path, edit.before.as_deref().unwrap_or_default())?.is_some() {
+    let was_already_broken = refusal(root, &edit.path, before)?.is_some();
+    if was_already_broken {
         return Ok(());
     }
+
+    let message = format!("just would refuse {} with the generated recipes", edit.path);
     let help =
         "nothing was written; mend what just names above, or remove `justfile` from `[settings]`";
-    Err(Error::new(
-        ErrorKind::InvalidData,
-        format!("just would refuse {} with the generated recipes", edit.path),
-    )
-    .details(message.lines())
-    .help(help))
+    Err(Error::new(ErrorKind::InvalidData, message)
+        .details(complaint.lines())
+        .help(help))
 }
 
-/// What just says if it cannot read `text` as the file at `path`. It runs nothing.
+/// The error that just prints if the file at `path` holds `text`. `None` if just can read it, or is
+/// not installed. No recipe is run, and the file itself is not touched.
 pub fn refusal(root: &Utf8Path, path: &str, text: &str) -> Result<Option<String>> {
-    // Beside the file itself, so that its imports are found.
+    // The draft is beside the file itself, so that its imports are found.
     let draft = edit::write_draft(root.join(path).as_ref(), text)
         .context(format_args!("cannot write {path}"))?;
     let mut command = Command::new("just");
@@ -43,9 +45,13 @@ pub fn refusal(root: &Utf8Path, path: &str, text: &str) -> Result<Option<String>
         .stdin(Stdio::null());
     let output = match command.output() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        other => other.context("cannot start `just`")?,
+        result => result.context("cannot start `just`")?,
     };
+    if output.status.success() {
+        return Ok(None);
+    }
+
     let draft_name = draft.file_name().unwrap_or_default().to_string_lossy();
-    let message = String::from_utf8_lossy(&output.stderr).replace(&*draft_name, path);
-    Ok((!output.status.success()).then_some(message))
+    let complaint = String::from_utf8_lossy(&output.stderr).replace(&*draft_name, path);
+    Ok(Some(complaint))
 }

@@ -1,4 +1,4 @@
-//! Adapters for the programs that we run.
+//! Runs the programs that we rely on, and reads what they print. Each has a module of its own.
 
 pub mod cargo;
 pub mod git;

@@ -15,7 +15,7 @@ use tiers_core::{
     config::Tier,
     id::{BuildName, TestId},
     plan::{programs, request::RunRequest},
-    render::toml,
+    render::toml::config_text,
     workspace::Build,
 };
 pub use version::{installed_version, require_version};
@@ -174,7 +174,7 @@ impl<'a> Nextest<'a> {
         // Older versions of nextest create this folder even to list, and the checkout may be
         // read-only.
         config.store_dir = Some(folder.to_string());
-        let config_file = temp::file_with_text(&folder, "list.toml", &toml::config_text(&config))?;
+        let config_file = temp::file_with_text(&folder, "list.toml", &config_text(&config))?;
 
         let mut command = self.list_command();
         command.args(["--workspace", "--profile=default"]);
@@ -190,8 +190,8 @@ impl<'a> Nextest<'a> {
         // metadata spares it that, at the price of a warning about each package that it lacks.
         let metadata_file =
             temp::file_with_text(&folder, "metadata.json", &self.cargo.members_json)?;
-        let has_filters_of_users = !config.profiles.is_empty();
-        if !has_filters_of_users && !self.may_build_elsewhere() {
+        let has_users_filters = !config.profiles.is_empty();
+        if !has_users_filters && !self.may_build_elsewhere() {
             command
                 .arg("--cargo-metadata")
                 .arg(&metadata_file)

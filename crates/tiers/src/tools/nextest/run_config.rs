@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use tempfile::TempPath;
 use tiers_core::{
     config::nextest::{DEFAULT_PROFILE, NextestConfig, Profile},
-    render::toml,
+    render::toml::config_text,
 };
 
 use crate::{
@@ -50,19 +50,11 @@ impl RunConfig {
 
     /// The `test-threads` of the profile, or else that of the `default` profile.
     pub fn test_threads(&self) -> Option<String> {
-        let own = self
-            .config
-            .profiles
-            .get(&self.profile_name)?
-            .settings
-            .test_threads();
-        own.or_else(|| {
-            self.config
-                .profiles
-                .get(DEFAULT_PROFILE)?
-                .settings
-                .test_threads()
-        })
+        let profiles = &self.config.profiles;
+        if let Some(threads) = profiles.get(&self.profile_name)?.settings.test_threads() {
+            return Some(threads);
+        }
+        profiles.get(DEFAULT_PROFILE)?.settings.test_threads()
     }
 
     /// Where the run writes its JUnit report. Every profile that we render has one.
@@ -86,11 +78,9 @@ impl RunConfig {
         settings.set_junit("store-failure-output", false);
     }
 
+    /// Writes the config to a temporary file, for nextest's `--config-file`.
     pub fn write(&self, paths: &Paths) -> Result<TempPath> {
-        temp::file_with_text(
-            &paths.temp_folder(),
-            "nextest.toml",
-            &toml::config_text(&self.config),
-        )
+        let text = config_text(&self.config);
+        temp::file_with_text(&paths.temp_folder(), "nextest.toml", &text)
     }
 }
