@@ -19,7 +19,8 @@ use crate::{
     sys::files,
 };
 
-/// `program` is how the user calls us, for the commands that findings recommend.
+/// The guard's rules as of now. `program` is how the user calls us, for the commands that findings
+/// recommend.
 pub fn guard<'a>(program: &'a str, inventory: &'a Inventory<'a>) -> Guard<'a> {
     Guard {
         inventory,
@@ -41,10 +42,12 @@ pub fn remaining_findings(
     findings.extend(guard.check_marks(listings));
     findings.extend(guard.check_coverage());
     findings.extend(guard.check_costs(&timings_by_label[DEFAULT_LABEL]));
+
+    let root = &project.paths.root;
     for tier in &inventory.definitions.tiers {
         if let Some(ci_job) = &tier.ci {
             findings.extend(ci_job_findings(
-                &project.paths.root,
+                root,
                 inventory,
                 tier,
                 ci_job,

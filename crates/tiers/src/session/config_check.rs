@@ -1,4 +1,22 @@
-//! Has the installed nextest load a config, so that we never write one that it refuses.
+//! Has the installed nextest load a config, so that we never write one that it refuses, or a key
+//! that it ignores.
+//!
+//! # How we learn whether nextest reads a key
+//!
+//! The `nextest` tables of tiers.toml may hold keys that are newer than this tool, so a key that we
+//! do not know need not be a mistake. nextest cannot be asked which keys it has, and it skips an
+//! unknown one with a warning at best. But it does refuse a key that it reads if the value has the
+//! wrong type. So we give it a config with only that setting, and a value that fits no key:
+//!
+//! | Written in tiers.toml | We try | nextest | So the key is |
+//! |---|---|---|---|
+//! | `new-key = true` | `new-key = [[0.5]]` | Refuses it | Read by this version of nextest |
+//! | `retrys = 2` | `retrys = [[0.5]]` | Accepts it | Ignored, and we report it |
+//! | `slow-timeout = { perod = "1s" }` | `slow-timeout = { perod = [[0.5]] }` | Refuses it | Not yet known |
+//!
+//! In the last row, nextest refuses the table because it lacks `period`, and not for the value. So
+//! if a key is close to one that we know, we also try the value as it was written. If nextest
+//! refuses that too, we report the key as a typo.
 
 use serde_json::{Value, json};
 use tiers_core::{
@@ -22,40 +40,38 @@ use crate::{
     },
 };
 
-/// Fails if nextest would refuse its config after `edit`, through a fault of our block.
+/// Fails if nextest would refuse its config after `edit`, and the fault is in our block.
 pub fn check_edit(cargo: &Cargo, config: &Config, edit: &Edit) -> Result<()> {
-    let message = match load_config(cargo, edit.after.as_deref().unwrap_or_default())? {
-        ConfigVerdict::Rejected(message) => message,
+    let complaint = match load_config(cargo, edit.after.as_deref().unwrap_or_default())? {
+        ConfigVerdict::Rejected(complaint) => complaint,
         ConfigVerdict::Accepted => return Ok(()),
         ConfigVerdict::Unknown => {
-            progress(
-                "Skipping",
-                format!("the check of {}, as nextest did not load it", edit.path),
-            );
+            let message = format!("the check of {}, as nextest did not load it", edit.path);
+            progress("Skipping", message);
             return Ok(());
         }
     };
+
+    // If one setting is to blame, the error can point at its line in tiers.toml.
     for setting in nextest_keys::settings(&config.definitions) {
         check_setting(cargo, config, &setting)?;
     }
+
     // A fault in the user's own part must not keep the ledger from being updated.
     let was_refused = is_refused(cargo, edit.before.as_deref().unwrap_or_default())?;
     if was_refused && is_refused(cargo, &users_part(config))? {
-        progress(
-            "Note",
-            format!("nextest refuses your own part of {}", edit.path),
-        );
+        let message = format!("nextest refuses your own part of {}", edit.path);
+        progress("Note", message);
         return Ok(());
     }
-    Err(Error::new(
-        ErrorKind::InvalidData,
-        format!("nextest would refuse {} after this change", edit.path),
-    )
-    .details(message)
-    .help("nothing was written"))
+
+    let message = format!("nextest would refuse {} after this change", edit.path);
+    Err(Error::new(ErrorKind::InvalidData, message)
+        .details(complaint)
+        .help("nothing was written"))
 }
 
-/// Fails on a key of tiers.toml that nextest would pass over, with a warning at best.
+/// Fails on a key in a `nextest` table of tiers.toml that nextest would ignore.
 pub fn check_keys(cargo: &Cargo, config: &Config) -> Result<()> {
     for setting in nextest_keys::settings(&config.definitions) {
         for key in setting.unknown_keys() {
@@ -67,50 +83,59 @@ pub fn check_keys(cargo: &Cargo, config: &Config) -> Result<()> {
     Ok(())
 }
 
-/// nextest reads a key if it refuses nonsense as its value.
+/// nextest reads a key if it refuses nonsense as its value. The module's header has examples.
 fn is_read_by_nextest(cargo: &Cargo, config: &Config, key: &UnknownKey<'_>) -> Result<bool> {
-    let nonsense = json!([[0.5]]);
-    let mut value = key.setting.value.clone();
-    match key.inner {
-        Some(inner) => value[inner] = nonsense,
-        None => value = nonsense,
+    let with_nonsense = config_with_only(config, key.setting, &value_with_nonsense(key));
+    match load_config(cargo, &with_nonsense)? {
+        ConfigVerdict::Accepted => Ok(false),
+        ConfigVerdict::Rejected(_) if key.looks_misspelled() => {
+            let as_written = config_with_only(config, key.setting, key.setting.value);
+            Ok(!is_refused(cargo, &as_written)?)
+        }
+        ConfigVerdict::Rejected(_) => Ok(true),
+        // Without an answer from nextest, only a likely typo is reported.
+        ConfigVerdict::Unknown => Ok(!key.looks_misspelled()),
     }
-    Ok(
-        match load_config(cargo, &with_only(config, key.setting, &value))? {
-            ConfigVerdict::Accepted => false,
-            // The value as written may be refused for the same reason: the key has no place there.
-            ConfigVerdict::Rejected(_) => {
-                !(key.looks_misspelled()
-                    && is_refused(cargo, &with_only(config, key.setting, key.setting.value))?)
-            }
-            ConfigVerdict::Unknown => !key.looks_misspelled(),
-        },
-    )
 }
 
+/// The value of the setting that `key` belongs to, with something that fits no key in place of the
+/// value of `key`.
+fn value_with_nonsense(key: &UnknownKey<'_>) -> Value {
+    let nonsense = json!([[0.5]]);
+    let Some(inner_key) = key.inner else {
+        return nonsense;
+    };
+    let mut table = key.setting.value.clone();
+    table[inner_key] = nonsense;
+    table
+}
+
+/// Fails if nextest refuses `setting` on its own.
 fn check_setting(cargo: &Cargo, config: &Config, setting: &Setting<'_>) -> Result<()> {
-    let ConfigVerdict::Rejected(message) =
-        load_config(cargo, &with_only(config, setting, setting.value))?
-    else {
+    let with_setting = config_with_only(config, setting, setting.value);
+    let ConfigVerdict::Rejected(complaint) = load_config(cargo, &with_setting)? else {
         return Ok(());
     };
-    if is_refused(
-        cargo,
-        &toml::config_text(&config.nextest.declarations_only()),
-    )? {
+    // The fault may be in the user's declarations, which that config has too.
+    let without_setting = toml::config_text(&config.nextest.declarations_only());
+    if is_refused(cargo, &without_setting)? {
         return Ok(());
     }
-    let span = setting.span(&config.definitions_file, None);
-    Err(config
-        .definitions_file
-        .error(span, format!("nextest refuses this `{}`", setting.key))
-        .details(message))
+
+    let file = &config.definitions_file;
+    let message = format!("nextest refuses this `{}`", setting.key);
+    Err(file
+        .error(setting.span(file, None), message)
+        .details(complaint))
 }
 
-/// A config that has nothing but `setting`, with `value` in place of its own.
-fn with_only(config: &Config, setting: &Setting<'_>, value: &Value) -> String {
+/// The text of a nextest config whose only setting is the key of `setting`, with `value`. It also
+/// has the user's test groups and experimental features, which a setting may refer to.
+fn config_with_only(config: &Config, setting: &Setting<'_>, value: &Value) -> String {
     let mut settings = NextestSettings::default();
     settings.set(setting.key, value.clone());
+
+    // A marker's settings are rendered into an override, and a tier's into the profile itself.
     let mut profile = Profile::default();
     match setting.section {
         Section::Markers => profile.overrides.push(Override {
@@ -120,28 +145,26 @@ fn with_only(config: &Config, setting: &Setting<'_>, value: &Value) -> String {
         }),
         Section::Tiers => profile.settings = settings,
     }
-    let mut config = config.nextest.declarations_only();
-    config.profiles.insert("tier".to_owned(), profile);
-    toml::config_text(&config)
+
+    let mut nextest_config = config.nextest.declarations_only();
+    nextest_config.profiles.insert("tier".to_owned(), profile);
+    toml::config_text(&nextest_config)
 }
 
-/// The user's config with our profiles empty, since theirs may inherit from them.
+/// The text of the user's part of the nextest config. Our profiles are there but empty, since the
+/// user's may inherit from them.
 fn users_part(config: &Config) -> String {
     let mut text = config.nextest_file.outside().text.to_string();
-    for profile in config
-        .definitions
-        .tiers
-        .iter()
-        .flat_map(|tier| config.definitions.rendered_profiles(tier))
-    {
-        text += &format!("\n{}", toml::empty_profile_text(&profile));
+    for tier in &config.definitions.tiers {
+        for profile in config.definitions.rendered_profiles(tier) {
+            text.push('\n');
+            text.push_str(&toml::empty_profile_text(&profile));
+        }
     }
     text
 }
 
-fn is_refused(cargo: &Cargo, text: &str) -> Result<bool> {
-    Ok(matches!(
-        load_config(cargo, text)?,
-        ConfigVerdict::Rejected(_)
-    ))
+fn is_refused(cargo: &Cargo, config_text: &str) -> Result<bool> {
+    let verdict = load_config(cargo, config_text)?;
+    Ok(matches!(verdict, ConfigVerdict::Rejected(_)))
 }

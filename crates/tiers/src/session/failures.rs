@@ -1,7 +1,12 @@
-//! The tests that last failed, from the reports that our profiles leave, whoever ran them.
+//! Remembers which tests last failed, for `run --last-failed`.
 //!
-//! A report holds only what ran, and the next run overwrites it, so failures are carried on in a
-//! file of ours. Each build has its own: a test may pass with one set of features and not another.
+//! Each of our profiles makes nextest write a JUnit report, usually under `target/nextest/PROFILE`.
+//! So we also learn of the failures in a run that we did not start, such as that of a recipe.
+//!
+//! A report holds only the tests that ran, and the next run overwrites it. The failures are
+//! therefore copied to `failures.json` in the [state folder](Paths::state_folder), usually
+//! `target/tiers`, and stay there until the test passes or is gone. They are kept apart for each
+//! build, since a test may pass with one set of features and fail with another.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -9,6 +14,7 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use tiers_core::{
     config::{Tier, nextest::NextestConfig},
@@ -25,111 +31,122 @@ use crate::{
     sys::{files::Stamp, paths::Paths, state},
 };
 
-const FILE: &str = "failures.json";
+const STATE_FILE: &str = "failures.json";
 
+/// The contents of `failures.json`.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Failures {
-    /// The reports that have been taken in. Any other stamp is a new report, whatever its date.
+    /// The version of each report that has been read. Any other is new, whatever its date.
     reports: BTreeMap<PathBuf, Stamp>,
-    /// By the flags of a build: each test, with the start of the run in which it failed.
-    builds: BTreeMap<String, BTreeMap<TestId, DateTime<Utc>>>,
+    /// The failed tests of each build, by its [`build_key`].
+    builds: BTreeMap<String, FailedTests>,
 }
 
+/// Each failed test, with the start of the run in which it failed.
+type FailedTests = BTreeMap<TestId, DateTime<Utc>>;
+
 impl Failures {
-    /// The failures that were saved, and those in the reports that have been written since.
+    /// The failures that were saved, updated from the reports that have been written since.
     pub fn load(paths: &Paths, nextest: &NextestConfig, inventory: &Inventory<'_>) -> Self {
-        let mut failures: Self = state::load(paths, FILE).unwrap_or_default();
-        let tiers = &inventory.definitions.tiers;
-        let mut new_runs: Vec<(&Tier, Run)> = Vec::new();
-        for tier in tiers {
-            for profile in tier.profiles_with_ci_variants() {
-                let path = paths.root.as_std_path().join(junit_report_path(
-                    inventory.definitions,
-                    nextest,
-                    tier,
-                    &profile,
-                ));
-                // A killed run can leave half a report.
-                let Some(run) = failures
-                    .note_report(&path)
-                    .then(|| Run::read(&path, inventory).ok())
-                    .flatten()
-                else {
-                    continue;
-                };
-                // With an absolute `junit.path`, all profiles write the same file.
-                let named = tiers.iter().find(|tier| tier.has_profile(&run.name));
-                new_runs.push((named.unwrap_or(tier), run));
-            }
-        }
+        let mut failures: Self = state::load(paths, STATE_FILE).unwrap_or_default();
+        let mut new_runs = failures.read_new_reports(paths, nextest, inventory);
         new_runs.sort_by_key(|(_, run)| run.started);
         for (tier, run) in new_runs {
-            failures.take_in(build_key(&tier.build, &[]), &run, run.started);
+            failures.add_run(build_key(&tier.build, &[]), &run, run.started);
         }
         failures
     }
 
-    pub fn save(&self, paths: &Paths) -> Result<()> {
-        state::save(paths, FILE, self)
+    /// The runs in the reports that we have not read before, each with the tier that was run.
+    fn read_new_reports<'a>(
+        &mut self,
+        paths: &Paths,
+        nextest: &NextestConfig,
+        inventory: &Inventory<'a>,
+    ) -> Vec<(&'a Tier, Run)> {
+        let tiers = &inventory.definitions.tiers;
+        let mut runs = Vec::new();
+        for tier in tiers {
+            for profile in tier.profiles_with_ci_variants() {
+                let report = junit_report_path(inventory.definitions, nextest, tier, &profile);
+                let path = paths.root.as_std_path().join(report);
+                let is_new = self.note_report(&path);
+                if !is_new {
+                    continue;
+                }
+                // A killed run can leave half a report.
+                let Ok(run) = Run::read(&path, inventory) else {
+                    continue;
+                };
+                // With an absolute `junit.path`, all profiles write the same file. So the name in
+                // the report is a better guide to the tier than its path is.
+                let named_tier = tiers.iter().find(|tier| tier.has_profile(&run.name));
+                runs.push((named_tier.unwrap_or(tier), run));
+            }
+        }
+        runs
     }
 
-    /// Notes the report at `path` as taken in. True if it is new.
+    pub fn save(&self, paths: &Paths) -> Result<()> {
+        state::save(paths, STATE_FILE, self)
+    }
+
+    /// Marks the report at `path` as read. Returns true if it exists and had not been read before.
     pub fn note_report(&mut self, path: &Path) -> bool {
         let Ok(stamp) = Stamp::of(path) else {
             return false;
         };
-        self.reports.insert(path.to_owned(), stamp) != Some(stamp)
+        let previous = self.reports.insert(path.to_owned(), stamp);
+        previous != Some(stamp)
     }
 
-    /// Takes in a run that has just ended, and so is the latest whatever the clock says.
+    /// Adds a run that this command has just made, which is the latest whatever the clock says.
     pub fn take_in_own_run(&mut self, request: &RunRequest, run: &Run) {
-        self.take_in(request_key(request), run, DateTime::<Utc>::MAX_UTC);
+        self.add_run(request_key(request), run, DateTime::<Utc>::MAX_UTC);
     }
 
-    /// A pass in `run` clears only the failures from up to `clears_until`.
-    fn take_in(&mut self, build: String, run: &Run, clears_until: DateTime<Utc>) {
-        let failed = self.builds.entry(build).or_default();
+    /// Adds the failures of `run`, and clears those of the tests that passed in it. A failure from
+    /// after `clears_until` stays, so that a pass in an old report cannot hide a newer failure.
+    fn add_run(&mut self, build_key: String, run: &Run, clears_until: DateTime<Utc>) {
+        let failed = self.builds.entry(build_key).or_default();
         for case in &run.cases {
-            if failed
-                .get(&case.id)
-                .is_some_and(|since| *since <= clears_until)
+            if let Some(&failed_at) = failed.get(&case.id)
+                && failed_at <= clears_until
             {
                 failed.remove(&case.id);
             }
         }
         // Failures go last: a stress run holds a test many times, and one failure is enough.
-        for case in run.cases.iter().filter(|case| case.failure.is_some()) {
-            failed.insert(case.id.clone(), run.started);
+        for case in &run.cases {
+            if case.failure.is_some() {
+                failed.insert(case.id.clone(), run.started);
+            }
         }
     }
 
     /// The tests that last failed in the build of `request`.
     pub fn of(&self, request: &RunRequest) -> BTreeSet<TestId> {
-        self.builds
-            .get(&request_key(request))
-            .into_iter()
-            .flat_map(BTreeMap::keys)
-            .cloned()
-            .collect()
+        match self.builds.get(&request_key(request)) {
+            Some(failed) => failed.keys().cloned().collect(),
+            None => BTreeSet::new(),
+        }
     }
 
     /// Forgets the tests that the build of `request` no longer has.
     pub fn forget(&mut self, request: &RunRequest, is_gone: impl Fn(&TestId) -> bool) {
-        self.builds
-            .entry(request_key(request))
-            .or_default()
-            .retain(|test, _| !is_gone(test));
+        let failed = self.builds.entry(request_key(request)).or_default();
+        failed.retain(|test, _| !is_gone(test));
     }
 }
 
+/// The [`build_key`] of a run, which includes the user's flags that change what is compiled.
 fn request_key(request: &RunRequest) -> String {
-    build_key(
-        &request.tier.build,
-        &request.flags.arguments_with(&[Role::Compile]),
-    )
+    let compile_flags = request.flags.arguments_with(&[Role::Compile]);
+    build_key(&request.tier.build, &compile_flags)
 }
 
-/// Builds that differ only in their choice of targets compile each test alike.
-fn build_key(build: &Build, more_flags: &[String]) -> String {
-    [&build.cargo_flags(), more_flags].concat().join(" ")
+/// Identifies a build by its cargo flags. Those that choose targets are left out, since builds that
+/// differ only in those compile each test alike.
+fn build_key(build: &Build, extra_flags: &[String]) -> String {
+    build.cargo_flags().iter().chain(extra_flags).join(" ")
 }

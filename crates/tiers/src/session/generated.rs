@@ -14,23 +14,22 @@ use crate::{
     sys::{edit::Edit, files::WRITTEN_BY_HAND},
 };
 
+const BYTES_PER_MIB: u64 = 1 << 20;
+
 /// The edits to the shard plans, the nextest config, the justfile and the docs.
 pub fn edits(
     project: &Project,
     inventory: &Inventory<'_>,
-    contents: &LedgerContents,
+    ledger_contents: &LedgerContents,
 ) -> Result<Vec<Edit>> {
     let settings = &inventory.definitions.settings;
-    let timings = contents.default_timings();
+    let timings = ledger_contents.default_timings();
     let planner = project.config.planner(inventory, &timings.costs);
-    let plans = planner.shard_plans(&contents.plans);
+    let plans = planner.shard_plans(&ledger_contents.plans);
 
     let mut edits = project.ledger_folder().plan_edits(&plans)?;
-    edits.extend(nextest_config_edit(
-        &project.config.nextest_file,
-        planner,
-        &plans,
-    )?);
+    let nextest_file = &project.config.nextest_file;
+    edits.extend(nextest_config_edit(nextest_file, planner, &plans)?);
 
     let justfile = Justfile::read(&project.paths.root, settings)?;
     if let Some(Justfile { file, users_part }) = &justfile {
@@ -45,7 +44,7 @@ pub fn edits(
     Ok(edits)
 }
 
-/// Fails if we could not read the file again after the edit.
+/// `None` if the file is up to date. Fails if we could not read the file again after the edit.
 fn nextest_config_edit(
     file: &Fenced,
     planner: TierPlanner<'_>,
@@ -54,13 +53,12 @@ fn nextest_config_edit(
     let room = file.room_for_body(WRITTEN_BY_HAND as usize);
     let block = ProfileRenderer::new(planner)
         .block(plans, room)
-        .map_err(|BlockTooLarge| too_large())?;
+        .map_err(|BlockTooLarge| too_large_error())?;
     let edit = file.edit(&block)?;
 
     // Both parts are valid TOML, but an inline `profile = { … }` cannot be given more profiles.
-    if let Some(Edit {
-        after: Some(text), ..
-    }) = &edit
+    if let Some(edit) = &edit
+        && let Some(text) = &edit.after
         && let Err(error) = toml_edit::Document::parse(text.as_str())
     {
         let message = format!(
@@ -73,10 +71,10 @@ fn nextest_config_edit(
     Ok(edit)
 }
 
-fn too_large() -> Error {
+fn too_large_error() -> Error {
     let message = format!(
         "{NEXTEST_CONFIG_PATH} would be over the limit of {} MiB",
-        WRITTEN_BY_HAND >> 20
+        WRITTEN_BY_HAND / BYTES_PER_MIB
     );
     let help = "every profile repeats the ids that it lists; use `filter` or `modules` for most";
     Error::new(ErrorKind::InvalidData, message).help(help)

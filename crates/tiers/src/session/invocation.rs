@@ -1,4 +1,4 @@
-//! From a call on the command line to the project that it is about.
+//! Opens the [`Project`] that a command is about: finds the workspace, and reads its configuration.
 
 use semver::Version;
 
@@ -34,8 +34,8 @@ impl Invocation {
         Ok(project)
     }
 
-    /// Opens the project. If the command `will_write`, it first waits for any other that does, and
-    /// must keep the lock until it is done.
+    /// Opens the project. If the command `will_write`, this first waits for the write lock, which
+    /// the command must keep until it is done.
     pub fn open_and_lock_if(&self, will_write: bool) -> Result<(Project, Option<WriteLock>)> {
         let (nextest_version, cargo) = process::together(
             || self.early_nextest_version(),
@@ -56,9 +56,8 @@ impl Invocation {
     pub fn open_workspace(&self, cargo: Cargo) -> Result<Project> {
         let Some(definitions_file) = definitions::find(cargo.members.root())? else {
             let message = format!("this workspace has neither {IN_XTASK} nor {IN_CONFIG}");
-            return Err(
-                Error::new(ErrorKind::Usage, message).help(format!("run `{} init`", self.program))
-            );
+            let help = format!("run `{} init`", self.program);
+            return Err(Error::new(ErrorKind::Usage, message).help(help));
         };
         self.open_with_definitions(cargo, definitions_file)
     }
@@ -96,35 +95,34 @@ impl Invocation {
 /// Adds the facts about the workspace that are slow to get, as far as the configuration needs them.
 fn complete_workspace(project: &mut Project) -> Result<()> {
     let config = &mut project.config;
-    if config
-        .definitions
-        .builds()
-        .iter()
-        .any(|(_, build)| build.all_targets)
-    {
+    let builds = config.definitions.builds();
+    if builds.iter().any(|(_, build)| build.all_targets) {
         manifest::read_bench_keys(&project.paths.root, &mut config.workspace)?;
     }
 
     // This also finds `rdeps(`.
     let nextest_config_uses_deps = config.nextest_file.outside().text.contains("deps(");
     if config.definitions.needs_dependency_graph() || nextest_config_uses_deps {
-        config
-            .workspace
-            .set_graph(project.cargo.local_packages(None)?.graph());
+        let graph = project.cargo.local_packages(None)?.graph();
+        config.workspace.set_graph(graph);
     }
 
     if config.workspace.needs_resolved_graphs() {
-        // Every machine asks about all recorded platforms, and so records the same markers.
-        let mut platforms = project.ledger_folder().recorded_platforms();
-        platforms.insert(host_platform());
-        for platform in platforms {
-            let graph = project.cargo.resolve(Some(&platform))?.resolved_graph();
-            project
-                .config
-                .workspace
-                .resolved_graphs
-                .insert(platform, graph);
-        }
+        add_resolved_graphs(project)?;
+    }
+    Ok(())
+}
+
+/// Has cargo resolve the dependencies for this platform and for each recorded one. Every machine
+/// asks about all of them, and so records the same markers.
+fn add_resolved_graphs(project: &mut Project) -> Result<()> {
+    let mut platforms = project.ledger_folder().recorded_platforms();
+    platforms.insert(host_platform());
+
+    let graphs = &mut project.config.workspace.resolved_graphs;
+    for platform in platforms {
+        let graph = project.cargo.resolve(Some(&platform))?.resolved_graph();
+        graphs.insert(platform, graph);
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Today's tests: from nextest's listings to an inventory.
+//! Gets nextest's listings of today's tests, and combines them with the ledger into an inventory.
 
 use std::path::PathBuf;
 
@@ -21,99 +21,95 @@ use crate::{
     tools::nextest::Nextest,
 };
 
+/// The listings that one command works with. They are made here, or read from saved files.
 #[derive(Default)]
 pub struct Listings {
     pub listings: Vec<Listing>,
-    /// nextest's own output, for each build that was listed here.
+    /// nextest's own output for each of `listings`, in the same order. It is empty for saved ones.
     pub json: Vec<(BuildName, String)>,
 }
 
 impl Listings {
-    /// Lists each distinct build once.
+    /// Lists each distinct build once, on this machine.
     pub fn here(project: &Project) -> Result<Self> {
-        let (nextest, mut listed) = (project.nextest()?, Self::default());
+        let nextest = project.nextest()?;
+        let mut listings = Self::default();
         for (name, build) in project.config.definitions.builds() {
-            listed.add(project, &name, nextest.list(build, &[])?)?;
+            let json = nextest.list(build, &[])?;
+            listings.add(project, &name, json)?;
         }
         lockfile::remember(&project.paths, None)?;
-        Ok(listed)
+        Ok(listings)
     }
 
-    /// As [`Self::here`], for a listing that is going to be recorded. A stale binary would cost the
-    /// ledger its rows, so such a one is built again.
+    /// As [`Self::here`], for listings that are going to be recorded. The tests that a stale binary
+    /// lacks would be removed from the ledger, so such a binary is built and listed again.
     pub fn here_to_record(project: &Project, recorded: &Ledger) -> Result<Self> {
-        let listed = Self::here(project)?;
+        let first_try = Self::here(project)?;
         let nextest = project.nextest()?;
+        let builds = project.config.definitions.builds();
+
         let mut was_stale = false;
-        for (listing, (_, build)) in listed
-            .listings
-            .iter()
-            .zip(project.config.definitions.builds())
-        {
-            was_stale |= stale_build::discard(
-                &project.config,
-                &nextest,
-                build,
-                listing.missing_tests(recorded),
-            )?;
+        for (listing, (_, build)) in first_try.listings.iter().zip(builds) {
+            let missing = listing.missing_tests(recorded);
+            if stale_build::discard(&project.config, &nextest, build, missing)? {
+                was_stale = true;
+            }
         }
         if was_stale {
-            Self::here(project)
-        } else {
-            Ok(listed)
+            return Self::here(project);
         }
+        Ok(first_try)
     }
 
-    /// Lists the build of `tier`, or only the `targets` in it unless that is empty.
+    /// Lists the build of `tier`. With `target_flags`, only those targets are built and listed.
     pub fn of_tier(
         project: &Project,
         nextest: &Nextest<'_>,
         tier: &Tier,
-        targets: &[String],
+        target_flags: &[String],
     ) -> Result<Self> {
-        let mut listed = Self::default();
-        listed.add(
-            project,
-            &tier.build_name,
-            nextest.list(&tier.build, targets)?,
-        )?;
-        Ok(listed)
+        let json = nextest.list(&tier.build, target_flags)?;
+        let mut listings = Self::default();
+        listings.add(project, &tier.build_name, json)?;
+        Ok(listings)
     }
 
-    /// Takes in what nextest has just printed for the build `name`.
-    pub fn add(&mut self, project: &Project, name: &BuildName, json: String) -> Result<()> {
+    /// Adds the listing that nextest has just printed for a build, with the tests' `#[mark]`s.
+    pub fn add(&mut self, project: &Project, build_name: &BuildName, json: String) -> Result<()> {
         let raw = RawListing::of_nextest(&json)?;
         let mut listing = Listing {
             is_of_this_checkout: true,
-            ..raw.to_listing(name)
+            ..raw.to_listing(build_name)
         };
-        marks::attach(
-            &project.paths,
-            &project.config.workspace,
-            &raw,
-            &mut listing,
-        )?;
+        let workspace = &project.config.workspace;
+        marks::attach(&project.paths, workspace, &raw, &mut listing)?;
+
         self.listings.push(listing);
-        self.json.push((name.clone(), json));
+        self.json.push((build_name.clone(), json));
         Ok(())
     }
 
-    /// Listings saved elsewhere. They stand for the build of `tier`, or for the default one.
-    pub fn saved(config: &Config, paths: &[PathBuf], tier: Option<&str>) -> Result<Self> {
-        let (name, build) = match tier.map(|name| config.tier(name)).transpose()? {
-            Some(tier) => (tier.build_name.clone(), &tier.build),
+    /// Reads listings that were saved earlier, perhaps on other platforms. They are taken to be of
+    /// the build of the named tier, or else of the default build.
+    pub fn saved(config: &Config, paths: &[PathBuf], tier_name: Option<&str>) -> Result<Self> {
+        let (build_name, build) = match tier_name {
+            Some(name) => {
+                let tier = config.tier(name)?;
+                (tier.build_name.clone(), &tier.build)
+            }
             None => (BuildName::default_build(), &config.definitions.build),
         };
-        let read = |path: &PathBuf| {
-            let (origin, json) = (path.display().to_string(), files::read_required(path)?);
+
+        let mut saved = Self::default();
+        for path in paths {
+            let origin = path.display().to_string();
+            let json = files::read_required(path)?;
             let raw = RawListing::parse(&json, &origin)?;
             raw.check_whole(&origin, config, build)?;
-            Ok(raw.to_listing(&name))
-        };
-        Ok(Self {
-            listings: paths.iter().map(read).collect::<Result<_>>()?,
-            json: Vec::new(),
-        })
+            saved.listings.push(raw.to_listing(&build_name));
+        }
+        Ok(saved)
     }
 
     /// The inventory as `ledger-update` would record it.
@@ -121,6 +117,7 @@ impl Listings {
         self.inventory_with(config, recorded, &Sources::new(&config.workspace))
     }
 
+    /// As [`Self::inventory`], with `hints` in place of the workspace's source.
     pub fn inventory_with<'a>(
         &self,
         config: &'a Config,
@@ -130,6 +127,7 @@ impl Listings {
         config.inventory(self.ledger(config, recorded, hints), &self.platform())
     }
 
+    /// The `recorded` ledger, brought up to date with these listings.
     pub fn ledger(&self, config: &Config, recorded: &Ledger, hints: &dyn SourceHints) -> Ledger {
         reconcile(
             recorded,
@@ -140,9 +138,11 @@ impl Listings {
         )
     }
 
+    /// The platform of the first listing, or this machine's if there is none.
     pub fn platform(&self) -> Platform {
-        self.listings
-            .first()
-            .map_or_else(host_platform, |listing| listing.platform.clone())
+        match self.listings.first() {
+            Some(listing) => listing.platform.clone(),
+            None => host_platform(),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! A workspace that has been opened: what every command starts from.
+//! Defines [`Project`], the opened workspace that every command starts from.
 
 use semver::Version;
 
@@ -12,8 +12,10 @@ use crate::{
     tools::{cargo::Cargo, nextest, nextest::Nextest},
 };
 
-/// Only commands, and the steps that need most of it, take a whole project. Any other function takes
-/// the part that it needs.
+/// A workspace with its configuration.
+///
+/// Only commands, and the steps that need most of it, take a whole project. Any other function
+/// takes the part that it needs.
 pub struct Project {
     pub paths: Paths,
     pub config: Config,
@@ -43,17 +45,14 @@ impl Project {
 
     /// Reads the ledger, and fails if it holds a merge conflict.
     pub fn read_ledger(&self) -> Result<LedgerContents> {
-        let contents = self.ledger_folder().read()?;
-        if !contents.conflicts.is_empty() {
-            return Err(
-                Error::new(ErrorKind::InvalidData, "the ledger holds a merge conflict")
-                    .details(&contents.conflicts)
-                    .help(format!(
-                        "run `{} ledger-update`, which repairs it",
-                        self.program
-                    )),
-            );
+        let ledger_contents = self.ledger_folder().read()?;
+        if !ledger_contents.conflicts.is_empty() {
+            let message = "the ledger holds a merge conflict";
+            let help = format!("run `{} ledger-update`, which repairs it", self.program);
+            return Err(Error::new(ErrorKind::InvalidData, message)
+                .details(&ledger_contents.conflicts)
+                .help(help));
         }
-        Ok(contents)
+        Ok(ledger_contents)
     }
 }

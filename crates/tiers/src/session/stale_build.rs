@@ -5,7 +5,8 @@
 
 use std::collections::BTreeSet;
 
-use tiers_core::{id::TestId, util::text::join, workspace::Build};
+use itertools::Itertools;
+use tiers_core::{id::TestId, workspace::Build};
 
 use crate::{
     error::Result,
@@ -14,8 +15,8 @@ use crate::{
     tools::nextest::Nextest,
 };
 
-/// Discards the binaries that should have had one of `missing`. True if there were any, and so it
-/// is worth building again.
+/// Runs `cargo clean` on each package whose source shows that `build` must have one of the
+/// `missing` tests. Returns true if there was such a package, so that it is worth building again.
 pub fn discard<'a>(
     config: &Config,
     nextest: &Nextest<'_>,
@@ -24,27 +25,27 @@ pub fn discard<'a>(
 ) -> Result<bool> {
     let workspace = &config.workspace;
     let sources = Sources::new(workspace);
-    let mut packages = BTreeSet::new();
+    let mut stale_packages = BTreeSet::new();
     for test in missing {
         let Some(target) = workspace.targets.get(&test.binary) else {
             continue;
         };
-        if !packages.contains(target.package.as_str())
-            && workspace.is_certainly_built(target, build)
-            && !config.definitions.settings.unlisted.contains(&target.id)
-            && sources.is_always_built(test)
-        {
-            progress(
-                "Stale",
-                format!("the source has `{test}`, but its binary does not"),
-            );
-            packages.insert(target.package.as_str());
+        if stale_packages.contains(target.package.as_str()) {
+            continue;
+        }
+        let is_binary_listed = workspace.is_certainly_built(target, build)
+            && !config.definitions.settings.unlisted.contains(&target.id);
+        if is_binary_listed && sources.is_always_built(test) {
+            let message = format!("the source has `{test}`, but its binary does not");
+            progress("Stale", message);
+            stale_packages.insert(target.package.as_str());
         }
     }
-    if packages.is_empty() {
+    if stale_packages.is_empty() {
         return Ok(false);
     }
-    progress("Rebuilding", join(&packages, ", "));
-    nextest.clean(build, &packages)?;
+
+    progress("Rebuilding", stale_packages.iter().join(", "));
+    nextest.clean(build, &stale_packages)?;
     Ok(true)
 }

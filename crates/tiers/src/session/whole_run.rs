@@ -1,4 +1,4 @@
-//! A run of a whole tier whose report we read, as `measure` and `audit` make.
+//! Runs a tier to its end and reads the JUnit report, for `measure` and `audit`.
 
 use tiers_core::{
     inventory::Inventory,
@@ -6,11 +6,10 @@ use tiers_core::{
     render::{ProfileRenderer, StartOrder},
 };
 
-use super::project::Project;
+use super::{failures::Failures, project::Project};
 use crate::{
     error::{Error, ErrorKind, Result},
     formats::junit::Run,
-    session::failures::Failures,
     sys::{paths::Paths, temp},
     tools::nextest::{Nextest, RunConfig},
 };
@@ -24,14 +23,13 @@ pub fn run_config(
     let tier = &request.tier;
     let members = planner.inventory.members(tier);
     if members.is_clear() {
-        return Err(Error::new(
-            ErrorKind::Usage,
-            format!(
-                "tier `{}` has no test to run: none here matches `{}`",
-                tier.name, tier.select
-            ),
-        ));
+        let message = format!(
+            "tier `{}` has no test to run: none here matches `{}`",
+            tier.name, tier.select
+        );
+        return Err(Error::new(ErrorKind::Usage, message));
     }
+
     let profile = ProfileRenderer::new(planner).profile_for_run(
         tier,
         &request.package_filter(),
@@ -46,6 +44,7 @@ pub fn run_config(
     ))
 }
 
+/// A run that left a report, whether or not its tests passed.
 pub struct FinishedRun {
     /// True if nextest exited with success.
     pub succeeded: bool,
@@ -62,7 +61,9 @@ pub fn run(
     mut config: RunConfig,
 ) -> Result<FinishedRun> {
     let paths = &project.paths;
-    if !request.target_flags().is_empty() && !nextest.build_programs(&request.tier.build)? {
+    // A build of only some targets would leave out programs that the tests may start.
+    let builds_only_some_targets = !request.target_flags().is_empty();
+    if builds_only_some_targets && !nextest.build_programs(&request.tier.build)? {
         return Err(Error::new(
             ErrorKind::Tool,
             "the programs could not be built; the cause is above",

@@ -1,4 +1,5 @@
-//! Every command writes tracked files through here: checked first, and then all or none.
+//! Writes tracked files, for every command. The edits are checked first, and then either all of
+//! them are made or none.
 
 use std::{collections::BTreeSet, path::PathBuf};
 
@@ -13,13 +14,15 @@ use crate::{
     tools::just,
 };
 
-/// The caller holds the lock.
+/// Makes `edits`, unless nextest or just would refuse the result. The caller must hold the write
+/// lock.
 pub fn write(project: &Project, edits: &[Edit]) -> Result<()> {
     check_config(project, edits)?;
     let settings = &project.config.definitions.settings;
     if let Some(edit) = edits.iter().find(|edit| settings.is_justfile(&edit.path)) {
         just::check_edit(&project.paths.root, edit)?;
     }
+
     for folder in draft_folders(&project.paths.root, &project.config, edits) {
         edit::remove_drafts(&folder);
     }
@@ -34,16 +37,17 @@ pub fn check_config(project: &Project, edits: &[Edit]) -> Result<()> {
     }
 }
 
-/// The folders in which this command, or an earlier one that was killed, may write drafts.
+/// The folders in which a command that was killed may have left drafts. A draft is the temporary
+/// file that holds a file's new text until it takes that file's place.
 fn draft_folders(root: &Utf8Path, config: &Config, edits: &[Edit]) -> BTreeSet<PathBuf> {
     let root = root.as_std_path();
     let settings = &config.definitions.settings;
-    let ledger = root.join(&settings.ledger);
+    let ledger_folder = root.join(&settings.ledger);
     let mut folders: BTreeSet<PathBuf> = ledger::SUBFOLDERS
         .iter()
-        .map(|name| ledger.join(name))
+        .map(|name| ledger_folder.join(name))
         .collect();
-    folders.insert(ledger);
+    folders.insert(ledger_folder);
 
     let mut files = vec![NEXTEST_CONFIG_PATH, &config.definitions_file.path];
     files.extend(settings.justfile.as_deref());
