@@ -1,5 +1,10 @@
-//! The workspace's Rust source, through `syn`: which files each crate is made of, and which tests
-//! they hold. Macros are not expanded and `cfg`s are not evaluated, so it needs no build.
+//! Reads the workspace's Rust source, to learn which files each crate is made of and which tests
+//! they hold. Macros are not expanded and `cfg`s are not evaluated, so this needs no build.
+//!
+//! 1. [`Outline`] is what we keep of one file after `syn` has parsed it.
+//! 2. [`SourceIndex`] reads files on demand, and keeps their outlines.
+//! 3. [`CrateFiles`] follows the modules of a crate, to find all of its files.
+//! 4. [`Sources`] follows the name of one test, to find what the source says about it.
 
 mod attributes;
 mod doctests;
@@ -19,7 +24,7 @@ pub use tree::CrateFiles;
 mod tests {
     use super::*;
 
-    /// A temporary folder with these paths and texts.
+    /// Writes `files`, each a path and a text, to a new temporary folder.
     pub fn write_crate(files: &[(&str, &str)]) -> tempfile::TempDir {
         let root = tempfile::tempdir().unwrap();
         for (path, text) in files {
@@ -30,18 +35,17 @@ mod tests {
         root
     }
 
+    /// True if we parse a function whose body is `depth` nested pairs of parentheses.
+    fn is_parsed_at_depth(depth: usize) -> bool {
+        let source = format!("fn f() {{ {}{} }}", "(".repeat(depth), ")".repeat(depth));
+        let root = write_crate(&[("lib.rs", &source)]);
+        let outline = SourceIndex::default().outline(&root.path().join("lib.rs"));
+        outline.unwrap().items.is_some()
+    }
+
     #[test]
     fn deep_nesting_is_not_parsed() {
-        let nested = |depth| format!("fn f() {{ {}{} }}", "(".repeat(depth), ")".repeat(depth));
-        let root = write_crate(&[("deep.rs", &nested(250)), ("deeper.rs", &nested(100_000))]);
-        let is_parsed = |name| {
-            SourceIndex::default()
-                .outline(&root.path().join(name))
-                .unwrap()
-                .items
-                .is_some()
-        };
-        assert!(is_parsed("deep.rs"));
-        assert!(!is_parsed("deeper.rs"));
+        assert!(is_parsed_at_depth(250));
+        assert!(!is_parsed_at_depth(100_000));
     }
 }

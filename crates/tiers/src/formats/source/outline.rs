@@ -1,14 +1,13 @@
-//! What one file of Rust source declares, as `syn` parses it.
+//! Parses one file of Rust source with `syn`, and keeps only the little that we need of it.
+//!
+//! Outlines are cached as JSON, so the names of their fields and variants are a file format.
 
 use std::collections::BTreeSet;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use serde::{Deserialize, Serialize};
 use syn::ext::IdentExt;
-use tiers_core::{
-    inventory::hints::{CfgConditions, DependsOn},
-    plan::pick::FileReferences,
-};
+use tiers_core::{inventory::hints::CfgConditions, plan::pick::FileReferences};
 
 use super::{
     attributes::{Attributes, Role},
@@ -16,8 +15,8 @@ use super::{
     tokens::{MacroTokens, Mentions},
 };
 
-/// Macros that stand where an item can, and are known to make no test.
-const MAKE_NO_TESTS: [&str; 5] = [
+/// Common macros that are called where an item can be, and are known to make no test.
+const MACROS_WITHOUT_TESTS: [&str; 5] = [
     "bitflags",
     "compile_error",
     "lazy_static",
@@ -25,58 +24,62 @@ const MAKE_NO_TESTS: [&str; 5] = [
     "thread_local",
 ];
 
+/// What one file declares, and which other files it mentions.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Outline {
     /// `None` if the file does not parse.
     pub items: Option<Vec<Item>>,
-    /// Those of the file's inner attributes.
+    /// The conditions in the file's inner attributes, such as `#![cfg(unix)]`.
     pub conditions: CfgConditions,
-    /// The files that `include!` and its relatives name, relative to this one.
+    /// The files that `include!`, `include_str!` and `include_bytes!` name, relative to this one.
     pub included: BTreeSet<String>,
-    /// Every `#[path]`, including those that are not on one of `items`.
+    /// The value of every `#[path]`, even of one that is not on any of `items`.
     pub moved_modules: BTreeSet<String>,
+    /// What the code may read or start at run time.
     pub references: FileReferences,
 }
 
+/// A function, a module or a macro. No other kind of item leads to a test or to another file.
 #[derive(Serialize, Deserialize)]
 pub struct Item {
+    /// The `NAME` in the description of its kind, without any `r#`.
     pub name: String,
+    /// The conditions in its own attributes, without those of what encloses it.
     pub conditions: CfgConditions,
     pub kind: ItemKind,
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum ItemKind {
+    /// `fn NAME`.
     Function(Role),
-    /// `mod NAME { … }`. A `#[path]` on it names the folder of its modules.
+    /// `mod NAME { … }`.
     InlineModule {
+        /// The value of its `#[path]`, which names the folder of its child modules.
         folder: Option<String>,
         items: Vec<Item>,
     },
-    /// `mod NAME;`, with its `#[path]`s.
+    /// `mod NAME;`.
     FileModule {
+        /// The values of its `#[path]` attributes. With `cfg_attr` there can be several.
         paths: Vec<String>,
+        /// True if some `#[path]` always applies, so that the module is never in its default file.
         is_always_moved: bool,
     },
     /// `include!("NAME")`.
     Include,
     /// `macro_rules! NAME`.
-    MacroDefinition(MacroText),
-    /// `NAME! { … }`, with whatever in its input parses as items.
+    MacroDefinition(MacroTokens),
+    /// `NAME! { … }`.
     MacroCall {
-        input: MacroText,
+        input: MacroTokens,
+        /// The parts of the input that parse as items.
         items: Vec<Item>,
     },
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct MacroText {
-    pub identifiers: BTreeSet<String>,
-    pub depends_on: DependsOn,
-}
-
 impl Outline {
-    /// The outline of a file that is there, but could not be read.
+    /// The outline of a file that exists but that we cannot see into, and that may read any other.
     pub fn unknown() -> Self {
         Self {
             references: FileReferences::unknown(),
@@ -92,17 +95,12 @@ impl Outline {
         if tokens::is_nested_too_deeply(&tokens) {
             return Self::unknown();
         }
-        let mut mentions = Mentions::default();
-        mentions.add(tokens.clone());
-        let Mentions {
-            references,
-            included,
-            moved_modules,
-        } = mentions;
+
+        let mentions = Mentions::of(tokens.clone());
         let mut outline = Self {
-            references,
-            included,
-            moved_modules,
+            references: mentions.references,
+            included: mentions.included,
+            moved_modules: mentions.path_attributes,
             ..Self::default()
         };
         if let Ok(file) = syn::parse2::<syn::File>(tokens) {
@@ -110,6 +108,11 @@ impl Outline {
             outline.items = Some(convert_items(&file.items));
         }
         outline
+    }
+
+    /// The file's items, or none if it does not parse.
+    pub fn parsed_items(&self) -> &[Item] {
+        self.items.as_deref().unwrap_or_default()
     }
 }
 
@@ -119,66 +122,63 @@ fn convert_items(items: &[syn::Item]) -> Vec<Item> {
 
 fn convert_item(item: &syn::Item) -> Option<Item> {
     match item {
-        syn::Item::Fn(function) => {
-            let Attributes {
-                conditions, role, ..
-            } = Attributes::of(&function.attrs);
-            let name = function.sig.ident.unraw().to_string();
-            Some(Item {
-                name,
-                conditions,
-                kind: ItemKind::Function(role),
-            })
-        }
-        syn::Item::Mod(module) => {
-            let Attributes {
-                conditions,
-                mut paths,
-                is_always_moved,
-                ..
-            } = Attributes::of(&module.attrs);
-            let kind = match &module.content {
-                Some((_, items)) => ItemKind::InlineModule {
-                    folder: paths.pop(),
-                    items: convert_items(items),
-                },
-                None => ItemKind::FileModule {
-                    paths,
-                    is_always_moved,
-                },
-            };
-            Some(Item {
-                name: module.ident.unraw().to_string(),
-                conditions,
-                kind,
-            })
-        }
-        syn::Item::Macro(item) => convert_macro(item),
+        syn::Item::Fn(function) => Some(convert_function(function)),
+        syn::Item::Mod(module) => Some(convert_module(module)),
+        syn::Item::Macro(item) => match &item.ident {
+            Some(name) => Some(convert_macro_definition(name, item)),
+            None => convert_macro_call(item),
+        },
         _ => None,
     }
 }
 
-fn convert_macro(item: &syn::ItemMacro) -> Option<Item> {
-    let conditions = Attributes::of(&item.attrs).conditions;
-    let tokens = item.mac.tokens.clone();
-    let MacroTokens {
-        identifiers,
-        depends_on,
-    } = MacroTokens::of(tokens.clone());
-    let text = MacroText {
-        identifiers,
-        depends_on,
-    };
-    if let Some(defined) = &item.ident {
-        return Some(Item {
-            name: defined.unraw().to_string(),
-            conditions,
-            kind: ItemKind::MacroDefinition(text),
-        });
+fn convert_function(function: &syn::ItemFn) -> Item {
+    let attributes = Attributes::of(&function.attrs);
+    Item {
+        name: function.sig.ident.unraw().to_string(),
+        conditions: attributes.conditions,
+        kind: ItemKind::Function(attributes.role),
     }
-    let name = item.mac.path.segments.last()?.ident.unraw().to_string();
+}
+
+fn convert_module(module: &syn::ItemMod) -> Item {
+    let mut attributes = Attributes::of(&module.attrs);
+    let kind = match &module.content {
+        Some((_braces, items)) => ItemKind::InlineModule {
+            folder: attributes.paths.pop(),
+            items: convert_items(items),
+        },
+        None => ItemKind::FileModule {
+            paths: attributes.paths,
+            is_always_moved: attributes.has_unconditional_path,
+        },
+    };
+    Item {
+        name: module.ident.unraw().to_string(),
+        conditions: attributes.conditions,
+        kind,
+    }
+}
+
+fn convert_macro_definition(name: &syn::Ident, definition: &syn::ItemMacro) -> Item {
+    Item {
+        name: name.unraw().to_string(),
+        conditions: Attributes::of(&definition.attrs).conditions,
+        kind: ItemKind::MacroDefinition(MacroTokens::of(definition.mac.tokens.clone())),
+    }
+}
+
+/// `None` for a macro that is known to make no test.
+fn convert_macro_call(call: &syn::ItemMacro) -> Option<Item> {
+    let name = call.mac.path.segments.last()?.ident.unraw().to_string();
+    if MACROS_WITHOUT_TESTS.contains(&name.as_str()) {
+        return None;
+    }
+    let conditions = Attributes::of(&call.attrs).conditions;
+    let input = &call.mac.tokens;
+
     if name == "include"
-        && let Some(path) = tokens::first_string(tokens.clone())
+        && let Some(path) = tokens::leading_string(input.clone())
     {
         return Some(Item {
             name: path,
@@ -186,31 +186,28 @@ fn convert_macro(item: &syn::ItemMacro) -> Option<Item> {
             kind: ItemKind::Include,
         });
     }
-    if MAKE_NO_TESTS.contains(&name.as_str()) {
-        return None;
-    }
     Some(Item {
         name,
         conditions,
         kind: ItemKind::MacroCall {
-            input: text,
-            items: items_among(tokens),
+            input: MacroTokens::of(input.clone()),
+            items: items_in_macro_input(input.clone()),
         },
     })
 }
 
-/// The items in a macro's input: all of it, as with `cfg_unix! { … }`, or else those between its
-/// braces, as with `cfg_if!`.
-fn items_among(tokens: TokenStream) -> Vec<Item> {
-    if let Ok(file) = syn::parse2::<syn::File>(tokens.clone()) {
+/// Either the whole input parses as items, as with `cfg_unix! { … }`, or we look for items between
+/// each pair of braces in it, as with `cfg_if!`.
+fn items_in_macro_input(input: TokenStream) -> Vec<Item> {
+    if let Ok(file) = syn::parse2::<syn::File>(input.clone()) {
         return convert_items(&file.items);
     }
     let mut items = Vec::new();
-    for token in tokens {
+    for token in input {
         if let TokenTree::Group(group) = token
             && group.delimiter() == Delimiter::Brace
         {
-            items.extend(items_among(group.stream()));
+            items.extend(items_in_macro_input(group.stream()));
         }
     }
     items

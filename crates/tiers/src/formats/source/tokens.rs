@@ -1,17 +1,35 @@
-//! What can be read off Rust's tokens, whatever macro they stand in.
+//! Gathers facts from Rust's raw tokens. Unlike a syntax tree, these also cover what is inside
+//! macros, and files that do not parse.
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use serde::{Deserialize, Serialize};
 use syn::Lit;
 use tiers_core::{inventory::hints::DependsOn, plan::pick::FileReferences};
 
-use super::attributes::depends_on;
+use super::attributes::{predicate_depends_on, take_predicate};
 
-/// syn's parser recurses, and so does everything here.
+/// syn's parser recurses, and so does the code here. Deeper nesting could overflow the stack.
 const MAX_NESTING: usize = 256;
-const INCLUDES: [&str; 3] = ["include", "include_str", "include_bytes"];
 
+const INCLUDE_MACROS: [&str; 3] = ["include", "include_str", "include_bytes"];
+
+/// A method whose name contains one of these is taken to work on text, and not on a path.
+const STRING_METHOD_STEMS: [&str; 9] = [
+    "contains",
+    "find",
+    "push_str",
+    "replace",
+    "split",
+    "strip_",
+    "trim_",
+    "_with",
+    "write_str",
+];
+
+/// True if it is not safe to recurse into `tokens`. This check itself does not recurse.
 pub fn is_nested_too_deeply(tokens: &TokenStream) -> bool {
     let mut pending = vec![(tokens.clone(), 0)];
     while let Some((tokens, depth)) = pending.pop() {
@@ -27,99 +45,112 @@ pub fn is_nested_too_deeply(tokens: &TokenStream) -> bool {
     false
 }
 
-/// What a whole file mentions.
+/// The other files that some tokens mention, for the compiler to read or for use at run time.
 #[derive(Default)]
 pub struct Mentions {
     pub references: FileReferences,
     /// The arguments of `include!`, `include_str!` and `include_bytes!`.
     pub included: BTreeSet<String>,
-    /// The values of `#[path]`, wherever it stands, as in the body of a function.
-    pub moved_modules: BTreeSet<String>,
+    /// The value of every `#[path]`, even of one in the body of a function.
+    pub path_attributes: BTreeSet<String>,
 }
 
 impl Mentions {
-    pub fn add(&mut self, tokens: TokenStream) {
-        let mut last_name = String::new();
+    pub fn of(tokens: TokenStream) -> Self {
+        let mut mentions = Self::default();
+        mentions.add(tokens);
+        mentions
+    }
+
+    fn add(&mut self, tokens: TokenStream) {
+        // The name of the function or macro whose arguments the next group would be.
+        let mut callee = String::new();
         for token in tokens {
             match token {
                 TokenTree::Ident(name) => {
-                    last_name = name.to_string();
-                    self.references.add_identifier(&last_name);
+                    callee = name.to_string();
+                    self.references.add_identifier(&callee);
                 }
                 TokenTree::Literal(literal) => {
-                    if let Some(text) = string_of(literal) {
+                    if let Some(text) = string_value(literal) {
                         self.references.add_string(&text);
                     }
                 }
-                TokenTree::Group(group) => self.add_group(&std::mem::take(&mut last_name), &group),
+                TokenTree::Group(group) => {
+                    self.add_group(&callee, &group);
+                    callee.clear();
+                }
                 TokenTree::Punct(punct) if punct.as_char() == '!' => {}
-                TokenTree::Punct(_) => last_name.clear(),
+                TokenTree::Punct(_) => callee.clear(),
             }
         }
     }
 
-    /// `callee` is the name that stands right before `group`, if one does.
+    /// `callee` is the name right before `group`. It is empty if there is none.
     fn add_group(&mut self, callee: &str, group: &Group) {
-        let first = first_string(group.stream());
-        if INCLUDES.contains(&callee) {
-            self.included.extend(first.clone());
+        let first_argument = leading_string(group.stream());
+        if INCLUDE_MACROS.contains(&callee)
+            && let Some(path) = &first_argument
+        {
+            self.included.insert(path.clone());
         }
-        if let Some(value) = attribute_value(group, "path") {
-            self.moved_modules.extend(first_string(value));
+        if let Some(path) = attribute_value(group, "path").and_then(leading_string) {
+            self.path_attributes.insert(path);
         }
+
         if let Some(value) = attribute_value(group, "doc") {
-            return self.add_documentation(value);
-        }
-        let is_separator = match first.as_deref() {
-            Some(".") => callee == "join" || is_string_method(callee),
-            Some("..") => is_string_method(callee),
-            _ => false,
-        };
-        if is_separator {
+            self.add_doc_attribute(value);
+        } else if first_argument.is_some_and(|argument| is_punctuation(callee, &argument)) {
             self.add(group.stream().into_iter().skip(1).collect());
         } else {
             self.add(group.stream());
         }
     }
 
-    /// Prose reads no file, but an example in it is a doctest, whose strings may.
-    fn add_documentation(&mut self, value: TokenStream) {
-        let Some(text) = first_string(value.clone()) else {
-            // An included page is one known file, and so no hint of others that have its name.
-            let mut within = Self::default();
-            within.add(value.clone());
-            if within.included.is_empty() {
-                self.add(value);
-            }
-            return self.included.extend(within.included);
-        };
-        let parts: Vec<&str> = text.split('"').collect();
-        for pair in parts.chunks_exact(2) {
+    /// Adds the `value` of a `#[doc = …]`.
+    fn add_doc_attribute(&mut self, value: TokenStream) {
+        if let Some(text) = leading_string(value.clone()) {
+            self.add_doc_text(&text);
+            return;
+        }
+        // `include_str!("../README.md")` reads one known file. Its string must not also count as a
+        // reference, which could match every other file of that name.
+        let included = Self::of(value.clone()).included;
+        if included.is_empty() {
+            self.add(value);
+        } else {
+            self.included.extend(included);
+        }
+    }
+
+    /// Prose reads no file, but an example in it is a doctest, whose strings may. So the string in
+    /// `open("data.csv")` counts, and the quotation in `see the "guide" folder` does not.
+    fn add_doc_text(&mut self, text: &str) {
+        for (before, quoted) in text.split('"').tuples() {
             let follows_prose =
-                pair[0].trim_end().ends_with(char::is_alphabetic) && pair[0].ends_with(' ');
-            if !follows_prose && pair[1].contains(char::is_alphanumeric) {
-                self.references.add_string(pair[1]);
+                before.ends_with(' ') && before.trim_end().ends_with(char::is_alphabetic);
+            if !follows_prose && quoted.contains(char::is_alphanumeric) {
+                self.references.add_string(quoted);
             }
         }
     }
 }
 
-fn is_string_method(name: &str) -> bool {
-    let stems = [
-        "contains",
-        "find",
-        "push_str",
-        "replace",
-        "split",
-        "strip_",
-        "trim_",
-        "_with",
-        "write_str",
-    ];
-    stems.iter().any(|stem| name.contains(stem))
+/// True if `argument` is dots that name no folder, as in `parts.join(".")` and `text.split("..")`.
+/// In `path.join("..")` they do name one.
+fn is_punctuation(callee: &str, argument: &str) -> bool {
+    match argument {
+        "." => callee == "join" || is_string_method(callee),
+        ".." => is_string_method(callee),
+        _ => false,
+    }
 }
 
-/// What follows the `=` in `[name = …]`. A doc comment is lexed as `[doc = "…"]`.
+fn is_string_method(name: &str) -> bool {
+    STRING_METHOD_STEMS.iter().any(|stem| name.contains(stem))
+}
+
+/// What follows the `=`, if `group` is `[name = …]`. A doc comment is lexed as `[doc = "…"]`.
 fn attribute_value(group: &Group, name: &str) -> Option<TokenStream> {
     if group.delimiter() != Delimiter::Bracket {
         return None;
@@ -130,15 +161,16 @@ fn attribute_value(group: &Group, name: &str) -> Option<TokenStream> {
     (is_named && is_assigned).then(|| tokens.collect())
 }
 
-/// The string literal that `tokens` start with.
-pub fn first_string(tokens: TokenStream) -> Option<String> {
+/// The value of the first token, if that is a string literal.
+pub fn leading_string(tokens: TokenStream) -> Option<String> {
     match tokens.into_iter().next()? {
-        TokenTree::Literal(literal) => string_of(literal),
+        TokenTree::Literal(literal) => string_value(literal),
         _ => None,
     }
 }
 
-fn string_of(literal: proc_macro2::Literal) -> Option<String> {
+/// The text of a string, byte string or C string. `None` for other literals, or if it is not UTF-8.
+fn string_value(literal: proc_macro2::Literal) -> Option<String> {
     match Lit::new(literal) {
         Lit::Str(text) => Some(text.value()),
         Lit::ByteStr(bytes) => String::from_utf8(bytes.value()).ok(),
@@ -147,39 +179,36 @@ fn string_of(literal: proc_macro2::Literal) -> Option<String> {
     }
 }
 
-/// What stands in a macro's input or definition.
-#[derive(Default)]
+/// What we keep of the input of a macro call, or of the body of a `macro_rules!`.
+#[derive(Default, Serialize, Deserialize)]
 pub struct MacroTokens {
+    /// Every identifier and keyword, without any `r#`.
     pub identifiers: BTreeSet<String>,
-    /// The most that any `cfg` among the tokens depends on.
+    /// The most that any `cfg` or `cfg_attr` among the tokens depends on.
     pub depends_on: DependsOn,
 }
 
 impl MacroTokens {
     pub fn of(tokens: TokenStream) -> Self {
-        let mut found = Self::default();
-        found.add(tokens);
-        found
+        let mut summary = Self::default();
+        summary.add(tokens);
+        summary
     }
 
     fn add(&mut self, tokens: TokenStream) {
-        let mut previous = String::new();
+        let mut last_name = String::new();
         for token in tokens {
             match token {
                 TokenTree::Ident(name) => {
-                    previous = name.to_string().trim_start_matches("r#").to_owned();
-                    self.identifiers.insert(previous.clone());
+                    last_name = name.to_string().trim_start_matches("r#").to_owned();
+                    self.identifiers.insert(last_name.clone());
                 }
                 TokenTree::Group(group) => {
-                    if previous == "cfg" || previous == "cfg_attr" {
-                        let is_comma = |token: &TokenTree| token.to_string() == ",";
-                        let predicate = group
-                            .stream()
-                            .into_iter()
-                            .take_while(|token| !is_comma(token));
-                        self.depends_on = self.depends_on.max(depends_on(predicate.collect()));
+                    if last_name == "cfg" || last_name == "cfg_attr" {
+                        let predicate = take_predicate(&mut group.stream().into_iter());
+                        self.depends_on = self.depends_on.max(predicate_depends_on(predicate));
                     }
-                    previous.clear();
+                    last_name.clear();
                     self.add(group.stream());
                 }
                 TokenTree::Punct(_) | TokenTree::Literal(_) => {}

@@ -17,55 +17,88 @@ use crate::{
     tools::git::WorkTree,
 };
 
-/// The changed parts of the file at `path`: what our part describes, and `None` for the user's.
+/// Which parts of one file have changed.
+pub struct ChangedParts {
+    /// True if text that we do not generate has changed.
+    pub users_text: bool,
+    /// If text that we generate has changed, this is the package and the tiers that it describes.
+    pub generated: Option<Generated>,
+}
+
+/// Finds out which parts of a changed file differ from the base. `path` is its path from the
+/// workspace root, and `file` is its absolute path.
 pub fn changed_parts(
     ledger_folder: LedgerFolder<'_>,
     config: &Config,
     tree: &WorkTree,
     path: &str,
     file: &Path,
-) -> Result<Vec<Option<Generated>>> {
+) -> Result<ChangedParts> {
     if ledger_folder.contains(path) {
-        let mut targets = config.workspace.targets.values();
-        let target = targets.find(|target| ledger_folder.rows_path(&target.id) == path);
-        let tiers = tiers_where(config, |tier| ledger_folder.plan_path(&tier.name) == path);
-        return Ok(vec![Some(Generated {
-            package: target.map(|target| target.package.clone()),
-            tiers,
-        })]);
+        return Ok(ChangedParts {
+            users_text: false,
+            generated: Some(describe_ledger_file(ledger_folder, config, path)),
+        });
     }
-    let settings = &config.definitions.settings;
-    let fence = match path {
-        _ if settings.docs.as_deref() == Some(path) => Fence::MARKDOWN,
-        _ if settings.is_justfile(path) || path == NEXTEST_CONFIG_PATH => Fence::HASH,
-        _ => return Ok(vec![None]),
+    let Some(fence) = fence_in(config, path) else {
+        return Ok(ChangedParts {
+            users_text: true,
+            generated: None,
+        });
     };
-    let before = files::normalized(
-        tree.text_at_base(&files::relative(file, &tree.top))?
-            .unwrap_or_default(),
-    );
+
+    let text_at_base = tree.text_at_base(&files::relative(file, &tree.top))?;
+    let before = files::normalized(text_at_base.unwrap_or_default());
     let after = files::read(file, WRITTEN_BY_HAND)?.unwrap_or_default();
-    let mut parts = Vec::new();
-    let old = Fenced::new(path, Some(before.clone()), fence)?;
-    let new = Fenced::new(path, Some(after.clone()), fence)?;
-    if old.without_block() != new.without_block() {
-        parts.push(None);
+    compare_fenced_file(config, path, fence, &before, &after)
+}
+
+/// A file of rows describes the package of its binary, and a shard plan describes its tier.
+fn describe_ledger_file(ledger_folder: LedgerFolder<'_>, config: &Config, path: &str) -> Generated {
+    let mut targets = config.workspace.targets.values();
+    let target = targets.find(|target| ledger_folder.rows_path(&target.id) == path);
+    Generated {
+        package: target.map(|target| target.package.clone()),
+        tiers: tiers_where(config, |tier| ledger_folder.plan_path(&tier.name) == path),
     }
-    if old.block() == new.block() {
-        return Ok(parts);
-    }
-    let tiers = if path == NEXTEST_CONFIG_PATH {
-        tiers_with_changed_profiles(config, &before, &after)
+}
+
+/// The fence around our block in the file at `path`. `None` if we generate no part of that file.
+fn fence_in(config: &Config, path: &str) -> Option<Fence> {
+    let settings = &config.definitions.settings;
+    if settings.docs.as_deref() == Some(path) {
+        Some(Fence::MARKDOWN)
+    } else if settings.is_justfile(path) || path == NEXTEST_CONFIG_PATH {
+        Some(Fence::HASH)
     } else {
-        BTreeSet::new()
+        None
+    }
+}
+
+fn compare_fenced_file(
+    config: &Config,
+    path: &str,
+    fence: Fence,
+    before: &str,
+    after: &str,
+) -> Result<ChangedParts> {
+    let old = Fenced::new(path, Some(before.to_owned()), fence)?;
+    let new = Fenced::new(path, Some(after.to_owned()), fence)?;
+    let mut parts = ChangedParts {
+        users_text: old.without_block() != new.without_block(),
+        generated: None,
     };
-    parts.push(Some(Generated {
-        package: None,
-        tiers,
-    }));
+    if old.block() != new.block() {
+        let mut generated = Generated::default();
+        if path == NEXTEST_CONFIG_PATH {
+            generated.tiers = tiers_with_changed_profiles(config, before, after);
+        }
+        parts.generated = Some(generated);
+    }
     Ok(parts)
 }
 
+/// Compares two texts of the nextest config. One that does not parse counts as having no profiles.
 fn tiers_with_changed_profiles(config: &Config, before: &str, after: &str) -> BTreeSet<TierName> {
     let before: Value = toml_edit::de::from_str(before).unwrap_or_default();
     let after: Value = toml_edit::de::from_str(after).unwrap_or_default();
@@ -76,12 +109,12 @@ fn tiers_with_changed_profiles(config: &Config, before: &str, after: &str) -> BT
     })
 }
 
-fn tiers_where(config: &Config, holds: impl Fn(&Tier) -> bool) -> BTreeSet<TierName> {
+fn tiers_where(config: &Config, predicate: impl Fn(&Tier) -> bool) -> BTreeSet<TierName> {
     config
         .definitions
         .tiers
         .iter()
-        .filter(|tier| holds(tier))
+        .filter(|tier| predicate(tier))
         .map(|tier| tier.name.clone())
         .collect()
 }

@@ -1,5 +1,7 @@
-//! Notices `cargo update` where git ignores the lockfile, and so has no base to compare it with.
-//! The dependencies are compared with those with which a tier last passed as a whole.
+//! Notices a `cargo update` where git ignores Cargo.lock, and so has no base to compare it with.
+//!
+//! We compare with the dependencies that a tier had when all of it last passed. Their hashes are
+//! kept in `dependencies.json` in the [state folder](Paths::state_folder).
 
 use std::collections::BTreeMap;
 
@@ -9,44 +11,57 @@ use tiers_core::config::Tier;
 use crate::{
     error::Result,
     sys::{paths::Paths, state},
-    tools::{cargo::manifest, git},
+    tools::{cargo::lockfile::hash_of_dependencies, git},
 };
 
-const FILE: &str = "dependencies.json";
+const STATE_FILE: &str = "dependencies.json";
 
-/// Hashes of the locked dependencies.
+/// Hashes of the locked dependencies, as they were at earlier times.
 #[derive(Serialize, Deserialize)]
-struct Dependencies {
-    /// Stands in for the tiers that have not passed here yet.
+struct SavedHashes {
+    /// The hash at our first build in this checkout. It is used for a tier that has not passed yet.
     first_seen: u64,
+    /// The hash when each tier last passed, by its [`tier_key`].
     passed: BTreeMap<String, u64>,
 }
 
-/// Call it after a build, when there is a lockfile. `passed` is a tier that has just passed whole.
-pub fn remember(paths: &Paths, passed: Option<&Tier>) -> Result<()> {
-    let known: Option<Dependencies> = state::load(paths, FILE);
-    if known.is_some() && passed.is_none() {
+/// Saves the hash of today's dependencies if it is the first, or if all the tests of `passed_tier`
+/// have just passed. Call this after a build, when there is sure to be a lockfile.
+pub fn remember(paths: &Paths, passed_tier: Option<&Tier>) -> Result<()> {
+    let saved: Option<SavedHashes> = state::load(paths, STATE_FILE);
+    if saved.is_some() && passed_tier.is_none() {
         return Ok(());
     }
-    let now = manifest::hash_of_dependencies(&paths.root)?;
-    let mut known = known.unwrap_or(Dependencies {
-        first_seen: now,
+
+    let current_hash = hash_of_dependencies(&paths.root)?;
+    let mut hashes = saved.unwrap_or(SavedHashes {
+        first_seen: current_hash,
         passed: BTreeMap::new(),
     });
-    known.passed.extend(passed.map(|tier| (key(tier), now)));
-    state::save(paths, FILE, &known)
+    if let Some(tier) = passed_tier {
+        hashes.passed.insert(tier_key(tier), current_hash);
+    }
+    state::save(paths, STATE_FILE, &hashes)
 }
 
+/// True if the dependencies have changed since `tier` last passed, and git cannot show that because
+/// it ignores the lockfile.
 pub fn has_changed_unseen(paths: &Paths, tier: &Tier) -> Result<bool> {
-    let Some(known) = state::load::<Dependencies>(paths, FILE) else {
+    let Some(saved) = state::load::<SavedHashes>(paths, STATE_FILE) else {
         return Ok(false);
     };
-    let then = known.passed.get(&key(tier)).unwrap_or(&known.first_seen);
-    Ok(*then != manifest::hash_of_dependencies(&paths.root)?
-        && git::ignores(&paths.root, "Cargo.lock")?)
+    let earlier_hash = saved
+        .passed
+        .get(&tier_key(tier))
+        .unwrap_or(&saved.first_seen);
+    if *earlier_hash == hash_of_dependencies(&paths.root)? {
+        return Ok(false);
+    }
+    git::ignores(&paths.root, "Cargo.lock")
 }
 
-/// All marker expressions run under one name.
-fn key(tier: &Tier) -> String {
+/// The name alone would not do, since all marker expressions on the command line run as tiers of
+/// the same name.
+fn tier_key(tier: &Tier) -> String {
     format!("{}: {}", tier.name, tier.select)
 }

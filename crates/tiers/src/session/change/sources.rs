@@ -1,10 +1,11 @@
-//! The code on this disk that the workspace is built from, and the files that it is made of.
+//! Finds the local crates that the workspace is built from, and reads the files that they are made
+//! of.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
 use tiers_core::{plan::pick::SourceFile, workspace::graph::DependencyGraph};
 
-use super::Places;
+use super::folders::WorkspaceFolders;
 use crate::{
     error::Result,
     formats::source::{CrateFiles, SourceIndex},
@@ -15,55 +16,51 @@ use crate::{
     },
 };
 
-const CACHE: &str = "outlines.json";
+/// The file in the state folder that keeps the parsed source from one command to the next.
+const CACHE_FILE: &str = "outlines.json";
 
-pub struct LocalCode {
+/// The crates whose source the user can edit: those of the members, path dependencies and patches.
+pub struct LocalCrates {
     pub roots: Vec<CrateRoot>,
+    /// The dependencies between their packages.
     pub graph: DependencyGraph,
     index: SourceIndex,
 }
 
-impl LocalCode {
+impl LocalCrates {
     pub fn find(cargo: &Cargo, paths: &Paths) -> Result<Self> {
         let metadata = cargo.local_packages(Some(&host_platform()))?;
-        let index = SourceIndex::with_cache(state::load(paths, CACHE).unwrap_or_default());
+        let cache = state::load(paths, CACHE_FILE).unwrap_or_default();
         Ok(Self {
             roots: metadata.crate_roots(),
             graph: metadata.graph(),
-            index,
+            index: SourceIndex::with_cache(cache),
         })
     }
 
-    /// Every file of Rust source and every included file, by its canonical path.
+    /// Every file that these crates are made of or include, and every other Rust file in the
+    /// repository, by canonical path.
     pub fn read_sources(
         &self,
         paths: &Paths,
         tree: &WorkTree,
-        places: &Places,
+        folders: &WorkspaceFolders,
     ) -> BTreeMap<PathBuf, SourceFile> {
-        let in_repository = tree
-            .files
-            .iter()
-            .filter(|path| path.ends_with(".rs"))
-            .map(|path| tree.top.join(path));
-        let in_repository: Vec<PathBuf> = in_repository
-            .filter(|path| !places.is_build_output(path))
-            .collect();
-        self.index.load(&in_repository);
+        // Following the modules would parse one file at a time. This parses most of them in
+        // parallel.
+        let mut rust_files = rust_files_in_repository(tree, folders);
+        self.index.load(&rust_files);
 
         let mut sources: BTreeMap<PathBuf, SourceFile> = BTreeMap::new();
-        let mut rust_files = in_repository;
         for root in &self.roots {
             let files = CrateFiles::of(&self.index, &root.path);
             for path in files.source.iter().chain(&files.included) {
-                sources
-                    .entry(path.clone())
-                    .or_default()
-                    .readers
-                    .insert(root.unit.clone());
+                let source = sources.entry(path.clone()).or_default();
+                source.readers.insert(root.unit.clone());
             }
             rust_files.extend(files.source);
         }
+
         rust_files.sort();
         rust_files.dedup();
         for path in rust_files {
@@ -71,10 +68,24 @@ impl LocalCode {
                 sources.entry(path).or_default().references = Some(outline.references.clone());
             }
         }
-        if let Some(cache) = self.index.changed_cache() {
-            // It only saves time, so a target folder that cannot be written is no fault.
-            let _ = state::save(paths, CACHE, &cache);
-        }
+
+        self.save_cache(paths);
         sources
     }
+
+    /// The cache only saves time, so it is not an error if the target folder cannot be written.
+    fn save_cache(&self, paths: &Paths) {
+        if let Some(cache) = self.index.cache_to_save() {
+            let _ = state::save(paths, CACHE_FILE, &cache);
+        }
+    }
+}
+
+fn rust_files_in_repository(tree: &WorkTree, folders: &WorkspaceFolders) -> Vec<PathBuf> {
+    tree.files
+        .iter()
+        .filter(|path| path.ends_with(".rs"))
+        .map(|path| tree.top.join(path))
+        .filter(|path| !folders.is_build_output(path))
+        .collect()
 }

@@ -1,56 +1,75 @@
-//! The files beside the Rust source through which a test may come to read a changed file.
+//! Reads the files other than Rust source that may lead a test to a changed file, such as a script
+//! that the test starts, or a list of paths that it reads.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use tiers_core::{
     config::nextest::NEXTEST_CONFIG_PATH,
     plan::pick::{FileReferences, file_name, is_script, looks_like_docs},
 };
 
-use super::Places;
+use super::folders::WorkspaceFolders;
 use crate::{error::Result, formats::config::Config, sys::files, tools::git::WorkTree};
 
-/// A larger file is no script and no list of paths.
+/// A larger file is taken to be neither a script nor a list of paths.
 const MAX_BYTES: u64 = 1 << 20;
 
-/// Every script, and every other text that has a word for a changed document.
+/// The references in every script, and in every other file that may name a changed document. The
+/// keys are paths from the workspace root.
 pub fn read(
     config: &Config,
     tree: &WorkTree,
-    places: &Places,
+    folders: &WorkspaceFolders,
 ) -> Result<BTreeMap<String, FileReferences>> {
-    let mut words = BTreeSet::new();
-    for document in tree.changed.iter().filter(|path| looks_like_docs(path)) {
-        words.extend(document.split('/').map(str::to_owned));
-        words.extend(
-            document
-                .rsplit_once('.')
-                .map(|(_, extension)| format!("*.{extension}")),
-        );
+    let mut paths = tree.non_rust_files_containing(&words_for_changed_documents(tree))?;
+    for path in &tree.files {
+        // A file without an extension may be a script too, but is more often one of thousands of
+        // inputs.
+        if is_script(path) && file_name(path).contains('.') {
+            paths.push(path.clone());
+        }
     }
-    let mut paths = if words.is_empty() {
-        Vec::new()
-    } else {
-        tree.files_holding(words.iter().map(String::as_str))?
-    };
-    // A file without an extension may be a script too, but is more often one of thousands of inputs.
-    paths.extend(
-        tree.files
-            .iter()
-            .filter(|path| is_script(path) && file_name(path).contains('.'))
-            .cloned(),
-    );
 
     let mut texts = BTreeMap::new();
     for path in paths {
         let file = tree.top.join(&path);
-        let shown = places.shown(&file);
-        let text = match files::read(&file, MAX_BYTES) {
-            _ if shown == NEXTEST_CONFIG_PATH => config.nextest_file.without_block(),
-            Ok(Some(text)) if !places.is_build_output(&file) => text,
-            _ => continue,
+        let path_from_root = folders.relative_to_root(&file);
+        let text = if path_from_root == NEXTEST_CONFIG_PATH {
+            // The test names in our own block are not references to files.
+            Some(config.nextest_file.without_block())
+        } else {
+            read_text(&file, folders)
         };
-        texts.insert(shown, FileReferences::of_text(&text, is_script(&path)));
+        if let Some(text) = text {
+            texts.insert(
+                path_from_root,
+                FileReferences::of_text(&text, is_script(&path)),
+            );
+        }
     }
     Ok(texts)
+}
+
+/// The words by which a file may name a changed document. For `guide/intro.md` they are `guide`,
+/// `intro.md` and `*.md`.
+fn words_for_changed_documents(tree: &WorkTree) -> BTreeSet<String> {
+    let mut words = BTreeSet::new();
+    for document in tree.changed.iter().filter(|path| looks_like_docs(path)) {
+        words.extend(document.split('/').map(str::to_owned));
+        if let Some((_, extension)) = document.rsplit_once('.') {
+            words.insert(format!("*.{extension}"));
+        }
+    }
+    words
+}
+
+/// `None` if `file` is the output of a build, is too large, or cannot be read.
+fn read_text(file: &Path, folders: &WorkspaceFolders) -> Option<String> {
+    if folders.is_build_output(file) {
+        return None;
+    }
+    files::read(file, MAX_BYTES).ok().flatten()
 }

@@ -1,4 +1,11 @@
-//! What earlier builds have left in cargo's build folder.
+//! Reads what earlier builds have left in cargo's build folder, to learn which files they read.
+//!
+//! ```text
+//! target/debug/                   a profile folder; with `--target`, target/TRIPLE/debug/
+//!     deps/CRATE-HASH.d           dep-info: the files that rustc read
+//!     examples/CRATE-HASH.d
+//!     build/PACKAGE-HASH/output   what a build script printed
+//! ```
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -13,131 +20,139 @@ use crate::sys::{
     files::{WRITTEN_BY_TOOLS, names_in},
 };
 
+/// For each file or folder, the code whose builds have read it.
+pub type ReadersByPath = HashMap<PathBuf, BTreeSet<CodeUnit>>;
+
 /// The folder of each profile that has been built, for the host or for a `--target`.
 pub fn profile_folders(build_folder: &Path) -> Vec<PathBuf> {
-    let is_profile = |folder: &Path| folder.join("build").is_dir() && !folder.ends_with("tmp");
-    let mut folders = Vec::new();
-    for folder in subfolders(build_folder) {
-        if is_profile(&folder) {
-            folders.push(folder);
+    let mut profiles = Vec::new();
+    for path in paths_in(build_folder) {
+        if is_profile_folder(&path) {
+            profiles.push(path);
         } else {
-            folders.extend(
-                subfolders(&folder)
-                    .into_iter()
-                    .filter(|inner| is_profile(inner)),
-            );
+            let children = paths_in(&path).into_iter();
+            profiles.extend(children.filter(|child| is_profile_folder(child)));
         }
     }
-    folders
+    profiles
 }
 
-fn subfolders(folder: &Path) -> Vec<PathBuf> {
-    names_in(folder)
-        .unwrap_or_default()
-        .into_iter()
-        .map(|name| folder.join(name))
-        .collect()
+/// `tmp` is the folder that cargo gives to tests, which may put anything in it.
+fn is_profile_folder(path: &Path) -> bool {
+    path.join("build").is_dir() && !path.ends_with("tmp")
 }
 
-/// For each path that a build of `roots` has read, the code that read it. A build script may name a
-/// folder. This covers what macros and build scripts read, which the source does not show.
-pub fn inputs(
-    workspace_root: &Path,
-    build_folder: &Path,
-    roots: &[CrateRoot],
-) -> HashMap<PathBuf, BTreeSet<CodeUnit>> {
-    let mut inputs: HashMap<PathBuf, BTreeSet<CodeUnit>> = HashMap::new();
+fn paths_in(folder: &Path) -> Vec<PathBuf> {
+    let names = names_in(folder).unwrap_or_default();
+    names.into_iter().map(|name| folder.join(name)).collect()
+}
+
+/// Everything that builds of `roots` have read, by canonical path. This covers what macros and
+/// build scripts read, which the source does not show. A build script may name a whole folder.
+pub fn inputs(workspace_root: &Path, build_folder: &Path, roots: &[CrateRoot]) -> ReadersByPath {
+    let mut inputs = ReadersByPath::new();
     for profile in profile_folders(build_folder) {
-        for (path, reader) in compiler_inputs(workspace_root, &profile, roots)
-            .into_iter()
-            .chain(script_inputs(&profile, roots))
-        {
-            inputs.entry(path).or_default().insert(reader.clone());
-        }
+        add_compiler_inputs(&mut inputs, workspace_root, &profile, roots);
+        add_build_script_inputs(&mut inputs, &profile, roots);
     }
-    let mut canonical: HashMap<PathBuf, BTreeSet<CodeUnit>> = HashMap::new();
+
+    // Many builds name the same path. Resolving it only here costs one look-up for all of them.
+    let mut canonical_inputs = ReadersByPath::new();
     for (path, readers) in inputs {
-        canonical
-            .entry(path.canonicalize().unwrap_or(path))
-            .or_default()
-            .extend(readers);
+        let path = path.canonicalize().unwrap_or(path);
+        canonical_inputs.entry(path).or_default().extend(readers);
     }
-    canonical
+    canonical_inputs
 }
 
-/// From rustc's dep-info files, which are called `CRATE-HASH.d`.
-fn compiler_inputs<'a>(
+/// Adds the paths in rustc's dep-info files.
+fn add_compiler_inputs(
+    inputs: &mut ReadersByPath,
     workspace_root: &Path,
     profile: &Path,
-    roots: &'a [CrateRoot],
-) -> Vec<(PathBuf, &'a CodeUnit)> {
+    roots: &[CrateRoot],
+) {
+    for file in dep_info_files(profile, roots) {
+        let paths: Vec<PathBuf> = paths_in_dep_info(&read_or_empty(&file))
+            .map(|path| workspace_root.join(path))
+            .collect();
+        for root in roots {
+            // The crate root comes first, and tells this crate from others of its name.
+            if paths.first() != Some(&root.path) {
+                continue;
+            }
+            for path in &paths {
+                let readers = inputs.entry(path.clone()).or_default();
+                readers.insert(root.unit.clone());
+            }
+        }
+    }
+}
+
+/// The dep-info files of the crates that have the same name as one of `roots`.
+fn dep_info_files(profile: &Path, roots: &[CrateRoot]) -> Vec<PathBuf> {
     let crate_names: BTreeSet<String> = roots
         .iter()
         .map(|root| root.name.replace('-', "_"))
         .collect();
-    let mut inputs = Vec::new();
+    let mut files = Vec::new();
     for folder in [profile.join("deps"), profile.join("examples")] {
-        for name in names_in(&folder).unwrap_or_default() {
-            let crate_name = name.strip_suffix(".d").and_then(without_hash);
-            if !crate_name.is_some_and(|name| crate_names.contains(name)) {
-                continue;
-            }
-            let text = files::read(folder.join(name), WRITTEN_BY_TOOLS)
-                .ok()
-                .flatten()
-                .unwrap_or_default();
-            let paths: Vec<PathBuf> = dependencies_in(&text)
-                .map(|path| workspace_root.join(path))
-                .collect();
-            // The crate root comes first, and tells this crate from others of its name.
-            for root in roots
-                .iter()
-                .filter(|root| Some(&root.path) == paths.first())
-            {
-                inputs.extend(paths.iter().map(|path| (path.clone(), &root.unit)));
+        for file_name in names_in(&folder).unwrap_or_default() {
+            let crate_name = file_name.strip_suffix(".d").and_then(without_hash);
+            if crate_name.is_some_and(|name| crate_names.contains(name)) {
+                files.push(folder.join(file_name));
             }
         }
     }
-    inputs
+    files
 }
 
-/// rustc gives each input a rule of its own, `PATH:`, with its spaces escaped.
-fn dependencies_in(dep_info: &str) -> impl Iterator<Item = String> {
-    let rules = dep_info.lines().filter(|line| !line.starts_with('#'));
-    rules
+/// Dep-info is a Makefile, in which rustc gives each input an empty rule, `PATH:`, with its spaces
+/// escaped.
+fn paths_in_dep_info(dep_info: &str) -> impl Iterator<Item = String> {
+    dep_info
+        .lines()
+        .filter(|line| !line.starts_with('#'))
         .filter_map(|line| line.strip_suffix(':'))
         .map(|path| path.replace("\\ ", " "))
 }
 
-/// From what build scripts have printed, in `build/PACKAGE-HASH/output`.
-fn script_inputs<'a>(profile: &Path, roots: &'a [CrateRoot]) -> Vec<(PathBuf, &'a CodeUnit)> {
+/// Adds the paths that build scripts have named with `rerun-if-changed`.
+fn add_build_script_inputs(inputs: &mut ReadersByPath, profile: &Path, roots: &[CrateRoot]) {
     let folder = profile.join("build");
-    let mut inputs = Vec::new();
     for name in names_in(&folder).unwrap_or_default() {
-        let is_its_script = |root: &&CrateRoot| {
-            root.unit.part == TargetGroup::BuildScript
-                && Some(root.name.as_str()) == without_hash(&name)
-        };
-        let Some(root) = roots.iter().find(is_its_script) else {
+        let Some(script) = without_hash(&name).and_then(|package| build_script_of(package, roots))
+        else {
             continue;
         };
-        let output = files::read(folder.join(&name).join("output"), WRITTEN_BY_TOOLS)
-            .ok()
-            .flatten()
-            .unwrap_or_default();
-        for line in output.lines() {
-            let instruction = line
-                .strip_prefix("cargo:")
-                .unwrap_or_default()
-                .trim_start_matches(':');
-            if let Some(path) = instruction.strip_prefix("rerun-if-changed=") {
-                inputs.push((root.package_folder.join(path), &root.unit));
-            }
+        let output = read_or_empty(&folder.join(&name).join("output"));
+        for path in output.lines().filter_map(rerun_if_changed_path) {
+            let readers = inputs.entry(script.package_folder.join(path)).or_default();
+            readers.insert(script.unit.clone());
         }
     }
-    inputs
 }
 
+fn build_script_of<'a>(package: &str, roots: &'a [CrateRoot]) -> Option<&'a CrateRoot> {
+    roots
+        .iter()
+        .find(|root| root.unit.part == TargetGroup::BuildScript && root.name == package)
+}
+
+/// The path in `cargo:rerun-if-changed=PATH`, which may also be written with `cargo::`.
+fn rerun_if_changed_path(line: &str) -> Option<&str> {
+    let instruction = line.strip_prefix("cargo:")?.trim_start_matches(':');
+    instruction.strip_prefix("rerun-if-changed=")
+}
+
+/// The `NAME` of `NAME-HASH`.
 fn without_hash(name: &str) -> Option<&str> {
     name.rsplit_once('-').map(|(name, _)| name)
+}
+
+fn read_or_empty(path: &Path) -> String {
+    match files::read(path, WRITTEN_BY_TOOLS) {
+        Ok(Some(text)) => text,
+        Ok(None) | Err(_) => String::new(),
+    }
 }

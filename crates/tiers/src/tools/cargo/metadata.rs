@@ -11,6 +11,7 @@ use tiers_core::{
     plan::pick::{CodeUnit, TargetGroup},
     workspace::{Package, Target, TargetKind, Workspace, graph::DependencyGraph},
 };
+use toml_edit::DocumentMut;
 
 use super::manifest;
 use crate::{
@@ -18,11 +19,13 @@ use crate::{
     sys::{files::relative, paths::Paths},
 };
 
+/// The output of `cargo metadata`, with or without `--no-deps`.
 #[derive(Clone)]
 pub struct Metadata(cargo_metadata::Metadata);
 
-/// The root file of one crate on this disk.
+/// The root file of one crate of a local package: a member, a path dependency or a patch.
 pub struct CrateRoot {
+    /// The package and the group of targets that the crate belongs to.
     pub unit: CodeUnit,
     /// What cargo names its files after: the target, or for a build script the package.
     pub name: String,
@@ -32,9 +35,8 @@ pub struct CrateRoot {
 
 impl Metadata {
     pub fn parse(json: &str) -> Result<Self> {
-        Ok(Self(
-            serde_json::from_str(json).context("cannot read cargo's metadata")?,
-        ))
+        let metadata = serde_json::from_str(json).context("cannot read cargo's metadata")?;
+        Ok(Self(metadata))
     }
 
     pub fn root(&self) -> &Utf8Path {
@@ -43,16 +45,12 @@ impl Metadata {
 
     pub fn paths(&self) -> Paths {
         let target_folder = &self.0.target_directory;
+        // Older versions of cargo have no separate build folder.
+        let build_folder = self.0.build_directory.as_ref().unwrap_or(target_folder);
         Paths {
             root: self.root().to_owned(),
             target_folder: target_folder.clone(),
-            // Older versions of cargo have no build folder of its own.
-            build_folder: self
-                .0
-                .build_directory
-                .as_ref()
-                .unwrap_or(target_folder)
-                .clone(),
+            build_folder: build_folder.clone(),
         }
     }
 
@@ -85,11 +83,8 @@ impl Metadata {
                     .map(|dependency| dependency.name.clone())
                     .collect(),
             };
-            let uses_resolver_1 = match manifest::resolver(&root_manifest) {
-                Some(resolver) => resolver == "1",
-                None => member.edition < Edition::E2021,
-            };
-            if package.folder.is_empty() && uses_resolver_1 {
+            let is_root_package = package.folder.is_empty();
+            if is_root_package && uses_resolver_1(&root_manifest, member) {
                 workspace.feature_flags_apply_only_to = Some(name.clone());
             }
             workspace.packages.insert(name, package);
@@ -103,10 +98,8 @@ impl Metadata {
         let member_folders: BTreeSet<&Utf8Path> = self.members().map(folder_of).collect();
         for member in self.members() {
             for dependency in &member.dependencies {
-                if dependency
-                    .path
-                    .as_deref()
-                    .is_some_and(|path| member_folders.contains(path))
+                if let Some(folder) = dependency.path.as_deref()
+                    && member_folders.contains(folder)
                 {
                     add_dependency(
                         &mut graph,
@@ -143,19 +136,20 @@ impl Metadata {
         graph
     }
 
-    /// Every target of the members, and the targets that get built of other packages on this disk.
+    /// The root of every target of the members. Of other local packages, only the library and the
+    /// build script are included, since cargo builds nothing else of a dependency.
     pub fn crate_roots(&self) -> Vec<CrateRoot> {
         let members = self.members_by_id();
         let mut roots = Vec::new();
-        for package in self
-            .0
-            .packages
-            .iter()
-            .filter(|package| package.source.is_none())
-        {
+        for package in &self.0.packages {
+            let is_local = package.source.is_none();
+            if !is_local {
+                continue;
+            }
+            let is_member = members.contains_key(&package.id);
             for target in &package.targets {
                 let group = target_group(target);
-                if !members.contains_key(&package.id) && !group.reaches_dependents() {
+                if !is_member && !group.reaches_dependents() {
                     continue;
                 }
                 let name = match group {
@@ -209,11 +203,20 @@ impl Metadata {
             .collect()
     }
 
+    /// There are none with `--no-deps`.
     fn resolved_nodes(&self) -> &[Node] {
-        self.0
-            .resolve
-            .as_ref()
-            .map_or(&[], |resolve| &resolve.nodes)
+        match &self.0.resolve {
+            Some(resolve) => &resolve.nodes,
+            None => &[],
+        }
+    }
+}
+
+/// Where the root manifest names no resolver, the edition of the root package decides.
+fn uses_resolver_1(root_manifest: &DocumentMut, root_package: &cargo_metadata::Package) -> bool {
+    match manifest::resolver(root_manifest) {
+        Some(resolver) => resolver == "1",
+        None => root_package.edition < Edition::E2021,
     }
 }
 
@@ -267,6 +270,7 @@ fn target_kind(target: &cargo_metadata::Target) -> Option<TargetKind> {
     }
 }
 
+/// `None` for a build script.
 fn convert_target(package: &str, target: &cargo_metadata::Target) -> Option<Target> {
     Some(Target {
         tested: target.test,

@@ -1,6 +1,7 @@
-//! Running cargo, and reading what it knows about the workspace.
+//! Runs cargo, and reads what it knows about the workspace.
 
 pub mod build_folder;
+pub mod lockfile;
 pub mod manifest;
 mod metadata;
 
@@ -31,15 +32,16 @@ pub struct CargoLauncher {
 
 /// cargo, in one workspace.
 pub struct Cargo {
-    /// It starts in the workspace root.
+    /// Starts cargo in the workspace root.
     pub launcher: CargoLauncher,
     /// What `cargo metadata --no-deps` printed. nextest takes it from us, to save time.
     pub members_json: String,
-    /// The same, parsed.
+    /// `members_json`, parsed.
     pub members: Metadata,
 }
 
 impl CargoLauncher {
+    /// `cargo ARGUMENTS`, without [`Self::flags`], since not every subcommand takes them.
     pub fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
         scrub_environment(&mut command)
@@ -48,11 +50,10 @@ impl CargoLauncher {
         command
     }
 
+    /// Asks cargo for the members of the workspace. It resolves no dependencies, and so is quick.
     pub fn find_workspace(&self) -> Result<Cargo> {
-        Cargo::from_metadata(
-            self.metadata_json(&["--no-deps".to_owned()])?,
-            self.flags.clone(),
-        )
+        let members_json = self.metadata_json(&["--no-deps".to_owned()])?;
+        Cargo::from_metadata(members_json, self.flags.clone())
     }
 
     fn metadata_json(&self, extra_flags: &[String]) -> Result<String> {
@@ -90,12 +91,12 @@ impl Cargo {
         self.launcher.command(arguments)
     }
 
-    /// Metadata that has every package on this disk, and every chain of dependencies between them:
-    /// for one platform, or else for all.
+    /// Metadata that has every local package (the members, path dependencies and patches) and every
+    /// chain of dependencies between them. It is for `platform`, or else for all platforms.
     pub fn local_packages(&self, platform: Option<&Platform>) -> Result<Cow<'_, Metadata>> {
         // Resolving is slow and may download, and in most workspaces all local code is a member.
         let has_other_local_code = self.members.lacks_a_path_dependency()
-            || manifest::may_be_patched(self.members.root(), &self.members.member_names())?;
+            || lockfile::may_be_patched(self.members.root(), &self.members.member_names())?;
         if has_other_local_code {
             Ok(Cow::Owned(self.resolve(platform)?))
         } else {

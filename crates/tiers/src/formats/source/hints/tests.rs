@@ -1,3 +1,5 @@
+use tiers_core::workspace::TargetKind;
+
 use super::*;
 use crate::formats::source::tests::write_crate;
 
@@ -25,9 +27,41 @@ const LIB: &str = r##"
     #[test] #[cfg_attr(feature = "db", tiers_mark::mark(slow))] #[ignore = "slow"] fn always() {}
 "##;
 
+const NO_CFG: CfgConditions = CfgConditions::all(DependsOn::Nothing);
+const BUILT_BY_PLATFORM: CfgConditions = CfgConditions {
+    built: DependsOn::Platform,
+    ..NO_CFG
+};
+const BUILT_BY_FEATURE: CfgConditions = CfgConditions {
+    built: DependsOn::Build,
+    ..NO_CFG
+};
+const IGNORED_BY_PLATFORM: CfgConditions = CfgConditions {
+    ignored: DependsOn::Platform,
+    ..NO_CFG
+};
+const MARKED_BY_PLATFORM: CfgConditions = CfgConditions {
+    marked: DependsOn::Platform,
+    ..NO_CFG
+};
+const MARKED_BY_FEATURE: CfgConditions = CfgConditions {
+    marked: DependsOn::Build,
+    ..NO_CFG
+};
+
+/// A workspace whose only target is the library `app`, with this crate root.
+fn workspace_with_library(crate_root: &Path) -> Workspace {
+    let target = Target {
+        source: crate_root.display().to_string(),
+        ..Target::new("app", TargetKind::Lib, "app")
+    };
+    let mut workspace = Workspace::default();
+    workspace.targets.insert(target.id.clone(), target);
+    workspace
+}
+
 #[test]
 fn hints_tell_a_gated_test_from_a_deleted_one() {
-    use DependsOn::{Build, Platform};
     use InSource::{MaybeGenerated, Nothing, PlainFunction, Test};
 
     let root = write_crate(&[
@@ -38,91 +72,41 @@ fn hints_tell_a_gated_test_from_a_deleted_one() {
         ("unparsed.rs", "fn fn"),
         ("orphan.rs", "#[test] fn t() {}"),
     ]);
-    let source = root.path().join("lib.rs").display().to_string();
-    let target = Target {
-        source,
-        ..Target::new("app", TargetKind::Lib, "app")
-    };
-    let mut workspace = Workspace::default();
-    workspace.targets = [(target.id.clone(), target)].into();
+    let workspace = workspace_with_library(&root.path().join("lib.rs"));
     let sources = Sources::new(&workspace);
-    let none = CfgConditions::default();
-    for (name, expected, is_always_built) in [
-        ("a::r#match", Test(none), true),
-        (
-            "sometimes",
-            Test(CfgConditions {
-                ignored: Platform,
-                ..none
-            }),
-            true,
-        ),
-        (
-            "always",
-            Test(CfgConditions {
-                marked: Build,
-                ..none
-            }),
-            true,
-        ),
-        (
-            "marked::t",
-            Test(CfgConditions {
-                marked: Platform,
-                ..none
-            }),
-            true,
-        ),
-        (
-            "gated",
-            Test(CfgConditions {
-                built: Platform,
-                ..none
-            }),
-            false,
-        ),
-        (
-            "sys::child::t",
-            Test(CfgConditions {
-                built: Platform,
-                ..none
-            }),
-            false,
-        ),
-        (
-            "featured",
-            Test(CfgConditions {
-                built: Build,
-                ..none
-            }),
-            false,
-        ),
-        ("wrapped::holds", Test(CfgConditions::UNKNOWN), false),
-        (
-            "cases::case_1",
-            MaybeGenerated(CfgConditions {
-                built: Platform,
-                ..none
-            }),
-            false,
-        ),
-        ("shrunk::case_2", MaybeGenerated(none), false),
-        ("local::deleted", MaybeGenerated(none), false),
-        (
-            "foreign::reads",
-            MaybeGenerated(CfgConditions::UNKNOWN),
-            false,
-        ),
-        ("unparsed::t", MaybeGenerated(CfgConditions::UNKNOWN), false),
-        ("lost_its_attribute", PlainFunction, false),
-        ("wrapped::deleted", Nothing, false),
-        ("commented_out", Nothing, false),
-        ("b::r#match", Nothing, false),
-        ("plain::t", Nothing, false),
-        ("orphan::t", Nothing, false),
-    ] {
+
+    let always_built = [
+        ("a::r#match", Test(NO_CFG)),
+        ("sometimes", Test(IGNORED_BY_PLATFORM)),
+        ("always", Test(MARKED_BY_FEATURE)),
+        ("marked::t", Test(MARKED_BY_PLATFORM)),
+    ];
+    for (name, expected) in always_built {
         let id = TestId::new(&"app".into(), name);
         assert_eq!(sources.find(&id), expected, "{name}");
-        assert_eq!(sources.is_always_built(&id), is_always_built, "{name}");
+        assert!(sources.is_always_built(&id), "{name}");
+    }
+
+    let not_always_built = [
+        ("gated", Test(BUILT_BY_PLATFORM)),
+        ("sys::child::t", Test(BUILT_BY_PLATFORM)),
+        ("featured", Test(BUILT_BY_FEATURE)),
+        ("wrapped::holds", Test(CfgConditions::UNKNOWN)),
+        ("cases::case_1", MaybeGenerated(BUILT_BY_PLATFORM)),
+        ("shrunk::case_2", MaybeGenerated(NO_CFG)),
+        ("local::deleted", MaybeGenerated(NO_CFG)),
+        ("foreign::reads", MaybeGenerated(CfgConditions::UNKNOWN)),
+        ("unparsed::t", MaybeGenerated(CfgConditions::UNKNOWN)),
+        ("lost_its_attribute", PlainFunction),
+        ("wrapped::deleted", Nothing),
+        ("commented_out", Nothing),
+        ("b::r#match", Nothing),
+        ("plain::t", Nothing),
+        ("orphan::t", Nothing),
+    ];
+    for (name, expected) in not_always_built {
+        let id = TestId::new(&"app".into(), name);
+        assert_eq!(sources.find(&id), expected, "{name}");
+        assert!(!sources.is_always_built(&id), "{name}");
     }
 }

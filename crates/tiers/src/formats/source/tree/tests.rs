@@ -1,5 +1,12 @@
+use itertools::Itertools;
+
 use super::*;
 use crate::{formats::source::tests::write_crate, sys::files::relative};
+
+/// The `paths` as seen from `folder`, with spaces between them.
+fn names(paths: &BTreeSet<PathBuf>, folder: &Path) -> String {
+    paths.iter().map(|path| relative(path, folder)).join(" ")
+}
 
 #[test]
 fn every_route_to_a_file_is_followed() {
@@ -41,13 +48,13 @@ fn every_route_to_a_file_is_followed() {
     ]);
     let folder = root.path().canonicalize().unwrap();
     let files = CrateFiles::of(&SourceIndex::default(), &folder.join("lib.rs"));
-    let names = |paths: BTreeSet<PathBuf>| {
-        tiers_core::util::text::join(paths.iter().map(|path| relative(path, &folder)), " ")
-    };
     assert_eq!(
-        names(files.source),
+        names(&files.source, &folder),
         "beside.rs flat/nested.rs flat.rs gated.rs in_body.rs inline/child.rs inline/other.rs lib.rs \
          moved.rs parts/items.rs parts/part.rs sys/mod.rs win/handle.rs win/imp.rs"
     );
-    assert_eq!(names(files.included), "data/a b.txt parts/items.rs");
+    assert_eq!(
+        names(&files.included, &folder),
+        "data/a b.txt parts/items.rs"
+    );
 }
