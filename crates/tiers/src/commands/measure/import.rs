@@ -8,7 +8,7 @@ use tiers_core::{
     util::text::join,
 };
 
-use super::{Args, Attempt, Timed, verdict};
+use super::{Args, Attempt, Timed, acceptance};
 use crate::{
     error::{Error, ErrorKind, Result},
     formats::{config::Config, junit::Run},
@@ -65,7 +65,7 @@ pub fn measure<'a>(
     };
     let attempt = |tier: &'a Tier| {
         check_build(config, tier, &runs)?;
-        verdict::check_whole(tier, &runs, inventory, &members(tier), true)?;
+        acceptance::check_whole(tier, &runs, inventory, &members(tier), true)?;
         let conditions = Conditions {
             workers: runs.iter().map(Run::peak_concurrency).max().unwrap_or(1),
             shards: Some(runs.len()).filter(|&shards| shards > 1),

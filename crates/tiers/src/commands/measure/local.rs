@@ -16,7 +16,7 @@ use tiers_core::{
     },
 };
 
-use super::{Args, Attempt, Timed, conditions, load::Meter, verdict};
+use super::{Args, Attempt, Timed, acceptance, conditions, machine_load::Meter};
 use crate::{
     error::{Error, ErrorKind, Result},
     formats::{config::Config, junit::Run, ledger::LedgerContents},
@@ -204,7 +204,7 @@ impl Bench<'_> {
                 self.request,
                 config.clone(),
             )?;
-            verdict::check_whole(
+            acceptance::check_whole(
                 tier,
                 std::slice::from_ref(&run),
                 self.inventory,

@@ -1,14 +1,15 @@
 //! The only command that writes times.
 
+mod acceptance;
 mod conditions;
 mod import;
-mod load;
 mod local;
+mod machine_load;
 mod record;
-mod verdict;
 
 use std::{collections::BTreeSet, path::PathBuf};
 
+use acceptance::Refusal;
 use serde::Serialize;
 use tiers_core::{
     config::Tier,
@@ -16,7 +17,6 @@ use tiers_core::{
     id::{TestId, TierName},
     util::text::{count, format_time},
 };
-use verdict::Refusal;
 
 use super::{options::with_levels, written_files};
 use crate::{
@@ -148,7 +148,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
             if args.force {
                 Ok(timed)
             } else {
-                verdict::check_against(timed, timings, &inventory)
+                acceptance::check_against(timed, timings, &inventory)
             }
         }) {
             Ok(one) => timed.push(one),
@@ -164,7 +164,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
     if let Some(worst) = loaded.max_by(|a, b| a.load().total_cmp(&b.load())) {
         document.line(format!(
             "Warning: this was measured under load: {}. Measure again on a quiet machine.",
-            verdict::load_in_words(worst)
+            acceptance::load_in_words(worst)
         ));
     }
     let mut findings = Vec::new();
@@ -205,7 +205,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         }
     }
     let failed =
-        verdict::offer_quarantine(&mut document, &project.config, &project.program, &refusals);
+        acceptance::offer_quarantine(&mut document, &project.config, &project.program, &refusals);
     let measured: Vec<_> = timed.into_iter().map(MeasuredTier::from).collect();
     let outcome = Outcome::new(document, MeasureResult { measured, failed })
         .with_findings(with_levels(&project, findings, &Default::default()));

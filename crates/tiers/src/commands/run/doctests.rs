@@ -5,7 +5,7 @@ use tiers_core::{
     util::text::join,
 };
 
-use super::launch::Launch;
+use super::runner::Launch;
 use crate::{error::Result, output::CLEAN, sys::progress::progress};
 
 /// Runs them, and gives cargo's exit code.

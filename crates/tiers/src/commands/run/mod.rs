@@ -1,10 +1,10 @@
 mod doctests;
-mod launch;
+mod runner;
 mod scope;
 mod summary;
 
-use launch::Launch;
 use nextest_metadata::NextestExitCode;
+use runner::Launch;
 use scope::RunScope;
 #[cfg(feature = "schema")]
 pub use summary::RunResult;
@@ -104,7 +104,7 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
         coverage: args.coverage,
         wants_json: format == Some(Format::Json),
     };
-    let mut ran = launch::Ran::nothing(if scope.may_be_empty {
+    let mut ran = runner::Ran::nothing(if scope.may_be_empty {
         output::CLEAN
     } else {
         NO_TESTS

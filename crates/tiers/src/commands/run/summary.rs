@@ -8,7 +8,7 @@ use tiers_core::{
     util::text::{count, format_time},
 };
 
-use super::launch::Ran;
+use super::runner::Ran;
 use crate::output::{
     Column::{Name, Number},
     Document, Outcome,
