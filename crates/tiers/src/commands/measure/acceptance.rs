@@ -1,232 +1,220 @@
-//! Which runs may be recorded as a tier's time. Nothing in a report says that it is partial, so
-//! it is held against the tier's members.
+//! Decides which runs may be recorded as a tier's time.
+//!
+//! A run must have passed, with each member of the tier exactly once. Nothing in a JUnit report says
+//! that it is partial, so its tests are compared with the tier's members. Unless the user passes
+//! `--force`, a run must also not be older or noisier than the measurement that it would replace.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use tiers_core::{
     TestSet,
     config::Tier,
-    cost::{Measurement, Timings},
+    cost::Timings,
     id::TestId,
     inventory::Inventory,
-    util::text::{count, format_time},
+    util::text::{format_time, list_or},
 };
 
-use super::Timed;
+use super::{RunOrRejection, TimedRun, machine_load};
 use crate::{
-    error::{Error, ErrorKind},
-    formats::{config::Config, definitions::amend::quarantine_entry, junit::Run},
-    output::Document,
+    error::{Error, ErrorKind, Result},
+    formats::junit::{Case, Run},
 };
 
-const QUARANTINE: chrono::Days = chrono::Days::new(30);
-
-pub struct Refusal {
+/// Why a tier's time is not recorded.
+pub(super) struct Rejection {
     pub error: Box<Error>,
-    /// Each failed test, with nextest's word for the failure.
-    failed: BTreeMap<TestId, String>,
+    /// Each failed test, with nextest's word for the failure. It is empty if the reason is another.
+    pub failed_tests: BTreeMap<TestId, String>,
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for Rejection {
     fn from(error: Error) -> Self {
         Self {
             error: Box::new(error),
-            failed: BTreeMap::new(),
+            failed_tests: BTreeMap::new(),
         }
     }
 }
 
-pub fn check_whole(
+/// One way in which a run is incomplete or has failed.
+struct Fault {
+    /// The words for it in the error, such as "missing".
+    description: &'static str,
+    /// The tests or set-up scripts that have this fault.
+    names: Vec<String>,
+}
+
+/// Rejects a run unless each of `members` ran exactly once, no other test ran, and nothing failed.
+///
+/// `reports` are those of one run: a single report, or one for each shard. Tests that `inventory`
+/// does not know may be in them, as long as they passed and ran once.
+pub(super) fn check_complete_and_passing(
     tier: &Tier,
-    runs: &[Run],
+    reports: &[Run],
     inventory: &Inventory<'_>,
     members: &TestSet,
-    succeeded: bool,
-) -> Result<(), Refusal> {
-    let cases = || runs.iter().flat_map(|run| &run.cases);
-    let failed: BTreeMap<TestId, String> = cases()
+) -> Result<(), Rejection> {
+    let failed_tests: BTreeMap<TestId, String> = cases(reports)
         .filter_map(|case| Some((case.id.clone(), case.failure.clone()?)))
         .collect();
-    let ran = inventory.set_of(cases().filter_map(|case| inventory.index_of(&case.id)));
-    let mut seen = BTreeSet::new();
-    let named = |tests: TestSet| {
-        tests
-            .ones()
-            .map(|test| inventory.id(test).to_string())
-            .collect::<Vec<_>>()
-    };
-    let faults = [
-        (
-            "failed",
-            failed
-                .iter()
-                .map(|(id, how)| format!("{id} ({how})"))
-                .collect(),
-        ),
-        (
-            "set-up script failed",
-            runs.iter()
-                .flat_map(|run| run.failed_scripts.clone())
-                .collect(),
-        ),
-        (
-            "missing",
-            named(inventory.subset(members, |test| !ran.contains(test))),
-        ),
-        (
-            "not in the tier",
-            named(inventory.subset(&ran, |test| !members.contains(test))),
-        ),
-        (
-            "reported twice",
-            cases()
-                .filter(|case| !seen.insert(&case.id))
-                .map(|case| case.id.to_string())
-                .collect(),
-        ),
+    let ran = tests_that_ran(reports, inventory);
+    let missing = inventory.subset(members, |test| !ran.contains(test));
+    let outside_tier = inventory.subset(&ran, |test| !members.contains(test));
+
+    let mut faults = vec![
+        Fault::new("failed", describe_failures(&failed_tests)),
+        Fault::new("set-up script failed", failed_scripts(reports)),
+        Fault::new("missing", test_names(inventory, &missing)),
+        Fault::new("not in the tier", test_names(inventory, &outside_tier)),
+        Fault::new("reported twice", repeated_tests(reports)),
     ];
-    let found: Vec<_> = faults
-        .iter()
-        .filter(|(_, names)| !names.is_empty())
-        .collect();
-    if found.is_empty() && succeeded {
+    faults.retain(|fault| !fault.names.is_empty());
+    if faults.is_empty() {
         return Ok(());
     }
-    let summary = tiers_core::util::text::list_or(
-        found
-            .iter()
-            .map(|(fault, names)| format!("{} {fault}", names.len())),
-        "nextest failed",
-    );
-    let details = found
-        .iter()
-        .flat_map(|(fault, names)| names.iter().map(move |name| format!("{fault}: {name}")));
-    let error = Error::new(
-        ErrorKind::RejectedRun,
-        format!(
-            "tier `{}` was not recorded, as this is no whole and passing run of it: {summary}",
-            tier.name
-        ),
-    )
-    .details(details);
-    Err(Refusal {
-        error: Box::new(error),
-        failed,
+    Err(Rejection {
+        error: Box::new(not_recorded(tier, &faults)),
+        failed_tests,
     })
 }
 
-/// Keeps `timed` from replacing better figures in `recorded`.
-pub fn check_against<'a>(
-    mut timed: Timed<'a>,
-    recorded: Option<&Timings>,
-    inventory: &Inventory<'_>,
-) -> Result<Timed<'a>, Refusal> {
-    let Some(recorded) = recorded else {
-        return Ok(timed);
-    };
-    if timed.measurement.conditions.imported {
-        check_age(&timed, recorded)?;
-        // Tiers share tests, so another tier's newer run may have timed some of these.
-        for tier in &inventory.definitions.tiers {
-            if recorded
-                .tiers
-                .get(&tier.name)
-                .is_some_and(|other| other.date > timed.measurement.date)
-            {
-                let members = inventory.members_on_any_platform(tier);
-                timed.times.retain(|id, _| {
-                    inventory
-                        .index_of(id)
-                        .is_none_or(|test| !members.contains(test))
-                });
-            }
-        }
-    }
-    check_load(timed, recorded)
+/// The rejection for a run in which nextest exited with a failure, though its report shows none.
+pub(super) fn nextest_failed(tier: &Tier) -> Rejection {
+    not_recorded(tier, &[]).into()
 }
 
-fn check_age(timed: &Timed<'_>, recorded: &Timings) -> Result<(), Error> {
-    let (name, report) = (&timed.tier.name, &timed.measurement);
-    match recorded.tiers.get(name) {
-        Some(newer) if newer.date > report.date => {
-            let message = format!(
-                "the report is from {}, so the newer measurement of tier `{name}`, from {}, stays",
-                report.date, newer.date
-            );
-            let help =
-                "import a newer report, keep this one apart with `--label`, or pass `--force`";
-            Err(Error::new(ErrorKind::RejectedRun, message).help(help))
-        }
-        _ => Ok(()),
+/// The tests in `reports` that `inventory` knows.
+pub(super) fn tests_that_ran(reports: &[Run], inventory: &Inventory<'_>) -> TestSet {
+    inventory.set_of(cases(reports).filter_map(|case| inventory.index_of(&case.id)))
+}
+
+fn cases(reports: &[Run]) -> impl Iterator<Item = &Case> {
+    reports.iter().flat_map(|report| &report.cases)
+}
+
+impl Fault {
+    fn new(description: &'static str, names: Vec<String>) -> Self {
+        Self { description, names }
     }
 }
 
-/// A first figure is better than none, but a loaded one does not push out a quiet one unasked.
-fn check_load<'a>(timed: Timed<'a>, recorded: &Timings) -> Result<Timed<'a>, Refusal> {
-    match recorded.current(timed.tier) {
-        Some(quiet) if timed.measurement.was_under_load() && !quiet.was_under_load() => {
-            let (name, now) = (&timed.tier.name, &timed.measurement);
-            let message = format!(
-                "tier `{name}` took {} under load ({}), so its quiet measurement of {} stays",
-                format_time(now.run),
-                load_in_words(now),
-                format_time(quiet.run)
-            );
-            let help = "measure on a quiet machine, keep this figure apart with `--label`, \
-                or pass `--force`";
-            Err(Error::new(ErrorKind::RejectedRun, message)
-                .help(help)
-                .into())
-        }
-        _ => Ok(timed),
-    }
-}
-
-pub fn load_in_words(measurement: &Measurement) -> String {
-    format!(
-        "other processes used {:.0}% of the machine",
-        measurement.load() * 100.0
-    )
-}
-
-/// Offers quarantine entries for the failed tests, which it returns.
-pub fn offer_quarantine(
-    document: &mut Document,
-    config: &Config,
-    program: &str,
-    refusals: &[Refusal],
-) -> Vec<TestId> {
-    let failed: BTreeMap<&TestId, &String> = refusals
+fn describe_failures(failed_tests: &BTreeMap<TestId, String>) -> Vec<String> {
+    failed_tests
         .iter()
-        .flat_map(|refusal| &refusal.failed)
-        .collect();
-    if !failed.is_empty() {
-        let markers = config
-            .definitions
-            .markers
-            .iter()
-            .filter(|marker| marker.excuses);
-        let place = match markers.min_by_key(|marker| *marker.name != *"quarantine") {
-            Some(marker) => format!("`tests` of `[markers.{}]`", marker.name),
-            None => "`tests` of a marker that has `excuses = true` and that the tiers leave out"
-                .to_owned(),
-        };
-        let until = chrono::Utc::now().date_naive() + QUARANTINE;
-        document.heading(format!(
-            "To quarantine {}, paste this into {place} in {}:",
-            count(failed.len(), "failed test"),
-            config.definitions_file.path
-        ));
-        document.names(
-            failed
-                .iter()
-                .map(|(id, how)| quarantine_entry(&id.to_string(), how, until)),
-            usize::MAX,
-        );
-        document.line(format!(
-            "If other tests fail each time, they may share files, which `{} audit` shows.",
-            program
-        ));
+        .map(|(id, failure)| format!("{id} ({failure})"))
+        .collect()
+}
+
+fn failed_scripts(reports: &[Run]) -> Vec<String> {
+    reports
+        .iter()
+        .flat_map(|report| report.failed_scripts.clone())
+        .collect()
+}
+
+fn test_names(inventory: &Inventory<'_>, tests: &TestSet) -> Vec<String> {
+    tests
+        .ones()
+        .map(|test| inventory.id(test).to_string())
+        .collect()
+}
+
+/// Names a test for each time that it appears after its first.
+fn repeated_tests(reports: &[Run]) -> Vec<String> {
+    let mut distinct = BTreeSet::new();
+    let mut repeated = Vec::new();
+    for case in cases(reports) {
+        if !distinct.insert(&case.id) {
+            repeated.push(case.id.to_string());
+        }
     }
-    failed.into_keys().cloned().collect()
+    repeated
+}
+
+/// An error that counts each fault in its message, and names each test in its details.
+fn not_recorded(tier: &Tier, faults: &[Fault]) -> Error {
+    let mut counts = Vec::new();
+    let mut details = Vec::new();
+    for Fault { description, names } in faults {
+        counts.push(format!("{} {description}", names.len()));
+        details.extend(names.iter().map(|name| format!("{description}: {name}")));
+    }
+    let message = format!(
+        "tier `{}` was not recorded, as this is no whole and passing run of it: {}",
+        tier.name,
+        list_or(counts, "nextest failed")
+    );
+    Error::new(ErrorKind::RejectedRun, message).details(details)
+}
+
+/// Keeps `run` from replacing better figures in `recorded`. It either rejects the run, or returns
+/// it without the test times for which the ledger has newer ones.
+pub(super) fn check_against_recorded<'a>(
+    mut run: TimedRun<'a>,
+    recorded: &Timings,
+    inventory: &Inventory<'_>,
+) -> RunOrRejection<'a> {
+    if run.measurement.conditions.imported {
+        check_age(&run, recorded)?;
+        drop_outdated_test_times(&mut run, recorded, inventory);
+    }
+    check_load(&run, recorded)?;
+    Ok(run)
+}
+
+/// Rejects an imported run that is older than the tier's recorded measurement.
+fn check_age(run: &TimedRun<'_>, recorded: &Timings) -> Result<()> {
+    let name = &run.tier.name;
+    if let Some(previous) = recorded.tiers.get(name)
+        && previous.date > run.measurement.date
+    {
+        let message = format!(
+            "the report is from {}, so the newer measurement of tier `{name}`, from {}, stays",
+            run.measurement.date, previous.date
+        );
+        let help = "import a newer report, keep this one apart with `--label`, or pass `--force`";
+        return Err(Error::new(ErrorKind::RejectedRun, message).help(help));
+    }
+    Ok(())
+}
+
+/// Drops the times of the tests that a newer run of another tier has timed, since tiers share tests.
+///
+/// For example, `fast` was measured today, and `run` is yesterday's report of `full`. It still gives
+/// the time of `full` as a whole, but the costs of only those tests that are not in `fast`.
+fn drop_outdated_test_times(run: &mut TimedRun<'_>, recorded: &Timings, inventory: &Inventory<'_>) {
+    for tier in &inventory.definitions.tiers {
+        if let Some(measurement) = recorded.tiers.get(&tier.name)
+            && measurement.date > run.measurement.date
+        {
+            let members = inventory.members_on_any_platform(tier);
+            run.test_times.retain(|id, _| {
+                inventory
+                    .index_of(id)
+                    .is_none_or(|test| !members.contains(test))
+            });
+        }
+    }
+}
+
+/// Rejects a run under load if the tier has a measurement from a quiet machine. If it has none, the
+/// run is accepted, because a rough figure is better than no figure.
+fn check_load(run: &TimedRun<'_>, recorded: &Timings) -> Result<()> {
+    if run.measurement.was_under_load()
+        && let Some(previous) = recorded.current(run.tier)
+        && !previous.was_under_load()
+    {
+        let message = format!(
+            "tier `{}` took {} under load ({}), so its quiet measurement of {} stays",
+            run.tier.name,
+            format_time(run.measurement.run),
+            machine_load::describe(&run.measurement),
+            format_time(previous.run)
+        );
+        let help = "measure on a quiet machine, keep this figure apart with `--label`, \
+            or pass `--force`";
+        return Err(Error::new(ErrorKind::RejectedRun, message).help(help));
+    }
+    Ok(())
 }

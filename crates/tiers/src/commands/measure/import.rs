@@ -1,162 +1,213 @@
-//! Measuring from reports that CI wrote.
+//! Measures tiers from JUnit reports that were written elsewhere, usually in CI.
+//!
+//! The reports are those of one run: a single file, or one for each shard. Nothing is built or
+//! listed, so they are compared with the tests that the ledger has recorded.
 
+use std::iter;
+
+use itertools::Itertools;
 use tiers_core::{
     TestSet,
-    config::{Tier, ci_variant_of},
-    cost::{Conditions, Measurement},
+    config::{Definitions, Tier, ci_variant_of},
+    cost::{Conditions, Measurement, TestTimes},
     inventory::Inventory,
-    util::text::join,
 };
 
-use super::{Args, Attempt, Timed, acceptance};
+use super::{Args, RunOrRejection, Suite, TimedRun, acceptance, flaky_tests};
 use crate::{
     error::{Error, ErrorKind, Result},
-    formats::{config::Config, junit::Run},
+    formats::{config::Config, junit::Run, ledger::LedgerContents},
+    session::listings::Listings,
 };
 
-pub fn measure<'a>(
+/// Reads the reports as a run of each of `named_tiers`. If no tier is named, it works out which
+/// tiers they are a run of.
+pub(super) fn measure<'a>(
     config: &'a Config,
     program: &str,
-    inventory: &Inventory<'_>,
-    named: &[&'a Tier],
+    ledger_contents: LedgerContents,
+    named_tiers: &[&'a Tier],
     args: &Args,
-) -> Result<Vec<Attempt<'a>>> {
-    let runs = args
+) -> Result<(Vec<RunOrRejection<'a>>, Suite<'a>)> {
+    let inventory = config.recorded_inventory(&ledger_contents.ledger);
+    let runs = import_runs(&config.definitions, program, &inventory, named_tiers, args)?;
+    let suite = Suite {
+        inventory,
+        listings: Listings::default(),
+        ledger_contents,
+        ledger_error: None,
+    };
+    Ok((runs, suite))
+}
+
+fn import_runs<'a>(
+    definitions: &'a Definitions,
+    program: &str,
+    inventory: &Inventory<'_>,
+    named_tiers: &[&'a Tier],
+    args: &Args,
+) -> Result<Vec<RunOrRejection<'a>>> {
+    let reports: Vec<Run> = args
         .from
         .iter()
         .map(|path| Run::read(path, inventory))
-        .collect::<Result<Vec<_>>>()?;
-    let cases = || runs.iter().flat_map(|run| &run.cases);
-    let ran = inventory.set_of(cases().filter_map(|case| inventory.index_of(&case.id)));
+        .try_collect()?;
+    let ran = acceptance::tests_that_ran(&reports, inventory);
     if ran.is_clear() {
-        return Err(Error::new(
-            ErrorKind::RejectedRun,
-            "the reports hold no test that the ledger knows",
-        )
-        .help(format!(
-            "if the ledger is behind, run `{} ledger-update`",
-            program
-        )));
+        let message = "the reports hold no test that the ledger knows";
+        let help = format!("if the ledger is behind, run `{program} ledger-update`");
+        return Err(Error::new(ErrorKind::RejectedRun, message).help(help));
     }
-    let is_of_twin = |tier: &Tier| {
-        tier.plain_profiles()
-            .iter()
-            .any(|profile| ci_variant_of(profile) == runs[0].name)
+
+    // A CI variant may have default filters of its own, and so other members than its tier.
+    let ci_definitions;
+    let inventory_as_run = if is_ci_variant(definitions, &reports[0].name) {
+        ci_definitions = definitions.for_ci_variants();
+        &inventory.with_definitions(&ci_definitions)
+    } else {
+        inventory
     };
-    let twin_definitions = config
-        .definitions
+    let imported = ImportedRun {
+        definitions,
+        inventory: inventory_as_run,
+        reports,
+        ran,
+    };
+
+    let tiers = if named_tiers.is_empty() {
+        imported.likely_tiers()?
+    } else {
+        named_tiers.to_vec()
+    };
+    let runs = tiers.into_iter().map(|tier| imported.as_run_of(tier, args));
+    Ok(runs.collect())
+}
+
+/// True if `profile` is the CI variant of a tier or of a shard.
+fn is_ci_variant(definitions: &Definitions, profile: &str) -> bool {
+    definitions
         .tiers
         .iter()
-        .any(is_of_twin)
-        .then(|| config.definitions.for_ci_variants());
-    let as_twins = twin_definitions
-        .as_ref()
-        .map(|definitions| inventory.with_definitions(definitions));
-    let as_run = as_twins.as_ref().unwrap_or(inventory);
-    // A report does not say where it ran, so it is held against the platform that it fits best.
-    let members = |tier: &Tier| -> TestSet {
-        let platforms = [&inventory.platform]
-            .into_iter()
-            .chain(&inventory.ledger.platforms);
-        let on_each = platforms.map(|platform| as_run.members_on(tier, platform));
-        on_each
-            .min_by_key(|members| members.symmetric_difference_count(&ran))
+        .flat_map(Tier::plain_profiles)
+        .any(|plain| ci_variant_of(&plain) == profile)
+}
+
+/// The reports of one run, before it is known to be a run of any tier.
+struct ImportedRun<'d, 'i> {
+    definitions: &'d Definitions,
+    /// The recorded tests, under the default filters that applied in the run.
+    inventory: &'i Inventory<'i>,
+    reports: Vec<Run>,
+    /// The recorded tests that are in the reports.
+    ran: TestSet,
+}
+
+impl<'d> ImportedRun<'d, '_> {
+    /// The tier whose profile gave the reports their name. If there is none, the tiers whose
+    /// members are closest to the tests that ran.
+    fn likely_tiers(&self) -> Result<Vec<&'d Tier>> {
+        let tiers = &self.definitions.tiers;
+        for tier in tiers {
+            if self
+                .reports
+                .iter()
+                .all(|report| tier.has_profile(&report.name))
+            {
+                return Ok(vec![tier]);
+            }
+        }
+
+        let closest = tiers
+            .iter()
+            .min_set_by_key(|tier| self.distance_from(&self.closest_members(tier)));
+        if !closest.iter().map(|tier| &tier.build).all_equal() {
+            let names = closest
+                .iter()
+                .map(|tier| format!("`{}`", tier.name))
+                .join(", ");
+            let message = format!("the report fits tiers with different builds: {names}");
+            let help = "name the tier that it is a run of";
+            return Err(Error::new(ErrorKind::RejectedRun, message).help(help));
+        }
+        Ok(closest)
+    }
+
+    /// The members of `tier` on the platform that fits the run best, since a report does not say
+    /// where it was written. This machine's platform wins a tie.
+    fn closest_members(&self, tier: &Tier) -> TestSet {
+        iter::once(&self.inventory.platform)
+            .chain(&self.inventory.ledger.platforms)
+            .map(|platform| self.inventory.members_on(tier, platform))
+            .min_by_key(|members| self.distance_from(members))
             .unwrap_or_default()
-    };
-    let attempt = |tier: &'a Tier| {
-        check_build(config, tier, &runs)?;
-        acceptance::check_whole(tier, &runs, inventory, &members(tier), true)?;
+    }
+
+    /// How many tests ran and are not among `members`, or are among them and did not run.
+    fn distance_from(&self, members: &TestSet) -> usize {
+        members.symmetric_difference_count(&self.ran)
+    }
+
+    /// The times of this run, if it is a complete and passing run of `tier`.
+    fn as_run_of<'t>(&self, tier: &'t Tier, args: &Args) -> RunOrRejection<'t> {
+        self.check_build(tier)?;
+        let members = self.closest_members(tier);
+        acceptance::check_complete_and_passing(tier, &self.reports, self.inventory, &members)?;
+        Ok(TimedRun {
+            tier,
+            measurement: self.measurement(tier, args),
+            test_times: self.times_of_recorded_tests(),
+            flaky: flaky_tests(&self.reports),
+        })
+    }
+
+    /// Rejects a report that is named after a tier with another build. Two tiers can have the same
+    /// tests and different builds, and then only the name tells which of them ran.
+    fn check_build(&self, tier: &Tier) -> Result<()> {
+        for other in &self.definitions.tiers {
+            let wrote_a_report = self
+                .reports
+                .iter()
+                .any(|report| other.has_profile(&report.name));
+            if wrote_a_report && other.build != tier.build {
+                let message = format!(
+                    "the report is of tier `{}`, whose build is not that of tier `{}`",
+                    other.name, tier.name
+                );
+                return Err(Error::new(ErrorKind::RejectedRun, message));
+            }
+        }
+        Ok(())
+    }
+
+    /// Shards run side by side, so the run takes as long as the slowest, and starts with the first.
+    fn measurement(&self, tier: &Tier, args: &Args) -> Measurement {
+        let reports = &self.reports;
+        let wall_time = reports.iter().map(|report| report.wall).max();
+        let date = reports.iter().map(Run::date).min();
+        let test_count = reports.iter().map(|report| report.cases.len()).sum();
         let conditions = Conditions {
-            workers: runs.iter().map(Run::peak_concurrency).max().unwrap_or(1),
-            shards: Some(runs.len()).filter(|&shards| shards > 1),
+            workers: reports.iter().map(Run::peak_concurrency).max().unwrap_or(1),
+            shards: (reports.len() > 1).then_some(reports.len()),
             runs: 1,
             imported: true,
             ..Conditions::default()
         };
-        let (wall, date) = (
-            runs.iter().map(|run| run.wall).max().unwrap_or_default(),
-            runs.iter().map(Run::date).min().unwrap_or_default(),
-        );
-        Ok(Timed {
+        Measurement::new(
             tier,
-            measurement: Measurement::new(
-                tier,
-                wall,
-                date,
-                cases().count(),
-                args.command(tier),
-                conditions,
-            ),
-            times: cases()
-                .filter(|case| inventory.index_of(&case.id).is_some())
-                .map(|case| (case.id.clone(), case.time))
-                .collect(),
-            flaky: cases()
-                .filter(|case| case.flaky)
-                .map(|case| case.id.clone())
-                .collect(),
-        })
-    };
-    let tiers = if named.is_empty() {
-        likely_tiers(config, &runs, |tier| {
-            members(tier).symmetric_difference_count(&ran)
-        })?
-    } else {
-        named.to_vec()
-    };
-    Ok(tiers.into_iter().map(attempt).collect())
-}
-
-/// Two tiers can have the same tests and different builds, and then only its name tells whose a
-/// report is.
-fn check_build(config: &Config, tier: &Tier, runs: &[Run]) -> Result<()> {
-    let wrote_one = |other: &&Tier| runs.iter().any(|run| other.has_profile(&run.name));
-    match config
-        .definitions
-        .tiers
-        .iter()
-        .filter(wrote_one)
-        .find(|other| other.build != tier.build)
-    {
-        Some(other) => Err(Error::new(
-            ErrorKind::RejectedRun,
-            format!(
-                "the report is of tier `{}`, whose build is not that of tier `{}`",
-                other.name, tier.name
-            ),
-        )),
-        None => Ok(()),
-    }
-}
-
-/// The tier whose profile named the reports; failing that, those whose members are closest to them.
-fn likely_tiers<'a>(
-    config: &'a Config,
-    runs: &[Run],
-    distance: impl Fn(&Tier) -> usize,
-) -> Result<Vec<&'a Tier>> {
-    let tiers = &config.definitions.tiers;
-    if let Some(tier) = tiers
-        .iter()
-        .find(|tier| runs.iter().all(|run| tier.has_profile(&run.name)))
-    {
-        return Ok(vec![tier]);
-    }
-    let distances: Vec<usize> = tiers.iter().map(distance).collect();
-    let least = distances.iter().min();
-    let closest: Vec<&Tier> = tiers
-        .iter()
-        .zip(&distances)
-        .filter(|(_, distance)| Some(*distance) == least)
-        .map(|(tier, _)| tier)
-        .collect();
-    if closest.iter().any(|tier| tier.build != closest[0].build) {
-        let names = join(closest.iter().map(|tier| format!("`{}`", tier.name)), ", ");
-        return Err(Error::new(
-            ErrorKind::RejectedRun,
-            format!("the report fits tiers with different builds: {names}"),
+            wall_time.unwrap_or_default(),
+            date.unwrap_or_default(),
+            test_count,
+            args.command_to_repeat(tier),
+            conditions,
         )
-        .help("name the tier that it is a run of"));
     }
-    Ok(closest)
+
+    fn times_of_recorded_tests(&self) -> TestTimes {
+        self.reports
+            .iter()
+            .flat_map(|report| &report.cases)
+            .filter(|case| self.inventory.index_of(&case.id).is_some())
+            .map(|case| (case.id.clone(), case.time))
+            .collect()
+    }
 }

@@ -1,269 +1,270 @@
-//! Measuring by running the tiers here.
+//! Measures tiers by running them on this machine.
+//!
+//! Each distinct build is built and listed once, and those two steps are timed. Then each tier is
+//! run as often as `--runs` says, and the median is kept.
 
 use std::{
     collections::BTreeMap,
+    slice,
     time::{Duration, Instant},
 };
 
+use itertools::Itertools;
 use tiers_core::{
     config::Tier,
-    cost::{Cache, Conditions, DEFAULT_LABEL, Measurement, median},
-    id::TestId,
+    cost::{Cache, Conditions, Measurement, TestTimes, median},
+    id::{BuildName, TestId},
     inventory::Inventory,
-    plan::{
-        nextest_flags::{NextestFlags, Role},
-        request::RunRequest,
-    },
+    plan::request::RunRequest,
 };
 
-use super::{Args, Attempt, Timed, acceptance, conditions, machine_load::Meter};
+use super::{
+    Args, RunOrRejection, Suite, TimedRun, acceptance, acceptance::Rejection, conditions,
+    flaky_tests, machine_load::LoadMeter, preflight,
+};
 use crate::{
-    error::{Error, ErrorKind, Result},
-    formats::{config::Config, junit::Run, ledger::LedgerContents},
-    session::{generated, listings::Listings, project::Project, whole_run, whole_run::FinishedRun},
-    sys::{edit, process, progress::progress},
-    tools::nextest::Nextest,
+    error::Result,
+    formats::{junit::Run, ledger::LedgerContents},
+    session::{listings::Listings, project::Project, whole_run},
+    sys::{process, progress::progress},
+    tools::nextest::{Nextest, RunConfig},
 };
 
-/// Runs each of `tiers`. Whatever goes wrong once the first has been run, the runs that have
-/// finished are returned.
-pub fn measure<'a>(
+/// Runs each of `tiers`.
+///
+/// It fails only before the first run. After that, an error rejects just the tier that it happens
+/// in, and an interrupt keeps the runs that have finished.
+pub(super) fn measure<'a>(
     project: &'a Project,
-    contents: &LedgerContents,
+    ledger_contents: LedgerContents,
     tiers: &[&'a Tier],
     args: &Args,
-    listed: &mut Listings,
-) -> Result<(Inventory<'a>, Vec<Attempt<'a>>)> {
-    // What would stop the command is found before the first long run, not after the last.
-    let requests = tiers
+) -> Result<(Vec<RunOrRejection<'a>>, Suite<'a>)> {
+    let config = &project.config;
+    let requests: Vec<RunRequest> = tiers
         .iter()
-        .map(|tier| request(&project.config, tier, args))
-        .collect::<Result<Vec<_>>>()?;
-    generated::edits(
-        project,
-        &project.config.recorded_inventory(&contents.ledger),
-        contents,
-    )?;
-    edit::check_writable(
-        &project.paths.root,
-        &project.ledger_folder().timings_path(&args.label),
-    )?;
+        .map(|tier| preflight::checked_request(&config.workspace, tier, args))
+        .try_collect()?;
+    preflight::check_recordable(project, &ledger_contents, &args.label)?;
 
-    let build_folder = requests[0]
-        .flags
-        .value("--target-dir")
-        .map(|folder| project.paths.root.join(folder));
-    let build_folder = build_folder.unwrap_or_else(|| project.paths.build_folder.clone());
-    let mut built = BTreeMap::new();
-    for request in &requests {
-        let Tier {
-            build, build_name, ..
-        } = &request.tier;
-        if built.contains_key(build_name) {
-            continue;
-        }
-        let mut nextest = project.nextest()?.with_flags_of(request);
-        if args.cold {
-            nextest.use_empty_target_folder(build_name)?;
-        }
-        let is_cold = args.cold || conditions::is_cold(build_folder.as_std_path(), build);
-        let overheads = Overheads {
-            build: timed(|| nextest.build(build))?,
-            list: timed(|| listed.add(project, build_name, nextest.list(build, &[])?))?,
-            cache: if is_cold { Cache::Cold } else { Cache::Warm },
+    let mut listings = Listings::default();
+    let builds = build_and_list(project, &requests, args, &mut listings)?;
+    let suite = Suite {
+        inventory: listings.inventory(config, &ledger_contents.ledger),
+        listings,
+        ledger_contents,
+        ledger_error: None,
+    };
+
+    let mut runs = Vec::new();
+    for (&tier, request) in tiers.iter().zip(&requests) {
+        let timer = TierTimer {
+            project,
+            suite: &suite,
+            build: &builds[&tier.build_name],
+            args,
+            request,
         };
-        built.insert(build_name.clone(), (nextest, overheads));
-    }
-    let inventory = listed.inventory(&project.config, &contents.ledger);
-    let mut attempts: Vec<Attempt<'a>> = Vec::new();
-    // Right after `init`, `fast` and `full` are the same run, and a slow one.
-    let run_of = |tier: &'a Tier| (&tier.build_name, &tier.nextest, inventory.members(tier));
-    for (tier, request) in tiers.iter().zip(&requests) {
-        let (nextest, overheads) = &built[&tier.build_name];
-        let same_run = attempts
-            .iter()
-            .flatten()
-            .find(|earlier| run_of(earlier.tier) == run_of(tier));
-        attempts.push(match same_run {
-            Some(Timed {
-                measurement, times, ..
-            }) => {
-                let measurement = Measurement {
-                    command: args.command(tier),
-                    definition: (*tier).into(),
-                    ..measurement.clone()
-                };
-                Ok(Timed {
-                    tier,
-                    measurement,
-                    times: times.clone(),
-                    flaky: Default::default(),
-                })
-            }
-            None => Bench {
-                project,
-                nextest,
-                inventory: &inventory,
-                contents,
-                args,
-                request,
-            }
-            .measure(tier, *overheads),
-        });
+        let run = match equivalent_run(&runs, tier, &suite.inventory) {
+            Some(earlier) => Ok(copy_for_tier(earlier, tier, args)),
+            None => timer.measure(tier),
+        };
+        runs.push(run);
         if process::check_interrupt().is_err() {
             break;
         }
     }
-    Ok((inventory, attempts))
+    Ok((runs, suite))
 }
 
-/// Refuses flags with which the run would not be one of the whole tier, as it is defined.
-fn request(config: &Config, tier: &Tier, args: &Args) -> Result<RunRequest> {
-    let request = RunRequest::new(tier, NextestFlags::parse(&args.passed), &config.workspace)?;
-    let selects = [Role::Package, Role::Targets, Role::RunIgnored];
-    // A word after a flag that we do not know may be its value. The report will tell.
-    let narrowing = request
-        .narrowing_flag()
-        .filter(|_| request.flags.first_with(&[Role::Unknown]).is_none());
-    if let Some(flag) = narrowing.or(request.flags.first_with(&selects)) {
-        let message = format!(
-            "`{}` changes which tests run, and only a whole tier is measured",
-            flag.as_written
-        );
-        return Err(Error::new(ErrorKind::Usage, message).help("define a tier for that selection"));
-    }
-    if request.changes_build && args.label == DEFAULT_LABEL {
-        let flags = request
-            .flags
-            .arguments_with(&[Role::Build, Role::Compile])
-            .join(" ");
-        let message = format!(
-            "with `{flags}`, this is not the build of tier `{}`",
-            tier.name
-        );
-        let help = "keep the figures apart with `--label NAME`, or change the tier's `build`";
-        return Err(Error::new(ErrorKind::Usage, message).help(help));
-    }
-    if args.cold && request.flags.has("--target-dir") {
-        return Err(Error::new(
-            ErrorKind::Usage,
-            "`--cold` builds in a scratch folder, so it takes no `--target-dir`",
-        ));
-    }
-    Ok(request)
-}
-
-/// What came before the runs of one build.
-#[derive(Clone, Copy)]
-struct Overheads {
-    build: Duration,
-    list: Duration,
+/// A build that is ready to run, and what it took to get there.
+struct TimedBuild<'a> {
+    /// With `--cold`, this also owns the scratch target folder.
+    nextest: Nextest<'a>,
+    build_time: Duration,
+    list_time: Duration,
     cache: Cache,
 }
 
-fn timed(work: impl FnOnce() -> Result<()>) -> Result<Duration> {
-    let started = Instant::now();
-    work().map(|()| Duration::from_millis(started.elapsed().as_millis() as u64))
+/// Builds each distinct build of `requests` once, and adds its listing to `listings`.
+fn build_and_list<'a>(
+    project: &'a Project,
+    requests: &[RunRequest],
+    args: &Args,
+    listings: &mut Listings,
+) -> Result<BTreeMap<BuildName, TimedBuild<'a>>> {
+    let mut builds = BTreeMap::new();
+    for request in requests
+        .iter()
+        .unique_by(|request| &request.tier.build_name)
+    {
+        let build = &request.tier.build;
+        let name = &request.tier.build_name;
+        let mut nextest = project.nextest()?.with_flags_of(request);
+        if args.cold {
+            nextest.use_empty_target_folder(name)?;
+        }
+
+        let build_folder = match request.flags.value("--target-dir") {
+            Some(folder) => project.paths.root.join(folder),
+            None => project.paths.build_folder.clone(),
+        };
+        let is_cold = args.cold || conditions::is_cold(build_folder.as_std_path(), build);
+        let build_time = time_of(|| nextest.build(build))?;
+        let list_time = time_of(|| listings.add(project, name, nextest.list(build, &[])?))?;
+
+        let timed_build = TimedBuild {
+            nextest,
+            build_time,
+            list_time,
+            cache: if is_cold { Cache::Cold } else { Cache::Warm },
+        };
+        builds.insert(name.clone(), timed_build);
+    }
+    Ok(builds)
 }
 
-struct Bench<'a> {
+/// How long `work` takes, in whole milliseconds.
+fn time_of(work: impl FnOnce() -> Result<()>) -> Result<Duration> {
+    let started = Instant::now();
+    work()?;
+    Ok(Duration::from_millis(started.elapsed().as_millis() as u64))
+}
+
+/// An earlier run with the same build, nextest settings and members as `tier`, which saves running
+/// it again. Right after `init`, `fast` and `full` are the same run, and a slow one.
+fn equivalent_run<'r, 'a>(
+    earlier_runs: &'r [RunOrRejection<'a>],
+    tier: &Tier,
+    inventory: &Inventory<'_>,
+) -> Option<&'r TimedRun<'a>> {
+    earlier_runs.iter().flatten().find(|earlier| {
+        earlier.tier.build_name == tier.build_name
+            && earlier.tier.nextest == tier.nextest
+            && inventory.members(earlier.tier) == inventory.members(tier)
+    })
+}
+
+/// The times of `earlier`, as a run of `tier`. The flaky tests are named only for the tier that ran.
+fn copy_for_tier<'a>(earlier: &TimedRun<'_>, tier: &'a Tier, args: &Args) -> TimedRun<'a> {
+    TimedRun {
+        tier,
+        measurement: Measurement {
+            command: args.command_to_repeat(tier),
+            definition: tier.into(),
+            ..earlier.measurement.clone()
+        },
+        test_times: earlier.test_times.clone(),
+        flaky: Default::default(),
+    }
+}
+
+/// Runs and times one tier whose build is ready.
+struct TierTimer<'a> {
     project: &'a Project,
-    nextest: &'a Nextest<'a>,
-    inventory: &'a Inventory<'a>,
-    contents: &'a LedgerContents,
+    suite: &'a Suite<'a>,
+    build: &'a TimedBuild<'a>,
     args: &'a Args,
     request: &'a RunRequest,
 }
 
-impl Bench<'_> {
-    fn measure<'t>(
-        &self,
-        tier: &'t Tier,
-        Overheads { build, list, cache }: Overheads,
-    ) -> Attempt<'t> {
-        let planner = self
-            .project
-            .config
-            .planner(self.inventory, &self.contents.default_timings().costs);
-        let config = whole_run::run_config(&self.project.paths, planner, self.request)?;
-        let members = self.inventory.members(tier);
-        let mut runs: Vec<(Run, Option<f64>)> = Vec::new();
+/// One of the `--runs` runs of a tier.
+struct Sample {
+    report: Run,
+    /// The share of the machine that other processes used meanwhile, if that is known.
+    load: Option<f64>,
+}
+
+impl TierTimer<'_> {
+    /// `tier` is the tier as it is defined, whereas the one in the request has the user's flags
+    /// applied to it.
+    fn measure<'t>(&self, tier: &'t Tier) -> RunOrRejection<'t> {
+        let costs = &self.suite.ledger_contents.default_timings().costs;
+        let planner = self.project.config.planner(&self.suite.inventory, costs);
+        let run_config = whole_run::run_config(&self.project.paths, planner, self.request)?;
+        let samples = self.take_samples(tier, &run_config)?;
+
+        let median_sample =
+            median(samples.iter().collect(), |sample| sample.report.wall).unwrap_or(&samples[0]);
+        let mut measurement = Measurement::new(
+            tier,
+            median_sample.report.wall,
+            median_sample.report.date(),
+            median_sample.report.cases.len(),
+            self.args.command_to_repeat(tier),
+            self.conditions(&run_config, median_sample.load),
+        );
+        measurement.build = self.build.build_time;
+        measurement.list = self.build.list_time;
+
+        Ok(TimedRun {
+            tier,
+            measurement,
+            test_times: median_test_times(&samples),
+            flaky: flaky_tests(samples.iter().map(|sample| &sample.report)),
+        })
+    }
+
+    /// Runs the tier `--runs` times. The first run that fails or is incomplete rejects them all.
+    fn take_samples(&self, tier: &Tier, run_config: &RunConfig) -> Result<Vec<Sample>, Rejection> {
+        let inventory = &self.suite.inventory;
+        let members = inventory.members(tier);
+        let mut samples = Vec::new();
         for number in 1..=self.args.runs {
             progress(
                 "Measuring",
                 format!("tier `{}`, run {number} of {}", tier.name, self.args.runs),
             );
-            let meter = Meter::start();
-            let FinishedRun {
-                succeeded,
-                report: run,
-            } = whole_run::run(
+            let load_meter = LoadMeter::start();
+            let finished = whole_run::run(
                 self.project,
-                self.nextest,
-                self.inventory,
+                &self.build.nextest,
+                inventory,
                 self.request,
-                config.clone(),
+                run_config.clone(),
             )?;
-            acceptance::check_whole(
-                tier,
-                std::slice::from_ref(&run),
-                self.inventory,
-                &members,
-                succeeded,
-            )?;
-            runs.push((run, meter.stop()));
-        }
 
-        let cases = || runs.iter().flat_map(|(run, _)| &run.cases);
-        let mut samples: BTreeMap<&TestId, Vec<Duration>> = BTreeMap::new();
-        cases().for_each(|case| samples.entry(&case.id).or_default().push(case.time));
-        let times = samples
-            .into_iter()
-            .filter_map(|(id, times)| Some((id.clone(), median(times, |time| *time)?)))
-            .collect();
-        let (run, load) = median(runs.iter().collect(), |(run, _)| run.wall).unwrap_or(&runs[0]);
+            let reports = slice::from_ref(&finished.report);
+            acceptance::check_complete_and_passing(tier, reports, inventory, &members)?;
+            if !finished.succeeded {
+                return Err(acceptance::nextest_failed(tier));
+            }
+            samples.push(Sample {
+                report: finished.report,
+                load: load_meter.stop(),
+            });
+        }
+        Ok(samples)
+    }
+
+    fn conditions(&self, run_config: &RunConfig, load: Option<f64>) -> Conditions {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let conditions = Conditions {
-            platform: Some(self.inventory.platform.clone()),
+        Conditions {
+            platform: Some(self.suite.inventory.platform.clone()),
             cores: Some(cores),
-            workers: conditions::workers(&self.request.flags, &config, cores),
+            workers: conditions::workers(&self.request.flags, run_config, cores),
             shards: None,
-            load: *load,
-            nextest: Some(self.nextest.version.to_string()),
+            load,
+            nextest: Some(self.build.nextest.version.to_string()),
             cargo_profile: Some(self.request.tier.build.profile().to_owned()),
-            build_flags: if self.request.changes_build {
-                self.request
-                    .flags
-                    .arguments_with(&[Role::Build, Role::Compile])
-            } else {
-                Vec::new()
-            },
+            build_flags: preflight::extra_build_flags(self.request),
             rust_backtrace: Some(conditions::rust_backtrace(&self.project.paths.root)),
             compiler_options: conditions::compiler_options(),
-            cache: Some(cache),
-            runs: runs.len(),
+            cache: Some(self.build.cache),
+            runs: self.args.runs.into(),
             imported: false,
-        };
-        let measurement = Measurement {
-            build,
-            list,
-            ..Measurement::new(
-                tier,
-                run.wall,
-                run.date(),
-                run.cases.len(),
-                self.args.command(tier),
-                conditions,
-            )
-        };
-        Ok(Timed {
-            tier,
-            measurement,
-            times,
-            flaky: cases()
-                .filter(|case| case.flaky)
-                .map(|case| case.id.clone())
-                .collect(),
-        })
+        }
     }
+}
+
+/// Each test's median time, which need not be its time in the median run.
+fn median_test_times(samples: &[Sample]) -> TestTimes {
+    let mut times_by_test: BTreeMap<&TestId, Vec<Duration>> = BTreeMap::new();
+    for case in samples.iter().flat_map(|sample| &sample.report.cases) {
+        times_by_test.entry(&case.id).or_default().push(case.time);
+    }
+    times_by_test
+        .into_iter()
+        .filter_map(|(id, times)| Some((id.clone(), median(times, |time| *time)?)))
+        .collect()
 }

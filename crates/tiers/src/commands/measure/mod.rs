@@ -1,30 +1,50 @@
-//! The only command that writes times.
+//! The `measure` command, which is the only one that writes times to the ledger.
+//!
+//! 1. It gets a timed run of each tier, either by running the tier here ([`local`]) or, with
+//!    `--from`, by reading the JUnit reports that CI wrote ([`import`]).
+//! 2. It rejects each run that failed or is incomplete, or that would replace a better measurement
+//!    ([`acceptance`]).
+//! 3. It writes the other runs to the ledger, and updates the generated files ([`record`]).
+//! 4. It runs the guard's checks, so that a tier over its budget is reported at once.
+//! 5. It prints the times, and offers quarantine entries for the failed tests ([`summary`]).
+//!
+//! Runs take long, so a problem with one tier does not discard the others. Once a tier has been
+//! run, errors are collected and printed with the result, and the exit code is 2.
 
 mod acceptance;
 mod conditions;
 mod import;
 mod local;
 mod machine_load;
+mod preflight;
 mod record;
+mod summary;
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use acceptance::Refusal;
-use serde::Serialize;
+use acceptance::Rejection;
+use itertools::Itertools;
+use record::Recorder;
+use summary::MeasureResult;
 use tiers_core::{
     config::Tier,
     cost::{DEFAULT_LABEL, Measurement, TestTimes},
-    id::{TestId, TierName},
-    util::text::{count, format_time},
+    finding::Finding,
+    id::TestId,
+    inventory::Inventory,
 };
 
 use super::{options::with_levels, written_files};
 use crate::{
     error::{Error, ErrorKind, Result},
-    formats::definitions::{PLAIN_NAME_HELP, is_plain_name},
+    formats::{
+        definitions::{PLAIN_NAME_HELP, is_plain_name},
+        junit::Run,
+        ledger::LedgerContents,
+    },
     output,
     output::{Document, Outcome},
-    session::{checks, invocation::Invocation, listings::Listings},
+    session::{checks, invocation::Invocation, listings::Listings, project::Project},
 };
 
 /// Time tiers, or import CI's reports, and record the result with its conditions
@@ -59,215 +79,203 @@ pub struct Args {
 }
 
 impl Args {
-    /// What to type to measure `tier` this way again. A report's path is of one machine, and is
-    /// left out.
-    fn command(&self, tier: &Tier) -> String {
+    /// What to type to measure `tier` this way again. `--from` is left out, because the path of a
+    /// report means nothing on another machine.
+    fn command_to_repeat(&self, tier: &Tier) -> String {
         let mut words = vec![format!("measure {}", tier.name)];
-        words.extend((self.runs > 1).then(|| format!("--runs {}", self.runs)));
-        words.extend((self.label != DEFAULT_LABEL).then(|| format!("--label {}", self.label)));
-        words.extend(self.cold.then(|| "--cold".to_owned()));
-        words.extend(
-            shlex::try_join(self.passed.iter().map(String::as_str))
-                .ok()
-                .filter(|passed| !passed.is_empty())
-                .map(|passed| format!("-- {passed}")),
-        );
+        if self.runs > 1 {
+            words.push(format!("--runs {}", self.runs));
+        }
+        if self.label != DEFAULT_LABEL {
+            words.push(format!("--label {}", self.label));
+        }
+        if self.cold {
+            words.push("--cold".to_owned());
+        }
+        if !self.passed.is_empty()
+            && let Ok(quoted) = shlex::try_join(self.passed.iter().map(String::as_str))
+        {
+            words.push(format!("-- {quoted}"));
+        }
         words.join(" ")
     }
 }
 
-/// A whole and successful run of one tier.
-struct Timed<'a> {
+/// The times of a run in which every test of one tier ran and passed.
+struct TimedRun<'a> {
     tier: &'a Tier,
+    /// The time of the tier as a whole, and the conditions under which it was taken.
     measurement: Measurement,
-    times: TestTimes,
-    flaky: BTreeSet<TestId>,
-}
-
-type Attempt<'a> = Result<Timed<'a>, Refusal>;
-
-#[derive(Serialize)]
-struct MeasureResult {
-    measured: Vec<MeasuredTier>,
-    failed: Vec<TestId>,
-}
-
-#[derive(Serialize)]
-struct MeasuredTier {
-    tier: TierName,
-    measurement: Measurement,
+    test_times: TestTimes,
     /// The tests that passed only on a retry.
     flaky: BTreeSet<TestId>,
 }
 
-pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    if !is_plain_name(&args.label) {
-        return Err(Error::new(
-            ErrorKind::Usage,
-            format!("`{}` cannot be a label", args.label),
-        )
-        .help(PLAIN_NAME_HELP));
+/// A tier's timed run, or the reason why it has none to record.
+type RunOrRejection<'a> = Result<TimedRun<'a>, Rejection>;
+
+/// The workspace's tests and its ledger, as they are once the tiers have been timed.
+struct Suite<'a> {
+    inventory: Inventory<'a>,
+    /// Empty for an import, which builds nothing.
+    listings: Listings,
+    ledger_contents: LedgerContents,
+    /// Set if the ledger became unreadable while the tiers ran. `ledger_contents` is then from
+    /// before they ran, and must not be written back.
+    ledger_error: Option<Error>,
+}
+
+pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
+    check_label(&args.label)?;
+    let (project, _lock) = invocation.open_and_lock_if(true)?;
+
+    let (runs, mut suite) = time_tiers(&project, &args)?;
+    let (mut accepted, rejections) = accept_or_reject(runs, &suite, &args);
+
+    // The times are printed even if they cannot be recorded.
+    let mut document = summary::describe_runs(&accepted);
+    let recorded = record_and_check(&project, &args, &mut suite, &mut accepted, &mut document);
+    summary::offer_quarantine(
+        &mut document,
+        &project.config,
+        &project.program,
+        &rejections,
+    );
+    let outcome = Outcome::new(document, MeasureResult::new(accepted, &rejections));
+
+    let mut errors = Vec::from_iter(suite.ledger_error);
+    let mut findings = Vec::new();
+    match recorded {
+        Ok(remaining_findings) => findings = remaining_findings,
+        Err(error) => errors.push(error),
     }
-    let (project, _lock) = call.open_and_lock_if(true)?;
-    let named = args
+    errors.extend(rejections.into_iter().map(|rejection| *rejection.error));
+
+    let outcome = outcome.with_findings(with_levels(&project, findings, &Default::default()));
+    if errors.is_empty() {
+        return Ok(outcome);
+    }
+    Ok(outcome.with_errors(errors).with_exit(output::FAILED))
+}
+
+/// A label becomes part of a file name, so it must be a plain name.
+fn check_label(label: &str) -> Result<()> {
+    if !is_plain_name(label) {
+        let message = format!("`{label}` cannot be a label");
+        return Err(Error::new(ErrorKind::Usage, message).help(PLAIN_NAME_HELP));
+    }
+    Ok(())
+}
+
+/// Runs the tiers here, or imports their times if `--from` is given.
+fn time_tiers<'a>(
+    project: &'a Project,
+    args: &Args,
+) -> Result<(Vec<RunOrRejection<'a>>, Suite<'a>)> {
+    let config = &project.config;
+    let named_tiers: Vec<&Tier> = args
         .tiers
         .iter()
-        .map(|name| project.config.tier(name))
-        .collect::<Result<Vec<_>>>()?;
-    let mut contents = project.read_ledger()?;
-    let mut listed = Listings::default();
-    let mut errors = Vec::new();
-    let mut can_record = true;
-    let (inventory, attempts) = if args.from.is_empty() {
-        let tiers = if named.is_empty() {
-            project.config.definitions.tiers.iter().collect()
-        } else {
-            named
-        };
-        let measured = local::measure(&project, &contents, &tiers, &args, &mut listed)?;
-        // That took long enough for a pull to bring somebody else's measurements.
-        match project.ledger_folder().read() {
-            Ok(now) => contents = now,
-            Err(error) => {
-                errors.push(error);
-                can_record = false;
-            }
-        }
-        measured
-    } else {
-        let inventory = project.config.recorded_inventory(&contents.ledger);
-        let attempts =
-            import::measure(&project.config, &project.program, &inventory, &named, &args)?;
-        (inventory, attempts)
-    };
+        .map(|name| config.tier(name))
+        .try_collect()?;
+    let ledger_contents = project.read_ledger()?;
+    if !args.from.is_empty() {
+        return import::measure(
+            config,
+            &project.program,
+            ledger_contents,
+            &named_tiers,
+            args,
+        );
+    }
 
-    let timings = contents.timings.get(&args.label);
-    let (mut timed, mut refusals) = (Vec::new(), Vec::new());
-    for attempt in attempts {
-        match attempt.and_then(|timed| {
-            if args.force {
-                Ok(timed)
-            } else {
-                acceptance::check_against(timed, timings, &inventory)
-            }
-        }) {
-            Ok(one) => timed.push(one),
-            Err(refusal) => refusals.push(refusal),
-        }
-    }
-    let mut document = Document::default();
-    timed.iter().for_each(|one| describe(&mut document, one));
-    let loaded = timed
-        .iter()
-        .map(|one| &one.measurement)
-        .filter(|own| own.was_under_load());
-    if let Some(worst) = loaded.max_by(|a, b| a.load().total_cmp(&b.load())) {
-        document.line(format!(
-            "Warning: this was measured under load: {}. Measure again on a quiet machine.",
-            acceptance::load_in_words(worst)
-        ));
-    }
-    let mut findings = Vec::new();
-    if !timed.is_empty() {
-        let recording = record::Recording {
-            project: &project,
-            inventory: &inventory,
-            label: &args.label,
-            can_record,
-            is_forced: args.force,
-        };
-        // The figures above are printed whatever becomes of this.
-        match recording.record(&mut contents, &mut timed) {
-            Ok(edits) => {
-                document.line(written_files::describe(
-                    "Wrote",
-                    &edits,
-                    project.ledger_folder(),
-                ));
-            }
-            Err(error) => errors.push(error),
-        }
-    }
-    if !timed.is_empty() && errors.is_empty() {
-        // With the user's build flags, the listing is not of the tests that the definitions mean.
-        let is_own_build = timed
-            .iter()
-            .all(|one| one.measurement.conditions.build_flags.is_empty());
-        let inventory = if is_own_build {
-            inventory
-        } else {
-            project.config.recorded_inventory(&contents.ledger)
-        };
-        match checks::remaining_findings(&project, &inventory, &listed.listings, &contents.timings)
-        {
-            Ok(found) => findings = found,
-            Err(error) => errors.push(error),
-        }
-    }
-    let failed =
-        acceptance::offer_quarantine(&mut document, &project.config, &project.program, &refusals);
-    let measured: Vec<_> = timed.into_iter().map(MeasuredTier::from).collect();
-    let outcome = Outcome::new(document, MeasureResult { measured, failed })
-        .with_findings(with_levels(&project, findings, &Default::default()));
-    errors.extend(refusals.into_iter().map(|refusal| *refusal.error));
-    let exit = if errors.is_empty() {
-        output::CLEAN
+    let tiers = if named_tiers.is_empty() {
+        config.definitions.tiers.iter().collect()
     } else {
-        output::FAILED
+        named_tiers
     };
-    Ok(outcome.with_errors(errors).with_exit(exit))
+    let (runs, mut suite) = local::measure(project, ledger_contents, &tiers, args)?;
+    // That took long enough for a `git pull` to bring in somebody else's measurements.
+    match project.ledger_folder().read() {
+        Ok(latest) => suite.ledger_contents = latest,
+        Err(error) => suite.ledger_error = Some(error),
+    }
+    Ok((runs, suite))
 }
 
-fn describe(
+/// Separates the runs to record from the rejected ones. Without `--force`, it also rejects a run
+/// that would replace a better measurement.
+fn accept_or_reject<'a>(
+    runs: Vec<RunOrRejection<'a>>,
+    suite: &Suite<'_>,
+    args: &Args,
+) -> (Vec<TimedRun<'a>>, Vec<Rejection>) {
+    let runs = runs.into_iter();
+    match suite.ledger_contents.timings.get(&args.label) {
+        Some(recorded) if !args.force => runs
+            .map(|run| acceptance::check_against_recorded(run?, recorded, &suite.inventory))
+            .partition_result(),
+        _ => runs.partition_result(),
+    }
+}
+
+/// Records `runs`, says in `document` which files that wrote, and returns the guard's findings. It
+/// does nothing if there are no runs.
+fn record_and_check(
+    project: &Project,
+    args: &Args,
+    suite: &mut Suite<'_>,
+    runs: &mut [TimedRun<'_>],
     document: &mut Document,
-    Timed {
-        tier,
-        measurement,
-        flaky,
-        ..
-    }: &Timed<'_>,
-) {
-    let conditions = &measurement.conditions;
-    let mut line = format!(
-        "Tier `{}`: {} in {} on {}",
-        tier.name,
-        count(measurement.tests, "test"),
-        format_time(measurement.run),
-        count(conditions.workers, "worker")
-    );
-    line.extend(
-        conditions
-            .shards
-            .map(|shards| format!(" (the slowest of {shards} shards)")),
-    );
-    line.extend(
-        tier.budget
-            .map(|budget| format!(", against a budget of {}", format_time(budget))),
-    );
-    line.extend((!conditions.imported).then(|| {
-        format!(
-            "; build {}, list {}",
-            format_time(measurement.build),
-            format_time(measurement.list)
-        )
-    }));
-    document.line(line + ".");
-    if !flaky.is_empty() {
-        document
-            .line(format!(
-                "{} flaky, passing only on a retry:",
-                count(flaky.len(), "test")
-            ))
-            .names(flaky, 50);
+) -> Result<Vec<Finding>> {
+    if runs.is_empty() {
+        return Ok(Vec::new());
     }
+    let recorder = Recorder {
+        project,
+        inventory: &suite.inventory,
+        label: &args.label,
+        is_ledger_readable: suite.ledger_error.is_none(),
+        is_forced: args.force,
+    };
+    let edits = recorder.record(&mut suite.ledger_contents, runs)?;
+    document.line(written_files::describe(
+        "Wrote",
+        &edits,
+        project.ledger_folder(),
+    ));
+
+    remaining_findings(project, suite, runs)
 }
 
-impl From<Timed<'_>> for MeasuredTier {
-    fn from(timed: Timed<'_>) -> Self {
-        Self {
-            tier: timed.tier.name.clone(),
-            measurement: timed.measurement,
-            flaky: timed.flaky,
-        }
-    }
+/// The guard's findings once `runs` are recorded, such as a tier that is over its budget.
+fn remaining_findings(
+    project: &Project,
+    suite: &Suite<'_>,
+    runs: &[TimedRun<'_>],
+) -> Result<Vec<Finding>> {
+    let LedgerContents {
+        ledger, timings, ..
+    } = &suite.ledger_contents;
+    let has_extra_build_flags = runs
+        .iter()
+        .any(|run| !run.measurement.conditions.build_flags.is_empty());
+    // With the user's build flags, nextest may have listed other tests than the tiers' own builds
+    // have. The ledger's tests are checked in that case.
+    let inventory = if has_extra_build_flags {
+        &project.config.recorded_inventory(ledger)
+    } else {
+        &suite.inventory
+    };
+    checks::remaining_findings(project, inventory, &suite.listings.listings, timings)
+}
+
+/// The tests in `reports` that passed only on a retry.
+fn flaky_tests<'a>(reports: impl IntoIterator<Item = &'a Run>) -> BTreeSet<TestId> {
+    reports
+        .into_iter()
+        .flat_map(|report| &report.cases)
+        .filter(|case| case.flaky)
+        .map(|case| case.id.clone())
+        .collect()
 }
