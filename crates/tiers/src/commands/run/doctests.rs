@@ -1,31 +1,32 @@
-//! The doctests that follow a tier with `doctests = true`.
+//! Runs the doctests after a tier with `doctests = true`. nextest cannot run them, so cargo does.
 
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
 use tiers_core::{
-    plan::{doctests, nextest_flags::Role},
-    util::text::join,
+    plan::{
+        doctests,
+        nextest_flags::{Flag, Role},
+        request::RunRequest,
+    },
+    workspace::Build,
 };
 
-use super::runner::Launch;
-use crate::{error::Result, output::CLEAN, sys::progress::progress};
+use super::runner::Runner;
+use crate::{error::Result, output::CLEAN, session::project::Project, sys::progress::progress};
 
-/// Runs them, and gives cargo's exit code.
-pub fn run(launch: &Launch<'_>) -> Result<u8> {
-    let request = launch.scope.request;
-    // cargo, too, leaves them out once targets are named.
-    let picks_tests = |role| matches!(role, Role::Name | Role::Targets | Role::NoRun);
-    if let Some(flag) = request
-        .flags
-        .iter()
-        .find(|flag| picks_tests(flag.role) && flag.name != "--all-targets")
-    {
+/// Runs the doctests, and returns cargo's exit code. It stops at the first command that fails.
+pub fn run(runner: &Runner<'_>) -> Result<u8> {
+    let request = runner.scope.request;
+    if let Some(flag) = request.flags.iter().find(|flag| skips_doctests(flag)) {
         progress(
             "Skipping",
             format!("the doctests, because of `{}`", flag.as_written),
         );
         return Ok(CLEAN);
     }
-    for arguments in commands(launch)? {
-        let exit = launch.finish(&mut launch.nextest.command(&arguments))?;
+    for arguments in cargo_commands(runner.project, request)? {
+        let exit = runner.run_to_end(&mut runner.nextest.command(&arguments))?;
         if exit != CLEAN {
             return Ok(exit);
         }
@@ -33,38 +34,50 @@ pub fn run(launch: &Launch<'_>) -> Result<u8> {
     Ok(CLEAN)
 }
 
-fn commands(&Launch { project, scope, .. }: &Launch<'_>) -> Result<Vec<Vec<String>>> {
-    let build = &scope.request.tier.build;
-    let Some(named) = &scope.request.packages else {
-        return Ok(Vec::from_iter(doctests::arguments(
-            &project.config.workspace,
-            build,
-        )));
-    };
-    // Doctests take no filterset. Each package is tested alone, with the features that it has in
-    // the whole workspace.
-    let features = project.cargo.unified_features(build)?;
+/// True if `flag` names tests or targets, or asks for no run at all. cargo, too, leaves the doctests
+/// out once targets are named.
+fn skips_doctests(flag: &Flag) -> bool {
+    matches!(flag.role, Role::Name | Role::Targets | Role::NoRun) && flag.name != "--all-targets"
+}
+
+/// The arguments of each cargo command that it takes to run the doctests of `request`.
+fn cargo_commands(project: &Project, request: &RunRequest) -> Result<Vec<Vec<String>>> {
+    let build = &request.tier.build;
+    if let Some(named_packages) = &request.packages {
+        return commands_for_packages(project, build, named_packages);
+    }
+    let for_workspace = doctests::arguments(&project.config.workspace, build);
+    Ok(Vec::from_iter(for_workspace))
+}
+
+/// Doctests take no filterset, so with `--package` each package gets a command of its own. That
+/// command names the features that the package has in a build of the whole workspace.
+fn commands_for_packages(
+    project: &Project,
+    build: &Build,
+    named_packages: &BTreeSet<String>,
+) -> Result<Vec<Vec<String>>> {
+    let workspace = &project.config.workspace;
+    let features_by_package = project.cargo.unified_features(build)?;
     let mut commands = Vec::new();
-    for name in doctests::packages(&project.config.workspace, build)
-        .into_iter()
-        .filter(|name| named.contains(*name))
-    {
-        let manifest = project
-            .paths
-            .root
-            .join(&project.config.workspace.packages[name].folder)
-            .join("Cargo.toml");
+    for name in doctests::packages(workspace, build) {
+        if !named_packages.contains(name) {
+            continue;
+        }
+        let folder = project.paths.root.join(&workspace.packages[name].folder);
+        let features = features_by_package
+            .get(name)
+            .into_iter()
+            .flatten()
+            .join(",");
         commands.push(vec![
             "test".to_owned(),
             "--doc".to_owned(),
-            format!("--manifest-path={}", manifest),
+            format!("--manifest-path={}", folder.join("Cargo.toml")),
             format!("--package={name}"),
             format!("--profile={}", build.profile()),
             "--no-default-features".to_owned(),
-            format!(
-                "--features={}",
-                join(features.get(name).into_iter().flatten(), ",")
-            ),
+            format!("--features={features}"),
         ]);
     }
     Ok(commands)

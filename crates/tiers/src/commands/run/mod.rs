@@ -1,17 +1,36 @@
+//! The `run` command, which builds only what a selection needs and then hands over to nextest.
+//!
+//! One run goes through these steps:
+//!
+//! 1. **Scope.** The tier or expression, `--package`, `--changed` and `--last-failed` decide which
+//!    tests are to run, and which targets can hold them ([`scope`]).
+//! 2. **Build.** Only those targets are named to cargo. The programs that their tests may start are
+//!    built first, since cargo would leave them out of date ([`runner`]).
+//! 3. **nextest.** It builds those targets and runs the tests, with a profile that is rendered for
+//!    this run. The failures in its report are saved for `--last-failed`.
+//! 4. **Missing tests.** If nothing failed, the report is compared with the ledger. If a test is
+//!    missing because its binary is stale, that package is cleaned and steps 2 and 3 are repeated
+//!    once. Tests that are still missing are named in a warning ([`summary`]).
+//! 5. **Doctests.** If the tests passed and the tier has `doctests = true`, cargo runs the doctests
+//!    ([`doctests`]).
+//!
+//! The exit code is nextest's, or cargo's if the doctests fail.
+
 mod doctests;
 mod runner;
 mod scope;
 mod summary;
 
 use nextest_metadata::NextestExitCode;
-use runner::Launch;
+use runner::{Runner, TestResults};
 use scope::RunScope;
 #[cfg(feature = "schema")]
 pub use summary::RunResult;
 use tiers_core::{
-    inventory::hints::NoHints,
+    TestSet,
+    inventory::{Inventory, hints::NoHints},
     plan::{nextest_flags::NextestFlags, request::RunRequest},
-    render::{FiltersetWriter, ProfileRenderer, StartOrder},
+    render::{ProfileRenderer, StartOrder},
 };
 
 use crate::{
@@ -24,6 +43,7 @@ use crate::{
     tools::nextest::RunConfig,
 };
 
+/// nextest's exit code for a selection without tests.
 const NO_TESTS: u8 = NextestExitCode::NO_TESTS_RUN as u8;
 
 /// Build only what a selection needs, then hand over to nextest
@@ -63,7 +83,8 @@ pub struct Args {
 }
 
 impl Args {
-    /// Our own names and `--package` mean what nextest's do.
+    /// The flags after `--`, together with the names and `--package` before it, which mean the same
+    /// as nextest's.
     fn nextest_flags(&self) -> NextestFlags {
         let mut words = self.names.clone();
         words.extend(self.packages.iter().map(|name| format!("--package={name}")));
@@ -72,31 +93,29 @@ impl Args {
     }
 }
 
-pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outcome> {
-    let project = &call.open()?;
+pub fn run(invocation: &Invocation, args: Args, format: Option<Format>) -> Result<Outcome> {
+    let project = &invocation.open()?;
     let tier = project.config.tier_or_expression(&args.selection)?;
     let request = RunRequest::new(&tier, args.nextest_flags(), &project.config.workspace)?;
     let nextest = project.nextest()?.with_flags_of(&request);
-    let contents = project.ledger_folder().read()?;
-    let inventory = project.config.recorded_inventory(&contents.ledger);
+    let ledger_contents = project.ledger_folder().read()?;
+    let inventory = project.config.recorded_inventory(&ledger_contents.ledger);
 
     let mut scope = RunScope::new(&inventory, &request);
     if let Some(base) = &args.changed {
         scope.keep_changed(project, base.as_deref())?;
     }
-    // Always read, since this run is about to overwrite a report.
+    // Failures are read even without `--last-failed`, since this run will overwrite a report.
     let mut failures = Failures::load(&project.paths, &project.config.nextest, &inventory);
     if args.last_failed {
-        scope.keep_failed(
-            project,
-            &nextest,
-            &mut failures,
-            &FiltersetWriter::new(&inventory),
-        )?;
+        scope.keep_failed(project, &nextest, &mut failures)?;
     }
     failures.save(&project.paths)?;
+    if scope.targets.is_empty() && !scope.may_be_empty {
+        return Ok(no_tests_outcome(&args));
+    }
 
-    let launch = Launch {
+    let runner = Runner {
         project,
         nextest: &nextest,
         inventory: &inventory,
@@ -104,83 +123,106 @@ pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outc
         coverage: args.coverage,
         wants_json: format == Some(Format::Json),
     };
-    let mut ran = runner::Ran::nothing(if scope.may_be_empty {
-        output::CLEAN
-    } else {
-        NO_TESTS
-    });
-    if !scope.targets.is_empty() {
-        let targets = scope.target_flags(project, args.coverage);
-        let config = run_config(&launch, &contents, &targets, args.shuffle)?;
-        ran = launch.run(&config, &targets, &mut failures)?;
-    } else if !scope.may_be_empty {
-        let among = if args.last_failed {
-            " among those that last failed"
-        } else {
-            ""
-        };
-        let message = format!("`{}` has no test to run{among}", args.selection);
-        return Ok(summary::outcome(ran, None).with_errors([Error::new(ErrorKind::Usage, message)]));
+    let mut results = run_tests(&runner, &args, &ledger_contents, &mut failures)?;
+    let wants_doctests = tier.doctests && !args.last_failed && !scope.nothing_is_affected;
+    if results.exit == output::CLEAN && wants_doctests {
+        results.exit = doctests::run(&runner)?;
     }
-    if ran.exit == output::CLEAN && tier.doctests && !args.last_failed && !scope.is_unaffected {
-        ran.exit = doctests::run(&launch)?;
+
+    // A later `--changed` compares the dependencies with those of the tier's last whole pass.
+    if results.exit == output::CLEAN && !results.cases.is_empty() {
+        lockfile::remember(&project.paths, scope.is_whole_tier().then_some(&tier))?;
     }
-    if ran.exit == output::CLEAN && !ran.cases.is_empty() {
-        lockfile::remember(&project.paths, scope.is_whole().then_some(&tier))?;
-    }
-    Ok(summary::outcome(ran, args.durations))
+    Ok(summary::outcome(results, args.durations))
 }
 
-fn run_config(
-    &Launch {
-        project,
-        nextest,
-        inventory,
-        scope,
-        ..
-    }: &Launch<'_>,
+/// The outcome when no target can hold a selected test, so that nextest is not even started.
+fn no_tests_outcome(args: &Args) -> Outcome {
+    let mut message = format!("`{}` has no test to run", args.selection);
+    if args.last_failed {
+        message += " among those that last failed";
+    }
+    summary::outcome(TestResults::empty(NO_TESTS), None)
+        .with_errors([Error::new(ErrorKind::Usage, message)])
+}
 
-    contents: &LedgerContents,
-    targets: &[String],
-    shuffle: Option<Option<u64>>,
-) -> Result<RunConfig> {
-    let tier = &scope.request.tier;
-    let costs = &contents.default_timings().costs;
-    let Some(seed) = shuffle else {
-        let renderer = ProfileRenderer::new(project.config.planner(inventory, costs));
-        let members = inventory.members_on_any_platform(tier);
-        let profile = renderer.profile_for_run(
-            tier,
-            &scope.restriction,
-            &members,
-            StartOrder::CostliestFirst,
-        );
-        return Ok(RunConfig::new(
-            &project.paths,
-            &project.config.nextest,
-            &tier.profile,
-            profile,
-        ));
+/// Builds and runs the tests in the runner's scope. A scope without targets passes.
+fn run_tests(
+    runner: &Runner<'_>,
+    args: &Args,
+    ledger_contents: &LedgerContents,
+    failures: &mut Failures,
+) -> Result<TestResults> {
+    if runner.scope.targets.is_empty() {
+        return Ok(TestResults::empty(output::CLEAN));
+    }
+    let target_flags = runner.scope.target_flags(runner.project, args.coverage);
+    let config = match args.shuffle {
+        Some(seed) => shuffled_config(runner, ledger_contents, &target_flags, seed)?,
+        None => costliest_first_config(runner, ledger_contents),
     };
-    // A shuffle must cover tests that the ledger has not seen, so it lists first.
-    let listed = Listings::of_tier(project, nextest, tier, targets)?;
-    let today = listed.inventory_with(&project.config, &contents.ledger, &NoHints);
-    let renderer = ProfileRenderer::new(project.config.planner(&today, costs));
+    runner.run(&config, &target_flags, failures)
+}
+
+fn costliest_first_config(runner: &Runner<'_>, ledger_contents: &LedgerContents) -> RunConfig {
+    let inventory = runner.inventory;
+    let members = inventory.members_on_any_platform(&runner.scope.request.tier);
+    run_config(
+        runner,
+        ledger_contents,
+        inventory,
+        &members,
+        StartOrder::CostliestFirst,
+    )
+}
+
+/// The config for `--shuffle`. It draws a seed if the user gave none.
+fn shuffled_config(
+    runner: &Runner<'_>,
+    ledger_contents: &LedgerContents,
+    target_flags: &[String],
+    seed: Option<u64>,
+) -> Result<RunConfig> {
+    // A shuffle must also cover tests that are not in the ledger yet, so the tests are listed first.
+    let tier = &runner.scope.request.tier;
+    let listings = Listings::of_tier(runner.project, runner.nextest, tier, target_flags)?;
+    let inventory =
+        listings.inventory_with(&runner.project.config, &ledger_contents.ledger, &NoHints);
+
     let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());
     progress(
         "Shuffling",
         format!("with seed {seed}; repeat this order with --shuffle={seed}"),
     );
-    let profile = renderer.profile_for_run(
-        tier,
-        &scope.restriction,
-        &today.built_tests(),
-        StartOrder::Shuffled { seed },
-    );
-    Ok(RunConfig::new(
+    let tests = inventory.built_tests();
+    let order = StartOrder::Shuffled { seed };
+    Ok(run_config(
+        runner,
+        ledger_contents,
+        &inventory,
+        &tests,
+        order,
+    ))
+}
+
+/// The user's nextest config, with a profile that selects the tests in the runner's scope and starts
+/// `tests_to_order` in `order`.
+fn run_config(
+    runner: &Runner<'_>,
+    ledger_contents: &LedgerContents,
+    inventory: &Inventory<'_>,
+    tests_to_order: &TestSet,
+    order: StartOrder,
+) -> RunConfig {
+    let Runner { project, scope, .. } = runner;
+    let tier = &scope.request.tier;
+    let costs = &ledger_contents.default_timings().costs;
+    let renderer = ProfileRenderer::new(project.config.planner(inventory, costs));
+    let profile = renderer.profile_for_run(tier, &scope.restriction, tests_to_order, order);
+    RunConfig::new(
         &project.paths,
         &project.config.nextest,
         &tier.profile,
         profile,
-    ))
+    )
 }

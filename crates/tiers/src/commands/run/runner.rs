@@ -1,7 +1,9 @@
-//! Hands a run over to nextest, and holds what ran against the ledger.
+//! Starts nextest, reads its report, and finds the tests that the ledger expects and that did not
+//! run.
 
 use std::{
     collections::HashSet,
+    path::Path,
     process::{Command, Stdio},
 };
 
@@ -18,25 +20,33 @@ use crate::{
     tools::nextest::{Nextest, RunConfig},
 };
 
-pub struct Launch<'a> {
+/// Starts the child processes of one `run`.
+pub struct Runner<'a> {
     pub project: &'a Project,
     pub nextest: &'a Nextest<'a>,
+    /// The tests that the ledger has recorded.
     pub inventory: &'a Inventory<'a>,
     pub scope: &'a RunScope<'a>,
+    /// True if nextest is to run under cargo-llvm-cov.
     pub coverage: bool,
-    /// True if stdout is for our own result, and so not for the children's.
+    /// True if stdout is reserved for our JSON result. The children's stdout then goes to stderr.
     pub wants_json: bool,
 }
 
-pub struct Ran {
+/// What came of running the tests.
+pub struct TestResults {
+    /// The exit code for the command.
     pub exit: u8,
+    /// The tests that ran, from nextest's report.
     pub cases: Vec<Case>,
-    /// The tests that the ledger expects, and that a run without a failure did not have.
+    /// The tests that the ledger expects and that did not run. It is empty after a failure, since
+    /// nextest may then have stopped early.
     pub missing: Vec<TestId>,
 }
 
-impl Ran {
-    pub fn nothing(exit: u8) -> Self {
+impl TestResults {
+    /// The results when there is no report to read.
+    pub fn empty(exit: u8) -> Self {
         Self {
             exit,
             cases: Vec::new(),
@@ -45,45 +55,82 @@ impl Ran {
     }
 }
 
-impl Launch<'_> {
+impl Runner<'_> {
+    /// Runs the tests, and runs them once more if some were missing from a stale binary.
+    ///
+    /// `target_flags` are cargo's flags for the targets to build. Without any, all are built.
     pub fn run(
         &self,
         config: &RunConfig,
-        targets: &[String],
+        target_flags: &[String],
         failures: &mut Failures,
-    ) -> Result<Ran> {
-        let ran = self.run_once(config, targets, failures)?;
-        let build = &self.scope.request.tier.build;
+    ) -> Result<TestResults> {
+        let results = self.run_once(config, target_flags, failures)?;
         // cargo-llvm-cov builds in a folder of its own, and cleans that by itself.
-        if !self.coverage
-            && stale_build::discard(&self.project.config, self.nextest, build, &ran.missing)?
-        {
-            return self.run_once(config, targets, failures);
+        if self.coverage {
+            return Ok(results);
         }
-        Ok(ran)
+
+        let build = &self.scope.request.tier.build;
+        let was_stale =
+            stale_build::discard(&self.project.config, self.nextest, build, &results.missing)?;
+        if was_stale {
+            return self.run_once(config, target_flags, failures);
+        }
+        Ok(results)
     }
 
     fn run_once(
         &self,
         config: &RunConfig,
-        targets: &[String],
+        target_flags: &[String],
         failures: &mut Failures,
-    ) -> Result<Ran> {
+    ) -> Result<TestResults> {
         let request = self.scope.request;
-        if !targets.is_empty()
-            && !self.coverage
-            && !self.nextest.build_programs(&request.tier.build)?
-        {
-            return Ok(Ran::nothing(NextestExitCode::BUILD_FAILED as u8));
+        // A build of only some targets would leave the programs that tests start out of date.
+        let must_build_programs = !target_flags.is_empty() && !self.coverage;
+        if must_build_programs && !self.nextest.build_programs(&request.tier.build)? {
+            return Ok(TestResults::empty(NextestExitCode::BUILD_FAILED as u8));
         }
-        let file = config.write(&self.project.paths)?;
-        let mut command = self.nextest_command()?;
-        command.args(
-            request
-                .tier
-                .nextest_arguments(&request.tier.profile, targets),
-        );
-        command.arg("--config-file").arg(&file);
+
+        // This temporary file is deleted when it is dropped, so it must outlive the command.
+        let config_file = config.write(&self.project.paths)?;
+        let mut command = self.nextest_command(&config_file, target_flags)?;
+
+        // A build that fails leaves the earlier report as it was. So the report is noted before
+        // nextest starts, and is read only if it has changed afterwards.
+        let report_path = config.report_path();
+        failures.note_report(report_path.as_std_path());
+        let exit = self.run_to_end(&mut command)?;
+        let has_new_report = failures.note_report(report_path.as_std_path());
+        if !has_new_report {
+            return Ok(TestResults::empty(exit));
+        }
+
+        let report = match Run::read(report_path.as_std_path(), self.inventory) {
+            Ok(report) => report,
+            Err(error) => {
+                output::print_error(&error, false);
+                return Ok(TestResults::empty(exit));
+            }
+        };
+        failures.take_in_own_run(request, &report);
+        failures.save(&self.project.paths)?;
+        Ok(self.results_from(report, exit))
+    }
+
+    fn nextest_command(&self, config_file: &Path, target_flags: &[String]) -> Result<Command> {
+        let mut command = if self.coverage {
+            self.require_llvm_cov()?;
+            self.nextest.command(&["llvm-cov", "nextest"])
+        } else {
+            self.nextest.command(&["nextest", "run"])
+        };
+
+        let request = self.scope.request;
+        let tier = &request.tier;
+        command.args(tier.nextest_arguments(&tier.profile, target_flags));
+        command.arg("--config-file").arg(config_file);
         if !request.flags.has("--no-tests") {
             command.arg(if self.scope.may_be_empty {
                 "--no-tests=pass"
@@ -91,69 +138,57 @@ impl Launch<'_> {
                 "--no-tests=fail"
             });
         }
-        let report = config.report_path();
-        failures.note_report(report.as_std_path());
-        let exit = self.finish(command.args(request.run_arguments()))?;
+        command.args(request.run_arguments());
+        Ok(command)
+    }
 
-        // A build that fails leaves the earlier report as it was.
-        if !failures.note_report(report.as_std_path()) {
-            return Ok(Ran::nothing(exit));
+    fn require_llvm_cov(&self) -> Result<()> {
+        let mut command = self.project.cargo.command(["llvm-cov", "--version"]);
+        let version = process::stdout(command.stderr(Stdio::null()))?;
+        if version.is_none() {
+            return Err(
+                Error::new(ErrorKind::Tool, "cargo-llvm-cov is not installed")
+                    .help("install it with `cargo install --locked cargo-llvm-cov`"),
+            );
         }
-        let run = match Run::read(report.as_std_path(), self.inventory) {
-            Ok(run) => run,
-            Err(error) => {
-                output::print_error(&error, false);
-                return Ok(Ran::nothing(exit));
-            }
-        };
-        failures.take_in_own_run(request, &run);
-        failures.save(&self.project.paths)?;
-        // After a stress run, nextest's exit code speaks only of the last round.
-        let has_failure = run.cases.iter().any(|case| case.failure.is_some());
-        let exit = if exit == output::CLEAN && has_failure {
+        Ok(())
+    }
+
+    fn results_from(&self, report: Run, nextest_exit: u8) -> TestResults {
+        // After a stress run, nextest's exit code covers only the last round.
+        let has_failure = report.cases.iter().any(|case| case.failure.is_some());
+        let exit = if nextest_exit == output::CLEAN && has_failure {
             NextestExitCode::TEST_RUN_FAILED as u8
         } else {
-            exit
+            nextest_exit
         };
-        let is_complete = [output::CLEAN, NO_TESTS].contains(&exit);
-        let missing = if is_complete {
-            self.missing_from(&run)
+
+        let missing = if exit == output::CLEAN || exit == NO_TESTS {
+            self.missing_from(&report)
         } else {
             Vec::new()
         };
-        Ok(Ran {
+        TestResults {
             exit,
-            cases: run.cases,
+            cases: report.cases,
             missing,
-        })
+        }
     }
 
-    fn missing_from(&self, run: &Run) -> Vec<TestId> {
-        let ran: HashSet<&TestId> = run.cases.iter().map(|case| &case.id).collect();
-        let expected = self
-            .scope
+    fn missing_from(&self, report: &Run) -> Vec<TestId> {
+        let ran: HashSet<&TestId> = report.cases.iter().map(|case| &case.id).collect();
+        self.scope
             .expected
             .ones()
-            .map(|test| self.inventory.id(test));
-        expected.filter(|id| !ran.contains(id)).cloned().collect()
+            .map(|test| self.inventory.id(test))
+            .filter(|id| !ran.contains(id))
+            .cloned()
+            .collect()
     }
 
-    fn nextest_command(&self) -> Result<Command> {
-        if !self.coverage {
-            return Ok(self.nextest.command(&["nextest", "run"]));
-        }
-        let mut version = self.project.cargo.command(["llvm-cov", "--version"]);
-        match process::stdout(version.stderr(Stdio::null()))? {
-            Some(_) => Ok(self.nextest.command(&["llvm-cov", "nextest"])),
-            None => Err(
-                Error::new(ErrorKind::Tool, "cargo-llvm-cov is not installed")
-                    .help("install it with `cargo install --locked cargo-llvm-cov`"),
-            ),
-        }
-    }
-
-    /// Runs `command` to its end, and gives its exit code.
-    pub fn finish(&self, command: &mut Command) -> Result<u8> {
+    /// Runs `command` and returns its exit code. If it has none that fits in a byte, as after a
+    /// signal, that is [`output::FAILED`].
+    pub fn run_to_end(&self, command: &mut Command) -> Result<u8> {
         if self.wants_json {
             command.stdout(std::io::stderr());
         }

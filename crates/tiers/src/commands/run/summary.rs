@@ -1,4 +1,4 @@
-//! What `run` says after nextest has spoken.
+//! What `run` prints after nextest's own output: the slowest tests, and the missing ones.
 
 use std::cmp::Reverse;
 
@@ -8,23 +8,27 @@ use tiers_core::{
     util::text::{count, format_time},
 };
 
-use super::runner::Ran;
-use crate::output::{
-    Column::{Name, Number},
-    Document, Outcome,
+use super::runner::TestResults;
+use crate::{
+    formats::junit::Case,
+    output::{
+        Column::{Name, Number},
+        Document, Outcome,
+    },
 };
 
-const SHOWN_OF_MISSING: usize = 20;
+const MAX_MISSING_SHOWN: usize = 20;
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RunResult {
-    /// nextest's exit code.
+    /// nextest's exit code, or cargo's if the doctests failed.
     exit: u8,
-    /// How many tests ran.
+    /// How many tests ran, not counting doctests.
     ran: usize,
+    /// The tests that failed, slowest first.
     failed: Vec<TestId>,
-    /// As many of the slowest tests as were asked for.
+    /// The slowest tests, as many as `--durations` asked for.
     slowest: Vec<TestTime>,
     /// The tests that the ledger expects, and that did not run.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -38,20 +42,42 @@ struct TestTime {
     seconds: f64,
 }
 
+impl From<&Case> for TestTime {
+    fn from(case: &Case) -> Self {
+        Self {
+            test: case.id.clone(),
+            seconds: case.time.as_secs_f64(),
+        }
+    }
+}
+
 /// `durations` is how many of the slowest tests to show, with 0 for all.
-pub fn outcome(ran: Ran, durations: Option<usize>) -> Outcome {
-    let Ran {
+pub fn outcome(results: TestResults, durations: Option<usize>) -> Outcome {
+    let TestResults {
         exit,
         mut cases,
         missing,
-    } = ran;
+    } = results;
     cases.sort_by_key(|case| Reverse(case.time));
     let slowest = match durations {
         None => &[],
         Some(0) => &cases[..],
-        Some(most) => &cases[..most.min(cases.len())],
+        Some(limit) => &cases[..limit.min(cases.len())],
     };
 
+    let document = describe(slowest, &missing);
+    let failed = cases.iter().filter(|case| case.failure.is_some());
+    let result = RunResult {
+        exit,
+        ran: cases.len(),
+        failed: failed.map(|case| case.id.clone()).collect(),
+        slowest: slowest.iter().map(TestTime::from).collect(),
+        missing,
+    };
+    Outcome::new(document, result).with_exit(exit)
+}
+
+fn describe(slowest: &[Case], missing: &[TestId]) -> Document {
     let mut document = Document::default();
     if !slowest.is_empty() {
         let rows = slowest
@@ -67,23 +93,8 @@ pub fn outcome(ran: Ran, durations: Option<usize>) -> Outcome {
                 "Warning: {} that the ledger expects did not run:",
                 count(missing.len(), "test")
             ))
-            .names(&missing, SHOWN_OF_MISSING)
+            .names(missing, MAX_MISSING_SHOWN)
             .line("If that is intended, record it with `ledger-update`.");
     }
-
-    let failed = cases.iter().filter(|case| case.failure.is_some());
-    let result = RunResult {
-        exit,
-        ran: cases.len(),
-        failed: failed.map(|case| case.id.clone()).collect(),
-        slowest: slowest
-            .iter()
-            .map(|case| TestTime {
-                test: case.id.clone(),
-                seconds: case.time.as_secs_f64(),
-            })
-            .collect(),
-        missing,
-    };
-    Outcome::new(document, result).with_exit(exit)
+    document
 }
