@@ -1,18 +1,29 @@
+//! The `audit` command, which compares what tests really do with their markers.
+//!
+//! 1. It builds and lists the selected tests.
+//! 2. It runs them with the observer as a nextest wrapper. The observer is this same program, and
+//!    leaves a record of each test's effects, such as using the network or starting a program.
+//! 3. It collects the records, and adds an entry for each test that left none ([`auditor`]).
+//! 4. It saves the observations in the target folder, for `suggest`, `explain` and `report`.
+//! 5. It reports the effects that a test's markers do not list or that they forbid, and prints a
+//!    [`summary`].
+
+mod auditor;
 mod summary;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+use auditor::Auditor;
+use itertools::Itertools;
 use semver::Version;
 use serde::Serialize;
 use tiers_core::{
-    TestSet,
     check::audit::{Audit, Observation},
-    config::effects::EffectPattern,
+    config::Definitions,
     id::TestId,
     inventory::Inventory,
     ledger::Ledger,
     plan::{nextest_flags::NextestFlags, request::RunRequest},
-    util::text::join,
 };
 
 use super::options::{LevelArgs, with_levels};
@@ -21,16 +32,13 @@ use crate::{
     formats::junit::Run,
     output,
     output::Outcome,
-    session::{invocation::Invocation, listings::Listings, project::Project, recent, whole_run},
+    session::{invocation::Invocation, listings::Listings, recent},
     sys::paths::Paths,
-    tools::{
-        nextest::require_version,
-        observer::{ObserverConfig, Session},
-    },
+    tools::nextest::require_version,
 };
 
 /// The first nextest that tells a wrapper which test it wraps.
-const NAMES_THE_TEST: Version = Version::new(0, 9, 116);
+const MIN_NEXTEST_VERSION: Version = Version::new(0, 9, 116);
 
 /// Run a tier under observation, and compare what its tests do with their markers (Linux)
 #[derive(Debug, clap::Args)]
@@ -49,6 +57,7 @@ pub struct Args {
     passed: Vec<String>,
 }
 
+/// The result of `audit` in JSON.
 #[derive(Serialize)]
 struct AuditResult {
     tests: BTreeMap<TestId, Observation>,
@@ -59,59 +68,93 @@ struct AuditResult {
     failed: Vec<TestId>,
 }
 
-/// `leading_words` stand between this program's name and our subcommand.
-pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<Outcome> {
+/// `leading_words` are the arguments between this program's name and our subcommand, such as `tiers`
+/// in `cargo-tiers tiers audit`. nextest needs them to start this program as the observer.
+pub fn run(invocation: &Invocation, args: Args, leading_words: Vec<String>) -> Result<Outcome> {
     tiers_watch::probe().context("cannot observe tests on this machine")?;
-    // Asked now: the build below may replace this very file.
-    let exe = std::env::current_exe().context("cannot find this program")?;
-    let launcher = [vec![exe.display().to_string()], leading_words].concat();
-    let project = call.open()?;
-    let unexcused = join(project.config.definitions.not_excused_operands(), " and ");
-    let by_default = if unexcused.is_empty() {
+    // This comes first, because the build may replace this very program.
+    let own_command = command_for_this_program(leading_words)?;
+
+    let project = invocation.open()?;
+    let config = &project.config;
+    let selection = match &args.selection {
+        Some(selection) => selection.clone(),
+        None => default_selection(&config.definitions),
+    };
+    let tier = config.tier_or_expression(&selection)?;
+    let request = RunRequest::new(&tier, NextestFlags::parse(&args.passed), &config.workspace)?;
+    let nextest = project.nextest()?.with_flags_of(&request);
+    require_version(&nextest.version, &MIN_NEXTEST_VERSION, "`audit`")?;
+
+    let ledger_contents = project.read_ledger()?;
+    let listings = Listings::of_tier(&project, &nextest, &request.tier, &request.target_flags())?;
+    let inventory = listings.inventory(config, &ledger_contents.ledger);
+
+    let auditor = Auditor {
+        project: &project,
+        nextest: &nextest,
+        inventory: &inventory,
+        request: &request,
+        deny_network: args.deny_network,
+    };
+    let (audit, report) = auditor.observe(&ledger_contents, &own_command)?;
+    save_observations(&project.paths, &ledger_contents.ledger, &audit)?;
+
+    let findings = audit.findings(&inventory, &project.program);
+    Ok(outcome(&selection, audit, &report, &inventory)
+        .with_findings(with_levels(&project, findings, &args.levels.levels()))
+        .failing_if_denied())
+}
+
+/// The command line that reaches our subcommands.
+fn command_for_this_program(leading_words: Vec<String>) -> Result<Vec<String>> {
+    let program = std::env::current_exe().context("cannot find this program")?;
+    let mut words = vec![program.display().to_string()];
+    words.extend(leading_words);
+    Ok(words)
+}
+
+/// The marker expression for every test that is not excused, such as `not quarantine`.
+fn default_selection(definitions: &Definitions) -> String {
+    let not_excused = definitions.not_excused_operands().join(" and ");
+    if not_excused.is_empty() {
         "all".to_owned()
     } else {
-        unexcused
-    };
-    let selection = args.selection.as_ref().unwrap_or(&by_default);
-    let tier = project.config.tier_or_expression(selection)?;
-    let request = RunRequest::new(
-        &tier,
-        NextestFlags::parse(&args.passed),
-        &project.config.workspace,
-    )?;
-    let nextest = project.nextest()?.with_flags_of(&request);
-    require_version(&nextest.version, &NAMES_THE_TEST, "`audit`")?;
-    let contents = project.read_ledger()?;
-    let inventory = Listings::of_tier(&project, &nextest, &request.tier, &request.target_flags())?
-        .inventory(&project.config, &contents.ledger);
+        not_excused
+    }
+}
 
-    let planner = project
-        .config
-        .planner(&inventory, &contents.default_timings().costs);
-    let mut config = whole_run::run_config(&project.paths, planner, &request)?;
-    let markers = &project.config.definitions.markers;
-    let patterns: Vec<&EffectPattern> = markers
-        .iter()
-        .flat_map(|marker| marker.effects.iter().chain(&marker.forbids))
-        .collect();
-    let orders = orders(&project, &request, &inventory, &patterns, args.deny_network)?;
-    let session = Session::prepare(&project.paths, &orders, &launcher, &mut config)?;
-    let run = whole_run::run(&project, &nextest, &inventory, &request, config)?.report;
-    let mut audit = session.collect(&patterns)?;
-    let expected = request.expected_tests(&inventory);
-    complete(&mut audit, &run, &inventory, &expected, &orders.opted_out);
-    remember(&project.paths, &contents.ledger, &audit)?;
+/// Saves `audit`, and keeps what earlier audits saw of other tests that are still in the ledger. It
+/// fails if `audit` is empty.
+fn save_observations(paths: &Paths, ledger: &Ledger, audit: &Audit) -> Result<()> {
+    if audit.tests.is_empty() {
+        return Err(Error::new(
+            ErrorKind::Usage,
+            "no test ran, so nothing was audited",
+        ));
+    }
+    let mut saved = recent::audit(paths).unwrap_or_default();
+    saved.tests.retain(|id, _| ledger.index_of(id).is_some());
+    saved.tests.extend(audit.tests.clone());
+    recent::save_audit(paths, &saved)
+}
 
-    let failed: Vec<&TestId> = run
+/// The summary, the JSON result and the exit code, before any findings are added.
+fn outcome(selection: &str, audit: Audit, report: &Run, inventory: &Inventory<'_>) -> Outcome {
+    let failed: Vec<TestId> = report
         .cases
         .iter()
         .filter(|case| case.failure.is_some())
-        .map(|case| &case.id)
+        .map(|case| case.id.clone())
         .collect();
-    let (pure, findings) = (
-        audit.pure_tests(&inventory),
-        audit.findings(&inventory, &project.program),
-    );
+    // A test that failed may have stopped before its other effects, so the audit is incomplete.
+    let exit = if failed.is_empty() {
+        output::CLEAN
+    } else {
+        output::FAILED
+    };
+
+    let pure = audit.pure_tests(inventory);
     let document = summary::describe(selection, &audit, &pure, &failed);
     let mut races = BTreeMap::new();
     for (path, tests) in audit.shared_writes() {
@@ -121,100 +164,7 @@ pub fn run(call: &Invocation, args: Args, leading_words: Vec<String>) -> Result<
         tests: audit.tests,
         races,
         pure,
-        failed: failed.iter().copied().cloned().collect(),
+        failed,
     };
-    let outcome = Outcome::new(document, result);
-    // A test that failed may have stopped short of its effects, so this is no clean bill.
-    let exit = if failed.is_empty() {
-        output::CLEAN
-    } else {
-        output::FAILED
-    };
-    Ok(outcome
-        .with_exit(exit)
-        .with_findings(with_levels(&project, findings, &args.levels.levels()))
-        .failing_if_denied())
-}
-
-fn orders(
-    project: &Project,
-    request: &RunRequest,
-    inventory: &Inventory<'_>,
-    patterns: &[&EffectPattern],
-    deny_network: bool,
-) -> Result<ObserverConfig> {
-    let unobserved = project
-        .config
-        .definitions
-        .markers
-        .iter()
-        .filter(|marker| !marker.observe);
-    Ok(ObserverConfig {
-        root: project
-            .paths
-            .root
-            .canonicalize()
-            .context("cannot find the workspace")?,
-        cargo_folders: [
-            project.paths.target_folder.clone(),
-            project.paths.build_folder.clone(),
-        ]
-        .into_iter()
-        .chain(
-            request
-                .flags
-                .value("--target-dir")
-                .map(|folder| project.paths.root.join(folder)),
-        )
-        .filter_map(|folder| folder.canonicalize().ok())
-        .collect(),
-        opens: patterns.iter().any(|pattern| pattern.watches_opens()),
-        deny_network,
-        opted_out: unobserved
-            .flat_map(|own| inventory.ids(&inventory.tests_with_marker(&own.name)))
-            .collect(),
-    })
-}
-
-/// Gives every test an entry, so that one without a record can never look clean.
-fn complete(
-    audit: &mut Audit,
-    run: &Run,
-    inventory: &Inventory<'_>,
-    expected: &TestSet,
-    opted_out: &BTreeSet<TestId>,
-) {
-    let verdicts = run
-        .cases
-        .iter()
-        .map(|case| (case.id.clone(), case.failure.is_none()));
-    for (id, passed) in inventory
-        .ids(expected)
-        .into_iter()
-        .map(|id| (id, false))
-        .chain(verdicts)
-    {
-        let (has_record, opted_out) = (audit.tests.contains_key(&id), opted_out.contains(&id));
-        let seen = audit.tests.entry(id).or_default();
-        (seen.passed, seen.opted_out) = (passed, opted_out);
-        if !has_record && !opted_out {
-            seen.blind_spots.insert(
-                "it left no record: it did not run, or a runner displaced the observer".to_owned(),
-            );
-        }
-    }
-}
-
-/// Keeps what earlier audits saw of other tests, for `suggest`, `explain` and `report`.
-fn remember(paths: &Paths, recorded: &Ledger, audit: &Audit) -> Result<()> {
-    if audit.tests.is_empty() {
-        return Err(Error::new(
-            ErrorKind::Usage,
-            "no test ran, so nothing was audited",
-        ));
-    }
-    let mut all = recent::audit(paths).unwrap_or_default();
-    all.tests.retain(|id, _| recorded.index_of(id).is_some());
-    all.tests.extend(audit.tests.clone());
-    recent::save_audit(paths, &all)
+    Outcome::new(document, result).with_exit(exit)
 }
