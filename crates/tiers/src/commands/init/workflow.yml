@@ -11,6 +11,7 @@ on:
 
 permissions:
   contents: read
+
 @DEFAULTS@
 jobs:
   # Jobs skip themselves through `if`. A path filter on the workflow would leave required checks pending.

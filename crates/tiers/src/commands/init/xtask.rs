@@ -1,16 +1,18 @@
-//! An xtask crate and its alias, for a workspace that has neither.
+//! For `init --xtask`: an xtask crate that embeds this tool, and the `cargo xtask` alias. A crate or
+//! an alias that the workspace already has is kept.
 
 use camino::Utf8Path;
+use tiers_core::workspace::Workspace;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
 
 use crate::{
     error::{Context, Error, ErrorKind, Result},
-    formats::config::Config,
     output::Document,
-    sys::{edit::Edit, files, files::WRITTEN_BY_HAND, paths::Paths},
+    sys::{edit::Edit, files, files::WRITTEN_BY_HAND},
 };
 
-const MANIFEST: &str = r#"[package]
+/// The xtask's Cargo.toml, up to its one dependency.
+const MANIFEST_START: &str = r#"[package]
 name = "xtask"
 edition = "2021"
 publish = false
@@ -22,45 +24,33 @@ test = false
 
 [dependencies]
 "#;
-const MAIN: &str =
-    "fn main() -> std::process::ExitCode {\n    tiers::main(std::env::args_os().skip(1))\n}\n";
 
+const MAIN_RS: &str = "\
+fn main() -> std::process::ExitCode {
+    tiers::main(std::env::args_os().skip(1))
+}
+";
+
+/// The edits that add the crate and the alias. Advice for the user goes into `document`.
 pub fn edits(
-    paths: &Paths,
-    config: &Config,
-    git: Option<&str>,
+    root: &Utf8Path,
+    workspace: &Workspace,
+    tiers_git: Option<&str>,
     document: &mut Document,
 ) -> Result<Vec<Edit>> {
-    let (root, dependency) = (&paths.root, dependency(git));
+    let dependency = dependency_on_tiers(tiers_git);
     let mut edits = Vec::new();
-    if root.join("xtask/Cargo.toml").exists()
-        || root.join("xtask/src").exists()
-        || config.workspace.packages.contains_key("xtask")
-    {
+    if has_xtask(root, workspace) {
         document.line(format!(
             "Kept your xtask. To embed this tool, add `tiers = {dependency}` to its dependencies, \
              and hand `tiers::main` the arguments that it does not know."
         ));
     } else {
-        let manifest = format!("{MANIFEST}tiers = {dependency}\n");
-        edits.extend([
-            Edit::create("xtask/Cargo.toml", manifest),
-            Edit::create("xtask/src/main.rs", MAIN.to_owned()),
-        ]);
-        edits.extend(amend(root, "Cargo.toml", |manifest| {
-            let members = section(manifest, "workspace")["members"]
-                .or_insert(toml_edit::value(Array::new()))
-                .as_array_mut();
-            members
-                .filter(|members| {
-                    !members
-                        .iter()
-                        .any(|member| member.as_str() == Some("xtask"))
-                })
-                .into_iter()
-                .for_each(|members| members.push("xtask"));
-        })?);
-        if dependency.contains_key("path") {
+        let manifest = format!("{MANIFEST_START}tiers = {dependency}\n");
+        edits.push(Edit::create("xtask/Cargo.toml", manifest));
+        edits.push(Edit::create("xtask/src/main.rs", MAIN_RS.to_owned()));
+        edits.extend(edit_toml(root, "Cargo.toml", add_workspace_member)?);
+        if tiers_git.is_none() {
             document.line(
                 "The xtask depends on the sources that this program was built from. \
                  Before you commit it, point xtask/Cargo.toml at a git repository \
@@ -68,47 +58,78 @@ pub fn edits(
             );
         }
     }
-    // cargo prefers the name without an extension where both exist.
-    let config = if root.join(".cargo/config").is_file() {
-        ".cargo/config"
-    } else {
-        ".cargo/config.toml"
-    };
-    edits.extend(amend(root, config, |config| {
-        section(config, "alias")["xtask"].or_insert(toml_edit::value("run --package xtask --"));
-    })?);
+    edits.extend(edit_toml(root, cargo_config_path(root), add_alias)?);
     Ok(edits)
 }
 
-fn dependency(git: Option<&str>) -> InlineTable {
-    InlineTable::from_iter([git.map_or(("path", env!("CARGO_MANIFEST_DIR")), |url| ("git", url))])
+/// A git dependency on `tiers_git`, or else a path dependency on the sources of this program.
+fn dependency_on_tiers(tiers_git: Option<&str>) -> InlineTable {
+    match tiers_git {
+        Some(url) => InlineTable::from_iter([("git", url)]),
+        None => InlineTable::from_iter([("path", env!("CARGO_MANIFEST_DIR"))]),
+    }
 }
 
-fn section<'a>(document: &'a mut DocumentMut, name: &str) -> &'a mut Item {
-    let section = document[name].or_insert(Item::Table(Table::new()));
-    section
-        .as_table_mut()
-        .into_iter()
-        .for_each(|table| table.set_implicit(false));
-    section
+fn has_xtask(root: &Utf8Path, workspace: &Workspace) -> bool {
+    root.join("xtask/Cargo.toml").exists()
+        || root.join("xtask/src").exists()
+        || workspace.packages.contains_key("xtask")
 }
 
-fn amend(
+/// cargo prefers the name without an extension if both files exist.
+fn cargo_config_path(root: &Utf8Path) -> &'static str {
+    if root.join(".cargo/config").is_file() {
+        ".cargo/config"
+    } else {
+        ".cargo/config.toml"
+    }
+}
+
+fn add_workspace_member(manifest: &mut DocumentMut) {
+    let workspace = table_with_header(manifest, "workspace");
+    let members = workspace["members"].or_insert(toml_edit::value(Array::new()));
+    if let Some(members) = members.as_array_mut()
+        && !members
+            .iter()
+            .any(|member| member.as_str() == Some("xtask"))
+    {
+        members.push("xtask");
+    }
+}
+
+fn add_alias(cargo_config: &mut DocumentMut) {
+    let aliases = table_with_header(cargo_config, "alias");
+    aliases["xtask"].or_insert(toml_edit::value("run --package xtask --"));
+}
+
+/// The top-level table `name`, which is added if it is missing. A table that was only implied, as
+/// `[workspace]` is by `[workspace.dependencies]`, gets a header of its own.
+fn table_with_header<'a>(toml: &'a mut DocumentMut, name: &str) -> &'a mut Item {
+    let item = toml[name].or_insert(Item::Table(Table::new()));
+    if let Some(table) = item.as_table_mut() {
+        table.set_implicit(false);
+    }
+    item
+}
+
+/// The edit that applies `change` to the TOML file at `path`, and keeps its comments and layout. A
+/// missing file counts as empty.
+fn edit_toml(
     root: &Utf8Path,
     path: &str,
     change: impl FnOnce(&mut DocumentMut),
 ) -> Result<Option<Edit>> {
     let text = files::read(root.join(path), WRITTEN_BY_HAND)?.unwrap_or_default();
-    let mut document: DocumentMut = text.parse().context(format_args!("cannot read {path}"))?;
-    if ["alias", "workspace"]
-        .iter()
-        .any(|name| document.get(name).is_some_and(|item| !item.is_table_like()))
-    {
-        return Err(Error::new(
-            ErrorKind::InvalidData,
-            format!("cannot add the xtask to {path}: it is not laid out as cargo expects"),
-        ));
+    let mut toml: DocumentMut = text.parse().context(format_args!("cannot read {path}"))?;
+    // `change` indexes into one of these, which would panic if it were not a table.
+    for name in ["alias", "workspace"] {
+        if toml.get(name).is_some_and(|item| !item.is_table_like()) {
+            return Err(Error::new(
+                ErrorKind::InvalidData,
+                format!("cannot add the xtask to {path}: it is not laid out as cargo expects"),
+            ));
+        }
     }
-    change(&mut document);
-    Edit::replace(root, path, Some(document.to_string()))
+    change(&mut toml);
+    Edit::replace(root, path, Some(toml.to_string()))
 }
