@@ -1,13 +1,22 @@
-//! `cargo tiers`: the commands of the `tiers` library, and those that no xtask should compile.
+//! The `cargo tiers` program. It has the commands of the `tiers` library, and a few more whose
+//! dependencies no xtask should have to compile.
 
 mod mcp;
 
-use std::{io::Write, process::ExitCode};
+use std::{
+    ffi::OsStr,
+    io::{self, Write},
+    process::ExitCode,
+};
 
-use clap::{FromArgMatches, Subcommand};
+use clap::{ArgMatches, FromArgMatches, Subcommand};
 
+/// The exit code of a command that could not do its job.
+const FAILED: u8 = 2;
+
+// The commands that only the installed program has. A doc comment here would show in `--help`.
 #[derive(Subcommand)]
-enum Installed {
+enum InstalledCommand {
     /// Serve these commands over the Model Context Protocol
     #[command(
         after_help = "Examples:\n  mcp\n  mcp --transport streamable-http --bind 127.0.0.1:8765"
@@ -22,7 +31,7 @@ enum Installed {
 }
 
 fn cli() -> clap::Command {
-    Installed::augment_subcommands(tiers::cli()).name("cargo-tiers")
+    InstalledCommand::augment_subcommands(tiers::cli()).name("cargo-tiers")
 }
 
 fn main() -> ExitCode {
@@ -31,35 +40,48 @@ fn main() -> ExitCode {
     if arguments.get(1).is_some_and(|word| word == "tiers") {
         arguments.remove(1);
     }
-    // The audit calls us back once a test, with a hidden subcommand that needs none of the others.
-    if arguments
-        .get(1)
-        .is_some_and(|word| word.as_encoded_bytes().starts_with(b"__"))
-    {
+    // The audit calls us back once for each test, with a hidden subcommand that needs none of the
+    // others.
+    if arguments.get(1).is_some_and(|word| is_hidden_command(word)) {
         return tiers::main(&arguments[1..]);
     }
+
     let matches = cli().bin_name("cargo tiers").get_matches_from(arguments);
-    let text = match Installed::from_arg_matches(&matches) {
-        Err(_) => {
-            return tiers::Command::from_arg_matches(&matches)
-                .unwrap_or_else(|error| error.exit())
-                .run();
-        }
-        Ok(Installed::Mcp(args)) => return mcp::serve(args, &matches),
-        Ok(Installed::Schema) => tiers::schema().into_bytes(),
-        Ok(Installed::Completions { shell }) => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut cli(), "cargo-tiers", &mut script);
-            script
-        }
-    };
-    match std::io::stdout().write_all(&text) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => fail(error),
+    match InstalledCommand::from_arg_matches(&matches) {
+        Ok(InstalledCommand::Mcp(args)) => mcp::serve(args, &matches),
+        Ok(InstalledCommand::Schema) => print(tiers::schema().as_bytes()),
+        Ok(InstalledCommand::Completions { shell }) => print(&completion_script(shell)),
+        Err(_) => run_library_command(&matches),
+    }
+}
+
+fn is_hidden_command(word: &OsStr) -> bool {
+    word.as_encoded_bytes().starts_with(b"__")
+}
+
+fn run_library_command(matches: &ArgMatches) -> ExitCode {
+    match tiers::Command::from_arg_matches(matches) {
+        Ok(command) => command.run(),
+        Err(error) => error.exit(),
+    }
+}
+
+fn completion_script(shell: clap_complete::Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut cli(), "cargo-tiers", &mut script);
+    script
+}
+
+/// Writes `text` to stdout. It is no error if the reader stops early, as `head` does.
+fn print(text: &[u8]) -> ExitCode {
+    match io::stdout().write_all(text) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => fail(error),
         _ => ExitCode::SUCCESS,
     }
 }
 
+/// Prints `error`, and returns the exit code that goes with it.
 fn fail(error: impl std::fmt::Display) -> ExitCode {
     eprintln!("error: {error}");
-    ExitCode::from(2)
+    ExitCode::from(FAILED)
 }

@@ -1,62 +1,135 @@
 //! The streamable HTTP transport. These tools run code, so who may call them is checked strictly.
+//!
+//! rmcp checks the `Host` and `Origin` headers of each request, which keeps web pages from calling
+//! the server through the user's browser. We check the bearer token before that.
 
-use std::{error::Error, net::SocketAddr, sync::Arc};
+use std::{env, error::Error, net::SocketAddr, sync::Arc};
 
 use axum::{
-    extract::Request,
+    Router,
+    extract::{Request, State},
     http::{StatusCode, header},
-    middleware,
-    middleware::Next,
-    response::IntoResponse,
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
 };
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
 };
 use subtle::ConstantTimeEq;
+use tokio::net::TcpListener;
 
-use super::Server;
+use super::{TOKEN_VARIABLE, server::Server};
 
-const HOSTS: &str = "MCP_ALLOWED_HOSTS";
-pub const TOKEN: &str = "MCP_BEARER_TOKEN";
+/// The environment variable that lists the host names that clients use.
+const HOSTS_VARIABLE: &str = "MCP_ALLOWED_HOSTS";
 
+/// Serves requests at `address`, under the path `/mcp`.
+pub async fn listen(server: Server, address: SocketAddr) -> Result<(), Box<dyn Error>> {
+    let host_list = env::var(HOSTS_VARIABLE).ok();
+    let token = env::var(TOKEN_VARIABLE).ok();
+    let access = Access::new(address, host_list, token)?;
+
+    let listener = TcpListener::bind(address)
+        .await
+        .map_err(|error| format!("cannot listen on {address}: {error}"))?;
+    // If port 0 was asked for, this has the port that the system chose.
+    let bound_address = listener.local_addr()?;
+    let router = router(server, access, bound_address.port());
+
+    eprintln!("   Listening on http://{bound_address}/mcp");
+    axum::serve(listener, router).await?;
+    Ok(())
+}
+
+fn router(server: Server, access: Access, port: u16) -> Router {
+    let config = StreamableHttpServerConfig::default()
+        .with_allowed_hosts(access.hosts.clone())
+        .with_allowed_origins(access.origins(port))
+        .enforce_origin_validation();
+    let service = StreamableHttpService::new(
+        move || Ok(server.clone()),
+        Arc::new(LocalSessionManager::default()),
+        config,
+    );
+    let token_check = middleware::from_fn_with_state(Arc::new(access), check_token);
+    Router::new()
+        .nest_service("/mcp", service)
+        .layer(token_check)
+}
+
+/// Passes a request on if it is admitted, and answers with status 401 if not.
+async fn check_token(State(access): State<Arc<Access>>, request: Request, next: Next) -> Response {
+    let authorization = request.headers().get(header::AUTHORIZATION);
+    if !access.admits(authorization.map(|value| value.as_bytes())) {
+        let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
+        return (StatusCode::UNAUTHORIZED, challenge).into_response();
+    }
+    next.run(request).await
+}
+
+/// Who may call the server.
 #[derive(Debug, PartialEq)]
 struct Access {
+    /// The names that a request's `Host` header may have.
     hosts: Vec<String>,
+    /// The token that a request must have. It can be `None` only on loopback.
     token: Option<String>,
 }
 
 impl Access {
+    /// Fails if `address` is not loopback, unless there are both hosts and a token. `host_list`
+    /// has commas between its names. A blank name or token counts as none.
     fn new(
         address: SocketAddr,
-        hosts: Option<String>,
+        host_list: Option<String>,
         token: Option<String>,
     ) -> Result<Self, String> {
-        let mut hosts: Vec<String> = hosts
-            .iter()
-            .flat_map(|list| list.split(','))
+        let mut hosts: Vec<String> = host_list
+            .unwrap_or_default()
+            .split(',')
             .map(str::trim)
             .filter(|host| !host.is_empty())
             .map(str::to_owned)
             .collect();
         let token = token.filter(|token| !token.trim().is_empty());
+
         if address.ip().is_loopback() {
             hosts.extend(["localhost".to_owned(), address.ip().to_string()]);
         } else if hosts.is_empty() || token.is_none() {
             return Err(format!(
                 "{address} is not loopback, and these tools run code: \
-                 set both {HOSTS} (names, with commas between) and {TOKEN}"
+                 set both {HOSTS_VARIABLE} (names, with commas between) and {TOKEN_VARIABLE}"
             ));
         }
         Ok(Self { hosts, token })
     }
 
+    /// The values that a request's `Origin` header may have: the server's own, and no others.
+    ///
+    /// We serve no page, so no page of another origin has any business here, not even one on
+    /// localhost. A host that names no port gets `port`.
+    fn origins(&self, port: u16) -> Vec<String> {
+        let mut origins = Vec::new();
+        for host in &self.hosts {
+            if host.contains(':') {
+                origins.push(format!("http://{host}"));
+            } else {
+                origins.push(format!("http://{host}:{port}"));
+            }
+        }
+        origins
+    }
+
+    /// True if a request with this `Authorization` header has the token, or none is needed.
     fn admits(&self, authorization: Option<&[u8]>) -> bool {
         let Some(token) = &self.token else {
             return true;
         };
-        authorization
-            .and_then(bearer_token)
-            .is_some_and(|given| given.ct_eq(token.as_bytes()).into())
+        let Some(sent_token) = authorization.and_then(bearer_token) else {
+            return false;
+        };
+        // This takes constant time, so a client cannot tell how much of a guess was right.
+        sent_token.ct_eq(token.as_bytes()).into()
     }
 }
 
@@ -70,85 +143,29 @@ fn bearer_token(header: &[u8]) -> Option<&[u8]> {
         .then(|| token.trim_ascii_start())
 }
 
-pub async fn listen(server: Server, address: SocketAddr) -> Result<(), Box<dyn Error>> {
-    let access = Arc::new(Access::new(
-        address,
-        std::env::var(HOSTS).ok(),
-        std::env::var(TOKEN).ok(),
-    )?);
-    let listener = tokio::net::TcpListener::bind(address)
-        .await
-        .map_err(|error| format!("cannot listen on {address}: {error}"))?;
-    let address = listener.local_addr()?;
-    // We serve no page, so no page of another origin has any business here, not even one on
-    // localhost.
-    let origins = access.hosts.iter().map(|host| {
-        if host.contains(':') {
-            format!("http://{host}")
-        } else {
-            format!("http://{host}:{}", address.port())
-        }
-    });
-    let config = StreamableHttpServerConfig::default()
-        .with_allowed_hosts(access.hosts.clone())
-        .with_allowed_origins(origins)
-        .enforce_origin_validation();
-    let service = StreamableHttpService::new(
-        move || Ok(server.clone()),
-        Arc::new(LocalSessionManager::default()),
-        config,
-    );
-    let gate = middleware::from_fn(move |request: Request, next: Next| {
-        let is_admitted = access.admits(
-            request
-                .headers()
-                .get(header::AUTHORIZATION)
-                .map(|value| value.as_bytes()),
-        );
-        async move {
-            if is_admitted {
-                next.run(request).await
-            } else {
-                (
-                    StatusCode::UNAUTHORIZED,
-                    [(header::WWW_AUTHENTICATE, "Bearer")],
-                )
-                    .into_response()
-            }
-        }
-    });
-    eprintln!("   Listening on http://{address}/mcp");
-    Ok(axum::serve(
-        listener,
-        axum::Router::new()
-            .nest_service("/mcp", service)
-            .layer(gate),
-    )
-    .await?)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn access(address: &str, host_list: &str, token: &str) -> Result<Access, String> {
+        let address = address.parse().unwrap();
+        Access::new(address, Some(host_list.into()), Some(token.into()))
+    }
+
     #[test]
     fn any_address_but_loopback_needs_both_hosts_and_a_token() {
-        let access = |address: &str, hosts: &str, token: &str| {
-            Access::new(
-                address.parse().unwrap(),
-                Some(hosts.into()),
-                Some(token.into()),
-            )
-        };
         assert!(access("127.0.0.1:1", "", "").unwrap().admits(None));
-        assert!(
-            [("", ""), ("a", " "), (" , ", "t")]
-                .iter()
-                .all(|(hosts, token)| access("0.0.0.0:1", hosts, token).is_err())
-        );
-        let open = access("0.0.0.0:1", "a, b", "t").unwrap();
-        assert_eq!(open.hosts, ["a", "b"]);
-        assert!(!open.admits(None));
+
+        for (host_list, token) in [("", ""), ("a", " "), (" , ", "t")] {
+            assert!(
+                access("0.0.0.0:1", host_list, token).is_err(),
+                "hosts {host_list:?}, token {token:?}"
+            );
+        }
+
+        let public = access("0.0.0.0:1", "a, b", "t").unwrap();
+        assert_eq!(public.hosts, ["a", "b"]);
+        assert!(!public.admits(None));
         for (header, is_admitted) in [
             ("Bearer t", true),
             ("bearer t", true),
@@ -158,11 +175,8 @@ mod tests {
             ("Bearert", false),
             ("t", false),
         ] {
-            assert_eq!(
-                open.admits(Some(header.as_bytes())),
-                is_admitted,
-                "{header}"
-            );
+            let authorization = Some(header.as_bytes());
+            assert_eq!(public.admits(authorization), is_admitted, "{header}");
         }
     }
 }

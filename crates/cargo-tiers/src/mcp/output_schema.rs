@@ -6,55 +6,55 @@ use schemars::{
 };
 use serde_json::{Map, Value, json};
 
-/// A tool's result has the fields of each of `commands`, and those that the server adds.
+/// The schema of a result that has the fields of each of `commands`, and those that the server adds.
 ///
 /// No field is required, because the result of a failed call has `error` in place of the others.
 pub fn output_schema(commands: &[&str]) -> Map<String, Value> {
     let mut properties = Map::new();
     let mut definitions = Map::new();
-    for schema in commands
-        .iter()
-        .filter_map(|command| tiers::result_schema(command))
-    {
-        properties.extend(
-            schema["properties"]
-                .as_object()
-                .cloned()
-                .unwrap_or_default(),
-        );
-        definitions.extend(schema["$defs"].as_object().cloned().unwrap_or_default());
+    for command in commands {
+        if let Some(schema) = tiers::result_schema(command) {
+            properties.extend(fields_of(&schema["properties"]));
+            definitions.extend(fields_of(&schema["$defs"]));
+        }
     }
-    let added_by_server = [
-        (
-            "exit",
-            json!(["integer", "null"]),
-            "The command's exit code.",
-        ),
-        (
-            "error",
-            json!("string"),
-            "Why the command could not do its job.",
-        ),
-        (
-            "log",
-            json!("string"),
-            "The end of what the command printed on stderr.",
-        ),
-    ];
-    for (name, json_type, description) in added_by_server {
-        properties.insert(
-            name.to_owned(),
-            json!({ "type": json_type, "description": description }),
-        );
-    }
+    properties.extend(properties_added_by_server());
 
-    let mut schema = schemars::json_schema!({ "type": "object", "properties": properties, "$defs": definitions });
+    let mut schema = schemars::json_schema!({
+        "type": "object",
+        "properties": properties,
+        "$defs": definitions,
+    });
     RecursiveTransform(allow_omitted_counts).transform(&mut schema);
-    schema.as_object().cloned().unwrap_or_default()
+    fields_of(schema.as_value())
 }
 
-/// A list that is cut gets a sibling with the count of what was left out. In a map, that would break
-/// the schema of the map's values.
+fn properties_added_by_server() -> Map<String, Value> {
+    fields_of(&json!({
+        "exit": {
+            "type": ["integer", "null"],
+            "description": "The command's exit code.",
+        },
+        "error": {
+            "type": "string",
+            "description": "Why the command could not do its job.",
+        },
+        "log": {
+            "type": "string",
+            "description": "The end of what the command printed on stderr.",
+        },
+    }))
+}
+
+/// The fields of a JSON object. Any other value has none.
+fn fields_of(object: &Value) -> Map<String, Value> {
+    object.as_object().cloned().unwrap_or_default()
+}
+
+/// Lets a map hold the counts that [`cut_to_fit`](super::bound::cut_to_fit) adds.
+///
+/// Take a map whose values are all lists. If its list `x` is cut, it gains the key `x-omitted`,
+/// whose value is a number. Without this, that would break the schema of the map's values.
 fn allow_omitted_counts(schema: &mut Schema) {
     if schema.get("additionalProperties").is_some() {
         schema.insert(
