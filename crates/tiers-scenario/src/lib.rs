@@ -13,24 +13,31 @@
 //!
 //! `{{repository}}` in a file stands for this repository's root.
 
+mod markdown;
 pub mod mcp;
 mod parse;
 mod sandbox;
 pub mod suite;
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 pub use parse::Scenario;
 pub use sandbox::{Ran, Sandbox};
 
+/// Why a scenario could not be read, or did not pass.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// Something was not as expected. The text is the whole message.
     #[error("{0}")]
     Failed(String),
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }
 
+/// The root folder of this repository.
 pub fn repository() -> &'static Path {
     let this_crate = Path::new(env!("CARGO_MANIFEST_DIR"));
     this_crate.ancestors().nth(2).unwrap_or(this_crate)
@@ -40,21 +47,24 @@ fn scenario_folder() -> PathBuf {
     repository().join("crates/cargo-tiers/tests/scenarios")
 }
 
-/// Every scenario file, and every page of the manual that has examples to run.
+/// Every scenario file, and every page of the manual that has examples to run. Those that cannot
+/// run on this system are left out.
 pub fn all() -> Result<Vec<Scenario>, Error> {
     let mut paths = vec![repository().join("README.md")];
     for folder in [scenario_folder(), repository().join("docs")] {
-        paths.extend(
-            std::fs::read_dir(folder)?
-                .map(|entry| entry.map(|entry| entry.path()))
-                .collect::<Result<Vec<_>, _>>()?,
-        );
+        for entry in fs::read_dir(folder)? {
+            paths.push(entry?.path());
+        }
     }
     paths.sort();
-    let mut scenarios = paths
-        .iter()
-        .filter_map(|path| Scenario::read(path).transpose())
-        .collect::<Result<Vec<_>, _>>()?;
-    scenarios.retain(|scenario| cfg!(target_os = "linux") || !scenario.linux_only);
+
+    let mut scenarios = Vec::new();
+    for path in paths {
+        if let Some(scenario) = Scenario::read(&path)?
+            && (cfg!(target_os = "linux") || !scenario.linux_only)
+        {
+            scenarios.push(scenario);
+        }
+    }
     Ok(scenarios)
 }
