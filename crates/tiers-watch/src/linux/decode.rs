@@ -1,260 +1,312 @@
 //! Turns a paused call into events. Only addresses and paths are read: never a program's
 //! arguments or environment, and never the data that is sent or written.
+//!
+//! The call has not happened yet, so we cannot see its result. Where programs often make calls
+//! that come to nothing, we look at the file system to tell which those are.
 
 use std::{
-    ffi::OsStr,
-    fs, io,
+    io,
+    mem::offset_of,
     net::{IpAddr, SocketAddr},
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
 use super::{
-    calls,
-    calls::{Call, PathAt},
-    sys,
+    caller::Caller,
+    calls::{self, Call},
 };
 use crate::{Event, Options};
 
 const DNS_PORT: u16 = 53;
 /// glibc resolves names through this socket where systemd-resolved runs.
 const RESOLVER_SOCKET: &str = "io.systemd.Resolve";
-const PAGE: u64 = 4096;
+/// The kernel sends no more than this many of the messages of one `sendmmsg`.
+const MAX_MESSAGES: u64 = 1024;
 
-pub fn events(call: &libc::seccomp_notif, options: Options) -> Vec<Event> {
-    if call.data.arch != calls::NATIVE_ARCHITECTURE {
+/// What the paused call in `notification` is about to do.
+pub fn events(notification: &libc::seccomp_notif, options: Options) -> Vec<Event> {
+    if notification.data.arch != calls::NATIVE_ARCHITECTURE {
         return vec![Event::BlindSpot("it ran a program of another architecture")];
     }
-    match (Caller {
-        pid: call.pid,
-        arguments: call.data.args,
-    })
-    .events(call.data.nr, options)
-    {
+    let Some(call) = calls::by_number(notification.data.nr) else {
+        return Vec::new();
+    };
+
+    let caller = Caller {
+        pid: notification.pid,
+        arguments: notification.data.args,
+    };
+    match events_of_call(&caller, call, options) {
         Ok(events) => events,
-        // A bad pointer or descriptor, or a caller that has died: the call comes to nothing as
-        // well.
-        Err(error)
-            if matches!(
-                error.raw_os_error(),
-                Some(libc::EFAULT | libc::ENOENT | libc::ESRCH)
-            ) =>
-        {
-            Vec::new()
-        }
+        Err(error) if call_fails_too(&error) => Vec::new(),
         Err(_) => vec![Event::BlindSpot("one of its processes could not be read")],
     }
 }
 
-struct Caller {
-    pid: u32,
-    arguments: [u64; 6],
-}
-
-impl Caller {
-    fn events(&self, number: i32, options: Options) -> io::Result<Vec<Event>> {
-        let Some(call) = calls::by_number(number) else {
-            return Ok(Vec::new());
-        };
-        let arguments = self.arguments;
-        let exists = |path: &Path| path.symlink_metadata().is_ok();
-        let when = |path: PathBuf, happens: &dyn Fn(&Path) -> bool, event: fn(PathBuf) -> Event| {
-            Vec::from_iter(happens(&path).then(|| event(path)))
-        };
-        Ok(match call {
-            Call::Bind => self.socket(arguments[1], arguments[2], true)?,
-            Call::Connect => self.socket(arguments[1], arguments[2], false)?,
-            Call::SendTo => self.socket(arguments[4], arguments[5], false)?,
-            Call::SendMessage => self.message(arguments[1])?,
-            Call::SendMessages => {
-                let headers = (0..arguments[2].min(1024))
-                    .map(|n| arguments[1].wrapping_add(n * size_of::<libc::mmsghdr>() as u64));
-                headers
-                    .map(|header| self.message(header))
-                    .collect::<io::Result<Vec<_>>>()?
-                    .concat()
-            }
-            // A search of PATH tries many names that do not exist.
-            Call::Exec(at) => when(
-                self.path(at)?,
-                &|path| {
-                    path.is_file()
-                        || path.starts_with("/proc")
-                        || path.to_string_lossy().starts_with("/memfd:")
-                },
-                Event::Exec,
-            ),
-            Call::Open(at, flags) => opened(self.path(at)?, arguments[flags], options),
-            Call::OpenHow => opened(
-                self.path(PathAt(1, true))?,
-                self.word(arguments[2])?,
-                options,
-            ),
-            Call::Write(at) => vec![Event::Write(self.path(at)?)],
-            Call::Create(at) => when(self.path(at)?, &|path| !exists(path), Event::Alter),
-            Call::Remove(at) => when(self.path(at)?, &exists, Event::Alter),
-            Call::Rename(from, to) => {
-                vec![Event::Alter(self.path(from)?), Event::Write(self.path(to)?)]
-            }
-            Call::IoUring => vec![Event::BlindSpot("it set up io_uring")],
-        })
-    }
-
-    fn word(&self, address: u64) -> io::Result<u64> {
-        let bytes = sys::read_memory(self.pid, address, 8)?;
-        Ok(u64::from_ne_bytes(
-            bytes.try_into().map_err(|_| io::ErrorKind::UnexpectedEof)?,
-        ))
-    }
-
-    /// A `msghdr` starts with the address and its length.
-    fn message(&self, header: u64) -> io::Result<Vec<Event>> {
-        match self.word(header)? {
-            0 => Ok(Vec::new()),
-            address => self.socket(address, self.word(header.wrapping_add(8))?, false),
-        }
-    }
-
-    fn socket(&self, address: u64, length: u64, is_bind: bool) -> io::Result<Vec<Event>> {
-        let bytes = sys::read_memory(
-            self.pid,
-            address,
-            (length as u32 as usize).min(size_of::<libc::sockaddr_storage>()),
-        )?;
-        Ok(Vec::from_iter(socket_event(&bytes, is_bind)))
-    }
-
-    fn path(&self, PathAt(index, has_folder): PathAt) -> io::Result<PathBuf> {
-        let mut bytes = Vec::new();
-        // A read must not cross into a page that may be unmapped.
-        while !bytes.contains(&0) && bytes.len() < libc::PATH_MAX as usize {
-            let address = self.arguments[index].wrapping_add(bytes.len() as u64);
-            bytes.extend(sys::read_memory(
-                self.pid,
-                address,
-                (PAGE - address % PAGE).min(256) as usize,
-            )?);
-        }
-        let written = Path::new(OsStr::from_bytes(
-            bytes.split(|&byte| byte == 0).next().unwrap_or_default(),
-        ));
-        let folder = if has_folder {
-            self.arguments[index - 1] as i32
-        } else {
-            libc::AT_FDCWD
-        };
-        let path = match folder {
-            _ if written.is_absolute() => written.to_owned(),
-            libc::AT_FDCWD => fs::read_link(format!("/proc/{}/cwd", self.pid))?.join(written),
-            fd => fs::read_link(format!("/proc/{}/fd/{fd}", self.pid))?.join(written),
-        };
-        // `/proc/self` would resolve to the observer. The last name stays: `cargo` is a link to rustup.
-        let real_folder = path
-            .parent()
-            .filter(|_| !path.starts_with("/proc"))
-            .and_then(|folder| folder.canonicalize().ok());
-        Ok(real_folder
-            .zip(path.file_name())
-            .map_or_else(|| path.clone(), |(folder, name)| folder.join(name)))
-    }
-}
-
-fn opened(path: PathBuf, flags: u64, options: Options) -> Vec<Event> {
-    // `O_TMPFILE` names a folder, and leaves nothing in it.
-    let writes = flags as u32 & calls::WRITING != 0 && flags as i32 & libc::O_DIRECTORY == 0;
-    let is_system = ["/dev", "/proc", "/sys"]
-        .iter()
-        .any(|folder| path.starts_with(folder))
-        && !path.starts_with("/dev/shm");
-    let written = (writes && !is_system)
-        .then(|| Event::Write(path.canonicalize().unwrap_or_else(|_| path.clone())));
-    written
-        .into_iter()
-        .chain(options.opens.then_some(Event::Open(path)))
-        .collect()
-}
-
-fn socket_event(bytes: &[u8], is_bind: bool) -> Option<Event> {
-    let ip = match i32::from(u16::from_ne_bytes(*bytes.first_chunk()?)) {
-        libc::AF_INET => IpAddr::from(*bytes.get(4..)?.first_chunk::<4>()?),
-        libc::AF_INET6 => IpAddr::from(*bytes.get(8..)?.first_chunk::<16>()?).to_canonical(),
-        libc::AF_UNIX if !is_bind => return unix_event(&bytes[2..]),
-        libc::AF_PACKET | libc::AF_VSOCK => {
-            return Some(Event::Network("a packet or vsock socket".to_owned()));
-        }
-        _ => return None,
-    };
-    let address = SocketAddr::new(ip, u16::from_be_bytes([bytes[2], bytes[3]]));
-    Some(match address {
-        _ if is_bind => Event::Loopback(format!("{address} (bound)")),
-        // A resolver on loopback still asks the network.
-        _ if address.port() == DNS_PORT => Event::Network(format!("{address} (name look-up)")),
-        _ if ip.is_loopback() || ip.is_unspecified() => Event::Loopback(address.to_string()),
-        _ => Event::Network(address.to_string()),
-    })
-}
-
-fn unix_event(name: &[u8]) -> Option<Event> {
-    let is_abstract = name.first() == Some(&0);
-    let name = String::from_utf8_lossy(
-        name.split(|&byte| byte == 0)
-            .find(|part| !part.is_empty())?,
+/// True if we could not read the arguments because of a bad pointer, a bad descriptor, or a caller
+/// that has died. The call then comes to nothing as well.
+fn call_fails_too(error: &io::Error) -> bool {
+    matches!(
+        error.raw_os_error(),
+        Some(libc::EFAULT | libc::ENOENT | libc::ESRCH)
     )
-    .into_owned();
-    match &name {
-        _ if is_abstract => Some(Event::LocalSocket(format!("@{name}"))),
-        // glibc tries nscd's socket on every user look-up, whether or not it is there.
-        path if path.starts_with('/') && !Path::new(path).exists() => None,
-        path if path.ends_with(RESOLVER_SOCKET) => {
-            Some(Event::Network(format!("{name} (name look-up)")))
+}
+
+fn events_of_call(caller: &Caller, call: Call, options: Options) -> io::Result<Vec<Event>> {
+    let events = match call {
+        Call::Bind => {
+            let [_socket, address, length, ..] = caller.arguments;
+            socket_events(caller, address, length, AddressUse::Bind)?
         }
-        _ => Some(Event::LocalSocket(name)),
+        Call::Connect => {
+            let [_socket, address, length, ..] = caller.arguments;
+            socket_events(caller, address, length, AddressUse::Reach)?
+        }
+        Call::SendTo => {
+            let [.., address, length] = caller.arguments;
+            socket_events(caller, address, length, AddressUse::Reach)?
+        }
+        Call::SendMessage => {
+            let [_socket, header, ..] = caller.arguments;
+            message_events(caller, header)?
+        }
+        Call::SendMessages => {
+            let [_socket, headers, count, ..] = caller.arguments;
+            message_list_events(caller, headers, count)?
+        }
+        Call::Exec(path) => exec_events(caller.read_path(path)?),
+        Call::Open(path, flags_index) => {
+            let flags = caller.arguments[flags_index];
+            open_events(caller.read_path(path)?, flags, options)
+        }
+        Call::OpenHow(path, how_index) => {
+            let path = caller.read_path(path)?;
+            let flags = caller.read_u64(caller.arguments[how_index])?;
+            open_events(path, flags, options)
+        }
+        Call::Write(path) => vec![Event::Write(caller.read_path(path)?)],
+        Call::Create(path) => create_events(caller.read_path(path)?),
+        Call::Remove(path) => remove_events(caller.read_path(path)?),
+        Call::Rename(from, to) => vec![
+            Event::Alter(caller.read_path(from)?),
+            Event::Write(caller.read_path(to)?),
+        ],
+        Call::IoUring => vec![Event::BlindSpot("it set up io_uring")],
+    };
+    Ok(events)
+}
+
+fn exec_events(path: PathBuf) -> Vec<Event> {
+    // A search of PATH tries many names that do not exist. We cannot check a program that is named
+    // through `/proc`, or is a file in memory, so those always count.
+    let can_start = path.is_file()
+        || path.starts_with("/proc")
+        || path.to_string_lossy().starts_with("/memfd:");
+    if !can_start {
+        return Vec::new();
     }
+    vec![Event::Exec(path)]
+}
+
+fn create_events(path: PathBuf) -> Vec<Event> {
+    if name_exists(&path) {
+        return Vec::new();
+    }
+    vec![Event::Alter(path)]
+}
+
+fn remove_events(path: PathBuf) -> Vec<Event> {
+    if !name_exists(&path) {
+        return Vec::new();
+    }
+    vec![Event::Alter(path)]
+}
+
+/// Unlike [`Path::exists`], this is true for a link that leads nowhere.
+fn name_exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+fn open_events(path: PathBuf, flags: u64, options: Options) -> Vec<Event> {
+    let has_write_flag = flags as u32 & calls::WRITE_FLAGS != 0;
+    // `O_TMPFILE`, which includes `O_DIRECTORY`, names a folder and leaves nothing in it.
+    let names_folder = flags as i32 & libc::O_DIRECTORY != 0;
+
+    let mut events = Vec::new();
+    if has_write_flag && !names_folder && !is_kernel_interface(&path) {
+        let written_file = path.canonicalize().unwrap_or_else(|_| path.clone());
+        events.push(Event::Write(written_file));
+    }
+    if options.opens {
+        events.push(Event::Open(path));
+    }
+    events
+}
+
+/// True for a path such as `/dev/null`, which is no stored file. `/dev/shm` does hold such files.
+fn is_kernel_interface(path: &Path) -> bool {
+    let kernel_folders = ["/dev", "/proc", "/sys"];
+    kernel_folders.iter().any(|folder| path.starts_with(folder)) && !path.starts_with("/dev/shm")
+}
+
+/// What a call does with a socket address.
+#[derive(Clone, Copy, PartialEq)]
+enum AddressUse {
+    /// It gives the address to a socket of its own.
+    Bind,
+    /// It connects or sends to the address.
+    Reach,
+}
+
+/// The events of sending the `count` messages in the array of `mmsghdr` at `headers`.
+fn message_list_events(caller: &Caller, headers: u64, count: u64) -> io::Result<Vec<Event>> {
+    let mut events = Vec::new();
+    for index in 0..count.min(MAX_MESSAGES) {
+        let header = headers.wrapping_add(index * size_of::<libc::mmsghdr>() as u64);
+        events.extend(message_events(caller, header)?);
+    }
+    Ok(events)
+}
+
+/// The events of sending the message with the `msghdr` at `header`.
+fn message_events(caller: &Caller, header: u64) -> io::Result<Vec<Event>> {
+    // The header starts with a pointer to the address, which is null on a connected socket.
+    let address = caller.read_u64(header)?;
+    if address == 0 {
+        return Ok(Vec::new());
+    }
+    let length_offset = offset_of!(libc::msghdr, msg_namelen) as u64;
+    let length = caller.read_u64(header.wrapping_add(length_offset))?;
+    socket_events(caller, address, length, AddressUse::Reach)
+}
+
+fn socket_events(
+    caller: &Caller,
+    address: u64,
+    length: u64,
+    address_use: AddressUse,
+) -> io::Result<Vec<Event>> {
+    let sockaddr = caller.read_socket_address(address, length)?;
+    Ok(Vec::from_iter(socket_event(&sockaddr, address_use)))
+}
+
+/// The event for the bytes of a `sockaddr`. There is none if they are cut short, or are of a family
+/// that we do not report. The bytes are laid out like this:
+///
+/// | Family, in bytes 0 and 1 | From byte 2 on |
+/// |---|---|
+/// | `AF_INET` | The port (2 bytes), and the address (4) |
+/// | `AF_INET6` | The port (2 bytes), flow information (4), and the address (16) |
+/// | `AF_UNIX` | The name |
+fn socket_event(sockaddr: &[u8], address_use: AddressUse) -> Option<Event> {
+    let (family, after_family) = sockaddr.split_first_chunk()?;
+    match i32::from(u16::from_ne_bytes(*family)) {
+        libc::AF_INET => Some(ip_event(ipv4_address(after_family)?, address_use)),
+        libc::AF_INET6 => Some(ip_event(ipv6_address(after_family)?, address_use)),
+        libc::AF_UNIX if address_use == AddressUse::Reach => unix_event(after_family),
+        libc::AF_PACKET | libc::AF_VSOCK => {
+            Some(Event::Network("a packet or vsock socket".to_owned()))
+        }
+        _ => None,
+    }
+}
+
+fn ipv4_address(after_family: &[u8]) -> Option<SocketAddr> {
+    let (port, after_port) = after_family.split_first_chunk()?;
+    let ip = IpAddr::from(*after_port.first_chunk::<4>()?);
+    Some(SocketAddr::new(ip, u16::from_be_bytes(*port)))
+}
+
+/// An IPv4 address in IPv6 form, such as `::ffff:127.0.0.1`, comes out as IPv4.
+fn ipv6_address(after_family: &[u8]) -> Option<SocketAddr> {
+    let (port, after_port) = after_family.split_first_chunk()?;
+    let (_flow, after_flow) = after_port.split_first_chunk::<4>()?;
+    let ip = IpAddr::from(*after_flow.first_chunk::<16>()?).to_canonical();
+    Some(SocketAddr::new(ip, u16::from_be_bytes(*port)))
+}
+
+fn ip_event(address: SocketAddr, address_use: AddressUse) -> Event {
+    if address_use == AddressUse::Bind {
+        Event::Loopback(format!("{address} (bound)"))
+    } else if address.port() == DNS_PORT {
+        // A resolver on loopback still asks the network.
+        Event::Network(format!("{address} (name look-up)"))
+    } else if address.ip().is_loopback() || address.ip().is_unspecified() {
+        Event::Loopback(address.to_string())
+    } else {
+        Event::Network(address.to_string())
+    }
+}
+
+/// The event for reaching a Unix socket. A name that starts with a NUL is abstract, which means
+/// that it is no path. Such a name is shown with an `@` in front.
+fn unix_event(name_bytes: &[u8]) -> Option<Event> {
+    let is_abstract = name_bytes.first() == Some(&0);
+    let name = name_bytes
+        .split(|&byte| byte == 0)
+        .find(|part| !part.is_empty())?;
+    let name = String::from_utf8_lossy(name).into_owned();
+
+    if is_abstract {
+        return Some(Event::LocalSocket(format!("@{name}")));
+    }
+    // glibc tries nscd's socket on every user look-up, whether or not it is there.
+    if name.starts_with('/') && !Path::new(&name).exists() {
+        return None;
+    }
+    if name.ends_with(RESOLVER_SOCKET) {
+        return Some(Event::Network(format!("{name} (name look-up)")));
+    }
+    Some(Event::LocalSocket(name))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn event(address: &str, is_bind: bool) -> Option<Event> {
+    /// The bytes of the `sockaddr` for `address`.
+    fn sockaddr(address: &str) -> Vec<u8> {
         let address: SocketAddr = address.parse().unwrap();
-        let (family, rest) = match address.ip() {
-            IpAddr::V4(ip) => (libc::AF_INET, ip.octets().to_vec()),
-            IpAddr::V6(ip) => (libc::AF_INET6, [&[0; 4][..], &ip.octets()].concat()),
-        };
-        socket_event(
-            &[
-                &(family as u16).to_ne_bytes()[..],
-                &address.port().to_be_bytes(),
-                &rest,
-            ]
-            .concat(),
-            is_bind,
-        )
+        let mut bytes = Vec::new();
+        match address.ip() {
+            IpAddr::V4(ip) => {
+                bytes.extend((libc::AF_INET as u16).to_ne_bytes());
+                bytes.extend(address.port().to_be_bytes());
+                bytes.extend(ip.octets());
+            }
+            IpAddr::V6(ip) => {
+                let flow = [0; 4];
+                bytes.extend((libc::AF_INET6 as u16).to_ne_bytes());
+                bytes.extend(address.port().to_be_bytes());
+                bytes.extend(flow);
+                bytes.extend(ip.octets());
+            }
+        }
+        bytes
     }
 
     #[test]
     fn only_what_leaves_the_machine_or_asks_a_resolver_is_network() {
-        for (address, is_bind, is_network) in [
-            ("127.0.0.9:80", false, false),
-            ("[::1]:80", false, false),
-            ("[::ffff:127.0.0.1]:80", false, false),
-            ("0.0.0.0:53", true, false),
-            ("127.0.0.53:53", false, true),
-            ("192.0.2.1:80", false, true),
-            ("[2001:db8::1]:443", false, true),
+        for (address, address_use, is_network) in [
+            ("127.0.0.9:80", AddressUse::Reach, false),
+            ("[::1]:80", AddressUse::Reach, false),
+            ("[::ffff:127.0.0.1]:80", AddressUse::Reach, false),
+            ("0.0.0.0:53", AddressUse::Bind, false),
+            ("127.0.0.53:53", AddressUse::Reach, true),
+            ("192.0.2.1:80", AddressUse::Reach, true),
+            ("[2001:db8::1]:443", AddressUse::Reach, true),
         ] {
-            assert_eq!(
-                matches!(event(address, is_bind).unwrap(), Event::Network(_)),
-                is_network,
-                "{address}"
-            );
+            let event = socket_event(&sockaddr(address), address_use).unwrap();
+            assert_eq!(matches!(event, Event::Network(_)), is_network, "{address}");
         }
     }
 
     #[test]
     fn a_cut_address_is_no_event() {
         let whole = [&(libc::AF_INET6 as u16).to_ne_bytes()[..], &[1; 22]].concat();
-        assert!((0..whole.len()).all(|length| socket_event(&whole[..length], false).is_none()));
+        for length in 0..whole.len() {
+            let event = socket_event(&whole[..length], AddressUse::Reach);
+            assert_eq!(event, None, "{length} bytes");
+        }
     }
 }
