@@ -1,4 +1,5 @@
-//! Damaged files, each among sound ones.
+//! The fuzz target that puts one damaged file in a workspace of sound ones. An input is the file's
+//! path, a line break, and its text. `tiers::fuzz` says what must hold.
 
 #![cfg_attr(fuzzing, no_main)]
 

@@ -1,4 +1,5 @@
-//! Single texts, for one parser each.
+//! The fuzz target that gives one text to one parser or filterset writer. `tiers::fuzz` says what
+//! must hold.
 
 #![cfg_attr(fuzzing, no_main)]
 
