@@ -1,7 +1,10 @@
+//! `cargo xtask ci`, which runs every check on this repository and stops at the first that fails.
+
 use std::process::ExitCode;
 
 use crate::{Result, tools};
 
+/// The arguments of each cargo command, in order.
 const STEPS: [&str; 7] = [
     "fmt --all --check",
     "check --locked --workspace --all-targets",
@@ -13,19 +16,23 @@ const STEPS: [&str; 7] = [
     "xtask ledger-check --locked -W stale-measurement -W expired-entry",
 ];
 
+/// The audit needs Linux.
+const LINUX_STEP: &str = "xtask audit fast --locked";
+
 pub fn run() -> Result<ExitCode> {
     tools::install_all()?;
-    for step in STEPS
-        .into_iter()
-        .chain(cfg!(target_os = "linux").then_some("xtask audit fast --locked"))
-    {
+    let mut steps = STEPS.to_vec();
+    if cfg!(target_os = "linux") {
+        steps.push(LINUX_STEP);
+    }
+
+    for step in steps {
         eprintln!("\n$ cargo {step}");
-        if !tools::command("cargo")
+        let status = tools::command("cargo")
             .args(step.split(' '))
             .env("RUSTDOCFLAGS", "-D warnings")
-            .status()?
-            .success()
-        {
+            .status()?;
+        if !status.success() {
             eprintln!("error: `cargo {step}` failed");
             return Ok(ExitCode::FAILURE);
         }

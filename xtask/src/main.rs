@@ -1,4 +1,5 @@
-//! This repository's chores, beside the commands of `tiers`, embedded as any workspace would.
+//! This repository's chores. It also has the commands of `tiers`, which it embeds as the xtask of
+//! any workspace would.
 
 mod batch;
 mod bench;
@@ -10,6 +11,9 @@ use std::process::ExitCode;
 use clap::Parser;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// The exit code of a chore that could not do its job.
+const FAILED: u8 = 2;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -27,15 +31,18 @@ enum Xtask {
 }
 
 fn main() -> ExitCode {
-    let done = match Xtask::parse() {
+    let result = match Xtask::parse() {
         Xtask::Tiers(command) => tools::with_nextest(|| command.run()),
         Xtask::Ci => ci::run(),
         Xtask::Setup => tools::setup(),
         Xtask::Batch(args) => batch::run(args),
         Xtask::Bench(args) => bench::run(args),
     };
-    done.unwrap_or_else(|error| {
-        eprintln!("error: {error}");
-        ExitCode::from(2)
-    })
+    match result {
+        Ok(exit_code) => exit_code,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(FAILED)
+        }
+    }
 }

@@ -1,132 +1,158 @@
 //! The programs that this repository needs, and how commands find them.
+//!
+//! A program on the user's `PATH` is used as it is. One that is missing is installed under
+//! `target/tools`.
 
 use std::{
     env,
-    path::PathBuf,
+    ffi::OsStr,
+    path::{Path, PathBuf},
     process::{Command, ExitCode},
 };
 
+use serde_json::{Deserializer, Value};
 use tiers_scenario::repository;
 
 use crate::Result;
 
-/// Each program with the version that is installed when it is missing.
-const NEXTEST: (&str, &str) = ("cargo-nextest", "0.9.143");
-const JUST: (&str, &str) = ("just", "1.59.0");
+/// A program that `cargo install` can install.
+struct Tool {
+    /// The name of both the program and its package.
+    name: &'static str,
+    /// The version that is installed if the program is missing.
+    version: &'static str,
+}
 
-fn folder() -> PathBuf {
+const NEXTEST: Tool = Tool {
+    name: "cargo-nextest",
+    version: "0.9.143",
+};
+const JUST: Tool = Tool {
+    name: "just",
+    version: "1.59.0",
+};
+
+impl Tool {
+    fn is_in(&self, folder: &Path) -> bool {
+        let file_name = format!("{}{}", self.name, env::consts::EXE_SUFFIX);
+        folder.join(file_name).is_file()
+    }
+
+    fn is_on_path(&self) -> bool {
+        folders_on_path().iter().any(|folder| self.is_in(folder))
+    }
+
+    fn install_if_missing(&self) -> Result {
+        if self.is_on_path() || self.is_in(&installed_programs()) {
+            return Ok(());
+        }
+        let mut cargo = command("cargo");
+        cargo.args(["install", "--locked"]);
+        // Unoptimized, it builds several times faster, and is quick enough for these tests.
+        cargo.args(["--debug", "--config=profile.dev.debug=false"]);
+        cargo.args([self.name, "--version", self.version]);
+        cargo.arg("--root").arg(install_root());
+        run_to_success(&mut cargo)
+    }
+}
+
+fn install_root() -> PathBuf {
     repository().join("target/tools")
 }
 
-fn search_path() -> Vec<PathBuf> {
+/// The folder with the programs that we have installed.
+fn installed_programs() -> PathBuf {
+    install_root().join("bin")
+}
+
+fn folders_on_path() -> Vec<PathBuf> {
     env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect()
 }
 
-fn is_in(folders: &[PathBuf], program: &str) -> bool {
-    folders.iter().any(|folder| {
-        folder
-            .join(format!("{program}{}", env::consts::EXE_SUFFIX))
-            .is_file()
-    })
-}
-
-/// A command at the repository's root that finds what we have installed.
-pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
+/// A command that runs at the repository's root, and finds the programs that we have installed.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     tiers::scrub_environment(&mut command).current_dir(repository());
-    command.envs(
-        env::join_paths(search_path().into_iter().chain([folder().join("bin")]))
-            .map(|path| ("PATH", path)),
-    );
+
+    let mut folders = folders_on_path();
+    folders.push(installed_programs());
+    if let Ok(path) = env::join_paths(folders) {
+        command.env("PATH", path);
+    }
     command
 }
 
-pub fn succeed(command: &mut Command) -> Result {
+fn run_to_success(command: &mut Command) -> Result {
     if command.status()?.success() {
-        Ok(())
-    } else {
-        Err(format!(
-            "`{}` failed",
-            command
-                .get_args()
-                .map(|word| word.to_string_lossy())
-                .collect::<Vec<_>>()
-                .join(" ")
-        )
-        .into())
-    }
-}
-
-fn install((program, version): (&str, &str)) -> Result {
-    if is_in(&search_path(), program) || is_in(&[folder().join("bin")], program) {
         return Ok(());
     }
-    // Unoptimized, which builds several times faster and is quick enough for these tests.
-    let mut cargo = command("cargo");
-    cargo.args([
-        "install",
-        "--locked",
-        "--debug",
-        "--config=profile.dev.debug=false",
-        program,
-        "--version",
-        version,
-        "--root",
-    ]);
-    succeed(cargo.arg(folder()))
+    let arguments: Vec<_> = command.get_args().map(OsStr::to_string_lossy).collect();
+    Err(format!("`{}` failed", arguments.join(" ")).into())
 }
 
+/// Installs nextest and just, if they are missing.
 pub fn install_all() -> Result {
-    [NEXTEST, JUST].into_iter().try_for_each(install)
+    NEXTEST.install_if_missing()?;
+    JUST.install_if_missing()
 }
 
+/// Runs `cargo xtask setup`.
 pub fn setup() -> Result<ExitCode> {
     install_all()?;
-    if folder().exists() {
+    if install_root().exists() {
         println!(
             "To call them yourself, add {} to PATH.",
-            folder().join("bin").display()
+            installed_programs().display()
         );
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// Runs `work` where nextest is on the path: here, or else in this same program started again.
+/// Runs `work` with nextest on the `PATH`.
+///
+/// If nextest is not there, this installs it and starts the xtask again, with the same arguments
+/// and a longer `PATH`. It is then that process that runs `work`.
 pub fn with_nextest(work: impl FnOnce() -> ExitCode) -> Result<ExitCode> {
-    if is_in(&search_path(), NEXTEST.0) {
+    if NEXTEST.is_on_path() {
         return Ok(work());
     }
-    let exe = env::current_exe()?;
-    install(NEXTEST)?;
-    let status = command(exe)
+    let this_program = env::current_exe()?;
+    NEXTEST.install_if_missing()?;
+    let status = command(this_program)
         .args(env::args_os().skip(1))
         .current_dir(env::current_dir()?)
         .status()?;
-    Ok(status
-        .code()
-        .and_then(|code| u8::try_from(code).ok())
-        .map_or(ExitCode::FAILURE, ExitCode::from))
+
+    match status.code().map(u8::try_from) {
+        Some(Ok(code)) => Ok(ExitCode::from(code)),
+        _ => Ok(ExitCode::FAILURE),
+    }
 }
 
-/// Builds `cargo-tiers`, and says where it is.
-pub fn build_cargo_tiers(release: bool) -> Result<PathBuf> {
-    // Without `--workspace`, other features would be on than in the tests' build, and all would
-    // compile again.
-    let selection = if release {
-        &["--release", "--package=cargo-tiers"][..]
-    } else {
-        &["--workspace", "--bin=cargo-tiers"]
+/// The cargo profile to build with.
+pub enum Profile {
+    Dev,
+    Release,
+}
+
+/// Builds `cargo-tiers`, and returns its path.
+pub fn build_cargo_tiers(profile: Profile) -> Result<PathBuf> {
+    let flags = match profile {
+        // Without `--workspace`, other features would be on than in the tests' build, and
+        // everything would compile again.
+        Profile::Dev => ["--workspace", "--bin=cargo-tiers"],
+        Profile::Release => ["--release", "--package=cargo-tiers"],
     };
     let output = command("cargo")
         .args(["build", "--message-format=json-render-diagnostics"])
-        .args(selection)
+        .args(flags)
         .stderr(std::io::stderr())
         .output()?;
-    let messages =
-        serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
-    let built = messages
+
+    let messages = Deserializer::from_slice(&output.stdout).into_iter::<Value>();
+    let executable = messages
         .flatten()
         .filter_map(|message| message["executable"].as_str().map(PathBuf::from))
         .last();
-    Ok(built.ok_or("cargo-tiers did not build")?)
+    Ok(executable.ok_or("cargo-tiers did not build")?)
 }

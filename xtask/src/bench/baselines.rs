@@ -1,87 +1,114 @@
-//! This tool against today's best way, on one adopted workspace.
+//! Times this tool against the best way to do without it, on one workspace that has adopted it.
 
 use serde_json::Value;
 
 use super::timer::Timer;
 use crate::Result;
 
-/// Each tier's name and plain nextest command.
-fn tiers(timer: &Timer<'_>) -> Result<Vec<(String, String)>> {
-    let markers: Value = serde_json::from_str(
-        &timer.stdout("cargo tiers markers --recorded --message-format json")?,
-    )?;
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    Ok(markers["tiers"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .map(|tier| (text(&tier["name"]), text(&tier["command"])))
-        .collect())
+struct Tier {
+    name: String,
+    /// The plain nextest command that runs the tier.
+    command: String,
 }
 
-fn plain_command(timer: &Timer<'_>, tier: &str) -> Result<String> {
-    Ok(tiers(timer)?
-        .into_iter()
-        .find(|(name, _)| name == tier)
-        .ok_or("--selection must name a tier")?
-        .1)
+fn read_tiers(timer: &Timer) -> Result<Vec<Tier>> {
+    let json = timer.stdout("cargo tiers markers --recorded --message-format json")?;
+    let result: Value = serde_json::from_str(&json)?;
+
+    let mut tiers = Vec::new();
+    for tier in result["tiers"].as_array().into_iter().flatten() {
+        tiers.push(Tier {
+            name: tier["name"].as_str().unwrap_or_default().to_owned(),
+            command: tier["command"].as_str().unwrap_or_default().to_owned(),
+        });
+    }
+    Ok(tiers)
 }
 
-pub fn guard_and_recipes(timer: &Timer<'_>) -> Result {
-    let tiers = tiers(timer)?;
-    let (first, plain) = tiers.first().ok_or("the workspace has no tier")?;
-    let listing =
-        |command: &str| command.replace("nextest run", "nextest list") + " --message-format json";
-    let empty = timer.sandbox.path().join("empty.toml");
-    std::fs::write(&empty, "")?;
-    let words: Vec<&str> = plain.split(' ').collect();
-    let unprofiled = [&words[..4], &words[6..]].concat().join(" ");
-    let bare = format!(
-        "{} --config-file '{}'",
-        listing(&unprofiled),
-        empty.display()
-    );
-    let each: Vec<String> = tiers.iter().map(|(_, command)| listing(command)).collect();
+/// The plain nextest command that runs the tier called `name`.
+fn plain_command(timer: &Timer, name: &str) -> Result<String> {
+    let tier = read_tiers(timer)?
+        .into_iter()
+        .find(|tier| tier.name == name)
+        .ok_or("--selection must name a tier")?;
+    Ok(tier.command)
+}
+
+/// Times the guard, the generated config, a recipe and `run`, each against plain nextest.
+pub fn guard_and_recipes(timer: &Timer) -> Result {
+    let tiers = read_tiers(timer)?;
+    let first_tier = tiers.first().ok_or("the workspace has no tier")?;
+    compare_listings(timer, &tiers, first_tier)?;
+    compare_empty_runs(timer, first_tier)
+}
+
+/// The single listings are of the build that `first_tier` has.
+fn compare_listings(timer: &Timer, tiers: &[Tier], first_tier: &Tier) -> Result {
+    let empty_config = timer.sandbox.path().join("empty.toml");
+    std::fs::write(&empty_config, "")?;
+    let listing = as_listing(&without_profile(&first_tier.command));
+    let bare_listing = format!("{listing} --config-file '{}'", empty_config.display());
+    let tier_listings: Vec<String> = tiers.iter().map(|tier| as_listing(&tier.command)).collect();
 
     timer.compare(
         "guard / one bare listing",
         "cargo tiers ledger-check",
-        &bare,
+        &bare_listing,
     )?;
     timer.compare(
         &format!("guard / one listing a tier ({})", tiers.len()),
         "cargo tiers ledger-check",
-        &each.join(" && "),
+        &tier_listings.join(" && "),
     )?;
     timer.compare(
         "nextest with the generated block / with no config",
-        &listing(&unprofiled),
-        &bare,
-    )?;
+        &listing,
+        &bare_listing,
+    )
+}
+
+/// The command that lists the tests that `run_command` runs.
+fn as_listing(run_command: &str) -> String {
+    run_command.replace("nextest run", "nextest list") + " --message-format json"
+}
+
+/// Drops the last two words of `cargo nextest run --workspace --profile NAME`, with which the
+/// command of every tier starts.
+fn without_profile(command: &str) -> String {
+    const PROFILE_WORDS: std::ops::Range<usize> = 4..6;
+    let mut words: Vec<&str> = command.split(' ').collect();
+    words.drain(PROFILE_WORDS);
+    words.join(" ")
+}
+
+fn compare_empty_runs(timer: &Timer, tier: &Tier) -> Result {
     // A name that no test has leaves only the overheads.
-    let nothing = "--no-tests=pass no-such-test";
+    const NO_TEST: &str = "--no-tests=pass no-such-test";
+    let plain = format!("{} {NO_TEST}", tier.command);
     timer.compare(
         "just recipe / the same command, running no test",
-        &format!("just test-{first} {nothing}"),
-        &format!("{plain} {nothing}"),
+        &format!("just test-{} {NO_TEST}", tier.name),
+        &plain,
     )?;
     timer.compare(
         "run / plain nextest, running no test",
-        &format!("cargo tiers run {first} -- {nothing}"),
-        &format!("{plain} {nothing}"),
+        &format!("cargo tiers run {} -- {NO_TEST}", tier.name),
+        &plain,
     )
 }
 
-pub fn edit_loop(timer: &Timer<'_>, file: &str, tier: &str) -> Result {
-    let touched = |command: String| format!("touch '{file}' && {command}");
+/// Times `run` against plain nextest, from an edit of `file` to the result of `tier`.
+pub fn edit_loop(timer: &Timer, file: &str, tier: &str) -> Result {
+    let plain = plain_command(timer, tier)?;
     timer.compare(
         &format!("edit to result, `{tier}`: run / a filter"),
-        &touched(format!("cargo tiers run {tier}")),
-        &touched(plain_command(timer, tier)?),
+        &format!("touch '{file}' && cargo tiers run {tier}"),
+        &format!("touch '{file}' && {plain}"),
     )
 }
 
-pub fn observer(timer: &Timer<'_>, tier: &str) -> Result {
+/// Times `tier` under the audit and under strace, each against a plain run.
+pub fn observer(timer: &Timer, tier: &str) -> Result {
     let plain = plain_command(timer, tier)?;
     let strace = "strace -f --seccomp-bpf -o /dev/null \
         -e trace=connect,bind,sendto,sendmsg,sendmmsg,execve,execveat";

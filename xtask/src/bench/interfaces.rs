@@ -1,4 +1,5 @@
-//! Every command through every interface, and how its cost grows with the suite.
+//! Times every command through `cargo tiers`, `cargo xtask` and MCP, and shows how its cost grows
+//! with the suite.
 
 use std::time::Instant;
 
@@ -8,165 +9,260 @@ use tiers_scenario::{mcp::Client, repository};
 use super::timer::{Sample, Timer, median};
 use crate::Result;
 
-/// What a generated workspace needs for the cases that run tests: a tier of one test.
+/// The definition of the tier `one`, which holds only the test `id`. A generated workspace needs it
+/// for the cases that run tests.
 pub fn tier_of_one(id: &str) -> String {
     format!("\n[markers.one]\ntests = [{id:?}]\n\n[tiers.one]\nselect = 'one'\n")
 }
 
+/// One command to time, which is one row of a table.
 struct Case {
+    /// The start of the command, which is also the label of the row.
     name: &'static str,
-    /// It calls the program as `tiers`.
+    /// A shell script that calls the program as `tiers`.
     script: String,
+    /// The name and the arguments of the MCP tool that does the same, if there is one.
     tool: Option<(&'static str, Value)>,
 }
 
-/// `may_write` is for generated workspaces only.
-fn cases(timer: &Timer<'_>, may_write: bool) -> Result<Vec<Case>> {
-    let case = |name, words: &str, tool| Case {
-        name,
-        script: format!("tiers {name} {words}"),
-        tool,
-    };
-    let inside = |path| format!("'{}'", timer.folder.join(path).display());
-    let plain = |tool| Some((tool, json!({})));
+impl Case {
+    fn new(name: &'static str) -> Self {
+        Self::with_arguments(name, "")
+    }
+
+    /// A case with arguments that its label leaves out.
+    fn with_arguments(name: &'static str, arguments: &str) -> Self {
+        Self {
+            name,
+            script: format!("tiers {name} {arguments}"),
+            tool: None,
+        }
+    }
+
+    fn and_tool(mut self, tool: &'static str, arguments: Value) -> Self {
+        self.tool = Some((tool, arguments));
+        self
+    }
+}
+
+fn cases(timer: &Timer) -> Result<Vec<Case>> {
+    let mut cases = read_only_cases(timer)?;
+    if timer.is_generated {
+        cases.extend(cases_for_generated_workspace(timer));
+    }
+    Ok(cases)
+}
+
+fn read_only_cases(timer: &Timer) -> Result<Vec<Case>> {
+    // The id goes between single quotes, so it must have none.
     let ids = timer.stdout("cargo tiers list --recorded")?;
     let test = ids
         .lines()
         .find(|id| !id.contains('\''))
         .ok_or("the workspace has no test")?;
-    let mut cases = vec![
-        case("ledger-check", "", plain("check")),
-        case(
-            "ledger-check --deep",
-            "",
-            Some(("check", json!({ "deep": true }))),
-        ),
-        case(
-            "ledger-update --dry-run",
-            "",
-            Some(("update", json!({ "dry_run": true }))),
-        ),
-        case("render --check", "", None),
-        case("report", "", plain("report")),
-        case("report --html", &inside("target/bench.html"), None),
-        case("pick", "", plain("pick")),
-        case("list", "", plain("list")),
-        case("markers", "", None),
-        case(
-            "explain",
-            &format!("'{test}'"),
-            Some(("explain", json!({ "test": test }))),
-        ),
-        case("suggest", "", plain("suggest")),
-    ];
-    if may_write {
-        let mut init = case("init", "", None);
-        init.script = format!(
-            "mkdir aside && mv .config ledger Justfile aside && {} && \
-             rm -r .config ledger Justfile && mv aside/.config aside/* . && rmdir aside",
-            init.script
-        );
-        cases.extend([
-            case("ledger-update", "", plain("update")),
-            case("render", "", None),
-            case("measure full --from", &inside("junit.xml"), None),
-            case("measure one", "--label bench --force", None),
-            case("run one", "", Some(("run", json!({ "selection": "one" })))),
-            init,
-        ]);
-        cases.extend(cfg!(target_os = "linux").then(|| case("audit one", "", None)));
-    }
-    Ok(cases)
+
+    Ok(vec![
+        Case::new("ledger-check").and_tool("check", json!({})),
+        Case::new("ledger-check --deep").and_tool("check", json!({ "deep": true })),
+        Case::new("ledger-update --dry-run").and_tool("update", json!({ "dry_run": true })),
+        Case::new("render --check"),
+        Case::new("report").and_tool("report", json!({})),
+        Case::with_arguments("report --html", &quoted_path(timer, "target/bench.html")),
+        Case::new("pick").and_tool("pick", json!({})),
+        Case::new("list").and_tool("list", json!({})),
+        Case::new("markers"),
+        Case::with_arguments("explain", &format!("'{test}'"))
+            .and_tool("explain", json!({ "test": test })),
+        Case::new("suggest").and_tool("suggest", json!({})),
+    ])
 }
 
-/// One run through each interface.
-struct Round {
-    installed: Sample,
-    xtask: f64,
-    mcp: Option<f64>,
-}
-
-fn round(timer: &Timer<'_>, client: &mut Client, case: &Case) -> Result<Round> {
-    let through =
-        |program: &str| timer.sample(&format!("tiers() {{ {program}; }}; {}", case.script));
-    // Called from the workspace's folder, cargo would build our xtask with that workspace's config.
-    let xtask = format!(
-        "(cd '{}' && cargo xtask \"$@\" --manifest-path '{}')",
-        repository().display(),
-        timer.folder.join("Cargo.toml").display()
+/// The cases that write tracked files, or need the tier `one`.
+fn cases_for_generated_workspace(timer: &Timer) -> Vec<Case> {
+    // `init` needs a workspace without our files, and the cases after it need them back.
+    let mut init = Case::new("init");
+    init.script = format!(
+        "mkdir aside && mv .config ledger Justfile aside && {} && \
+         rm -r .config ledger Justfile && mv aside/.config aside/* . && rmdir aside",
+        init.script
     );
-    let (installed, xtask) = (through("cargo tiers \"$@\"")?, through(&xtask)?.seconds);
-    let mcp = case.tool.clone().map(|(tool, arguments)| {
-        let started = Instant::now();
-        client
-            .call(tool, arguments)
-            .map(|_| started.elapsed().as_secs_f64())
-    });
-    Ok(Round {
-        installed,
-        xtask,
-        mcp: mcp.transpose()?,
-    })
+
+    let mut cases = vec![
+        Case::new("ledger-update").and_tool("update", json!({})),
+        Case::new("render"),
+        Case::with_arguments("measure full --from", &quoted_path(timer, "junit.xml")),
+        Case::with_arguments("measure one", "--label bench --force"),
+        Case::new("run one").and_tool("run", json!({ "selection": "one" })),
+        init,
+    ];
+    if cfg!(target_os = "linux") {
+        cases.push(Case::new("audit one"));
+    }
+    cases
 }
 
-/// One table a workspace. From the second on, each is also set against the one before it.
-pub fn tables(workspaces: &[(String, Timer<'_>)], may_write: bool) -> Result {
-    let mut sessions = Vec::new();
-    for (_, timer) in workspaces {
-        let client = Client::connect(&mut timer.shell("exec cargo tiers mcp"))?;
-        sessions.push((timer, client, cases(timer, may_write)?));
+/// The absolute path of a file in the workspace, quoted for the shell.
+fn quoted_path(timer: &Timer, path: &str) -> String {
+    format!("'{}'", timer.folder.join(path).display())
+}
+
+/// One run of a case through each interface.
+struct Round {
+    /// The run through `cargo tiers`.
+    installed: Sample,
+    xtask_seconds: f64,
+    /// This is `None` if the case has no tool.
+    mcp_seconds: Option<f64>,
+}
+
+/// A workspace, with a running MCP server and the table that is being filled in.
+struct Session<'a> {
+    timer: &'a Timer,
+    client: Client,
+    /// Every session has the same cases, in the same order, but with paths and ids of its own.
+    cases: Vec<Case>,
+    rows: Vec<String>,
+}
+
+impl<'a> Session<'a> {
+    fn start(timer: &'a Timer) -> Result<Self> {
+        Ok(Self {
+            timer,
+            client: Client::connect(&mut timer.shell("exec cargo tiers mcp"))?,
+            cases: cases(timer)?,
+            rows: Vec::new(),
+        })
     }
-    let mut lines = vec![Vec::new(); workspaces.len()];
-    let Some((pairs, count)) = sessions
-        .first()
-        .map(|(timer, _, all)| (timer.pairs, all.len()))
-    else {
+
+    fn run_round(&mut self, case_index: usize) -> Result<Round> {
+        let case = &self.cases[case_index];
+        // From the workspace's folder, cargo would build our xtask with that workspace's config.
+        let xtask = format!(
+            "(cd '{}' && cargo xtask \"$@\" --manifest-path {})",
+            repository().display(),
+            quoted_path(self.timer, "Cargo.toml")
+        );
+        let installed = sample_through(self.timer, "cargo tiers \"$@\"", case)?;
+        let xtask_seconds = sample_through(self.timer, &xtask, case)?.seconds;
+
+        let mut mcp_seconds = None;
+        if let Some((tool, arguments)) = case.tool.clone() {
+            let started = Instant::now();
+            let _result = self.client.call(tool, arguments)?;
+            mcp_seconds = Some(started.elapsed().as_secs_f64());
+        }
+        Ok(Round {
+            installed,
+            xtask_seconds,
+            mcp_seconds,
+        })
+    }
+}
+
+/// Runs the script of `case`, with `tiers` as a shell function whose body is `interface`.
+fn sample_through(timer: &Timer, interface: &str, case: &Case) -> Result<Sample> {
+    timer.sample(&format!("tiers() {{ {interface}; }}; {}", case.script))
+}
+
+/// Prints a table for each workspace. From the second on, each is also set against the one before.
+pub fn print_tables(timers: &[Timer]) -> Result {
+    let mut sessions = Vec::new();
+    for timer in timers {
+        sessions.push(Session::start(timer)?);
+    }
+    let Some(first_session) = sessions.first() else {
         return Ok(());
     };
-    for case in 0..count {
-        let mut rounds: Vec<Vec<Round>> = sessions.iter().map(|_| Vec::new()).collect();
-        // The first round warms up, and is not counted.
-        for number in 0..=pairs {
-            for ((timer, client, cases), own) in sessions.iter_mut().zip(&mut rounds) {
-                own.extend(Some(round(timer, client, &cases[case])?).filter(|_| number > 0));
-            }
-        }
-        for (at, own) in lines.iter_mut().enumerate() {
-            let smaller = rounds[..at].last().map(Vec::as_slice);
-            own.push(line(sessions[at].2[case].name, &rounds[at], smaller));
+    let round_count = first_session.timer.pairs;
+    let case_count = first_session.cases.len();
+
+    for case_index in 0..case_count {
+        let rounds_by_session = run_rounds(&mut sessions, case_index, round_count)?;
+        let mut previous_rounds = None;
+        for (session, rounds) in sessions.iter_mut().zip(&rounds_by_session) {
+            let name = session.cases[case_index].name;
+            session.rows.push(row(name, rounds, previous_rounds));
+            previous_rounds = Some(rounds.as_slice());
         }
     }
-    for ((name, _), lines) in workspaces.iter().zip(lines) {
+
+    for session in &sessions {
+        let name = &session.timer.workspace_name;
         println!("\n{name:<25} seconds     MiB  xtask ×    MCP ×   time ×  memory ×");
-        lines.iter().for_each(|line| println!("{line}"));
+        for row in &session.rows {
+            println!("{row}");
+        }
     }
     Ok(())
 }
 
-fn line(name: &str, rounds: &[Round], smaller: Option<&[Round]>) -> String {
-    let of = |figure: fn(&Round) -> Option<f64>| {
-        rounds.iter().map(figure).collect::<Option<_>>().map(median)
-    };
-    let growth = |figure: fn(Sample) -> f64| {
-        let pairs = rounds.iter().zip(smaller?);
-        Some(median(
-            pairs
-                .map(|(a, b)| figure(a.installed) / figure(b.installed))
-                .collect(),
-        ))
-    };
+/// The rounds of one case in each session. The sessions take turns, so that their rounds pair up.
+fn run_rounds(
+    sessions: &mut [Session<'_>],
+    case_index: usize,
+    round_count: u8,
+) -> Result<Vec<Vec<Round>>> {
+    // The first round warms up, and is not counted.
+    let mut rounds_by_session = Vec::new();
+    for session in sessions.iter_mut() {
+        session.run_round(case_index)?;
+        rounds_by_session.push(Vec::new());
+    }
+
+    for _ in 0..round_count {
+        for (session, rounds) in sessions.iter_mut().zip(&mut rounds_by_session) {
+            rounds.push(session.run_round(case_index)?);
+        }
+    }
+    Ok(rounds_by_session)
+}
+
+/// The row of one case. `previous_rounds` are those of the same case in the workspace before.
+fn row(name: &str, rounds: &[Round], previous_rounds: Option<&[Round]>) -> String {
+    let seconds = median_of(rounds, |round| Some(round.installed.seconds));
+    let peak_mib = median_of(rounds, |round| Some(round.installed.peak_mib));
+    let xtask_ratio = median_of(rounds, |round| {
+        Some(round.xtask_seconds / round.installed.seconds)
+    });
+    let mcp_ratio = median_of(rounds, |round| {
+        Some(round.mcp_seconds? / round.installed.seconds)
+    });
+    let time_growth = growth(rounds, previous_rounds, |sample| sample.seconds);
+    let memory_growth = growth(rounds, previous_rounds, |sample| sample.peak_mib);
+
     let cells = [
-        (of(|own| Some(own.installed.seconds)), 3),
-        (of(|own| Some(own.installed.peak_mib)), 0),
-        (of(|own| Some(own.xtask / own.installed.seconds)), 2),
-        (of(|own| Some(own.mcp? / own.installed.seconds)), 2),
-        (growth(|own| own.seconds), 1),
-        (growth(|own| own.peak_mib), 1),
+        cell(seconds, 3),
+        cell(peak_mib, 0),
+        cell(xtask_ratio, 2),
+        cell(mcp_ratio, 2),
+        cell(time_growth, 1),
+        cell(memory_growth, 1),
     ];
-    let cell = |(figure, digits): (Option<f64>, usize)| {
-        figure.map_or(format!("{:>9}", "-"), |figure| {
-            format!("{figure:>9.digits$}")
-        })
-    };
-    format!("{name:<24}{}", cells.map(cell).concat())
+    format!("{name:<24}{}", cells.concat())
+}
+
+/// The median of `figure` over `rounds`, or `None` if a round does not have it.
+fn median_of(rounds: &[Round], figure: fn(&Round) -> Option<f64>) -> Option<f64> {
+    let figures: Option<Vec<f64>> = rounds.iter().map(figure).collect();
+    figures.map(median)
+}
+
+/// The median ratio of `figure` through `cargo tiers` to the same in the workspace before.
+fn growth(
+    rounds: &[Round],
+    previous_rounds: Option<&[Round]>,
+    figure: fn(Sample) -> f64,
+) -> Option<f64> {
+    let ratios = rounds
+        .iter()
+        .zip(previous_rounds?)
+        .map(|(round, previous)| figure(round.installed) / figure(previous.installed));
+    Some(median(ratios))
+}
+
+fn cell(figure: Option<f64>, decimals: usize) -> String {
+    match figure {
+        Some(figure) => format!("{figure:>9.decimals$}"),
+        None => format!("{:>9}", "-"),
+    }
 }

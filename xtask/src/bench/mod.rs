@@ -1,5 +1,7 @@
-//! Benchmarks. Each figure is the median ratio of runs that alternate, so a drifting machine
-//! affects both sides alike.
+//! `cargo xtask bench`, which gives the figures in docs/performance.md.
+//!
+//! Each ratio is the median over runs that alternate, so a machine whose speed drifts affects both
+//! sides alike.
 
 mod baselines;
 mod interfaces;
@@ -51,66 +53,81 @@ enum Part {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     if !args.shards.is_empty() {
-        return shards::score(&args.shards).map(|()| ExitCode::SUCCESS);
+        shards::score(&args.shards)?;
+        return Ok(ExitCode::SUCCESS);
     }
-    tools::install_all()?;
-    let cargo_tiers = tools::build_cargo_tiers(true)?;
-    let sandboxes = args.tests.iter().map(|_| Sandbox::new(&cargo_tiers));
-    let sandboxes = sandboxes.collect::<std::result::Result<Vec<_>, _>>()?;
-    let mut workspaces = Vec::new();
-    for (sandbox, tests) in sandboxes.iter().zip(&args.tests) {
-        let (name, folder) = match &args.on {
-            Some(folder) => (folder.display().to_string(), std::path::absolute(folder)?),
-            None => (format!("{tests} tests"), generate(sandbox, tests.get())?),
-        };
-        workspaces.push((
-            name,
-            Timer {
-                sandbox,
-                folder,
-                pairs: args.pairs,
-            },
-        ));
-    }
+
+    let timers = prepare_workspaces(&args)?;
     if args.only != Some(Part::Interfaces) {
-        for (name, timer) in &workspaces {
-            println!("\n{name}");
-            against_baselines(timer, &args)?;
+        for timer in &timers {
+            println!("\n{}", timer.workspace_name);
+            compare_with_baselines(timer, &args)?;
         }
     }
     if args.only != Some(Part::Baselines) {
-        interfaces::tables(&workspaces, args.on.is_none())?;
+        interfaces::print_tables(&timers)?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn against_baselines(timer: &Timer<'_>, args: &Args) -> Result {
-    baselines::guard_and_recipes(timer)?;
-    for selection in &args.selection {
-        args.touch
-            .iter()
-            .try_for_each(|file| baselines::edit_loop(timer, file, selection))?;
-        if args.observer {
-            baselines::observer(timer, selection)?;
-        }
+/// A timer for the workspace of `--on`, or else for a generated one of each size.
+fn prepare_workspaces(args: &Args) -> Result<Vec<Timer>> {
+    tools::install_all()?;
+    let cargo_tiers = tools::build_cargo_tiers(tools::Profile::Release)?;
+
+    if let Some(folder) = &args.on {
+        return Ok(vec![Timer {
+            sandbox: Sandbox::new(&cargo_tiers)?,
+            workspace_name: folder.display().to_string(),
+            folder: std::path::absolute(folder)?,
+            is_generated: false,
+            pairs: args.pairs,
+        }]);
     }
-    Ok(())
+
+    let mut timers = Vec::new();
+    for test_count in &args.tests {
+        let sandbox = Sandbox::new(&cargo_tiers)?;
+        generate_workspace(&sandbox, test_count.get())?;
+        timers.push(Timer {
+            workspace_name: format!("{test_count} tests"),
+            folder: sandbox.path().to_owned(),
+            sandbox,
+            is_generated: true,
+            pairs: args.pairs,
+        });
+    }
+    Ok(timers)
 }
 
-fn generate(sandbox: &Sandbox, tests: usize) -> Result<PathBuf> {
-    let suite = Suite::of_size(tests);
+/// Writes a workspace with its ledger and measurements, and commits it.
+fn generate_workspace(sandbox: &Sandbox, test_count: usize) -> Result {
+    let suite = Suite::of_size(test_count);
     suite.write(sandbox)?;
-    let (large, one) = (
-        suite.large_definitions(),
-        interfaces::tier_of_one(&suite.0[0].id()),
-    );
+
+    let large_definitions = suite.large_definitions();
+    let tier_of_one = interfaces::tier_of_one(&suite.0[0].id());
     sandbox.write(
         ".config/tiers.toml",
-        &format!("settings.justfile = 'Justfile'\n{large}{one}"),
+        &format!("settings.justfile = 'Justfile'\n{large_definitions}{tier_of_one}"),
     )?;
     sandbox.write(".gitignore", "target\n.log\n")?;
     sandbox.write("junit.xml", &suite.junit())?;
+
     sandbox.ok("cargo tiers ledger-update && cargo tiers measure full --from junit.xml")?;
     sandbox.ok("git init -q -b main && git add -A && git commit -q -m start")?;
-    Ok(sandbox.path().to_owned())
+    Ok(())
+}
+
+fn compare_with_baselines(timer: &Timer, args: &Args) -> Result {
+    baselines::guard_and_recipes(timer)?;
+    for tier in &args.selection {
+        if let Some(file) = &args.touch {
+            baselines::edit_loop(timer, file, tier)?;
+        }
+        if args.observer {
+            baselines::observer(timer, tier)?;
+        }
+    }
+    Ok(())
 }
