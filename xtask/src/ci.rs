@@ -9,7 +9,7 @@ const STEPS: [&str; 7] = [
     "fmt --all --check",
     "check --locked --workspace --all-targets",
     "clippy --locked --workspace --all-targets -- -D warnings",
-    "doc --locked --workspace --lib --no-deps",
+    "doc --locked --workspace --lib --no-deps --document-private-items",
     "nextest run --locked --workspace --profile full --no-fail-fast",
     "test --locked --workspace --doc",
     // This must pass on any date. The nightly workflow is what fails on the calendar.
