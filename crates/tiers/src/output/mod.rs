@@ -6,14 +6,11 @@
 mod document;
 mod findings;
 mod format;
-mod markup;
 mod outcome;
-mod terminal;
 
-pub use document::{Column, Document};
+pub use document::{Column, Document, escape};
 #[cfg(feature = "schema")]
 pub use findings::FindingJson;
 pub use findings::Findings;
 pub use format::Format;
-pub use markup::escape;
 pub use outcome::{CLEAN, DENIED, FAILED, Outcome, print_error};

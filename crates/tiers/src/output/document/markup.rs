@@ -2,7 +2,7 @@
 
 use tiers_core::util::text::{join, printable};
 
-use super::document::{Block, Column, Document};
+use super::{Block, Column, Document};
 
 impl Document {
     pub fn to_markdown(&self) -> String {

@@ -1,7 +1,12 @@
 //! What a command has to say, in a form that a terminal, Markdown and HTML can all show.
 //! Everything in it is plain text, and each format escapes it.
 
+mod markup;
+mod terminal;
+
 use std::fmt::Display;
+
+pub use markup::escape;
 
 #[derive(Default)]
 pub struct Document {

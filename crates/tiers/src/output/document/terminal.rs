@@ -2,7 +2,7 @@
 
 use tiers_core::util::text::printable;
 
-use super::document::{Block, Column, Document};
+use super::{Block, Column, Document};
 
 const WIDEST_COLUMN: usize = 100;
 
