@@ -1,5 +1,5 @@
 mod find;
-mod prose;
+mod sections;
 
 use std::collections::BTreeMap;
 
@@ -86,7 +86,7 @@ pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
         None => "not measured".to_owned(),
     };
     Ok(Outcome::new(
-        prose::describe(&explanation, &cost),
+        sections::describe(&explanation, &cost),
         explanation,
     ))
 }

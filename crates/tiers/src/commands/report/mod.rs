@@ -4,7 +4,7 @@ mod base;
 mod figures;
 mod inputs;
 mod page;
-mod prose;
+mod sections;
 
 use std::path::{Path, PathBuf};
 
@@ -75,7 +75,7 @@ pub fn of(project: &Project, args: &Args) -> Result<Outcome> {
         .map(|base| base::compare(&inputs, base))
         .transpose()?;
 
-    let whole = prose::describe(&figures, &project.program);
+    let whole = sections::describe(&figures, &project.program);
     if let Some(path) = &args.html {
         write_page(path, &page::html(&inputs, &figures, &whole))?;
         progress("Wrote", path.display());

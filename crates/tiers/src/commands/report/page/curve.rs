@@ -5,7 +5,7 @@ use std::time::Duration;
 use tiers_core::util::text::{count, join};
 
 use super::{svg, tiling::Area};
-use crate::commands::report::prose::percent;
+use crate::commands::report::sections::percent;
 
 const POINTS: usize = 200;
 

@@ -14,7 +14,7 @@ use super::{
     tiling::{Area, divide},
 };
 use crate::{
-    commands::report::{inputs::Inputs, prose::percent},
+    commands::report::{inputs::Inputs, sections::percent},
     output::escape,
 };
 
