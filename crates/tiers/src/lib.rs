@@ -1,6 +1,6 @@
 //! Test tiers for [nextest](https://nexte.st), kept honest by a committed ledger.
 //!
-//! This is the whole of `cargo tiers` but its MCP server, for an xtask to embed. With clap,
+//! This library is all of `cargo tiers` except its MCP server, for an xtask to embed. With clap,
 //! flatten [`Command`] into your own subcommands:
 //!
 //! ```no_run
@@ -22,8 +22,9 @@
 //! }
 //! ```
 //!
-//! Without clap, hand over whatever you do not handle yourself. `audit` relies on that, since it
-//! starts your program again for each test, with a hidden subcommand:
+//! Without clap, pass every subcommand that you do not handle yourself to [`main`], even one that
+//! you do not know. `audit` relies on that, since it starts your program again for each test, with
+//! a hidden subcommand:
 //!
 //! ```no_run
 //! fn main() -> std::process::ExitCode {

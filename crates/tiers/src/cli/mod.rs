@@ -1,4 +1,15 @@
-//! The command line.
+//! Describes the command line to clap, and hands the parsed command to its module in `commands`.
+//!
+//! There are three ways in, and all end in [`Command::run`]:
+//!
+//! - The installed binary adds its own subcommands to [`cli`].
+//! - An xtask that uses clap flattens [`Command`] into its subcommands.
+//! - An xtask without clap passes its arguments to [`main`].
+//!
+//! The program that embeds us is called the host. The doc comments on clap's types are the text of
+//! `--help`, so notes for developers on those types are plain comments.
+
+mod program;
 
 use std::{
     ffi::OsString,
@@ -33,15 +44,20 @@ Examples:
 Exit codes: 0 clean or warnings alone, 1 denied findings, 2 could not do the job.
 `run` returns nextest's.";
 
+/// clap's default place in `--help`. Subcommands that share a place are sorted by name, and come
+/// after those of the host, which clap numbers from 0.
+const DISPLAY_ORDER: usize = 999;
+
 /// Every subcommand of `cargo tiers` but those of the installed binary alone. Flatten it into a
 /// clap enum of your own, and call [`Command::run`].
 #[derive(Debug)]
 pub struct Command {
+    /// The subcommand's name on the command line.
     name: String,
     verb: Verb,
     options: Options,
     /// The arguments that [`main`] was given, if that is how we were called.
-    given: Option<Vec<OsString>>,
+    arguments: Option<Vec<OsString>>,
 }
 
 #[derive(Debug, Subcommand)]
@@ -63,6 +79,7 @@ enum Verb {
     Observe(Observe),
 }
 
+// The hidden subcommand that `audit` has nextest put in front of each test's command.
 #[derive(Debug, Args)]
 #[command(hide = true)]
 struct Observe {
@@ -98,7 +115,7 @@ impl Subcommand for Command {
         host.subcommands(
             ours.get_subcommands()
                 .cloned()
-                .map(|verb| with_options(verb).display_order(999)),
+                .map(|verb| with_common_options(verb).display_order(DISPLAY_ORDER)),
         )
     }
 
@@ -111,28 +128,26 @@ impl Subcommand for Command {
     }
 }
 
-fn with_options(command: clap::Command) -> clap::Command {
-    command.args(
-        Options::augment_args(clap::Command::new("options"))
-            .get_arguments()
-            .cloned(),
-    )
+fn with_common_options(command: clap::Command) -> clap::Command {
+    let options = Options::augment_args(clap::Command::new("options"));
+    command.args(options.get_arguments().cloned())
 }
 
 impl FromArgMatches for Command {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let verb = Verb::from_arg_matches(matches)?;
-        let (name, own) = matches.subcommand().unwrap_or(("", matches));
+        let (name, subcommand_matches) = matches.subcommand().unwrap_or(("", matches));
         Ok(Self {
             name: name.to_owned(),
             verb,
-            options: Options::from_arg_matches(own)?,
-            given: None,
+            options: Options::from_arg_matches(subcommand_matches)?,
+            arguments: None,
         })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|command| *self = command)
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
     }
 }
 
@@ -142,134 +157,117 @@ pub fn cli() -> clap::Command {
     let top = clap::Command::new("tiers")
         .about(ABOUT)
         .after_help(EXAMPLES)
-        .version(env!("CARGO_PKG_VERSION"));
-    Command::augment_subcommands(with_options(
-        top.subcommand_required(true).arg_required_else_help(true),
-    ))
+        .version(env!("CARGO_PKG_VERSION"))
+        .subcommand_required(true)
+        .arg_required_else_help(true);
+    Command::augment_subcommands(with_common_options(top))
 }
 
 /// Parses `arguments`, which start at the subcommand, and runs it. For an xtask without clap.
 pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
-    let given: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
-    let is_observer = given.first().is_some_and(|word| word == observer::VERB);
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let is_observer = arguments.first().is_some_and(|word| word == observer::VERB);
     let cli = if is_observer { observer_cli() } else { cli() };
     let matches = cli
         .no_binary_name(true)
-        .bin_name(program(&[]))
-        .get_matches_from(&given);
-    let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    Command {
-        given: Some(given),
-        ..command
-    }
-    .run()
+        .bin_name(program::name(&[]))
+        .get_matches_from(&arguments);
+
+    let mut command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    command.arguments = Some(arguments);
+    command.run()
 }
 
-/// The observer starts once a test, and describing the other commands would be much of its cost.
+/// A command line with the observer alone. The observer starts once for each test, and describing
+/// the other commands to clap would be much of its cost.
 fn observer_cli() -> clap::Command {
     let observe = Observe::augment_args(clap::Command::new(observer::VERB));
-    clap::Command::new("tiers").subcommand(with_options(observe))
-}
-
-/// The words on the process's command line that lead to our subcommands, such as `tiers` in
-/// `cargo xtask tiers audit`. There are none if the host made up our arguments itself.
-fn leading_words(process: &[OsString], given: Option<&[OsString]>, verb: &str) -> Vec<String> {
-    let leading = match given {
-        Some(given) => process.strip_suffix(given),
-        None => process
-            .iter()
-            .position(|word| word == verb)
-            .map(|end| &process[..end]),
-    };
-    leading
-        .unwrap_or_default()
-        .iter()
-        .map(|word| word.to_string_lossy().into_owned())
-        .collect()
-}
-
-/// How the user calls this program, given the words between its name and our subcommand.
-fn program(words: &[String]) -> String {
-    let exe = std::env::current_exe().unwrap_or_default();
-    match exe.file_stem().and_then(|name| name.to_str()) {
-        Some("cargo-tiers") | None => "cargo tiers".to_owned(),
-        Some(name) => words
-            .iter()
-            .take_while(|word| !word.starts_with('-'))
-            .fold(format!("cargo {name}"), |program, word| {
-                format!("{program} {word}")
-            }),
-    }
+    clap::Command::new("tiers").subcommand(with_common_options(observe))
 }
 
 impl Command {
     /// Carries the command out, and prints its result or its error.
     pub fn run(self) -> ExitCode {
-        let (format, verbose) = (self.options.message_format, self.options.verbose);
-        let exit = self
-            .outcome()
-            .and_then(|outcome| outcome.print(format, verbose))
-            .unwrap_or_else(|error| {
+        let format = self.options.message_format;
+        let verbose = self.options.verbose;
+        let printed = self
+            .execute()
+            .and_then(|outcome| outcome.print(format, verbose));
+        match printed {
+            Ok(exit) => exit.into(),
+            Err(error) => {
                 output::print_error(&error, verbose);
-                output::FAILED
-            });
-        exit.into()
+                output::FAILED.into()
+            }
+        }
     }
 
-    fn outcome(self) -> Result<Outcome> {
-        // It runs in a test's folder, from which the common options may lead nowhere.
+    fn execute(self) -> Result<Outcome> {
+        // The observer comes first because it runs in a test's folder, from which the paths in the
+        // common options may lead nowhere. It returns only with an error.
         if let Verb::Observe(Observe { folder, command }) = &self.verb {
             match observer::observe(folder, command)? {}
         }
-        let process: Vec<OsString> = std::env::args_os().skip(1).collect();
-        let words = leading_words(&process, self.given.as_deref(), &self.name);
-        let will_use_nextest =
-            !matches!(self.verb, Verb::Render(_) | Verb::Report(_) | Verb::Pick(_));
-        let call = &Invocation {
-            cargo: self.options.cargo()?,
-            program: program(&words),
-            will_use_nextest,
+
+        let process_arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+        let leading_words =
+            program::leading_words(&process_arguments, self.arguments.as_deref(), &self.name);
+        let invocation = &Invocation {
+            cargo: self.options.cargo_launcher()?,
+            program: program::name(&leading_words),
+            will_use_nextest: self.verb.uses_nextest(),
         };
         match self.verb {
-            Verb::Init(args) => init::run(call, args),
-            Verb::Render(args) => render::run(call, args),
-            Verb::LedgerUpdate(args) => ledger_update::run(call, args),
-            Verb::LedgerCheck(args) => ledger_check::run(call, args),
-            Verb::List(args) => list::run(call, args),
-            Verb::Markers(args) => markers::run(call, args),
-            Verb::Explain(args) => explain::run(call, args),
-            Verb::Measure(args) => measure::run(call, args),
-            Verb::Report(args) => report::run(call, args),
-            Verb::Suggest(args) => suggest::run(call, args),
-            Verb::Run(args) => run::run(call, args, self.options.message_format),
-            Verb::Pick(args) => pick::run(call, args, self.options.message_format),
-            Verb::Audit(args) => audit::run(call, args, words),
-            Verb::Observe(_) => unreachable!("it has not returned"),
+            Verb::Init(args) => init::run(invocation, args),
+            Verb::Render(args) => render::run(invocation, args),
+            Verb::LedgerUpdate(args) => ledger_update::run(invocation, args),
+            Verb::LedgerCheck(args) => ledger_check::run(invocation, args),
+            Verb::List(args) => list::run(invocation, args),
+            Verb::Markers(args) => markers::run(invocation, args),
+            Verb::Explain(args) => explain::run(invocation, args),
+            Verb::Measure(args) => measure::run(invocation, args),
+            Verb::Report(args) => report::run(invocation, args),
+            Verb::Suggest(args) => suggest::run(invocation, args),
+            Verb::Run(args) => run::run(invocation, args, self.options.message_format),
+            Verb::Pick(args) => pick::run(invocation, args, self.options.message_format),
+            Verb::Audit(args) => audit::run(invocation, args, leading_words),
+            Verb::Observe(_) => unreachable!("the observer is handled above"),
         }
     }
 }
 
+impl Verb {
+    fn uses_nextest(&self) -> bool {
+        !matches!(self, Self::Render(_) | Self::Report(_) | Self::Pick(_))
+    }
+}
+
 impl Options {
-    fn cargo(&self) -> Result<CargoLauncher> {
-        let folder = match &self.manifest_path {
-            Some(path) if !path.is_file() || !path.ends_with("Cargo.toml") => {
-                return Err(Error::new(
-                    ErrorKind::Usage,
-                    format!("{} is not a Cargo.toml", path.display()),
-                ));
-            }
-            Some(path) => std::path::absolute(path)
-                .map(|path| path.parent().unwrap_or(Path::new("/")).to_owned()),
-            None => std::env::current_dir(),
-        };
-        let flags = [("--locked", self.locked), ("--offline", self.offline)]
-            .into_iter()
-            .filter(|(_, given)| *given)
-            .map(|(flag, _)| flag);
+    fn cargo_launcher(&self) -> Result<CargoLauncher> {
+        let mut flags = Vec::new();
+        if self.locked {
+            flags.push("--locked");
+        }
+        if self.offline {
+            flags.push("--offline");
+        }
         Ok(CargoLauncher {
-            folder: folder.context("cannot find the current folder")?,
-            flags: flags.collect(),
+            folder: self.cargo_folder()?,
+            flags,
         })
+    }
+
+    /// The folder in which cargo is started: that of `--manifest-path`, or else the current one.
+    fn cargo_folder(&self) -> Result<PathBuf> {
+        let Some(manifest) = &self.manifest_path else {
+            return std::env::current_dir().context("cannot find the current folder");
+        };
+        if !manifest.is_file() || !manifest.ends_with("Cargo.toml") {
+            let message = format!("{} is not a Cargo.toml", manifest.display());
+            return Err(Error::new(ErrorKind::Usage, message));
+        }
+        let manifest = std::path::absolute(manifest).context("cannot find the current folder")?;
+        Ok(manifest.parent().unwrap_or(Path::new("/")).to_owned())
     }
 }
 
@@ -284,43 +282,24 @@ mod tests {
             ["tiers", "--offline", "markers"],
             ["tiers", "markers", "--offline"],
         ] {
-            assert!(
-                Command::from_arg_matches(&cli().get_matches_from(words))
-                    .unwrap()
-                    .options
-                    .offline
-            );
+            let command = Command::from_arg_matches(&cli().get_matches_from(words)).unwrap();
+            assert!(command.options.offline, "{words:?}");
         }
     }
 
     #[test]
     fn every_subcommand_has_help_with_an_example() {
         for verb in cli().get_subcommands().filter(|verb| !verb.is_hide_set()) {
+            let name = verb.get_name();
             let examples = verb
                 .get_after_help()
                 .map(ToString::to_string)
                 .unwrap_or_default();
+            assert!(verb.get_about().is_some(), "`{name}` has no description");
             assert!(
-                verb.get_about().is_some()
-                    && examples.contains(&format!("\n  {}", verb.get_name())),
-                "{}",
-                verb.get_name()
+                examples.contains(&format!("\n  {name}")),
+                "`{name}` has no example"
             );
-        }
-    }
-
-    #[test]
-    fn only_words_before_our_own_arguments_lead_to_us() {
-        let words = |line: &str| line.split(' ').map(OsString::from).collect::<Vec<_>>();
-        for (process, given, expected) in [
-            ("audit fast", Some("audit fast"), ""),
-            ("tiers audit fast", Some("audit fast"), "tiers"),
-            ("verify --all", Some("audit fast"), ""),
-            ("tiers audit fast", None, "tiers"),
-            ("verify --all", None, ""),
-        ] {
-            let found = leading_words(&words(process), given.map(words).as_deref(), "audit");
-            assert_eq!(found.join(" "), expected, "{process}");
         }
     }
 }
