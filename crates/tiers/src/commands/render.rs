@@ -1,10 +1,18 @@
+//! `render` brings the generated files up to date, without building anything.
+//!
+//! 1. It reads the ledger, and applies today's definitions to the recorded tests.
+//! 2. It works out the edits to the shard plans, the nextest config, the justfile and the docs.
+//! 3. It makes those edits. With `--check`, it reports each as a finding with a diff instead.
+
+use std::collections::BTreeMap;
+
 use tiers_core::finding::{Code, Finding, Level};
 
-use super::{options::with_levels, written_files};
+use super::{options::with_levels, written_files, written_files::WrittenFiles};
 use crate::{
     error::Result,
     output::{Document, Outcome},
-    session::{generated, invocation::Invocation, writing},
+    session::{generated, invocation::Invocation, project::Project, writing},
     sys::edit::Edit,
 };
 
@@ -17,48 +25,48 @@ pub struct Args {
     check: bool,
 }
 
-pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    let (project, _lock) = call.open_and_lock_if(!args.check)?;
-    let contents = project.read_ledger()?;
-    let edits = generated::edits(
-        &project,
-        &project.config.recorded_inventory(&contents.ledger),
-        &contents,
-    )?;
-    let mut document = Document::default();
-    if args.check && !edits.is_empty() {
-        writing::check_config(&project, &edits)?;
-        let stale = edits
-            .iter()
-            .map(|edit| stale(&project.program, edit, "render"))
-            .collect();
-        let denied = [(Code::StaleRender, Level::Deny)].into();
-        return Ok(
-            Outcome::new(document, written_files::WrittenFiles::new(&[]))
-                .with_findings(with_levels(&project, stale, &denied))
-                .failing_if_denied(),
-        );
-    }
+pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
+    let (project, _lock) = invocation.open_and_lock_if(!args.check)?;
+    let ledger_contents = project.read_ledger()?;
+    let inventory = project.config.recorded_inventory(&ledger_contents.ledger);
+    let edits = generated::edits(&project, &inventory, &ledger_contents)?;
+
     if !args.check {
         writing::write(&project, &edits)?;
+    } else if !edits.is_empty() {
+        return report_stale_files(&project, &edits);
     }
+
+    let mut document = Document::default();
     document.line(written_files::describe(
         "Wrote",
         &edits,
         project.ledger_folder(),
     ));
-    let no_findings = with_levels(&project, Vec::new(), &Default::default());
-    Ok(Outcome::new(document, written_files::WrittenFiles::new(&edits)).with_findings(no_findings))
+    // With this, the JSON result has a list `findings` whether or not anything is stale.
+    let no_findings = with_levels(&project, Vec::new(), &BTreeMap::new());
+    Ok(Outcome::new(document, WrittenFiles::new(&edits)).with_findings(no_findings))
 }
 
-/// The finding for an edit that `verb` would make.
-pub fn stale(program: &str, edit: &Edit, verb: &str) -> Finding {
+/// The outcome of a `--check` that fails. It does so whatever level `[guard]` gives `stale-render`.
+fn report_stale_files(project: &Project, edits: &[Edit]) -> Result<Outcome> {
+    writing::check_config(project, edits)?;
+    let findings = edits
+        .iter()
+        .map(|edit| stale_file_finding(&project.program, edit, "render"))
+        .collect();
+    let levels = BTreeMap::from([(Code::StaleRender, Level::Deny)]);
+    Ok(Outcome::new(Document::default(), WrittenFiles::new(&[]))
+        .with_findings(with_levels(project, findings, &levels))
+        .failing_if_denied())
+}
+
+/// The finding for a file that is out of date. It tells the user to run `subcommand`, which would
+/// make `edit`.
+pub fn stale_file_finding(program: &str, edit: &Edit, subcommand: &str) -> Finding {
     let message = format!("{} is not what the definitions give", edit.path);
-    Finding::new(
-        Code::StaleRender,
-        message,
-        format!("run `{} {verb}`", program),
-    )
-    .in_file(&edit.path)
-    .with_details(edit.diff())
+    let fix = format!("run `{program} {subcommand}`");
+    Finding::new(Code::StaleRender, message, fix)
+        .in_file(&edit.path)
+        .with_details(edit.diff())
 }

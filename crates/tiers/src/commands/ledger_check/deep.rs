@@ -1,4 +1,7 @@
-//! `ledger-check --deep`. nextest is the oracle: each profile must select exactly what we say it does.
+//! `ledger-check --deep` checks that each committed profile selects exactly the tests that we expect.
+//!
+//! The rest of the guard evaluates filtersets itself. Here nextest is the oracle, at the price of
+//! one listing for each profile: those of the tiers, of their shards, and the CI variants of both.
 
 use std::collections::BTreeSet;
 
@@ -16,79 +19,118 @@ use crate::{
     sys::progress::progress,
 };
 
+/// A generated profile, with the tests that it should select on this platform.
+struct Profile {
+    name: String,
+    tests: TestSet,
+}
+
+/// A finding for each profile that selects other tests than it should. If nextest refuses a
+/// profile, that is the only finding.
 pub fn findings(
     project: &Project,
     inventory: &Inventory<'_>,
-    contents: &LedgerContents,
+    ledger_contents: &LedgerContents,
 ) -> Result<Vec<Finding>> {
     let nextest = project.nextest()?;
+    let definitions = &project.config.definitions;
     let plans = project
         .config
-        .planner(inventory, &contents.default_timings().costs)
-        .shard_plans(&contents.plans);
-    let finding = |message: String| {
-        let fix = format!(
-            "run `{} ledger-update`; if this stays, look at your own part of the file",
-            project.program
-        );
-        Finding::new(Code::StaleRender, message, fix).in_file(NEXTEST_CONFIG_PATH)
-    };
-    let twin_definitions = project.config.definitions.for_ci_variants();
-    let as_twins = project
-        .config
-        .definitions
-        .settings
-        .ci_profile
-        .as_ref()
-        .map(|_| inventory.with_definitions(&twin_definitions));
+        .planner(inventory, &ledger_contents.default_timings().costs)
+        .shard_plans(&ledger_contents.plans);
+    let ci_definitions = definitions.for_ci_variants();
+    let has_ci_variants = definitions.settings.ci_profile.is_some();
+    let ci_inventory = has_ci_variants.then(|| inventory.with_definitions(&ci_definitions));
+
     let mut findings = Vec::new();
-    for tier in &project.config.definitions.tiers {
+    for tier in &definitions.tiers {
         let flags = build_targets::flags_for_recipes(inventory, tier);
-        for (profile, expected) in
-            profiles(inventory, as_twins.as_ref(), tier, plans.get(&tier.name))
-        {
-            progress("Listing", format!("profile `{profile}`"));
-            let Some(theirs) = nextest.list_committed_profile(tier, &profile, &flags)? else {
-                let message = format!("nextest refuses profile `{profile}` as it is committed");
-                return Ok(vec![finding(message + "; its own message is above")]);
+        let plan = plans.get(&tier.name);
+        for Profile { name, tests } in all_profiles(inventory, ci_inventory.as_ref(), tier, plan) {
+            progress("Listing", format!("profile `{name}`"));
+            let Some(selected) = nextest.list_committed_profile(tier, &name, &flags)? else {
+                return Ok(vec![refused_finding(&project.program, &name)]);
             };
-            let ours: BTreeSet<TestId> = inventory.ids(&expected).into_iter().collect();
-            let lost = ours
-                .difference(&theirs)
-                .map(|id| (id, "nextest leaves it out"));
-            let extra = theirs
-                .difference(&ours)
-                .map(|id| (id, "nextest selects it too"));
-            let evidence = lost
-                .chain(extra)
-                .map(|(id, how)| (id.clone(), how.to_owned()));
-            if ours != theirs {
-                let message = format!("profile `{profile}` does not select its tier");
-                findings.push(finding(message).with_evidence(evidence));
+            let expected: BTreeSet<TestId> = inventory.ids(&tests).into_iter().collect();
+            if selected != expected {
+                findings.push(mismatch_finding(
+                    &project.program,
+                    &name,
+                    &expected,
+                    &selected,
+                ));
             }
         }
     }
     Ok(findings)
 }
 
-/// Each of the tier's profiles, with the tests that it should select here.
-fn profiles(
+/// The profiles of `tier`, and then their CI variants if there is a `ci_inventory`. The variants
+/// need an inventory of their own, because they may have other default filters.
+fn all_profiles(
     inventory: &Inventory<'_>,
-    as_twins: Option<&Inventory<'_>>,
+    ci_inventory: Option<&Inventory<'_>>,
     tier: &Tier,
     plan: Option<&ShardPlan>,
-) -> Vec<(String, TestSet)> {
-    let with_shards = |members: TestSet| {
-        let shards = plan
-            .map(|plan| plan.split(inventory, &members))
-            .unwrap_or_default();
-        [(tier.profile.clone(), members)]
-            .into_iter()
-            .chain(tier.shard_profiles().into_iter().zip(shards))
+) -> Vec<Profile> {
+    let mut profiles = plain_profiles(inventory, tier, plan);
+    if let Some(ci_inventory) = ci_inventory {
+        for Profile { name, tests } in plain_profiles(ci_inventory, tier, plan) {
+            profiles.push(Profile {
+                name: ci_variant_of(&name),
+                tests,
+            });
+        }
+    }
+    profiles
+}
+
+/// The profile of the whole tier, and then that of each shard.
+fn plain_profiles(
+    inventory: &Inventory<'_>,
+    tier: &Tier,
+    plan: Option<&ShardPlan>,
+) -> Vec<Profile> {
+    let members = inventory.members(tier);
+    let shards = match plan {
+        Some(plan) => plan.split(inventory, &members),
+        None => Vec::new(),
     };
-    let twins = as_twins.iter().flat_map(|inventory| {
-        with_shards(inventory.members(tier))
-            .map(|(profile, members)| (ci_variant_of(&profile), members))
-    });
-    with_shards(inventory.members(tier)).chain(twins).collect()
+    let mut profiles = vec![Profile {
+        name: tier.profile.clone(),
+        tests: members,
+    }];
+    for (name, tests) in tier.shard_profiles().into_iter().zip(shards) {
+        profiles.push(Profile { name, tests });
+    }
+    profiles
+}
+
+fn refused_finding(program: &str, profile: &str) -> Finding {
+    let message =
+        format!("nextest refuses profile `{profile}` as it is committed; its own message is above");
+    config_finding(program, message)
+}
+
+fn mismatch_finding(
+    program: &str,
+    profile: &str,
+    expected: &BTreeSet<TestId>,
+    selected: &BTreeSet<TestId>,
+) -> Finding {
+    let mut evidence = Vec::new();
+    for id in expected.difference(selected) {
+        evidence.push((id.clone(), "nextest leaves it out".to_owned()));
+    }
+    for id in selected.difference(expected) {
+        evidence.push((id.clone(), "nextest selects it too".to_owned()));
+    }
+    let message = format!("profile `{profile}` does not select its tier");
+    config_finding(program, message).with_evidence(evidence)
+}
+
+fn config_finding(program: &str, message: String) -> Finding {
+    let fix =
+        format!("run `{program} ledger-update`; if this stays, look at your own part of the file");
+    Finding::new(Code::StaleRender, message, fix).in_file(NEXTEST_CONFIG_PATH)
 }
