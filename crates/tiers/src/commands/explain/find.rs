@@ -1,51 +1,77 @@
-//! The test that somebody means.
+//! Finds the test that the user means by an id, a name, or a part of one.
 
 use tiers_core::{
+    id::TestId,
     inventory::Inventory,
     util::text::{closest_name, suggest_name},
 };
 
 use crate::error::{Error, ErrorKind, Result};
 
-pub fn find(inventory: &Inventory<'_>, wanted: &str) -> Result<usize> {
-    let ids: Vec<String> = inventory
-        .ledger
-        .tests
-        .iter()
-        .map(|(id, _)| id.to_string())
-        .collect();
-    let ways: [&dyn Fn(usize) -> bool; 4] = [
-        &|test| ids[test] == wanted,
-        &|test| *inventory.id(test).name == *wanted,
-        &|test| inventory.id(test).function_name() == wanted,
-        &|test| ids[test].contains(wanted),
+/// A way to match a test. The examples are for the test `engine index::rebuilds`.
+#[derive(Clone, Copy)]
+enum MatchBy {
+    /// `engine index::rebuilds`
+    WholeId,
+    /// `index::rebuilds`
+    TestName,
+    /// `rebuilds`
+    FunctionName,
+    /// `rebuil`
+    PartOfId,
+}
+
+impl MatchBy {
+    const STRICTEST_FIRST: [Self; 4] = [
+        Self::WholeId,
+        Self::TestName,
+        Self::FunctionName,
+        Self::PartOfId,
     ];
-    let found = ways
-        .iter()
-        .map(|matches| {
-            (0..ids.len())
-                .filter(|&test| matches(test))
-                .collect::<Vec<_>>()
-        })
-        .find(|found| !found.is_empty());
-    match found.as_deref() {
-        Some([test]) => Ok(*test),
-        Some(several) => Err(Error::new(
-            ErrorKind::Usage,
-            format!("`{wanted}` could be {} tests", several.len()),
-        )
-        .details(several.iter().map(|&test| &ids[test]))),
-        None => {
-            let leaves = inventory
-                .ledger
-                .tests
-                .iter()
-                .flat_map(|(id, _)| [id.function_name(), &id.name]);
-            let near = closest_name(wanted, ids.iter().map(String::as_str).chain(leaves));
-            Err(
-                Error::new(ErrorKind::Usage, format!("no test is called `{wanted}`"))
-                    .maybe_help(near.map(suggest_name)),
-            )
+
+    /// `id_text` is `id` as it is printed.
+    fn matches(self, wanted: &str, id: &TestId, id_text: &str) -> bool {
+        match self {
+            Self::WholeId => id_text == wanted,
+            Self::TestName => *id.name == *wanted,
+            Self::FunctionName => id.function_name() == wanted,
+            Self::PartOfId => id_text.contains(wanted),
         }
     }
+}
+
+/// The index of the one test that `wanted` names.
+///
+/// The strictest way that matches any test decides. So `rebuilds` finds `index::rebuilds` even if
+/// there is an `index::rebuilds_twice`, but is ambiguous if there is a `cache::rebuilds`.
+pub fn find_test(inventory: &Inventory<'_>, wanted: &str) -> Result<usize> {
+    let id_texts: Vec<String> = ids(inventory).map(ToString::to_string).collect();
+    for match_by in MatchBy::STRICTEST_FIRST {
+        let matching: Vec<usize> = (0..id_texts.len())
+            .filter(|&test| match_by.matches(wanted, inventory.id(test), &id_texts[test]))
+            .collect();
+        match matching[..] {
+            [] => {}
+            [test] => return Ok(test),
+            _ => {
+                let message = format!("`{wanted}` could be {} tests", matching.len());
+                let candidates = matching.iter().map(|&test| &id_texts[test]);
+                return Err(Error::new(ErrorKind::Usage, message).details(candidates));
+            }
+        }
+    }
+    Err(no_such_test(inventory, wanted, &id_texts))
+}
+
+/// The error offers the closest id or name, in case `wanted` has a typo.
+fn no_such_test(inventory: &Inventory<'_>, wanted: &str, id_texts: &[String]) -> Error {
+    let names = ids(inventory).flat_map(|id| [id.function_name(), &id.name]);
+    let candidates = id_texts.iter().map(String::as_str).chain(names);
+    let closest = closest_name(wanted, candidates);
+    Error::new(ErrorKind::Usage, format!("no test is called `{wanted}`"))
+        .maybe_help(closest.map(suggest_name))
+}
+
+fn ids<'a>(inventory: &'a Inventory<'_>) -> impl Iterator<Item = &'a TestId> {
+    inventory.ledger.tests.iter().map(|(id, _)| id)
 }

@@ -1,3 +1,12 @@
+//! `explain` says all that is known about one test.
+//!
+//! 1. It lists today's tests with nextest, or takes the ledger's with `--recorded`.
+//! 2. It finds the test that the user means, in `find`.
+//! 3. It works out why the test has each marker, which tiers and shards run it, why the other tiers
+//!    do not, and which nextest settings apply to it.
+//! 4. It adds the test's cost, and what the last audit saw it do.
+//! 5. It prints that, as laid out in `sections`.
+
 mod find;
 mod sections;
 
@@ -6,8 +15,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use tiers_core::{
     check::audit::Observation,
-    config::{Marker, Tier},
-    cost::{COSTLY, DEFAULT_LABEL},
+    config::Tier,
+    cost::{COSTLY, Costs, DEFAULT_LABEL},
     id::{MarkerName, TestId, TierName},
     inventory::Inventory,
     ledger::TestState,
@@ -39,118 +48,109 @@ pub struct Args {
 #[serde(rename_all = "kebab-case")]
 pub struct Explanation {
     test: TestId,
+    /// Whether the test runs, is ignored or is not built, and where that differs.
     state: String,
-    /// Each marker with the selectors that gave it.
+    /// Each marker that the test has, with the selectors that match it.
     markers: BTreeMap<MarkerName, Vec<String>>,
+    /// The tiers that run the test on this platform.
     tiers: Vec<TierName>,
-    /// The profile of its shard, in each sharded tier.
+    /// For each of those tiers that has shards, the profile of the shard that runs the test.
     shards: BTreeMap<TierName, String>,
-    /// Each tier that does not run it, with the reason.
+    /// Each tier that does not run the test, with the reason.
     left_out_of: BTreeMap<TierName, String>,
+    /// The nextest settings that apply to the test, by key.
     nextest: BTreeMap<String, Setting>,
+    /// The test's measured time, if it has one of its own. A cheap test may not.
     seconds: Option<f64>,
+    /// What the last audit saw the test do.
     observed: Option<Observation>,
 }
 
+/// The value that one nextest setting has for the test.
 #[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 struct Setting {
     value: serde_json::Value,
+    /// Where the value is set.
     from: String,
+    /// The other places that set this key for the test, and are overridden.
     beats: Vec<String>,
 }
 
-pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    let project = call.open()?;
-    let (contents, inventory) = args.source.read(&project)?;
-    let test = find::find(&inventory, &args.words.join(" "))?;
-    let (id, timings) = (inventory.id(test), contents.default_timings());
-    let costs = recent::best_costs(&project.paths, DEFAULT_LABEL, timings);
+pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
+    let project = invocation.open()?;
+    let (ledger_contents, inventory) = args.source.read(&project)?;
+    let test = find::find_test(&inventory, &args.words.join(" "))?;
+    let id = inventory.id(test);
+
+    let timings = ledger_contents.default_timings();
     let plans = project
         .config
-        .planner(&inventory, &contents.default_timings().costs)
-        .shard_plans(&contents.plans);
-    let explanation = Explanation {
-        seconds: costs.tests.get(id).map(|cost| cost.as_secs_f64()),
-        observed: recent::audit(&project.paths).and_then(|mut audit| audit.tests.remove(id)),
-        ..explain(&project.config, &inventory, &plans, test)
-    };
-    let cost = match costs.tests.get(id) {
-        Some(cost) => format_time(*cost),
-        None if costs.cheap.contains_key(&id.binary) => {
-            format!(
-                "under {}, or new since it was measured",
-                format_time(COSTLY)
-            )
-        }
-        None => "not measured".to_owned(),
-    };
-    Ok(Outcome::new(
-        sections::describe(&explanation, &cost),
-        explanation,
-    ))
+        .planner(&inventory, &timings.costs)
+        .shard_plans(&ledger_contents.plans);
+    let mut explanation = explain(&project.config, &inventory, &plans, test);
+
+    let costs = recent::best_costs(&project.paths, DEFAULT_LABEL, timings);
+    explanation.seconds = costs.tests.get(id).map(|cost| cost.as_secs_f64());
+    if let Some(mut audit) = recent::audit(&project.paths) {
+        explanation.observed = audit.tests.remove(id);
+    }
+
+    let document = sections::describe(&explanation, &cost_in_words(&costs, id));
+    Ok(Outcome::new(document, explanation))
 }
 
+/// The explanation of `test`, without its cost and the audit's observation.
 fn explain(
     config: &Config,
     inventory: &Inventory<'_>,
     plans: &ShardPlans,
     test: usize,
 ) -> Explanation {
-    let (id, row, definitions) = (inventory.id(test), inventory.row(test), &config.definitions);
-    let reason = |tier: &Tier| Some((tier.name.clone(), why_not(inventory, tier, test)?));
-    let left_out_of: BTreeMap<_, _> = definitions.tiers.iter().filter_map(reason).collect();
-    let tiers = definitions
-        .tiers
-        .iter()
-        .filter(|tier| !left_out_of.contains_key(&tier.name));
-    let shard = |tier: &Tier| {
-        let shard = plans.get(&tier.name)?.shard_of(id);
-        Some((
-            tier.name.clone(),
-            tier.shard_profiles().into_iter().nth(shard)?,
-        ))
-    };
-    let carried = definitions
-        .markers
-        .iter()
-        .filter(|marker| row.markers.contains(&marker.name));
+    let id = inventory.id(test);
+    let mut tiers = Vec::new();
+    let mut shards = BTreeMap::new();
+    let mut left_out_of = BTreeMap::new();
+    for tier in &config.definitions.tiers {
+        if let Some(reason) = why_left_out(inventory, tier, test) {
+            left_out_of.insert(tier.name.clone(), reason);
+            continue;
+        }
+        tiers.push(tier.name.clone());
+        if let Some(profile) = shard_profile(plans, tier, id) {
+            shards.insert(tier.name.clone(), profile);
+        }
+    }
+
     Explanation {
         test: id.clone(),
-        state: row.presence.to_string(),
-        markers: carried
-            .map(|marker| (marker.name.clone(), reasons(inventory, marker, test)))
-            .collect(),
-        tiers: tiers.clone().map(|tier| tier.name.clone()).collect(),
-        shards: tiers.filter_map(shard).collect(),
+        state: inventory.row(test).presence.to_string(),
+        markers: markers_with_reasons(inventory, test),
+        tiers,
+        shards,
         left_out_of,
-        nextest: settings(config, inventory, test),
+        nextest: nextest_settings(config, inventory, test),
         seconds: None,
         observed: None,
     }
 }
 
-/// The selectors that give `test` the marker, and where they do if that is not everywhere.
-fn reasons(inventory: &Inventory<'_>, marker: &Marker, test: usize) -> Vec<String> {
-    let sites = inventory.row(test).marked_only_on.get(&marker.name);
-    let mut reasons = inventory.selectors(marker, test);
-    reasons.extend(sites.map(|sites| sites.to_string().trim_start().to_owned()));
-    reasons
-}
-
-/// Why `tier` does not run `test` here; `None` if it does.
-fn why_not(inventory: &Inventory<'_>, tier: &Tier, test: usize) -> Option<String> {
+/// Why `tier` does not run `test` on this platform, or `None` if it does.
+fn why_left_out(inventory: &Inventory<'_>, tier: &Tier, test: usize) -> Option<String> {
     let row = inventory.row(test);
-    if !tier
+    let is_selected = tier
         .select
-        .matches(|marker| row.has_marker(marker, &inventory.platform, &tier.build_name))
-    {
+        .matches(|marker| row.has_marker(marker, &inventory.platform, &tier.build_name));
+    if !is_selected {
         return Some(format!("it does not match `{}`", tier.select));
     }
+
+    let runs_ignored_tests = tier.run_ignored.runs(true);
+    let runs_other_tests = tier.run_ignored.runs(false);
     let reason = match row.presence.state_on(&inventory.platform, &tier.build_name) {
         TestState::NotBuilt => "the tier's build does not have it here",
-        TestState::Ignored if !tier.run_ignored.runs(true) => "it is ignored",
-        TestState::Runs if !tier.run_ignored.runs(false) => "the tier runs only ignored tests",
+        TestState::Ignored if !runs_ignored_tests => "it is ignored",
+        TestState::Runs if !runs_other_tests => "the tier runs only ignored tests",
         _ if !inventory.passes_default_filter(test) => {
             "your default filter for this platform leaves it out"
         }
@@ -159,18 +159,64 @@ fn why_not(inventory: &Inventory<'_>, tier: &Tier, test: usize) -> Option<String
     Some(reason.to_owned())
 }
 
-fn settings(config: &Config, inventory: &Inventory<'_>, test: usize) -> BTreeMap<String, Setting> {
+/// The profile of the shard that runs the test `id`, if `tier` has shards.
+fn shard_profile(plans: &ShardPlans, tier: &Tier, id: &TestId) -> Option<String> {
+    let shard = plans.get(&tier.name)?.shard_of(id);
+    tier.shard_profiles().into_iter().nth(shard)
+}
+
+/// Each marker of `test`, with the selectors that match the test. If the test has the marker only
+/// on some platforms or in some builds, a last item says where.
+fn markers_with_reasons(
+    inventory: &Inventory<'_>,
+    test: usize,
+) -> BTreeMap<MarkerName, Vec<String>> {
+    let row = inventory.row(test);
+    let mut markers = BTreeMap::new();
+    for marker in &inventory.definitions.markers {
+        if !row.markers.contains(&marker.name) {
+            continue;
+        }
+        let mut reasons = inventory.selectors(marker, test);
+        if let Some(sites) = row.marked_only_on.get(&marker.name) {
+            reasons.push(sites.to_string().trim_start().to_owned());
+        }
+        markers.insert(marker.name.clone(), reasons);
+    }
+    markers
+}
+
+fn nextest_settings(
+    config: &Config,
+    inventory: &Inventory<'_>,
+    test: usize,
+) -> BTreeMap<String, Setting> {
     let mut settings = BTreeMap::new();
-    for (key, setting) in overrides::effective_settings(inventory, &config.nextest, test) {
-        let beats = setting.overridden.iter().map(ToString::to_string).collect();
-        settings.insert(
-            key,
-            Setting {
-                value: setting.value,
-                from: setting.source.to_string(),
-                beats,
-            },
-        );
+    for (key, effective) in overrides::effective_settings(inventory, &config.nextest, test) {
+        let setting = Setting {
+            value: effective.value,
+            from: effective.source.to_string(),
+            beats: effective
+                .overridden
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
+        };
+        settings.insert(key, setting);
     }
     settings
+}
+
+/// The ledger does not name the cheap tests of a binary, so it cannot tell one from a new test.
+fn cost_in_words(costs: &Costs, id: &TestId) -> String {
+    if let Some(cost) = costs.tests.get(id) {
+        format_time(*cost)
+    } else if costs.cheap.contains_key(&id.binary) {
+        format!(
+            "under {}, or new since it was measured",
+            format_time(COSTLY)
+        )
+    } else {
+        "not measured".to_owned()
+    }
 }

@@ -1,95 +1,107 @@
-//! An explanation as sections of lines.
+//! Lays out an explanation for people, as sections that each have a title and a list.
 
 use tiers_core::{
     check::audit::Observation,
     id::TierName,
     ledger::TestState,
     render::toml,
-    util::text::{format_time, join, list_or},
+    util::text::{format_time, list_or},
 };
 
 use super::{Explanation, Setting};
 use crate::output::Document;
 
-const SHOWN: usize = 30;
+const MAX_LINES_PER_SECTION: usize = 30;
+const KIB_PER_MIB: u64 = 1024;
 
+/// `cost` is the test's cost in words.
 pub(super) fn describe(explanation: &Explanation, cost: &str) -> Document {
-    let Explanation {
-        test,
-        state,
-        markers,
-        tiers,
-        shards,
-        left_out_of,
-        nextest,
-        ..
-    } = explanation;
     let mut document = Document::default();
-    document.heading(test).line(format!("Cost: {cost}"));
-    if *state != TestState::Runs.to_string() {
-        document.line(format!("State: {state}"));
+    document
+        .heading(&explanation.test)
+        .line(format!("Cost: {cost}"));
+    if explanation.state != TestState::Runs.to_string() {
+        document.line(format!("State: {}", explanation.state));
     }
-    let markers = markers
-        .iter()
-        .map(|(name, selectors)| format!("{name}: {}", selectors.join("; ")));
-    section(&mut document, "Markers", markers);
-    let tier = |name: &TierName| {
-        shards.get(name).map_or(name.to_string(), |shard| {
-            format!("{name}, in shard {shard}")
-        })
-    };
-    section(&mut document, "Tiers", tiers.iter().map(tier));
-    if !left_out_of.is_empty() {
-        let lines = left_out_of
+
+    add_membership(&mut document, explanation);
+    if !explanation.nextest.is_empty() {
+        let settings = explanation
+            .nextest
             .iter()
-            .map(|(tier, why)| format!("{tier}: {why}"));
-        section(&mut document, "Left out of", lines);
+            .map(|(key, setting)| setting_line(key, setting));
+        add_section(&mut document, "nextest settings", settings);
     }
-    if !nextest.is_empty() {
-        section(
-            &mut document,
-            "nextest settings",
-            nextest.iter().map(setting),
-        );
+    if let Some(observation) = &explanation.observed {
+        add_observation(&mut document, observation);
     }
-    explanation
-        .observed
-        .iter()
-        .for_each(|seen| observed(&mut document, seen));
     document
 }
 
-fn section(document: &mut Document, title: &str, lines: impl ExactSizeIterator<Item = String>) {
-    let none = if lines.len() == 0 { " none" } else { "" };
-    document.line(format!("{title}:{none}")).names(lines, SHOWN);
-}
+/// Adds the test's markers, the tiers that run it, and those that do not.
+fn add_membership(document: &mut Document, explanation: &Explanation) {
+    let markers = explanation
+        .markers
+        .iter()
+        .map(|(marker, selectors)| format!("{marker}: {}", selectors.join("; ")));
+    add_section(document, "Markers", markers);
 
-fn setting((key, Setting { value, from, beats }): (&String, &Setting)) -> String {
-    let line = format!("{key} = {} from {from}", toml::value(value));
-    if beats.is_empty() {
-        line
-    } else {
-        format!("{line}, which wins over {}", join(beats, " and "))
+    let tiers = explanation
+        .tiers
+        .iter()
+        .map(|tier| tier_line(explanation, tier));
+    add_section(document, "Tiers", tiers);
+
+    if !explanation.left_out_of.is_empty() {
+        let other_tiers = explanation
+            .left_out_of
+            .iter()
+            .map(|(tier, reason)| format!("{tier}: {reason}"));
+        add_section(document, "Left out of", other_tiers);
     }
 }
 
-fn observed(document: &mut Document, seen: &Observation) {
-    if seen.opted_out {
-        document
-            .line("Effects:")
-            .names(["not observed: a marker has `observe = false`"], 1);
+fn tier_line(explanation: &Explanation, tier: &TierName) -> String {
+    match explanation.shards.get(tier) {
+        Some(shard) => format!("{tier}, in shard {shard}"),
+        None => tier.to_string(),
+    }
+}
+
+fn setting_line(key: &str, setting: &Setting) -> String {
+    let mut line = format!(
+        "{key} = {} from {}",
+        toml::value(&setting.value),
+        setting.from
+    );
+    if !setting.beats.is_empty() {
+        line += &format!(", which wins over {}", setting.beats.join(" and "));
+    }
+    line
+}
+
+fn add_observation(document: &mut Document, observation: &Observation) {
+    if observation.opted_out {
+        let reason = "not observed: a marker has `observe = false`".to_owned();
+        add_section(document, "Effects", std::iter::once(reason));
         return;
     }
-    section(
-        document,
-        "Effects in the last audit",
-        seen.effects.iter().map(ToString::to_string),
-    );
-    let (cpu, memory) = (format_time(seen.cpu), seen.peak_memory_kib.div_ceil(1024));
+    let effects = observation.effects.iter().map(ToString::to_string);
+    add_section(document, "Effects in the last audit", effects);
+
+    let blind_spots = list_or(&observation.blind_spots, "none");
+    let cpu_time = format_time(observation.cpu);
+    let memory_mib = observation.peak_memory_kib.div_ceil(KIB_PER_MIB);
     document
+        .line(format!("Blind spots: {blind_spots}"))
         .line(format!(
-            "Blind spots: {}",
-            list_or(&seen.blind_spots, "none")
-        ))
-        .line(format!("CPU time: {cpu}; peak memory: {memory} MiB"));
+            "CPU time: {cpu_time}; peak memory: {memory_mib} MiB"
+        ));
+}
+
+fn add_section(document: &mut Document, title: &str, lines: impl ExactSizeIterator<Item = String>) {
+    let suffix = if lines.len() == 0 { " none" } else { "" };
+    document
+        .line(format!("{title}:{suffix}"))
+        .names(lines, MAX_LINES_PER_SECTION);
 }
