@@ -1,3 +1,15 @@
+//! `ledger-update` records which tests exist and which markers they have. It changes no time.
+//!
+//! 1. It reads the ledger. If a file holds a merge conflict, both sides are read and merged.
+//! 2. It lists today's tests with nextest, or reads the saved listings that `--from` names.
+//! 3. It works out the edits to the ledger and to the generated files, in [`plan`]. `init` and
+//!    `suggest --apply` share that step.
+//! 4. It makes the edits, unless this is a `--dry-run`.
+//! 5. It prints the tests that changed, and the findings that an update cannot fix. Those do not
+//!    make it fail.
+
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use tiers_core::{
     cost::Costs,
@@ -12,7 +24,10 @@ use super::{
 };
 use crate::{
     error::Result,
-    formats::{ledger::LedgerContents, source::Sources},
+    formats::{
+        ledger::{LedgerContents, LedgerFolder},
+        source::Sources,
+    },
     output::{Document, Outcome},
     session::{
         checks, generated, invocation::Invocation, listings::Listings, project::Project, writing,
@@ -20,8 +35,10 @@ use crate::{
     sys::edit::Edit,
 };
 
-const SHOWN_OF_HARMLESS: usize = 20;
-const SHOWN_OF_OTHERS: usize = 200;
+/// How many tests are named in a list of routine changes, such as new tests.
+const MAX_ROUTINE_NAMES: usize = 20;
+/// How many tests or files are named in a list that the user should check, such as removed tests.
+const MAX_NOTABLE_NAMES: usize = 200;
 
 /// Record which tests exist and what marks them, render, and print what moved
 #[derive(Debug, clap::Args)]
@@ -36,74 +53,83 @@ pub struct Args {
     dry_run: bool,
 }
 
-/// All that recording today's tests would do.
+/// What changes when today's tests are recorded.
 #[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Update {
     #[serde(flatten)]
     pub changes: TestChanges,
+    /// How many tests the updated ledger holds, over all platforms.
     pub tests: usize,
+    /// The edits to the ledger and the generated files, in the order in which to make them.
     #[serde(skip)]
     pub edits: Vec<Edit>,
+    /// The findings that remain after the edits.
     #[serde(skip)]
     pub findings: Vec<Finding>,
 }
 
-pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    let (project, _lock) = call.open_and_lock_if(!args.dry_run)?;
-    let contents = project.ledger_folder().read()?;
-    let listed = if args.listing.from.is_empty() {
-        Listings::here_to_record(&project, &contents.ledger)?
+pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
+    let (project, _lock) = invocation.open_and_lock_if(!args.dry_run)?;
+    // `Project::read_ledger` would refuse the merge conflicts that this command repairs.
+    let ledger_contents = project.ledger_folder().read()?;
+    let listings = if args.listing.from.is_empty() {
+        Listings::here_to_record(&project, &ledger_contents.ledger)?
     } else {
         args.listing.list(&project)?
     };
-    let mut update = plan(&project, &contents, &listed)?;
+
+    let mut update = plan(&project, &ledger_contents, &listings)?;
     if args.dry_run {
         writing::check_config(&project, &update.edits)?;
     } else {
         writing::write(&project, &update.edits)?;
     }
-    let mut document = Document::default();
-    describe(
-        &mut document,
-        &update.changes,
-        &contents.default_timings().costs,
-    );
-    if !contents.conflicts.is_empty() {
+
+    let mut document = describe_changes(&update.changes, &ledger_contents.default_timings().costs);
+    if !ledger_contents.conflicts.is_empty() {
         document
             .heading("Merged both sides of the conflicts in:")
-            .names(&contents.conflicts, SHOWN_OF_OTHERS);
+            .names(&ledger_contents.conflicts, MAX_NOTABLE_NAMES);
     }
+    let verb = if args.dry_run { "Would write" } else { "Wrote" };
     document.line(written_files::describe(
-        if args.dry_run { "Would write" } else { "Wrote" },
+        verb,
         &update.edits,
         project.ledger_folder(),
     ));
-    let findings = std::mem::take(&mut update.findings);
-    Ok(Outcome::new(document, update).with_findings(with_levels(
+
+    let findings = with_levels(
         &project,
-        findings,
-        &Default::default(),
-    )))
+        std::mem::take(&mut update.findings),
+        &BTreeMap::new(),
+    );
+    Ok(Outcome::new(document, update).with_findings(findings))
 }
 
-pub fn plan(project: &Project, contents: &LedgerContents, listed: &Listings) -> Result<Update> {
+/// Works out what recording `listings` would change. It writes nothing.
+pub fn plan(
+    project: &Project,
+    ledger_contents: &LedgerContents,
+    listings: &Listings,
+) -> Result<Update> {
     let sources = Sources::new(&project.config.workspace);
-    let inventory = listed.inventory_with(&project.config, &contents.ledger, &sources);
-    let changes = TestChanges::between(&contents.ledger, &inventory, &sources);
+    let inventory = listings.inventory_with(&project.config, &ledger_contents.ledger, &sources);
+    let changes = TestChanges::between(&ledger_contents.ledger, &inventory, &sources);
+
+    let ledger_folder = project.ledger_folder();
+    let mut edits = ledger_folder.row_edits(&inventory.ledger)?;
+    edits.extend(generated::edits(project, &inventory, ledger_contents)?);
+    edits.extend(merged_timings_edits(ledger_folder, ledger_contents)?);
     // The index goes last, so that it is never ahead of the rows.
-    let mut edits = project.ledger_folder().row_edits(&inventory.ledger)?;
-    edits.extend(generated::edits(project, &inventory, contents)?);
-    for (label, timings) in contents.timings.iter().filter(|(label, _)| {
-        contents
-            .conflicts
-            .contains(&project.ledger_folder().timings_path(label))
-    }) {
-        edits.extend(project.ledger_folder().timings_edit(label, timings)?);
-    }
-    edits.extend(project.ledger_folder().index_edit(&inventory.ledger)?);
-    let findings =
-        checks::remaining_findings(project, &inventory, &listed.listings, &contents.timings)?;
+    edits.extend(ledger_folder.index_edit(&inventory.ledger)?);
+
+    let findings = checks::remaining_findings(
+        project,
+        &inventory,
+        &listings.listings,
+        &ledger_contents.timings,
+    )?;
     Ok(Update {
         changes,
         tests: inventory.len(),
@@ -112,41 +138,94 @@ pub fn plan(project: &Project, contents: &LedgerContents, listed: &Listings) -> 
     })
 }
 
-/// What changed tier comes last, where it is read first.
-fn describe(document: &mut Document, changes: &TestChanges, costs: &Costs) {
-    let TestChanges {
-        added,
-        removed,
-        moved,
-        ..
-    } = changes.clone().with_renames_as_moves();
-    let (moved, stayed): (Vec<_>, Vec<_>) = moved.into_iter().partition(|own| own.crosses_tiers);
-    let (renamed, changed) = stayed
+/// The edits that repair the files of timings that hold a merge conflict. The others are left alone.
+fn merged_timings_edits(
+    ledger_folder: LedgerFolder<'_>,
+    ledger_contents: &LedgerContents,
+) -> Result<Vec<Edit>> {
+    let mut edits = Vec::new();
+    for (label, timings) in &ledger_contents.timings {
+        let path = ledger_folder.timings_path(label);
+        if ledger_contents.conflicts.contains(&path) {
+            edits.extend(ledger_folder.timings_edit(label, timings)?);
+        }
+    }
+    Ok(edits)
+}
+
+/// The tests that have changed in one way. Their title is `VERB 3 tests QUALIFIER:`.
+struct ChangeGroup {
+    verb: &'static str,
+    qualifier: &'static str,
+    changes: Vec<TestChange>,
+    max_names: usize,
+}
+
+fn describe_changes(changes: &TestChanges, costs: &Costs) -> Document {
+    let mut document = Document::default();
+    for group in group_changes(changes) {
+        if group.changes.is_empty() {
+            continue;
+        }
+        let tests = count(group.changes.len(), "test");
+        let lines = group
+            .changes
+            .iter()
+            .map(|change| change_line(change, costs));
+        document
+            .line(format!("{} {tests}{}:", group.verb, group.qualifier))
+            .names(lines, group.max_names);
+    }
+    document
+}
+
+/// The tests that moved between tiers matter most. They come last, since the end of the output is
+/// what a user reads first.
+fn group_changes(changes: &TestChanges) -> [ChangeGroup; 5] {
+    let changes = changes.clone().with_renames_as_moves();
+    let (between_tiers, within_tiers): (Vec<_>, Vec<_>) = changes
+        .moved
         .into_iter()
-        .partition(|own| own.paired_with.is_some());
-    let line = |change: &TestChange| {
-        let cost = costs.of_change(change).filter(|_| change.crosses_tiers);
-        let cost = cost
-            .map(|cost| format!("; takes {}", format_time(cost)))
-            .unwrap_or_default();
-        format!("{}: {}{cost}", change.title(), change.detail)
-    };
-    for (verb, how, changes, most) in [
-        ("Added", "", added, SHOWN_OF_HARMLESS),
-        ("Renamed", ", it seems", renamed, SHOWN_OF_OTHERS),
-        (
+        .partition(|change| change.crosses_tiers);
+    let (renamed, changed) = within_tiers
+        .into_iter()
+        .partition(|change| change.paired_with.is_some());
+    [
+        ChangeGroup::new("Added", "", changes.added, MAX_ROUTINE_NAMES),
+        ChangeGroup::new("Renamed", ", it seems", renamed, MAX_NOTABLE_NAMES),
+        ChangeGroup::new(
             "Changed",
             " within the same tiers",
             changed,
-            SHOWN_OF_HARMLESS,
+            MAX_ROUTINE_NAMES,
         ),
-        ("Removed", "", removed, SHOWN_OF_OTHERS),
-        ("Moved", " between tiers", moved, SHOWN_OF_OTHERS),
-    ] {
-        if !changes.is_empty() {
-            document
-                .line(format!("{verb} {}{how}:", count(changes.len(), "test")))
-                .names(changes.iter().map(line), most);
+        ChangeGroup::new("Removed", "", changes.removed, MAX_NOTABLE_NAMES),
+        ChangeGroup::new("Moved", " between tiers", between_tiers, MAX_NOTABLE_NAMES),
+    ]
+}
+
+impl ChangeGroup {
+    fn new(
+        verb: &'static str,
+        qualifier: &'static str,
+        changes: Vec<TestChange>,
+        max_names: usize,
+    ) -> Self {
+        Self {
+            verb,
+            qualifier,
+            changes,
+            max_names,
         }
     }
+}
+
+fn change_line(change: &TestChange, costs: &Costs) -> String {
+    let mut line = format!("{}: {}", change.title(), change.detail);
+    if change.crosses_tiers
+        && let Some(cost) = costs.of_change(change)
+    {
+        line += &format!("; takes {}", format_time(cost));
+    }
+    line
 }

@@ -1,9 +1,17 @@
+//! `markers` gives an overview of the definitions.
+//!
+//! 1. It lists today's tests with nextest, or takes the ledger's with `--recorded`.
+//! 2. It counts the tests of each marker and each tier, and looks up each tier's recorded time.
+//! 3. It prints a table of markers and a table of tiers, and says how many tests the user's default
+//!    filter keeps out of all tiers.
+
 use std::time::Duration;
 
 use chrono::Utc;
 use serde::Serialize;
 use tiers_core::{
-    config::Tier,
+    TestSet,
+    config::{Marker, Tier},
     cost::{Measurement, Timings},
     id::{MarkerName, TierName},
     inventory::Inventory,
@@ -50,6 +58,7 @@ struct MarkerSummary {
 struct TierSummary {
     name: TierName,
     description: String,
+    /// The marker expression that selects the tier's tests.
     select: String,
     /// How many tests the tier runs on this platform.
     tests: usize,
@@ -62,32 +71,25 @@ struct TierSummary {
     age_days: Option<i64>,
 }
 
-pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    let project = call.open()?;
-    let (contents, inventory) = args.source.read(&project)?;
+pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
+    let project = invocation.open()?;
+    let (ledger_contents, inventory) = args.source.read(&project)?;
     let definitions = inventory.definitions;
+    let timings = ledger_contents.default_timings();
     let built = inventory.built_tests();
 
-    let mut result = MarkersResult {
-        markers: Vec::new(),
-        tiers: Vec::new(),
+    let result = MarkersResult {
+        markers: definitions
+            .markers
+            .iter()
+            .map(|marker| MarkerSummary::new(marker, &inventory, &built))
+            .collect(),
+        tiers: definitions
+            .tiers
+            .iter()
+            .map(|tier| TierSummary::new(tier, &inventory, timings))
+            .collect(),
     };
-    for marker in &definitions.markers {
-        result.markers.push(MarkerSummary {
-            name: marker.name.clone(),
-            description: marker.description.clone(),
-            tests: inventory
-                .tests_with_marker(&marker.name)
-                .intersection_count(&built),
-        });
-    }
-    for tier in &definitions.tiers {
-        result.tiers.push(TierSummary::new(
-            tier,
-            &inventory,
-            contents.default_timings(),
-        ));
-    }
 
     let mut document = describe(&result);
     let filtered_out = built
@@ -124,6 +126,16 @@ fn describe(result: &MarkersResult) -> Document {
 }
 
 impl MarkerSummary {
+    fn new(marker: &Marker, inventory: &Inventory<'_>, built: &TestSet) -> Self {
+        Self {
+            name: marker.name.clone(),
+            description: marker.description.clone(),
+            tests: inventory
+                .tests_with_marker(&marker.name)
+                .intersection_count(built),
+        }
+    }
+
     fn to_row(&self) -> [String; 3] {
         [
             self.name.to_string(),

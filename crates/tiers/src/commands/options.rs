@@ -1,4 +1,7 @@
 //! Groups of command-line options that several commands share.
+//!
+//! clap takes a doc comment on one of these structs as help text for the command that flattens
+//! it, so they have plain comments.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -15,6 +18,7 @@ use crate::{
     sys::process,
 };
 
+// Chooses between listing the tests here and reading saved listings.
 #[derive(Debug, clap::Args)]
 pub struct ListingArgs {
     /// Use nextest's JSON listing, saved on another machine, instead of building here
@@ -26,6 +30,7 @@ pub struct ListingArgs {
 }
 
 impl ListingArgs {
+    /// Reads the listings that `--from` names, or else has nextest build and list the tests.
     pub fn list(&self, project: &Project) -> Result<Listings> {
         if self.from.is_empty() {
             Listings::here(project)
@@ -35,6 +40,7 @@ impl ListingArgs {
     }
 }
 
+// Chooses between today's tests and the recorded ones.
 #[derive(Debug, clap::Args)]
 pub struct InventoryArgs {
     /// Answer from the ledger, without building or listing
@@ -43,22 +49,23 @@ pub struct InventoryArgs {
 }
 
 impl InventoryArgs {
+    /// Reads the ledger, and makes the inventory that the command answers from.
     pub fn read<'a>(&self, project: &'a Project) -> Result<(LedgerContents, Inventory<'a>)> {
-        let list = || {
-            (!self.recorded)
-                .then(|| Listings::here(project))
-                .transpose()
-        };
-        let (contents, listed) = process::together(|| project.read_ledger(), list);
-        let contents = contents?;
-        let inventory = match listed? {
-            Some(listed) => listed.inventory(&project.config, &contents.ledger),
-            None => project.config.recorded_inventory(&contents.ledger),
-        };
-        Ok((contents, inventory))
+        if self.recorded {
+            let ledger_contents = project.read_ledger()?;
+            let inventory = project.config.recorded_inventory(&ledger_contents.ledger);
+            return Ok((ledger_contents, inventory));
+        }
+
+        let (ledger_contents, listings) =
+            process::together(|| project.read_ledger(), || Listings::here(project));
+        let ledger_contents = ledger_contents?;
+        let inventory = listings?.inventory(&project.config, &ledger_contents.ledger);
+        Ok((ledger_contents, inventory))
     }
 }
 
+// Changes the levels of findings for one call.
 #[derive(Debug, clap::Args)]
 pub struct LevelArgs {
     /// Do not report this finding
@@ -73,21 +80,24 @@ pub struct LevelArgs {
 }
 
 impl LevelArgs {
-    /// Of two flags for one code, the stricter wins.
+    /// The level of each code that a flag names. Of two flags for one code, the stricter wins.
     pub fn levels(&self) -> BTreeMap<Code, Level> {
-        let flags = [
+        let mut levels = BTreeMap::new();
+        for (codes, level) in [
             (&self.allow, Level::Allow),
             (&self.warn, Level::Warn),
             (&self.deny, Level::Deny),
-        ];
-        flags
-            .into_iter()
-            .flat_map(|(codes, level)| codes.iter().map(move |code| (*code, level)))
-            .collect()
+        ] {
+            for code in codes {
+                levels.insert(*code, level);
+            }
+        }
+        levels
     }
 }
 
-/// Gives `findings` their levels: those of the flags, or else those of `[guard]` in tiers.toml.
+/// Makes `findings` ready to print, and drops those that are allowed. A finding's level comes from
+/// `flags`, or else from `[guard]` in tiers.toml, or else from its code.
 pub fn with_levels(
     project: &Project,
     findings: Vec<Finding>,

@@ -1,3 +1,10 @@
+//! `pick` says which tiers a change calls for. It builds nothing, and needs no nextest.
+//!
+//! 1. It asks git what has changed since the base, and works out what those files affect.
+//! 2. It picks or skips each tier, and gives the reason on stderr.
+//! 3. It prints the names of the picked tiers. With `--message-format github`, it prints step
+//!    outputs instead, and also appends them to the file that `GITHUB_OUTPUT` names.
+
 use std::{fs::OpenOptions, io::Write};
 
 use serde::Serialize;
@@ -35,25 +42,20 @@ pub struct PickResult {
     picks: Vec<Pick>,
 }
 
-pub fn run(call: &Invocation, args: Args, format: Option<Format>) -> Result<Outcome> {
-    let project = call.open()?;
+pub fn run(invocation: &Invocation, args: Args, format: Option<Format>) -> Result<Outcome> {
+    let project = invocation.open()?;
     let definitions = &project.config.definitions;
     let diff = change::since(&project, args.base.as_deref())?;
     let picks = pick(&diff, definitions, &project.config.workspace);
 
     let mut document = Document::default();
     let mut tiers = Vec::new();
-    for Pick {
-        tier,
-        picked,
-        reason,
-    } in &picks
-    {
-        let verb = if *picked { "Picked" } else { "Skipped" };
-        progress(verb, format!("{tier}: {reason}"));
-        if *picked {
-            document.line(tier);
-            tiers.push(tier.clone());
+    for pick in &picks {
+        let verb = if pick.picked { "Picked" } else { "Skipped" };
+        progress(verb, format!("{}: {}", pick.tier, pick.reason));
+        if pick.picked {
+            document.line(&pick.tier);
+            tiers.push(pick.tier.clone());
         }
     }
 
@@ -81,6 +83,7 @@ fn github_outputs(definitions: &Definitions, picked: &[TierName]) -> String {
     outputs + &format!("any={}\ntiers={}\n", !picked.is_empty(), json!(picked))
 }
 
+/// Does nothing outside of GitHub Actions, where the variable is not set.
 fn append_to_github_output(outputs: &str) -> std::io::Result<()> {
     let Some(path) = std::env::var_os("GITHUB_OUTPUT") else {
         return Ok(());
