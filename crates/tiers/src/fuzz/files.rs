@@ -142,7 +142,7 @@ impl Harness {
         };
         suggest(&inventory, &timings, &model_of, None);
         let (html, label) = (Some(self.0.join("page.html")), DEFAULT_LABEL.to_owned());
-        report::of(
+        report::run_in(
             project,
             &report::Args {
                 select: Vec::new(),

@@ -1,11 +1,12 @@
-//! Everything that a report says, as data.
+//! Works out everything that a report says, as data. These structs are the command's JSON result.
 
 use std::{collections::BTreeMap, time::Duration};
 
+use itertools::izip;
 use serde::Serialize;
 use tiers_core::{
     TestSet,
-    config::{Definitions, Marker, Tier},
+    config::Tier,
     cost::Measurement,
     id::TierName,
     inventory::Inventory,
@@ -27,29 +28,40 @@ use crate::{
     session::recent,
 };
 
-const SLOWEST_TESTS: usize = 15;
-const SLOWEST_GROUPS: usize = 8;
+/// How many tests the ranking of the slowest has.
+const MAX_RANKED_TESTS: usize = 15;
+/// How many modules or binaries a ranking has.
+const MAX_RANKED_GROUPS: usize = 8;
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct Figures {
+    /// All the tests that are built on this platform.
     pub suite: Share,
-    /// Each tier, then each `--select`.
+    /// The tests of each tier, and then those of each `--select`.
     pub selections: Vec<Share>,
     pub tiers: Vec<TierFigures>,
+    /// The tests of each marker. A test counts under each marker that it has.
     pub markers: Vec<Share>,
+    /// The tests that have no marker.
     pub unmarked: Share,
+    /// The tests that the edit loop's tier does not run, if there are any.
     pub left_out: Option<LeftOut>,
     pub slowest_tests: Vec<Share>,
     pub slowest_modules: Vec<Share>,
     pub slowest_binaries: Vec<Share>,
+    /// Modules whose tests all have a similar cost, perhaps because each repeats a set-up.
     pub set_ups: Vec<RepeatedSetUp>,
-    /// Current measurements under every label, by tier.
+    /// The measurements by tier and then by label, without those from before a tier was redefined.
     pub measurements: BTreeMap<TierName, BTreeMap<String, Measurement>>,
+    /// How each recorded platform differs from the others. Empty with fewer than two.
     pub platforms: Vec<PlatformGap>,
+    /// The features, binaries and doctests that no tier reaches.
     pub unreached: Unreached,
+    /// How many tests had each kind of effect in the last audit, in words.
     pub effects: Option<String>,
+    /// The comparison with the revision that `--base` names.
     pub base: Option<Comparison>,
 }
 
@@ -57,15 +69,20 @@ pub struct Figures {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct TierFigures {
+    // The tier's tests, and the time that they take one after another.
     #[serde(flatten)]
     pub serial: Share,
+    /// At least this many of the tier's tests have never been timed.
     pub unmeasured_tests: usize,
+    /// The recorded wall time, unless the tier has been redefined since.
     pub measured_seconds: Option<f64>,
     pub budget_seconds: Option<f64>,
+    /// How many tests run at once in the prediction.
     pub workers: usize,
+    /// The wall time that a model of nextest's scheduler predicts.
     #[serde(rename = "projected-seconds", with = "Seconds")]
     pub projected: Duration,
-    /// The longest test, which no number of workers beats.
+    /// The time of the longest test. No number of workers makes the tier faster than this.
     #[serde(rename = "floor-seconds", with = "Seconds")]
     pub floor: Duration,
     pub shards: Option<ShardFigures>,
@@ -75,12 +92,15 @@ pub struct TierFigures {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct ShardFigures {
+    /// How many tests each shard runs at once.
     pub workers: usize,
+    /// True if the plan was made from measured costs. Otherwise it splits the tests by count.
     pub measured: bool,
     pub shards: Vec<Shard>,
+    /// No plan with this many shards and workers can finish sooner than this.
     #[serde(rename = "lower-bound-seconds", with = "Seconds")]
     pub lower_bound: Duration,
-    /// Past this many shards, the longest test decides.
+    /// More shards than this do not help, because the longest test then sets the time.
     pub useful_shards: usize,
 }
 
@@ -88,17 +108,21 @@ pub struct ShardFigures {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub struct Shard {
+    /// The nextest profile that runs the shard.
     pub profile: String,
     pub tests: usize,
+    /// The predicted wall time of this shard.
     #[serde(rename = "seconds", with = "Seconds")]
     pub planned: Duration,
+    /// The predicted wall time of the same shard under nextest's `--partition slice:`.
     #[serde(rename = "slice-seconds", with = "Seconds")]
     pub slice: Duration,
+    /// The predicted wall time of the same shard under nextest's `--partition hash:`.
     #[serde(rename = "hash-seconds", with = "Seconds")]
     pub hash: Duration,
 }
 
-/// What the edit loop does not run.
+/// The tests that the edit loop's tier does not run. `name` is the name of that tier.
 #[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
@@ -110,99 +134,124 @@ pub struct LeftOut {
 }
 
 impl Figures {
+    /// All the figures but `base`. `selects` are the values of `--select`.
     pub fn gather(inputs: &Inputs<'_>, selects: &[String]) -> Result<Self> {
-        let &Inputs {
-            project,
-            contents,
-            inventory,
-            ..
-        } = inputs;
-        let Definitions { markers, tiers, .. } = &project.config.definitions;
-        let (breakdown, built) = (
-            CostBreakdown::new(inventory, inputs.per_test),
-            inventory.built_tests(),
-        );
-        let plans = project
-            .config
-            .planner(inventory, &contents.default_timings().costs)
-            .shard_plans(&contents.plans);
-        let of_tier = |tier: &Tier| tier_figures(inputs, &breakdown, tier, plans.get(&tier.name));
-        let of_tiers: Vec<_> = tiers.iter().map(of_tier).collect();
-        let mut selections: Vec<Share> = of_tiers.iter().map(|own| own.serial.clone()).collect();
-        for text in selects {
-            selections
-                .push(breakdown.share_of(text, selected(&project.config, inventory, text)?.ones()));
+        let inventory = &inputs.inventory;
+        let breakdown = inputs.breakdown();
+        let built = inventory.built_tests();
+        let tiers = all_tier_figures(inputs, &breakdown);
+
+        let mut selections: Vec<Share> = tiers.iter().map(|tier| tier.serial.clone()).collect();
+        for select in selects {
+            let tests = selected_tests(&inputs.project.config, inventory, select)?;
+            selections.push(breakdown.share_of(select, tests.ones()));
         }
-        let of_marker = |Marker { name, .. }: &Marker| {
-            breakdown.share_of(name, inventory.tests_with_marker(name).intersection(&built))
-        };
         let unmarked = built
             .ones()
             .filter(|&test| inventory.row(test).markers.is_empty());
+
         Ok(Self {
             suite: breakdown.share_of("all", built.ones()),
             selections,
-            tiers: of_tiers,
-            markers: markers.iter().map(of_marker).collect(),
+            tiers,
+            markers: marker_shares(inventory, &breakdown, &built),
             unmarked: breakdown.share_of("(no marker)", unmarked),
-            left_out: left_out(inventory, &breakdown, &built),
-            slowest_tests: breakdown.slowest_tests(&built, SLOWEST_TESTS),
-            slowest_modules: top(breakdown.by_module(&built)),
-            slowest_binaries: top(breakdown.by_binary(&built)),
+            left_out: left_out_of_edit_loop(inventory, &breakdown, &built),
+            slowest_tests: breakdown.slowest_tests(&built, MAX_RANKED_TESTS),
+            slowest_modules: top_groups(breakdown.by_module(&built)),
+            slowest_binaries: top_groups(breakdown.by_binary(&built)),
             set_ups: breakdown.shared_set_ups(&built),
-            measurements: tiers
-                .iter()
-                .map(|own| (own.name.clone(), labelled(contents, own)))
-                .collect(),
+            measurements: current_measurements(
+                inputs.ledger_contents,
+                &inventory.definitions.tiers,
+            ),
             platforms: platform_gaps(inventory),
             unreached: Unreached::find(inventory, source::has_doctests),
-            effects: recent::audit(&project.paths).map(|audit| audit.effect_counts_line()),
+            effects: recent::audit(&inputs.project.paths).map(|audit| audit.effect_counts_line()),
             base: None,
         })
     }
+
+    /// The part of `selections` that comes from `--select`.
+    pub fn requested_selections(&self) -> &[Share] {
+        &self.selections[self.tiers.len()..]
+    }
 }
 
-/// A marker comes before a tier of its name, whose figures the report has anyway.
-fn selected(config: &Config, inventory: &Inventory<'_>, text: &str) -> Result<TestSet> {
-    let definitions = &config.definitions;
-    Ok(
-        match definitions
-            .tier(text)
-            .filter(|_| definitions.marker(text).is_none())
-        {
-            Some(tier) => inventory.members(tier),
-            None => {
-                let expression = config.tier_for_expression(text)?;
-                &inventory.matching_selection(&expression, &inventory.platform)
-                    & &inventory.built_tests()
-            }
-        },
-    )
+/// The tests of one `--select`, which is a marker expression or the name of a tier.
+///
+/// If a marker and a tier are both called `slow`, then `--select slow` means the marker, because
+/// the report has the tier's figures anyway.
+fn selected_tests(config: &Config, inventory: &Inventory<'_>, select: &str) -> Result<TestSet> {
+    if let Some(tier) = config.definitions.tier(select)
+        && config.definitions.marker(select).is_none()
+    {
+        return Ok(inventory.members(tier));
+    }
+    let expression = config.tier_for_expression(select)?;
+    let matching = inventory.matching_selection(&expression, &inventory.platform);
+    Ok(&matching & &inventory.built_tests())
 }
 
-fn top(mut shares: Vec<Share>) -> Vec<Share> {
-    shares.truncate(SLOWEST_GROUPS);
+/// A share for every marker, even one without tests, in the order of the definitions.
+fn marker_shares(
+    inventory: &Inventory<'_>,
+    breakdown: &CostBreakdown<'_>,
+    built: &TestSet,
+) -> Vec<Share> {
+    let mut shares = Vec::new();
+    for marker in &inventory.definitions.markers {
+        let marked = inventory.tests_with_marker(&marker.name);
+        shares.push(breakdown.share_of(&marker.name, marked.intersection(built)));
+    }
     shares
 }
 
-fn left_out(
+fn top_groups(mut costliest_first: Vec<Share>) -> Vec<Share> {
+    costliest_first.truncate(MAX_RANKED_GROUPS);
+    costliest_first
+}
+
+fn left_out_of_edit_loop(
     inventory: &Inventory<'_>,
     breakdown: &CostBreakdown<'_>,
     built: &TestSet,
 ) -> Option<LeftOut> {
     let tier = inventory.definitions.edit_loop_tier();
-    let outside = inventory.set_of(built.difference(&inventory.members(tier)));
-    (!outside.is_clear()).then(|| LeftOut {
-        total: breakdown.share_of(&tier.name, outside.ones()),
-        by_marker: breakdown.by_marker(&outside),
-        by_binary: top(breakdown.by_binary(&outside)),
+    let left_out = inventory.set_of(built.difference(&inventory.members(tier)));
+    if left_out.is_clear() {
+        return None;
+    }
+    Some(LeftOut {
+        total: breakdown.share_of(&tier.name, left_out.ones()),
+        by_marker: breakdown.by_marker(&left_out),
+        by_binary: top_groups(breakdown.by_binary(&left_out)),
     })
 }
 
-fn labelled(contents: &LedgerContents, tier: &Tier) -> BTreeMap<String, Measurement> {
-    let labels = contents.timings.iter();
-    labels
-        .filter_map(|(label, own)| Some((label.clone(), own.current(tier)?.clone())))
+fn current_measurements(
+    ledger_contents: &LedgerContents,
+    tiers: &[Tier],
+) -> BTreeMap<TierName, BTreeMap<String, Measurement>> {
+    let mut by_tier = BTreeMap::new();
+    for tier in tiers {
+        let mut by_label = BTreeMap::new();
+        for (label, timings) in &ledger_contents.timings {
+            if let Some(measurement) = timings.current(tier) {
+                by_label.insert(label.clone(), measurement.clone());
+            }
+        }
+        by_tier.insert(tier.name.clone(), by_label);
+    }
+    by_tier
+}
+
+fn all_tier_figures(inputs: &Inputs<'_>, breakdown: &CostBreakdown<'_>) -> Vec<TierFigures> {
+    let plans = inputs.planner().shard_plans(&inputs.ledger_contents.plans);
+    let tiers = &inputs.inventory.definitions.tiers;
+    tiers
+        .iter()
+        .map(|tier| tier_figures(inputs, breakdown, tier, plans.get(&tier.name)))
         .collect()
 }
 
@@ -212,23 +261,15 @@ fn tier_figures(
     tier: &Tier,
     plan: Option<&ShardPlan>,
 ) -> TierFigures {
-    let &Inputs {
-        project,
-        contents,
-        inventory,
-        timings,
-        ..
-    } = inputs;
-    let (members, measured) = (inventory.members(tier), timings.current(tier));
-    let model = project
-        .config
-        .planner(inventory, &contents.default_timings().costs)
-        .schedule(tier, inputs.per_test);
-    let workers = timings.workers_of(tier).unwrap_or(1);
+    let inventory = &inputs.inventory;
+    let members = inventory.members(tier);
+    let measurement = inputs.timings.current(tier);
+    let model = inputs.planner().schedule(tier, &inputs.test_costs);
+    let workers = inputs.timings.workers_of(tier).unwrap_or(1);
     TierFigures {
         serial: breakdown.share_of(&tier.name, members.ones()),
         unmeasured_tests: inputs.costs.unmeasured(inventory, &members),
-        measured_seconds: measured.map(|measured| measured.run.as_secs_f64()),
+        measured_seconds: measurement.map(|measurement| measurement.run.as_secs_f64()),
         budget_seconds: tier.budget.map(|budget| budget.as_secs_f64()),
         workers,
         projected: model.wall_time(members.ones(), workers),
@@ -244,26 +285,30 @@ fn shard_figures(
     members: &TestSet,
     model: &ScheduleModel<'_>,
 ) -> ShardFigures {
-    let [slice, hash] = [Partition::Slice, Partition::Hash]
-        .map(|partition| partition.wall_times(inventory, members, model, plan.sharding));
     let workers = plan.sharding.workers;
-    let shard = |(at, (profile, tests)): (usize, (String, TestSet))| Shard {
-        profile,
-        tests: tests.count_ones(..),
-        planned: model.wall_time(tests.ones(), workers),
-        slice: slice[at],
-        hash: hash[at],
-    };
+    let slice_times = Partition::Slice.wall_times(inventory, members, model, plan.sharding);
+    let hash_times = Partition::Hash.wall_times(inventory, members, model, plan.sharding);
+    let tests_by_shard = plan.split(inventory, members);
+
+    let mut shards = Vec::new();
+    for (profile, tests, slice, hash) in izip!(
+        tier.shard_profiles(),
+        tests_by_shard,
+        slice_times,
+        hash_times
+    ) {
+        shards.push(Shard {
+            profile,
+            tests: tests.count_ones(..),
+            planned: model.wall_time(tests.ones(), workers),
+            slice,
+            hash,
+        });
+    }
     ShardFigures {
         workers,
         measured: plan.measured,
-        shards: tier
-            .shard_profiles()
-            .into_iter()
-            .zip(plan.split(inventory, members))
-            .enumerate()
-            .map(shard)
-            .collect(),
+        shards,
         lower_bound: model.lower_bound(members, plan.sharding.shards, workers),
         useful_shards: model.useful_shards(members, workers),
     }

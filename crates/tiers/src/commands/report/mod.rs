@@ -1,4 +1,12 @@
-//! Where the time goes. It reads the ledger, and builds nothing.
+//! `report` shows where the time goes. It reads the ledger, and builds nothing.
+//!
+//! 1. It reads the recorded tests, and their costs under `--label`, into the `inputs`.
+//! 2. It sums those by tier, marker, module and binary. These `figures` are the JSON result.
+//! 3. With `--base`, it also compares the ledger with that of another revision, in `base`.
+//! 4. It lays the figures out for people, in `sections`.
+//! 5. With `--html`, it writes those sections to a `page`, below three charts.
+//! 6. It prints the sections. With `--base`, it prints only the comparison instead, by default as
+//!    Markdown.
 
 mod base;
 mod figures;
@@ -9,12 +17,13 @@ mod sections;
 use std::path::{Path, PathBuf};
 
 pub use figures::Figures;
-use tiers_core::{cost::DEFAULT_LABEL, util::text::did_you_mean};
+use inputs::Inputs;
+use tiers_core::cost::DEFAULT_LABEL;
 
 use crate::{
-    error::{Context, Error, ErrorKind, Result},
+    error::{Context, Result},
     output::{Format, Outcome},
-    session::{invocation::Invocation, project::Project, recent},
+    session::{invocation::Invocation, project::Project},
     sys::{progress::progress, temp},
 };
 
@@ -39,65 +48,39 @@ pub struct Args {
     pub label: String,
 }
 
-pub fn run(call: &Invocation, args: Args) -> Result<Outcome> {
-    of(&call.open()?, &args)
+pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
+    run_in(&invocation.open()?, &args)
 }
 
-pub fn of(project: &Project, args: &Args) -> Result<Outcome> {
-    let contents = project.read_ledger()?;
-    let labels = contents.timings.keys().map(String::as_str);
-    let timings = contents.timings.get(&args.label).ok_or_else(|| {
-        Error::new(
-            ErrorKind::Usage,
-            format!("nothing is recorded under the label `{}`", args.label),
-        )
-        .help(did_you_mean(&args.label, labels))
-    })?;
-    let inventory = project.config.recorded_inventory(&contents.ledger);
-    if inventory.is_empty() {
-        return Err(Error::new(ErrorKind::Usage, "the ledger holds no test")
-            .help(format!("run `{} ledger-update`", project.program)));
-    }
-    let costs = recent::best_costs(&project.paths, &args.label, timings);
-    let per_test = costs.per_test(&inventory);
-    let inputs = inputs::Inputs {
-        project,
-        contents: &contents,
-        inventory: &inventory,
-        timings,
-        costs: &costs,
-        per_test: &per_test,
-    };
+/// Runs the command in a project that is already open.
+pub fn run_in(project: &Project, args: &Args) -> Result<Outcome> {
+    let ledger_contents = project.read_ledger()?;
+    let inputs = Inputs::new(project, &ledger_contents, &args.label)?;
     let mut figures = Figures::gather(&inputs, &args.select)?;
-    figures.base = args
-        .base
-        .as_deref()
-        .map(|base| base::compare(&inputs, base))
-        .transpose()?;
+    if let Some(revision) = &args.base {
+        figures.base = Some(base::compare(&inputs, revision)?);
+    }
 
-    let whole = sections::describe(&figures, &project.program);
+    let full_report = sections::describe(&figures, &project.program);
     if let Some(path) = &args.html {
-        write_page(path, &page::html(&inputs, &figures, &whole))?;
+        write_page(path, &page::html(&inputs, &figures, &full_report))?;
         progress("Wrote", path.display());
     }
-    let (document, preferred_format) = figures
-        .base
-        .as_ref()
-        .map_or((whole, Format::Human), |base| {
-            (base::describe(base), Format::Markdown)
-        });
-    let mut outcome = Outcome::new(document, figures);
-    outcome.preferred_format = preferred_format;
+
+    let Some(comparison) = &figures.base else {
+        return Ok(Outcome::new(full_report, figures));
+    };
+    let mut outcome = Outcome::new(base::describe(comparison), figures);
+    outcome.preferred_format = Format::Markdown;
     Ok(outcome)
 }
 
 fn write_page(path: &Path, html: &str) -> Result<()> {
-    // A device or a pipe must not be replaced, and through a link we replace what it leads to.
+    // An atomic write replaces the file, which must not happen to a device or a pipe.
     if path.exists() && !path.is_file() {
         return std::fs::write(path, html).context(format_args!("cannot write {}", path.display()));
     }
-    temp::write_atomically(
-        path.canonicalize().unwrap_or_else(|_| path.to_owned()),
-        html,
-    )
+    // A symlink stays, and the file that it leads to is replaced.
+    let real_path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    temp::write_atomically(real_path, html)
 }

@@ -1,125 +1,75 @@
-//! A report's figures as sentences and tables.
+//! Lays out a report's figures for people, as sections of sentences and tables.
+//!
+//! The terminal and the HTML page show the same sections. Most are left out if they have nothing to
+//! say.
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use tiers_core::{
-    report::breakdown::Share,
-    util::text::{count, format_time, join},
+    report::{
+        breakdown::{RepeatedSetUp, Share},
+        gaps::{PlatformGap, Unreached},
+    },
+    util::text::{count, format_time},
 };
 
-use super::figures::{Figures, ShardFigures, TierFigures};
+use super::figures::{Figures, LeftOut, Shard, TierFigures};
 use crate::output::{
     Column::{Name, Number, Text},
     Document,
 };
 
-const SHOWN: usize = 10;
+/// How many items are shown of a list that the figures hold in full.
+const MAX_ITEMS: usize = 10;
 
 pub fn describe(figures: &Figures, program: &str) -> Document {
     let mut document = Document::default();
     let is_timed = !figures.suite.seconds.is_zero();
-    document.heading(format!(
-        "{}, {} one after another",
-        count(figures.suite.tests, "test"),
-        format_time(figures.suite.seconds)
-    ));
-    tiers(&mut document, &figures.tiers);
+    add_overview(&mut document, figures);
     if !is_timed {
         document.line(format!("Nothing has been timed: run `{program} measure`."));
     }
-    shares(
+
+    add_shares(
         &mut document,
         "Selections",
         "Expression",
-        &figures.selections[figures.tiers.len()..],
+        figures.requested_selections(),
     );
-    shares(
-        &mut document,
-        "Markers",
-        "Marker",
-        &[
-            &figures.markers[..],
-            std::slice::from_ref(&figures.unmarked),
-        ]
-        .concat(),
-    );
-    let empty: Vec<_> = figures
-        .markers
-        .iter()
-        .filter(|marker| marker.tests == 0)
-        .map(|marker| format!("`{}`", marker.name))
-        .collect();
-    if !empty.is_empty() {
-        document.line(format!("Markers with no tests: {}.", empty.join(", ")));
-    }
+    add_markers(&mut document, figures);
     if let Some(left_out) = &figures.left_out {
-        let title = format!(
-            "Tier `{}` leaves out {}, {} of the time",
-            left_out.total.name,
-            count(left_out.total.tests, "test"),
-            percent(left_out.total.share)
-        );
-        shares(
-            &mut document,
-            &format!("{title}: by marker"),
-            "Marker",
-            &left_out.by_marker,
-        );
-        shares(
-            &mut document,
-            &format!("{title}: by binary"),
-            "Binary",
-            &left_out.by_binary,
-        );
+        add_left_out(&mut document, left_out);
     }
     if is_timed {
-        costliest(&mut document, figures);
+        add_slowest(&mut document, figures);
+        add_set_ups(&mut document, &figures.set_ups);
     }
-    for (tier, shards) in figures
-        .tiers
-        .iter()
-        .filter_map(|tier| Some((tier, tier.shards.as_ref()?)))
-    {
-        sharding(&mut document, tier, shards);
+    for tier in &figures.tiers {
+        add_shards(&mut document, tier);
     }
-    measurements(&mut document, figures);
-    platforms(&mut document, figures);
-    unreached(&mut document, figures);
+
+    add_measurements(&mut document, figures);
+    add_platforms(&mut document, &figures.platforms);
+    add_unreached(&mut document, &figures.unreached);
     if let Some(effects) = &figures.effects {
         document.heading("The last audit").line(effects);
     }
     document
 }
 
-pub fn percent(share: f64) -> String {
-    format!("{:.1}%", share * 100.0)
+/// A fraction from 0 to 1 as a percentage, such as `12.5%`.
+pub fn percent(fraction: f64) -> String {
+    format!("{:.1}%", fraction * 100.0)
 }
 
-fn tiers(document: &mut Document, tiers: &[TierFigures]) {
-    let known = |seconds: Option<f64>| {
-        seconds.map_or("-".to_owned(), |seconds| {
-            format_time(Duration::from_secs_f64(seconds))
-        })
-    };
-    let row = |tier: &TierFigures| {
-        let Share {
-            name,
-            tests,
-            seconds,
-            share,
-        } = &tier.serial;
-        [
-            name.clone(),
-            tests.to_string(),
-            format_time(*seconds),
-            percent(*share),
-            tier.workers.to_string(),
-            format_time(tier.projected),
-            known(tier.measured_seconds),
-            known(tier.budget_seconds),
-            format_time(tier.floor),
-        ]
-    };
+/// Adds the size of the suite, and the table of tiers.
+fn add_overview(document: &mut Document, figures: &Figures) {
+    document.heading(format!(
+        "{}, {} one after another",
+        count(figures.suite.tests, "test"),
+        format_time(figures.suite.seconds)
+    ));
     let columns = [
         Name("Tier"),
         Number("Tests"),
@@ -132,179 +82,232 @@ fn tiers(document: &mut Document, tiers: &[TierFigures]) {
         Number("Floor"),
     ];
     document
-        .table(columns, tiers.iter().map(row))
+        .table(columns, figures.tiers.iter().map(tier_row))
         .line("The floor is the longest test, which no number of workers beats.");
-    for tier in tiers
+
+    for tier in &figures.tiers {
+        let is_partly_timed = tier.unmeasured_tests > 0 && !tier.serial.seconds.is_zero();
+        if is_partly_timed {
+            let unmeasured = count(tier.unmeasured_tests, "unmeasured test");
+            document.line(format!("Tier `{}` has {unmeasured}.", tier.serial.name));
+        }
+    }
+}
+
+fn tier_row(tier: &TierFigures) -> [String; 9] {
+    [
+        tier.serial.name.clone(),
+        tier.serial.tests.to_string(),
+        format_time(tier.serial.seconds),
+        percent(tier.serial.share),
+        tier.workers.to_string(),
+        format_time(tier.projected),
+        time_or_dash(tier.measured_seconds),
+        time_or_dash(tier.budget_seconds),
+        format_time(tier.floor),
+    ]
+}
+
+fn time_or_dash(seconds: Option<f64>) -> String {
+    match seconds {
+        Some(seconds) => format_time(Duration::from_secs_f64(seconds)),
+        None => "-".to_owned(),
+    }
+}
+
+/// Adds a table with a row for each of `shares`. `name_column` is the title above their names.
+fn add_shares(document: &mut Document, title: &str, name_column: &'static str, shares: &[Share]) {
+    if shares.is_empty() {
+        return;
+    }
+    let columns = [
+        Number("Time"),
+        Number("Share"),
+        Number("Tests"),
+        Name(name_column),
+    ];
+    let rows = shares.iter().map(|share| {
+        [
+            format_time(share.seconds),
+            percent(share.share),
+            share.tests.to_string(),
+            share.name.clone(),
+        ]
+    });
+    document.heading(title).table(columns, rows);
+}
+
+fn add_markers(document: &mut Document, figures: &Figures) {
+    let mut shares = figures.markers.clone();
+    shares.push(figures.unmarked.clone());
+    add_shares(document, "Markers", "Marker", &shares);
+
+    let unused_markers = figures
+        .markers
         .iter()
-        .filter(|tier| tier.unmeasured_tests > 0 && !tier.serial.seconds.is_zero())
-    {
-        document.line(format!(
-            "Tier `{}` has {}.",
-            tier.serial.name,
-            count(tier.unmeasured_tests, "unmeasured test")
-        ));
+        .filter(|marker| marker.tests == 0)
+        .map(|marker| format!("`{}`", marker.name))
+        .join(", ");
+    if !unused_markers.is_empty() {
+        document.line(format!("Markers with no tests: {unused_markers}."));
     }
 }
 
-fn shares(document: &mut Document, title: &str, subject: &'static str, shares: &[Share]) {
-    if !shares.is_empty() {
-        let row = |share: &Share| {
-            [
-                format_time(share.seconds),
-                percent(share.share),
-                share.tests.to_string(),
-                share.name.clone(),
-            ]
-        };
-        document.heading(title).table(
-            [
-                Number("Time"),
-                Number("Share"),
-                Number("Tests"),
-                Name(subject),
-            ],
-            shares.iter().map(row),
-        );
-    }
+fn add_left_out(document: &mut Document, left_out: &LeftOut) {
+    let title = format!(
+        "Tier `{}` leaves out {}, {} of the time",
+        left_out.total.name,
+        count(left_out.total.tests, "test"),
+        percent(left_out.total.share)
+    );
+    add_shares(
+        document,
+        &format!("{title}: by marker"),
+        "Marker",
+        &left_out.by_marker,
+    );
+    add_shares(
+        document,
+        &format!("{title}: by binary"),
+        "Binary",
+        &left_out.by_binary,
+    );
 }
 
-fn costliest(document: &mut Document, figures: &Figures) {
-    let row = |test: &Share| {
+fn add_slowest(document: &mut Document, figures: &Figures) {
+    let rows = figures.slowest_tests.iter().map(|test| {
         [
             format_time(test.seconds),
             percent(test.share),
             test.name.clone(),
         ]
-    };
-    document.heading("Slowest tests").table(
-        [Number("Time"), Number("Share"), Name("Test")],
-        figures.slowest_tests.iter().map(row),
-    );
-    shares(
+    });
+    document
+        .heading("Slowest tests")
+        .table([Number("Time"), Number("Share"), Name("Test")], rows);
+    add_shares(
         document,
         "Slowest modules",
         "Module",
         &figures.slowest_modules,
     );
-    shares(
+    add_shares(
         document,
         "Slowest binaries",
         "Binary",
         &figures.slowest_binaries,
     );
-    if !figures.set_ups.is_empty() {
-        let rows = figures.set_ups.iter().take(SHOWN).map(|set_up| {
-            [
-                format_time(set_up.each),
-                set_up.tests.to_string(),
-                set_up.module.clone(),
-            ]
-        });
-        document
-            .heading("Modules whose tests all pay a similar cost, perhaps for one set-up")
-            .table([Number("Each"), Number("Tests"), Name("Module")], rows);
-    }
 }
 
-fn sharding(document: &mut Document, tier: &TierFigures, figures: &ShardFigures) {
-    let rows = figures.shards.iter().map(|shard| {
+fn add_set_ups(document: &mut Document, set_ups: &[RepeatedSetUp]) {
+    if set_ups.is_empty() {
+        return;
+    }
+    let rows = set_ups.iter().take(MAX_ITEMS).map(|set_up| {
         [
-            shard.profile.clone(),
-            shard.tests.to_string(),
-            format_time(shard.planned),
-            format_time(shard.slice),
-            format_time(shard.hash),
+            format_time(set_up.each),
+            set_up.tests.to_string(),
+            set_up.module.clone(),
         ]
     });
+    document
+        .heading("Modules whose tests all pay a similar cost, perhaps for one set-up")
+        .table([Number("Each"), Number("Tests"), Name("Module")], rows);
+}
+
+fn add_shards(document: &mut Document, tier: &TierFigures) {
+    let Some(plan) = &tier.shards else {
+        return;
+    };
     document.heading(format!(
         "Shards of tier `{}`, {} each",
         tier.serial.name,
-        count(figures.workers, "worker")
+        count(plan.workers, "worker")
     ));
-    document.table(
-        [
-            Name("Profile"),
-            Number("Tests"),
-            Number("Predicted"),
-            Number("--partition slice:"),
-            Number("--partition hash:"),
-        ],
-        rows,
-    );
-    match figures.measured {
-        true => document.line(format!(
-            "No plan beats {}. More than {} cannot help.",
-            format_time(figures.lower_bound),
-            count(figures.useful_shards, "shard")
-        )),
-        false => document.line("This plan is unmeasured: it splits the tests by count."),
-    };
-}
+    let columns = [
+        Name("Profile"),
+        Number("Tests"),
+        Number("Predicted"),
+        Number("--partition slice:"),
+        Number("--partition hash:"),
+    ];
+    document.table(columns, plan.shards.iter().map(shard_row));
 
-fn measurements(document: &mut Document, figures: &Figures) {
-    let all = figures.measurements.iter().flat_map(|(tier, labels)| {
-        labels
-            .iter()
-            .map(move |(label, measured)| (tier, label, measured))
-    });
-    let rows: Vec<_> = all
-        .map(|(tier, label, measured)| {
-            [
-                tier.to_string(),
-                label.clone(),
-                format_time(measured.run),
-                measured.date.date_naive().to_string(),
-                measured.conditions.to_string(),
-            ]
-        })
-        .collect();
-    if !rows.is_empty() {
-        document.heading("Measurements").table(
-            [
-                Name("Tier"),
-                Name("Label"),
-                Number("Time"),
-                Text("Date"),
-                Text("Conditions"),
-            ],
-            rows,
-        );
+    if plan.measured {
+        document.line(format!(
+            "No plan beats {}. More than {} cannot help.",
+            format_time(plan.lower_bound),
+            count(plan.useful_shards, "shard")
+        ));
+    } else {
+        document.line("This plan is unmeasured: it splits the tests by count.");
     }
 }
 
-fn platforms(document: &mut Document, figures: &Figures) {
-    if figures.platforms.is_empty() {
+fn shard_row(shard: &Shard) -> [String; 5] {
+    [
+        shard.profile.clone(),
+        shard.tests.to_string(),
+        format_time(shard.planned),
+        format_time(shard.slice),
+        format_time(shard.hash),
+    ]
+}
+
+fn add_measurements(document: &mut Document, figures: &Figures) {
+    let mut rows = Vec::new();
+    for (tier, by_label) in &figures.measurements {
+        for (label, measurement) in by_label {
+            rows.push([
+                tier.to_string(),
+                label.clone(),
+                format_time(measurement.run),
+                measurement.date.date_naive().to_string(),
+                measurement.conditions.to_string(),
+            ]);
+        }
+    }
+    if rows.is_empty() {
+        return;
+    }
+    let columns = [
+        Name("Tier"),
+        Name("Label"),
+        Number("Time"),
+        Text("Date"),
+        Text("Conditions"),
+    ];
+    document.heading("Measurements").table(columns, rows);
+}
+
+fn add_platforms(document: &mut Document, gaps: &[PlatformGap]) {
+    if gaps.is_empty() {
         return;
     }
     document.heading("Platforms");
-    if figures
-        .platforms
+    let all_agree = gaps
         .iter()
-        .all(|gap| gap.not_built.is_empty() && gap.ignored.is_empty())
-    {
-        document.line(format!(
-            "No test differs between {}.",
-            join(figures.platforms.iter().map(|gap| &gap.platform), " and ")
-        ));
+        .all(|gap| gap.not_built.is_empty() && gap.ignored.is_empty());
+    if all_agree {
+        let platforms = gaps.iter().map(|gap| &gap.platform).join(" and ");
+        document.line(format!("No test differs between {platforms}."));
     }
-    for gap in &figures.platforms {
-        for (tests, how) in [(&gap.not_built, "not built"), (&gap.ignored, "ignored")]
-            .into_iter()
-            .filter(|(tests, _)| !tests.is_empty())
-        {
-            document
-                .line(format!(
-                    "{} {how} on {}:",
+
+    for gap in gaps {
+        for (tests, state) in [(&gap.not_built, "not built"), (&gap.ignored, "ignored")] {
+            if !tests.is_empty() {
+                let title = format!(
+                    "{} {state} on {}:",
                     count(tests.len(), "test"),
                     gap.platform
-                ))
-                .names(tests, SHOWN);
+                );
+                document.line(title).names(tests, MAX_ITEMS);
+            }
         }
     }
 }
 
-fn unreached(document: &mut Document, figures: &Figures) {
-    let unreached = &figures.unreached;
+fn add_unreached(document: &mut Document, unreached: &Unreached) {
     for (title, names) in [
         ("Features that no tier builds", &unreached.features),
         ("Empty test binaries", &unreached.empty_binaries),
@@ -318,7 +321,7 @@ fn unreached(document: &mut Document, figures: &Figures) {
         ),
     ] {
         if !names.is_empty() {
-            document.heading(title).names(names, SHOWN);
+            document.heading(title).names(names, MAX_ITEMS);
         }
     }
 }
