@@ -15,7 +15,7 @@ use crate::{
     commands::{ledger_update, options::with_levels, report},
     error::{Context, Error, ErrorKind, Result},
     formats::junit::Run,
-    output::{Document, Format, Outcome},
+    output::{Document, Format, Outcome, Style},
     session::{invocation::Invocation, listings::Listings, project::Project},
     sys::files,
     tools::cargo::Cargo,
@@ -85,7 +85,7 @@ impl Harness {
                 &Default::default(),
             ));
             outcome
-                .into_text(format, false, true)
+                .into_text(format, Style { color: false, verbose: true })
                 .expect("findings can be printed");
         }
         let (project, again) = self.update().expect("we can read what we wrote");

@@ -1,12 +1,16 @@
-//! The result of a command, and how it is printed in each format.
+//! The result of a command, which is printed in the format that the user asks for.
 
 use std::{io, io::Write};
 
 use serde::Serialize;
 use serde_json::Value;
-use tiers_core::finding::Finding;
 
-use super::{Document, Findings, Format, findings, findings::Printer};
+use super::{
+    document::Document,
+    findings::Findings,
+    format::{Format, Style},
+    github, human, json, markdown,
+};
 use crate::error::{Context, Error, Result};
 
 /// The exit code when there is nothing to report, or only warnings.
@@ -87,7 +91,7 @@ impl Outcome {
             && self.findings.is_some()
             && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
 
-        let text = self.into_text(format, color, verbose)?;
+        let text = self.into_text(format, Style { color, verbose })?;
         let written = if color {
             anstream::stdout().write_all(text.as_bytes())
         } else {
@@ -101,77 +105,30 @@ impl Outcome {
         Ok(exit)
     }
 
-    pub fn into_text(self, format: Format, color: bool, verbose: bool) -> Result<String> {
+    /// What [`Self::print`] writes to stdout.
+    pub fn into_text(self, format: Format, style: Style) -> Result<String> {
         if format != Format::Json
             && let Some(text) = self.verbatim
         {
             return Ok(text);
         }
-        let printer = Printer { color, verbose };
+        let findings = self.findings.as_ref();
         match format {
-            Format::Human => Ok(self.human_text(&printer)),
-            Format::Json => self.into_json_text().context("cannot print the result"),
-            Format::Github => Ok(self.github_text(&printer)),
-            Format::Markdown => Ok(self.into_markdown_text()),
+            Format::Human => Ok(human::text(&self.document, findings, style)),
+            Format::Json => (self.to_json)()
+                .and_then(|result| json::text(result, findings))
+                .context("cannot print the result"),
+            Format::Github => Ok(github::text(&self.document, findings, style)),
+            Format::Markdown => Ok(markdown::text(self.document, findings)),
         }
-    }
-
-    fn human_text(&self, printer: &Printer) -> String {
-        let document = self.document.to_terminal();
-        let findings =
-            self.findings_text(|finding, all| printer.finding(finding, &all.definitions_file));
-        let separator = if document.is_empty() || findings.is_empty() {
-            ""
-        } else {
-            "\n"
-        };
-        format!("{document}{separator}{findings}")
-    }
-
-    fn github_text(&self, printer: &Printer) -> String {
-        // The runner takes any line that starts with `::`, or holds `##[`, for a command.
-        let document = self
-            .document
-            .to_terminal()
-            .replace("##[", "## [")
-            .replace("  ::", "  \\::");
-        document
-            + &self.findings_text(|finding, all| {
-                printer.annotation(finding, &all.definitions_file, &all.path_prefix)
-            })
-    }
-
-    fn into_json_text(self) -> serde_json::Result<String> {
-        let mut json = (self.to_json)()?;
-        if let Some(findings) = &self.findings {
-            json["findings"] = serde_json::to_value(findings.to_json())?;
-        }
-        Ok(format!("{json}\n"))
-    }
-
-    fn into_markdown_text(mut self) -> String {
-        for finding in self.findings.iter().flat_map(|findings| &findings.list) {
-            findings::describe(&mut self.document, finding);
-        }
-        self.document.to_markdown()
-    }
-
-    /// Each finding as `print` writes it, and then their count. It is empty if there are none.
-    fn findings_text(&self, print: impl Fn(&Finding, &Findings) -> String) -> String {
-        let Some(all) = self.findings.as_ref().filter(|all| !all.list.is_empty()) else {
-            return String::new();
-        };
-        let printed: String = all.list.iter().map(|finding| print(finding, all)).collect();
-        format!("{printed}{}\n", findings::summary(&all.list))
     }
 }
 
 pub fn print_error(error: &Error, verbose: bool) {
     // The stream strips the colors again where they are not wanted.
-    let text = Printer {
+    let style = Style {
         color: true,
         verbose,
-    }
-    .error(error);
-    let _ = write!(anstream::stderr(), "{text}");
+    };
+    let _ = write!(anstream::stderr(), "{}", human::error_text(error, style));
 }

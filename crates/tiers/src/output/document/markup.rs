@@ -1,94 +1,99 @@
-//! A document as Markdown or HTML.
+//! Prints a document as Markdown or as HTML.
+//!
+//! Markdown accepts HTML's character references and its `<code>` tag. So both escape text in the
+//! same way, and differ only in how they write the blocks around it.
 
-use tiers_core::util::text::{join, printable};
+use itertools::Itertools;
+use tiers_core::util::text::printable;
 
-use super::{Block, Column, Document};
+use super::{Block, Column, Document, NameList, Table};
+
+/// Beside `<` and `>`, these may mean something in HTML or in GitHub's Markdown.
+const SPECIAL_CHARACTERS: &str = "&\"\\`*_[]|~#@$!";
 
 impl Document {
     pub fn to_markdown(&self) -> String {
-        let block = |block: &Block| match block {
-            Block::Heading(text) => format!("### {}\n", sentence(text)),
-            Block::Line(text) => format!("{}\n", sentence(text)),
-            Block::Names(names, more) => {
-                items(names, more).map(|own| format!("- {own}\n")).collect()
-            }
-            Block::Table(columns, rows) => markdown_table(columns, rows),
-        };
-        join(self.blocks.iter().map(block), "\n")
+        self.blocks.iter().map(markdown_block).join("\n")
     }
 
+    /// The document as elements for the body of a page.
     pub fn to_html(&self) -> String {
-        let block = |block: &Block| match block {
-            Block::Heading(text) => format!("<h2>{}</h2>\n", sentence(text)),
-            Block::Line(text) => format!("<p>{}</p>\n", sentence(text)),
-            Block::Names(names, more) => {
-                let items = items(names, more).map(|own| format!("<li>{own}</li>"));
-                format!("<ul>{}</ul>\n", join(items, ""))
-            }
-            Block::Table(columns, rows) => html_table(columns, rows),
-        };
-        self.blocks.iter().map(block).collect()
+        self.blocks.iter().map(html_block).collect()
     }
 }
 
-fn markdown_table(columns: &[Column], rows: &[Vec<String>]) -> String {
-    let rule = |column: &Column| {
-        if matches!(column, Column::Number(_)) {
-            "--:"
-        } else {
-            "---"
-        }
-    };
-    let head = [
-        titles(columns),
-        columns
-            .iter()
-            .map(|column| rule(column).to_owned())
-            .collect(),
-    ];
-    let all = head
-        .into_iter()
-        .chain(rows.iter().map(|row| cells(columns, row)));
-    all.map(|cells| format!("| {} |\n", cells.join(" | ")))
+fn markdown_block(block: &Block) -> String {
+    match block {
+        Block::Heading(text) => format!("### {}\n", sentence(text)),
+        Block::Line(text) => format!("{}\n", sentence(text)),
+        Block::Names(list) => list_items(list).map(|item| format!("- {item}\n")).collect(),
+        Block::Table(table) => markdown_table(table),
+    }
+}
+
+fn markdown_table(table: &Table) -> String {
+    let alignments = table.columns.iter().map(|column| match column {
+        Column::Number(_) => "--:",
+        Column::Name(_) | Column::Text(_) => "---",
+    });
+    let mut rows = vec![table.titles(), alignments.map(str::to_owned).collect()];
+    for row in &table.rows {
+        rows.push(escaped_cells(&table.columns, row));
+    }
+    rows.iter()
+        .map(|cells| format!("| {} |\n", cells.join(" | ")))
         .collect()
 }
 
-fn html_table(columns: &[Column], rows: &[Vec<String>]) -> String {
-    let row = |tag: &str, cells: Vec<String>| {
-        let cell = |(column, cell): (&Column, String)| {
-            let class = if matches!(column, Column::Number(_)) {
-                " class=\"n\""
-            } else {
-                ""
-            };
-            format!("<{tag}{class}>{cell}</{tag}>")
-        };
-        format!(
-            "<tr>{}</tr>\n",
-            join(columns.iter().zip(cells).map(cell), "")
-        )
-    };
-    let body = join(rows.iter().map(|own| row("td", cells(columns, own))), "");
-    format!("<table>{}{body}</table>\n", row("th", titles(columns)))
+fn html_block(block: &Block) -> String {
+    match block {
+        Block::Heading(text) => format!("<h2>{}</h2>\n", sentence(text)),
+        Block::Line(text) => format!("<p>{}</p>\n", sentence(text)),
+        Block::Names(list) => {
+            let items: String = list_items(list)
+                .map(|item| format!("<li>{item}</li>"))
+                .collect();
+            format!("<ul>{items}</ul>\n")
+        }
+        Block::Table(table) => html_table(table),
+    }
 }
 
-fn titles(columns: &[Column]) -> Vec<String> {
+fn html_table(table: &Table) -> String {
+    let mut rows = html_row("th", &table.columns, &table.titles());
+    for row in &table.rows {
+        rows += &html_row("td", &table.columns, &escaped_cells(&table.columns, row));
+    }
+    format!("<table>{rows}</table>\n")
+}
+
+fn html_row(tag: &str, columns: &[Column], cells: &[String]) -> String {
+    let mut row = String::new();
+    for (column, cell) in columns.iter().zip(cells) {
+        // The report's style sheet aligns the class `n` to the right.
+        let class = match column {
+            Column::Number(_) => " class=\"n\"",
+            Column::Name(_) | Column::Text(_) => "",
+        };
+        row += &format!("<{tag}{class}>{cell}</{tag}>");
+    }
+    format!("<tr>{row}</tr>\n")
+}
+
+fn escaped_cells(columns: &[Column], row: &[String]) -> Vec<String> {
     columns
         .iter()
-        .map(|column| column.title().to_owned())
+        .zip(row)
+        .map(|(column, cell)| match column {
+            Column::Name(_) => code(cell),
+            Column::Text(_) | Column::Number(_) => escape(cell),
+        })
         .collect()
 }
 
-fn cells(columns: &[Column], row: &[String]) -> Vec<String> {
-    let cell = |(column, cell): (&Column, &String)| match column {
-        Column::Name(_) => code(cell),
-        _ => escape(cell),
-    };
-    columns.iter().zip(row).map(cell).collect()
-}
-
-fn items(names: &[String], more: &Option<String>) -> impl Iterator<Item = String> {
-    names.iter().map(|name| code(name)).chain(more.clone())
+fn list_items(list: &NameList) -> impl Iterator<Item = String> {
+    let names = list.names.iter().map(|name| code(name));
+    names.chain(list.remainder.clone())
 }
 
 fn code(name: &str) -> String {
@@ -99,32 +104,45 @@ fn code(name: &str) -> String {
     }
 }
 
-/// A sentence of ours, whose backticks mark names.
+/// Escapes a heading or a line, and shows what is between each pair of backticks as code. A
+/// backtick without a partner is dropped.
 fn sentence(text: &str) -> String {
     let parts: Vec<&str> = text.split('`').collect();
-    let part = |(at, part): (usize, &&str)| {
-        if at % 2 == 1 && at + 1 < parts.len() {
-            code(part)
+    let mut markup = String::new();
+    for (index, part) in parts.iter().enumerate() {
+        let follows_opening_backtick = index % 2 == 1;
+        let is_closed = index + 1 < parts.len();
+        if follows_opening_backtick && is_closed {
+            markup += &code(part);
         } else {
-            escape(part)
+            markup += &escape(part);
         }
-    };
-    parts.iter().enumerate().map(part).collect()
+    }
+    markup
 }
 
-/// Text that stays text in both HTML and Markdown.
+/// Escapes `text` so that it stays text in both HTML and Markdown.
+///
+/// An underscore inside a word cannot start emphasis, and test names are full of them. So
+/// `plain_name` stays as it is, while `_z_` becomes `&#95;z&#95;`.
 pub fn escape(text: &str) -> String {
     let chars: Vec<char> = printable(text).chars().collect();
-    let is_word = |at: Option<usize>| {
-        at.and_then(|at| chars.get(at))
-            .is_some_and(|c| c.is_alphanumeric())
-    };
-    let escaped = chars.iter().enumerate().map(|(at, &c)| match c {
-        '_' if is_word(at.checked_sub(1)) && is_word(Some(at + 1)) => c.to_string(),
-        '<' => "&lt;".to_owned(),
-        '>' => "&gt;".to_owned(),
-        _ if "&\"\\`*_[]|~#@$!".contains(c) => format!("&#{};", u32::from(c)),
-        _ => c.to_string(),
-    });
-    escaped.collect()
+    let mut escaped = String::new();
+    for (index, &c) in chars.iter().enumerate() {
+        match c {
+            '_' if is_inside_word(&chars, index) => escaped.push(c),
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            _ if SPECIAL_CHARACTERS.contains(c) => escaped += &format!("&#{};", u32::from(c)),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+/// True if the character at `index` has a letter or a digit on both sides.
+fn is_inside_word(chars: &[char], index: usize) -> bool {
+    let before = chars[..index].last();
+    let after = chars.get(index + 1);
+    before.is_some_and(|c| c.is_alphanumeric()) && after.is_some_and(|c| c.is_alphanumeric())
 }

@@ -1,5 +1,7 @@
 //! What a command has to say, in a form that a terminal, Markdown and HTML can all show.
-//! Everything in it is plain text, and each format escapes it.
+//!
+//! Everything in a document is plain text, and each printer escapes it. The one exception is that
+//! backticks in a heading or a line mark a name, which Markdown and HTML show as code.
 
 mod markup;
 mod terminal;
@@ -8,31 +10,55 @@ use std::fmt::Display;
 
 pub use markup::escape;
 
+/// A sequence of headings, lines, lists and tables.
 #[derive(Default)]
 pub struct Document {
-    pub(super) blocks: Vec<Block>,
+    blocks: Vec<Block>,
 }
 
-pub(super) enum Block {
+enum Block {
     Heading(String),
     Line(String),
-    /// The names, and a line about the rest if there are more.
-    Names(Vec<String>, Option<String>),
-    Table(Vec<Column>, Vec<Vec<String>>),
+    Names(NameList),
+    Table(Table),
 }
 
+struct NameList {
+    names: Vec<String>,
+    /// A last item that counts the names that were left out, if any were.
+    remainder: Option<String>,
+}
+
+struct Table {
+    columns: Vec<Column>,
+    /// Each row has one cell for each column.
+    rows: Vec<Vec<String>>,
+}
+
+/// The title of a table's column, and what its cells hold.
 #[derive(Clone, Copy)]
 pub enum Column {
-    /// Ids, expressions and commands.
+    /// Ids, expressions and commands, which Markdown and HTML show as code.
     Name(&'static str),
     Text(&'static str),
+    /// Counts and times, which are aligned to the right.
     Number(&'static str),
 }
 
 impl Column {
-    pub(super) fn title(self) -> &'static str {
-        let (Self::Name(title) | Self::Text(title) | Self::Number(title)) = self;
-        title
+    fn title(self) -> &'static str {
+        match self {
+            Self::Name(title) | Self::Text(title) | Self::Number(title) => title,
+        }
+    }
+}
+
+impl Table {
+    fn titles(&self) -> Vec<String> {
+        self.columns
+            .iter()
+            .map(|column| column.title().to_owned())
+            .collect()
     }
 }
 
@@ -47,23 +73,23 @@ impl Document {
         self
     }
 
-    /// The first `most` of `names`, and a count of the rest.
+    /// Adds a list of the first `limit` of `names`, with a count of the rest.
     pub fn names<T: Display>(
         &mut self,
         names: impl IntoIterator<Item = T>,
-        most: usize,
+        limit: usize,
     ) -> &mut Self {
         let mut names = names.into_iter();
         let shown = names
             .by_ref()
-            .take(most)
+            .take(limit)
             .map(|name| name.to_string())
             .collect();
-        let more = Some(names.count()).filter(|&more| more > 0);
-        self.blocks.push(Block::Names(
-            shown,
-            more.map(|more| format!("… and {more} more")),
-        ));
+        let left_out = names.count();
+        self.blocks.push(Block::Names(NameList {
+            names: shown,
+            remainder: (left_out > 0).then(|| format!("… and {left_out} more")),
+        }));
         self
     }
 
@@ -72,10 +98,10 @@ impl Document {
         columns: [Column; N],
         rows: impl IntoIterator<Item = [String; N]>,
     ) -> &mut Self {
-        self.blocks.push(Block::Table(
-            columns.into(),
-            rows.into_iter().map(Vec::from).collect(),
-        ));
+        self.blocks.push(Block::Table(Table {
+            columns: columns.into(),
+            rows: rows.into_iter().map(Vec::from).collect(),
+        }));
         self
     }
 }
@@ -92,18 +118,16 @@ mod tests {
             [Column::Name("a"), Column::Text("b")],
             [[name.into(), name.into()]],
         );
+
         for markup in [document.to_markdown(), document.to_html()] {
-            assert!(
-                ["<script", "`", "a|b", "\n# ", "[x]", "_z_", "\u{1b}"]
-                    .iter()
-                    .all(|active| !markup.contains(active)),
-                "{markup}"
-            );
+            for syntax in ["<script", "`", "a|b", "\n# ", "[x]", "_z_", "\u{1b}"] {
+                assert!(!markup.contains(syntax), "{syntax:?} is in {markup}");
+            }
             assert_eq!(markup.matches("plain_name").count(), 5);
         }
-        assert!(
-            !document.to_terminal().contains('\u{1b}')
-                && document.to_terminal().lines().count() == 5
-        );
+
+        let terminal = document.to_terminal();
+        assert!(!terminal.contains('\u{1b}'), "{terminal:?}");
+        assert_eq!(terminal.lines().count(), 5);
     }
 }
