@@ -1,19 +1,26 @@
-//! Puts one damaged file among sound ones, and does with them all that needs no child process.
-//! Whatever the file holds, it is refused or the result is sound.
+//! Puts one damaged file into a workspace of sound ones, and does everything with them that needs
+//! no child process. Whatever the file holds, it must be refused or give a sound result.
 //!
-//! An input is a path, a line break, and that file's text. `file-seeds/` has a sound one for each.
+//! An input is a path, a line break, and that file's text. `file-seeds/` has a sound input for each
+//! file of the workspace.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    fs, io,
+    path::{Path, PathBuf},
+};
 
+use clap::ValueEnum;
 use serde_json::json;
 use tiers_core::{
-    config::nextest::NEXTEST_CONFIG_PATH, cost::DEFAULT_LABEL, filterset::Filter,
+    config::nextest::NEXTEST_CONFIG_PATH, cost::DEFAULT_LABEL, finding::Finding,
     report::suggest::suggest,
 };
 
+use super::assert_valid_filterset;
 use crate::{
-    commands::{ledger_update, options::with_levels, report},
-    error::{Context, Error, ErrorKind, Result},
+    commands::{ledger_update, ledger_update::Update, options::with_levels, report},
+    error::Result,
     formats::junit::Run,
     output::{Document, Format, Outcome, Style},
     session::{invocation::Invocation, listings::Listings, project::Project},
@@ -21,160 +28,168 @@ use crate::{
     tools::cargo::Cargo,
 };
 
-macro_rules! seeds {
-    ($($name:literal)*) => {
-        [$(include_str!(concat!("file-seeds/", $name))),*]
-    };
+/// The sound files of the workspace, each in the form of an input.
+pub const SEEDS: [&str; 11] = [
+    include_str!("file-seeds/definitions"),
+    include_str!("file-seeds/index"),
+    include_str!("file-seeds/junit"),
+    include_str!("file-seeds/justfile"),
+    include_str!("file-seeds/listing"),
+    include_str!("file-seeds/nextest"),
+    include_str!("file-seeds/plan"),
+    include_str!("file-seeds/rows"),
+    include_str!("file-seeds/source"),
+    include_str!("file-seeds/timings"),
+    include_str!("file-seeds/workflow"),
+];
+
+/// A folder in which the workspace is written afresh for each input.
+pub struct Harness {
+    root: PathBuf,
 }
 
-pub const SEEDS: [&str; 11] = seeds!(
-    "definitions" "index" "junit" "justfile" "listing" "nextest" "plan" "rows" "source"
-    "timings" "workflow"
-);
-
-/// A workspace of sound files, in a folder that is the caller's to remove.
-pub struct Harness(PathBuf);
-
 impl Harness {
-    /// Takes over `folder`.
+    /// Whatever is in `folder` will be deleted. The caller removes the folder at the end.
     pub fn new(folder: &Path) -> Self {
-        Self(folder.to_owned())
+        Self {
+            root: folder.to_owned(),
+        }
     }
 
-    /// Whether `input` was read rather than refused.
+    /// True if `input` was read, and false if it was refused.
     ///
     /// # Panics
     ///
-    /// If it shows a fault of ours.
+    /// If the input shows a bug of ours.
     pub fn accepts(&self, input: &str) -> bool {
-        let Some((path, _)) = input.split_once('\n') else {
+        let Some((damaged_path, damaged_text)) = input.split_once('\n') else {
             return false;
         };
-        let _ = std::fs::remove_dir_all(&self.0);
-        for (own, text) in SEEDS.iter().filter_map(|seed| seed.split_once('\n')) {
-            let text = if own == path {
-                &input[path.len() + 1..]
-            } else {
-                text
-            };
-            self.write(own, Some(text))
-                .expect("the folder can be written");
-        }
-        let Ok((project, update)) = self.update() else {
+        self.write_workspace(damaged_path, damaged_text);
+
+        let Ok((project, update)) = self.plan_update() else {
             return false;
         };
         // The definitions may name a file outside of the folder, which is not ours to touch.
         if update.edits.iter().any(|edit| edit.path.contains("..")) {
             return true;
         }
+        if self.apply(&update).is_err() {
+            return false;
+        }
+        assert_findings_print(&project, &update.findings);
+
+        let (project, rerun) = self.plan_update().expect("we can read what we wrote");
+        assert!(rerun.edits.is_empty(), "a rerun changes {:?}", rerun.edits);
+        assert_profiles_parse(&project);
+        self.import_and_suggest(&project).is_ok() && self.report(&project).is_ok()
+    }
+
+    /// Writes the file of each seed, but with `damaged_text` in the one at `damaged_path`.
+    fn write_workspace(&self, damaged_path: &str, damaged_text: &str) {
+        let _ = fs::remove_dir_all(&self.root);
+        for (path, sound_text) in SEEDS.iter().filter_map(|seed| seed.split_once('\n')) {
+            let text = if path == damaged_path {
+                damaged_text
+            } else {
+                sound_text
+            };
+            self.write(path, text).expect("the folder can be written");
+        }
+    }
+
+    fn write(&self, path: &str, text: &str) -> io::Result<()> {
+        let path = self.root.join(path);
+        if let Some(folder) = path.parent() {
+            let _ = fs::create_dir_all(folder);
+        }
+        fs::write(&path, text)
+    }
+
+    /// Makes the edits directly, because the real writer has nextest and just check them first.
+    fn apply(&self, update: &Update) -> io::Result<()> {
         for edit in &update.edits {
-            if self.write(&edit.path, edit.after.as_deref()).is_err() {
-                return false;
+            match &edit.after {
+                Some(text) => self.write(&edit.path, text)?,
+                None => fs::remove_file(self.root.join(&edit.path))?,
             }
         }
-        for format in [
-            Format::Human,
-            Format::Json,
-            Format::Github,
-            Format::Markdown,
-        ] {
-            let outcome = Outcome::new(Document::default(), json!({}));
-            let outcome = outcome.with_findings(with_levels(
-                &project,
-                update.findings.clone(),
-                &Default::default(),
-            ));
-            outcome
-                .into_text(format, Style { color: false, verbose: true })
-                .expect("findings can be printed");
-        }
-        let (project, again) = self.update().expect("we can read what we wrote");
-        assert!(again.edits.is_empty(), "a rerun changes {:?}", again.edits);
-        check_filters(&project).expect("nextest can read what we wrote");
-        self.weigh(&project).is_ok()
+        Ok(())
     }
 
-    fn write(&self, path: &str, text: Option<&str>) -> std::io::Result<()> {
-        let path = self.0.join(path);
-        let _ = path.parent().map(std::fs::create_dir_all);
-        text.map_or_else(
-            || std::fs::remove_file(&path),
-            |text| std::fs::write(&path, text),
-        )
-    }
-
-    fn update(&self) -> Result<(Project, ledger_update::Update)> {
-        let root = json!(self.0).to_string();
-        let metadata = include_str!("metadata.json").replace("ROOT", root.trim_matches('"'));
+    /// Opens the workspace, and works out what `ledger-update --from listing.json` would do.
+    fn plan_update(&self) -> Result<(Project, Update)> {
+        let quoted_root = json!(self.root).to_string();
+        let metadata = include_str!("metadata.json").replace("ROOT", quoted_root.trim_matches('"'));
         let cargo = Cargo::from_metadata(metadata, Vec::new())?;
-        let call = Invocation {
+        let invocation = Invocation {
             cargo: cargo.launcher.clone(),
             program: "cargo tiers".into(),
             will_use_nextest: false,
         };
-        let project = call.open_workspace(cargo)?;
-        let listed = Listings::saved(&project.config, &[self.0.join("listing.json")], None)?;
-        let update = ledger_update::plan(&project, &project.ledger_folder().read()?, &listed)?;
+        let project = invocation.open_workspace(cargo)?;
+
+        let listings = Listings::saved(&project.config, &[self.root.join("listing.json")], None)?;
+        let ledger_contents = project.ledger_folder().read()?;
+        let update = ledger_update::plan(&project, &ledger_contents, &listings)?;
         Ok((project, update))
     }
 
-    fn weigh(&self, project: &Project) -> Result<()> {
-        let contents = project.read_ledger()?;
-        let (inventory, mut timings) = (
-            project.config.recorded_inventory(&contents.ledger),
-            contents.default_timings().clone(),
-        );
-        let run = Run::read(&self.0.join("junit.xml"), &inventory)?;
+    /// Takes the tests' costs from the JUnit report, and works out a suggestion from them.
+    fn import_and_suggest(&self, project: &Project) -> Result<()> {
+        let ledger_contents = project.read_ledger()?;
+        let inventory = project.config.recorded_inventory(&ledger_contents.ledger);
+        let run = Run::read(&self.root.join("junit.xml"), &inventory)?;
         assert!(run.peak_concurrency() > 0);
-        timings.costs.update_from_run(
-            &run.cases
-                .into_iter()
-                .map(|case| (case.id, case.time))
-                .collect(),
+
+        let mut timings = ledger_contents.default_timings().clone();
+        let times = run.cases.into_iter().map(|case| (case.id, case.time));
+        timings.costs.update_from_run(&times.collect(), &inventory);
+
+        let test_costs = timings.costs.per_test(&inventory);
+        let planner = project.config.planner(&inventory, &timings.costs);
+        suggest(
             &inventory,
+            &timings,
+            &|tier| planner.schedule(tier, &test_costs),
+            None,
         );
-        let costs = timings.costs.per_test(&inventory);
-        let model_of = |tier: &_| {
-            project
-                .config
-                .planner(&inventory, &timings.costs)
-                .schedule(tier, &costs)
+        Ok(())
+    }
+
+    fn report(&self, project: &Project) -> Result<Outcome> {
+        let args = report::Args {
+            select: Vec::new(),
+            base: None,
+            html: Some(self.root.join("page.html")),
+            label: DEFAULT_LABEL.to_owned(),
         };
-        suggest(&inventory, &timings, &model_of, None);
-        let (html, label) = (Some(self.0.join("page.html")), DEFAULT_LABEL.to_owned());
-        report::run_in(
-            project,
-            &report::Args {
-                select: Vec::new(),
-                base: None,
-                html,
-                label,
-            },
-        )
-        .map(drop)
+        report::run_in(project, &args)
     }
 }
 
-fn check_filters(project: &Project) -> Result<()> {
-    let text = files::read_required(project.paths.root.join(NEXTEST_CONFIG_PATH))?;
-    let config: toml_edit::DocumentMut = text.parse().context("the config")?;
-    for profile in project
-        .config
-        .definitions
-        .tiers
-        .iter()
-        .flat_map(|tier| tier.plain_profiles())
-    {
-        let filter = config["profile"][&profile]["default-filter"]
-            .as_str()
-            .unwrap_or_default();
-        // Our own limits are for what people write.
-        match Filter::parse(filter) {
-            Err(error) if !error.message.contains("at most") => {
-                return Err(Error::new(ErrorKind::InvalidData, error));
-            }
-            _ => {}
+fn assert_findings_print(project: &Project, findings: &[Finding]) {
+    let style = Style {
+        color: false,
+        verbose: true,
+    };
+    for &format in Format::value_variants() {
+        Outcome::new(Document::default(), json!({}))
+            .with_findings(with_levels(project, findings.to_vec(), &BTreeMap::new()))
+            .into_text(format, style)
+            .expect("findings can be printed");
+    }
+}
+
+/// Checks that nextest could read the config on disk, and the filterset of each tier's profiles.
+fn assert_profiles_parse(project: &Project) {
+    let text = files::read_required(project.paths.root.join(NEXTEST_CONFIG_PATH))
+        .expect("we wrote the nextest config");
+    let config: toml_edit::DocumentMut = text.parse().expect("we wrote valid TOML");
+    for tier in &project.config.definitions.tiers {
+        for profile in tier.plain_profiles() {
+            let filterset = config["profile"][&profile]["default-filter"].as_str();
+            assert_valid_filterset(filterset.unwrap_or_default());
         }
     }
-    Ok(())
 }
