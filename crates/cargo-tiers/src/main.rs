@@ -3,11 +3,7 @@
 
 mod mcp;
 
-use std::{
-    ffi::OsStr,
-    io::{self, Write},
-    process::ExitCode,
-};
+use std::{ffi::OsStr, io, io::Write, process::ExitCode};
 
 use clap::{ArgMatches, FromArgMatches, Subcommand};
 

@@ -25,7 +25,7 @@ use std::{
 };
 
 pub use parse::Scenario;
-pub use sandbox::{Ran, Sandbox};
+pub use sandbox::{Sandbox, ShellOutput};
 
 /// Why a scenario could not be read, or did not pass.
 #[derive(Debug, thiserror::Error)]

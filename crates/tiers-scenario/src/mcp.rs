@@ -1,7 +1,8 @@
 //! A client for `cargo tiers mcp`, over stdio. Each message is one line of JSON-RPC.
 
 use std::{
-    io::{self, BufRead, BufReader, Lines, Write},
+    io,
+    io::{BufRead, BufReader, Lines, Write},
     process::{Child, ChildStdout, Command, Stdio},
 };
 

@@ -56,7 +56,7 @@ pub struct Sandbox {
 }
 
 /// The outcome of a shell script.
-pub struct Ran {
+pub struct ShellOutput {
     /// Its exit code, or `None` if a signal ended it.
     pub exit: Option<i32>,
     pub stdout: String,
@@ -113,13 +113,13 @@ impl Sandbox {
     }
 
     /// Runs `script` with `sh`. It is no error if the script fails.
-    pub fn shell(&self, script: &str) -> Result<Ran, Error> {
+    pub fn shell(&self, script: &str) -> Result<ShellOutput, Error> {
         let output = self
             .command("sh")
             .args(["-c", script])
             .stdin(Stdio::null())
             .output()?;
-        Ok(Ran {
+        Ok(ShellOutput {
             exit: output.status.code(),
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
             stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
@@ -176,7 +176,7 @@ impl Sandbox {
         self.write(&file.path, &text)
     }
 
-    fn run_and_check(&self, step: &RunStep) -> Result<Ran, Error> {
+    fn run_and_check(&self, step: &RunStep) -> Result<ShellOutput, Error> {
         let ran = self.shell(&step.command)?;
         let unmet = unmet_expectations(step, &ran);
         if unmet.is_empty() {
@@ -192,7 +192,7 @@ impl Sandbox {
     }
 }
 
-impl Ran {
+impl ShellOutput {
     fn has_printed(&self, text: &str) -> bool {
         self.stdout.contains(text) || self.stderr.contains(text)
     }
@@ -206,7 +206,7 @@ fn is_outer_variable(name: &OsStr) -> bool {
 }
 
 /// A message for each way in which `ran` is not what `step` expects.
-fn unmet_expectations(step: &RunStep, ran: &Ran) -> Vec<String> {
+fn unmet_expectations(step: &RunStep, ran: &ShellOutput) -> Vec<String> {
     let mut unmet = Vec::new();
     if ran.exit != Some(step.exit) {
         unmet.push(format!("expected exit {}, got {:?}", step.exit, ran.exit));

@@ -1,6 +1,6 @@
 //! How a tool is declared, and how the server's form of the tool follows from that.
 
-use rmcp::model::{self, ToolAnnotations};
+use rmcp::{model, model::ToolAnnotations};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;

@@ -9,7 +9,8 @@ use axum::{
     Router,
     extract::{Request, State},
     http::{StatusCode, header},
-    middleware::{self, Next},
+    middleware,
+    middleware::Next,
     response::{IntoResponse, Response},
 };
 use rmcp::transport::streamable_http_server::{

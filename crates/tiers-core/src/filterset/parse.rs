@@ -75,7 +75,7 @@ fn nests_too_deep(text: &str) -> bool {
             ")" => open_depths.truncate(open_depths.len().saturating_sub(1)),
             "not" | "and" | "or" => {}
             _ if word_length > 0 && depth == MAX_DEPTH => return true,
-_ if word_length > 0 => rest = skip_argument(rest).trim_start(),
+            _ if word_length > 0 => rest = skip_argument(rest).trim_start(),
             _ => {}
         }
     }

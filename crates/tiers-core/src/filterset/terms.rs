@@ -172,7 +172,8 @@ mod tests {
     use super::*;
     use crate::{
         filterset::{Filter, to_text},
-        fixture::{self, ODD_TEST_NAMES, selected},
+        fixture,
+        fixture::{ODD_TEST_NAMES, selected},
     };
 
     #[test]

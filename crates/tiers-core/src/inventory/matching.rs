@@ -6,7 +6,8 @@ use super::Inventory;
 use crate::{
     TestSet,
     config::{Entry, Marker},
-    filterset::{self, Predicate, Term},
+    filterset,
+    filterset::{Predicate, Term},
     id::{Platform, Scope, TestId},
     util::expr::Expr,
 };

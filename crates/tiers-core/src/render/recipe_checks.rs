@@ -6,7 +6,7 @@
 
 use itertools::Itertools;
 
-use crate::plan::nextest_flags::{self, Role};
+use crate::plan::{nextest_flags, nextest_flags::Role};
 
 /// A group of flags that a recipe refuses.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -11,10 +11,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{
-    caller::Caller,
-    calls::{self, Call},
-};
+use super::{caller::Caller, calls, calls::Call};
 use crate::{Event, Options};
 
 const DNS_PORT: u16 = 53;

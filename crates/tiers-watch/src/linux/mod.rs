@@ -21,7 +21,8 @@ mod sys;
 
 use std::{
     convert::Infallible,
-    io::{self, PipeReader, PipeWriter},
+    io,
+    io::{PipeReader, PipeWriter},
     process::Command,
     sync::mpsc,
     thread,

@@ -19,14 +19,14 @@ use tiers_core::{
 };
 
 use super::{
-    options::{ListingArgs, with_levels},
+    options::{ListingArgs, findings_to_print},
     written_files,
 };
 use crate::{
     error::Result,
     formats::{
         ledger::{LedgerContents, LedgerFolder},
-        source::Sources,
+        source::WorkspaceSource,
     },
     output::{Document, Outcome},
     session::{
@@ -99,7 +99,7 @@ pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
         project.ledger_folder(),
     ));
 
-    let findings = with_levels(
+    let findings = findings_to_print(
         &project,
         std::mem::take(&mut update.findings),
         &BTreeMap::new(),
@@ -113,7 +113,7 @@ pub fn plan(
     ledger_contents: &LedgerContents,
     listings: &Listings,
 ) -> Result<Update> {
-    let sources = Sources::new(&project.config.workspace);
+    let sources = WorkspaceSource::new(&project.config.workspace);
     let inventory = listings.inventory_with(&project.config, &ledger_contents.ledger, &sources);
     let changes = TestChanges::between(&ledger_contents.ledger, &inventory, &sources);
 

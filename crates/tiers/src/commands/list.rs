@@ -17,7 +17,7 @@ use tiers_core::{
     util::text::{count, printable},
 };
 
-use super::options::{InventoryArgs, with_levels};
+use super::options::{InventoryArgs, findings_to_print};
 use crate::{
     error::Result,
     output,
@@ -74,7 +74,7 @@ pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
     let fix = format!("see `{} markers`", project.program);
     let finding = Finding::new(Code::EmptyTier, message, fix);
     Ok(outcome
-        .with_findings(with_levels(&project, vec![finding], &BTreeMap::new()))
+        .with_findings(findings_to_print(&project, vec![finding], &BTreeMap::new()))
         .with_exit(output::DENIED))
 }
 

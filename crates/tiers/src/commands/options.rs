@@ -58,7 +58,7 @@ impl InventoryArgs {
         }
 
         let (ledger_contents, listings) =
-            process::together(|| project.read_ledger(), || Listings::here(project));
+            process::in_parallel(|| project.read_ledger(), || Listings::here(project));
         let ledger_contents = ledger_contents?;
         let inventory = listings?.inventory(&project.config, &ledger_contents.ledger);
         Ok((ledger_contents, inventory))
@@ -81,7 +81,7 @@ pub struct LevelArgs {
 
 impl LevelArgs {
     /// The level of each code that a flag names. Of two flags for one code, the stricter wins.
-    pub fn levels(&self) -> BTreeMap<Code, Level> {
+    pub fn by_code(&self) -> BTreeMap<Code, Level> {
         let mut levels = BTreeMap::new();
         for (codes, level) in [
             (&self.allow, Level::Allow),
@@ -98,7 +98,7 @@ impl LevelArgs {
 
 /// Makes `findings` ready to print, and drops those that are allowed. A finding's level comes from
 /// `flags`, or else from `[guard]` in tiers.toml, or else from its code.
-pub fn with_levels(
+pub fn findings_to_print(
     project: &Project,
     findings: Vec<Finding>,
     flags: &BTreeMap<Code, Level>,

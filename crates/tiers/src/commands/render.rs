@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use tiers_core::finding::{Code, Finding, Level};
 
-use super::{options::with_levels, written_files, written_files::WrittenFiles};
+use super::{options::findings_to_print, written_files, written_files::WrittenFiles};
 use crate::{
     error::Result,
     output::{Document, Outcome},
@@ -44,7 +44,7 @@ pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
         project.ledger_folder(),
     ));
     // With this, the JSON result has a list `findings` whether or not anything is stale.
-    let no_findings = with_levels(&project, Vec::new(), &BTreeMap::new());
+    let no_findings = findings_to_print(&project, Vec::new(), &BTreeMap::new());
     Ok(Outcome::new(document, WrittenFiles::new(&edits)).with_findings(no_findings))
 }
 
@@ -57,7 +57,7 @@ fn report_stale_files(project: &Project, edits: &[Edit]) -> Result<Outcome> {
         .collect();
     let levels = BTreeMap::from([(Code::StaleRender, Level::Deny)]);
     Ok(Outcome::new(Document::default(), WrittenFiles::new(&[]))
-        .with_findings(with_levels(project, findings, &levels))
+        .with_findings(findings_to_print(project, findings, &levels))
         .failing_if_denied())
 }
 

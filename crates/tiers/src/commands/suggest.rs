@@ -19,7 +19,7 @@ use tiers_core::{
 use super::{ledger_update, ledger_update::Update, written_files};
 use crate::{
     error::{Error, ErrorKind, Result},
-    formats::{config::Config, definitions::amend, ledger::LedgerContents},
+    formats::{config::Config, definitions::editor, ledger::LedgerContents},
     output::{
         Column::{Name, Text},
         Document, Outcome,
@@ -44,7 +44,7 @@ pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
     let (mut project, _lock) = invocation.open_and_lock_if(args.apply)?;
     let ledger_contents = project.read_ledger()?;
     let timings = ledger_contents.default_timings();
-    let audit = recent::audit(&project.paths);
+    let audit = recent::load_audit(&project.paths);
     if timings.tiers.is_empty() && audit.is_none() {
         return Err(no_evidence(&project.program));
     }
@@ -107,7 +107,7 @@ fn apply(
     additions: &[Addition],
 ) -> Result<Update> {
     let original = project.config.definitions_file.clone();
-    let amended_text = amend::add_entries(
+    let amended_text = editor::add_entries(
         &original.text,
         &project.config.definitions,
         additions,

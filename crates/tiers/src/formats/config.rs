@@ -11,7 +11,7 @@ use tiers_core::{
     workspace::Workspace,
 };
 
-use super::{definitions, fence::Fenced, nextest_config};
+use super::{definitions, fence::FencedFile, nextest_config};
 use crate::{
     error::{Error, ErrorKind, Result, SourceFile},
     sys::environment::host_platform,
@@ -28,14 +28,14 @@ pub struct Config {
     /// The user's part of the nextest config.
     pub nextest: NextestConfig,
     /// `.config/nextest.toml`, with our block.
-    pub nextest_file: Fenced,
+    pub nextest_file: FencedFile,
 }
 
 impl Config {
     pub fn parse(
         workspace: Workspace,
         definitions_file: SourceFile,
-        nextest_file: Fenced,
+        nextest_file: FencedFile,
     ) -> Result<Self> {
         let nextest = nextest_config::parse(&nextest_file)?;
         let definitions =

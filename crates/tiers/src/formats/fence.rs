@@ -13,12 +13,12 @@ use crate::{
     sys::{
         edit::Edit,
         files,
-        files::{BYTE_ORDER_MARK, WRITTEN_BY_HAND},
+        files::{BYTE_ORDER_MARK, MAX_HANDWRITTEN_BYTES},
     },
 };
 
 /// A file that has our block, or is to get it.
-pub struct Fenced {
+pub struct FencedFile {
     path: String,
     fence: Fence,
     /// The text exactly as it was saved, or `None` if the file does not exist.
@@ -27,9 +27,9 @@ pub struct Fenced {
     block: Option<Range<usize>>,
 }
 
-impl Fenced {
+impl FencedFile {
     pub fn read(root: &Utf8Path, path: &str, fence: Fence) -> Result<Self> {
-        let text = files::read_exact(root.join(path), WRITTEN_BY_HAND)?;
+        let text = files::read_verbatim(root.join(path), MAX_HANDWRITTEN_BYTES)?;
         Self::new(path, text, fence)
     }
 
@@ -74,7 +74,7 @@ impl Fenced {
 
     /// The user's text, ready for a parser. Blank lines take the place of the block, so that errors
     /// get the right line numbers.
-    pub fn outside(&self) -> SourceFile {
+    pub fn users_source(&self) -> SourceFile {
         let blank_lines = "\n".repeat(self.block().lines().count());
         let text = [self.above(), &blank_lines, self.below()].concat();
         SourceFile::new(&self.path, &files::normalized(text))
@@ -214,8 +214,8 @@ mod tests {
 
     use super::*;
 
-    fn fenced(text: &str) -> Result<Fenced> {
-        Fenced::new("file", Some(text.into()), Fence::HASH)
+    fn fenced(text: &str) -> Result<FencedFile> {
+        FencedFile::new("file", Some(text.into()), Fence::HASH)
     }
 
     fn is_up_to_date(text: &str, body: &str) -> bool {

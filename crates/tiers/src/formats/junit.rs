@@ -20,7 +20,7 @@ const ROUNDING_ERROR: Duration = Duration::from_millis(2);
 const SETUP_SCRIPT_PREFIX: &str = "@setup-script:";
 
 /// One run of nextest, as its report describes it.
-pub struct Run {
+pub struct JunitReport {
     /// The report's name. For our profiles, that is the name of the profile.
     pub name: String,
     pub started: DateTime<Utc>,
@@ -44,7 +44,7 @@ pub struct Case {
     pub flaky: bool,
 }
 
-impl Run {
+impl JunitReport {
     /// Reads the report at `path`. `inventory` supplies the test names that XML cannot hold.
     pub fn read(path: &Path, inventory: &Inventory<'_>) -> Result<Self> {
         let not_a_report = format!("{} is not a JUnit report of nextest's", path.display());

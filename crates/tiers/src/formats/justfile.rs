@@ -14,10 +14,10 @@ use tiers_core::{
     render::{fence::Fence, recipes::UserJustfile},
 };
 
-use super::fence::Fenced;
+use super::fence::FencedFile;
 use crate::{
     error::Result,
-    sys::{files, files::WRITTEN_BY_HAND},
+    sys::{files, files::MAX_HANDWRITTEN_BYTES},
 };
 
 /// The delimiters of the strings and commands that can span lines.
@@ -25,7 +25,7 @@ const TRIPLE_QUOTES: [&str; 3] = ["'''", "\"\"\"", "```"];
 
 /// A justfile that gets our recipes.
 pub struct Justfile {
-    pub file: Fenced,
+    pub file: FencedFile,
     pub users_part: UserJustfile,
 }
 
@@ -36,8 +36,8 @@ impl Justfile {
             return Ok(None);
         };
         let path = path_on_disk(root, configured_path)?;
-        let file = Fenced::read(root, &path, Fence::HASH)?;
-        let users_part = scan(root.join(&path).as_std_path(), &file.outside().text)?;
+        let file = FencedFile::read(root, &path, Fence::HASH)?;
+        let users_part = scan(root.join(&path).as_std_path(), &file.users_source().text)?;
         Ok(Some(Self { file, users_part }))
     }
 }
@@ -147,7 +147,7 @@ impl Scanner {
         };
 
         if self.visited.insert(path.clone()) {
-            let text = files::read(&path, WRITTEN_BY_HAND)?.unwrap_or_default();
+            let text = files::read(&path, MAX_HANDWRITTEN_BYTES)?.unwrap_or_default();
             self.scan_file(&path, &text)?;
         }
         Ok(())

@@ -118,7 +118,7 @@ impl RawListing {
     }
 
     /// Parses what nextest has just printed.
-    pub fn of_nextest(json: &str) -> Result<Self> {
+    pub fn parse_nextest_output(json: &str) -> Result<Self> {
         Self::parse(json, "what nextest printed")
     }
 
@@ -181,7 +181,7 @@ impl RawListing {
 
     /// Fails unless this listing has exactly the tests of `build`. Any test that it left out would
     /// be taken for a deleted one.
-    pub fn check_whole(&self, origin: &str, config: &Config, build: &Build) -> Result<()> {
+    pub fn check_complete(&self, origin: &str, config: &Config, build: &Build) -> Result<()> {
         let workspace = &config.workspace;
         let settings = &config.definitions.settings;
         let faults = [

@@ -13,23 +13,23 @@ use tiers_core::{
     render::fence::Fence,
 };
 
-use super::{fence::Fenced, toml_error::toml_error};
+use super::{fence::FencedFile, toml_error::toml_error};
 use crate::error::Result;
 
-pub fn read_file(root: &Utf8Path) -> Result<Fenced> {
-    Fenced::read(root, NEXTEST_CONFIG_PATH, Fence::HASH)
+pub fn read_file(root: &Utf8Path) -> Result<FencedFile> {
+    FencedFile::read(root, NEXTEST_CONFIG_PATH, Fence::HASH)
 }
 
 /// The config that `file` holds outside our block.
-pub fn parse(file: &Fenced) -> Result<NextestConfig> {
+pub fn parse(file: &FencedFile) -> Result<NextestConfig> {
     check_text_below_block(file)?;
-    let source = file.outside();
+    let source = file.users_source();
     NextestConfig::parse(&source.text)
         .map_err(|error| toml_error(&source, error.span(), error.message()))
 }
 
 /// TOML would add a key that follows our block to the last table in the block.
-fn check_text_below_block(file: &Fenced) -> Result<()> {
+fn check_text_below_block(file: &FencedFile) -> Result<()> {
     let mut lines = file.below().lines().map(str::trim);
     let Some(line) = lines.find(|line| !line.is_empty() && !line.starts_with('#')) else {
         return Ok(());
@@ -37,7 +37,7 @@ fn check_text_below_block(file: &Fenced) -> Result<()> {
     if line.starts_with('[') {
         return Ok(());
     }
-    let source = file.outside();
+    let source = file.users_source();
     let span = source
         .text
         .rfind(line)
@@ -52,7 +52,7 @@ fn check_text_below_block(file: &Fenced) -> Result<()> {
 
 /// The default filters in `config` that `definitions` depend on.
 pub fn default_filters(
-    file: &Fenced,
+    file: &FencedFile,
     config: &NextestConfig,
     definitions: &Definitions,
 ) -> Result<DefaultFilters> {
@@ -70,7 +70,7 @@ pub fn default_filters(
 }
 
 /// The default filter of the `default` profile, unless it selects every test.
-pub fn general_filter(file: &Fenced, config: &NextestConfig) -> Result<Option<Filter>> {
+pub fn general_filter(file: &FencedFile, config: &NextestConfig) -> Result<Option<Filter>> {
     match config.resolved_profile(DEFAULT_PROFILE).default_filter {
         Some(text) if text.trim() != "all()" => Ok(Some(parse_default_filter(file, &text)?)),
         _ => Ok(None),
@@ -78,7 +78,7 @@ pub fn general_filter(file: &Fenced, config: &NextestConfig) -> Result<Option<Fi
 }
 
 fn platform_filters(
-    file: &Fenced,
+    file: &FencedFile,
     config: &NextestConfig,
     profile: &str,
 ) -> Result<Vec<PlatformFilter>> {
@@ -94,9 +94,9 @@ fn platform_filters(
     Ok(filters)
 }
 
-fn parse_default_filter(file: &Fenced, text: &str) -> Result<Filter> {
+fn parse_default_filter(file: &FencedFile, text: &str) -> Result<Filter> {
     let error_at_filter = |message: &str| {
-        let source = file.outside();
+        let source = file.users_source();
         // The text is not found if the file writes it with escapes.
         let span = source
             .text

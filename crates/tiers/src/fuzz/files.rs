@@ -19,9 +19,9 @@ use tiers_core::{
 
 use super::assert_valid_filterset;
 use crate::{
-    commands::{ledger_update, ledger_update::Update, options::with_levels, report},
+    commands::{ledger_update, ledger_update::Update, options::findings_to_print, report},
     error::Result,
-    formats::junit::Run,
+    formats::junit::JunitReport,
     output::{Document, Format, Outcome, Style},
     session::{invocation::Invocation, listings::Listings, project::Project},
     sys::files,
@@ -139,7 +139,7 @@ impl Harness {
     fn import_and_suggest(&self, project: &Project) -> Result<()> {
         let ledger_contents = project.read_ledger()?;
         let inventory = project.config.recorded_inventory(&ledger_contents.ledger);
-        let run = Run::read(&self.root.join("junit.xml"), &inventory)?;
+        let run = JunitReport::read(&self.root.join("junit.xml"), &inventory)?;
         assert!(run.peak_concurrency() > 0);
 
         let mut timings = ledger_contents.default_timings().clone();
@@ -175,7 +175,11 @@ fn assert_findings_print(project: &Project, findings: &[Finding]) {
     };
     for &format in Format::value_variants() {
         Outcome::new(Document::default(), json!({}))
-            .with_findings(with_levels(project, findings.to_vec(), &BTreeMap::new()))
+            .with_findings(findings_to_print(
+                project,
+                findings.to_vec(),
+                &BTreeMap::new(),
+            ))
             .into_text(format, style)
             .expect("findings can be printed");
     }

@@ -24,7 +24,7 @@ use tiers_core::{
 use super::assert_valid_filterset;
 use crate::{
     error::Result,
-    formats::{fence::Fenced, marks, source::Outline, workflow},
+    formats::{fence::FencedFile, marks, source::Outline, workflow},
     output::escape,
 };
 
@@ -155,12 +155,12 @@ fn fences_keep_the_users_text(text: &str) {
     );
 }
 
-fn fenced(text: &str) -> Result<Fenced> {
-    Fenced::new("file", Some(text.to_owned()), Fence::HASH)
+fn fenced(text: &str) -> Result<FencedFile> {
+    FencedFile::new("file", Some(text.to_owned()), Fence::HASH)
 }
 
-fn users_text_without_spaces(file: &Fenced) -> String {
-    file.outside().text.split_whitespace().collect()
+fn users_text_without_spaces(file: &FencedFile) -> String {
+    file.users_source().text.split_whitespace().collect()
 }
 
 fn escaping_leaves_no_markup(text: &str) {

@@ -154,7 +154,7 @@ fn config_with_only(config: &Config, setting: &Setting<'_>, value: &Value) -> St
 /// The text of the user's part of the nextest config. Our profiles are there but empty, since the
 /// user's may inherit from them.
 fn users_part(config: &Config) -> String {
-    let mut text = config.nextest_file.outside().text.to_string();
+    let mut text = config.nextest_file.users_source().text.to_string();
     for tier in &config.definitions.tiers {
         for profile in config.definitions.rendered_profiles(tier) {
             text.push('\n');

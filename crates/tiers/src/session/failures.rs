@@ -27,7 +27,7 @@ use tiers_core::{
 
 use crate::{
     error::Result,
-    formats::junit::Run,
+    formats::junit::JunitReport,
     sys::{files::Stamp, paths::Paths, state},
 };
 
@@ -63,19 +63,19 @@ impl Failures {
         paths: &Paths,
         nextest: &NextestConfig,
         inventory: &Inventory<'a>,
-    ) -> Vec<(&'a Tier, Run)> {
+    ) -> Vec<(&'a Tier, JunitReport)> {
         let tiers = &inventory.definitions.tiers;
         let mut runs = Vec::new();
         for tier in tiers {
             for profile in tier.profiles_with_ci_variants() {
                 let report = junit_report_path(inventory.definitions, nextest, tier, &profile);
                 let path = paths.root.as_std_path().join(report);
-                let is_new = self.note_report(&path);
+                let is_new = self.mark_report_read(&path);
                 if !is_new {
                     continue;
                 }
                 // A killed run can leave half a report.
-                let Ok(run) = Run::read(&path, inventory) else {
+                let Ok(run) = JunitReport::read(&path, inventory) else {
                     continue;
                 };
                 // With an absolute `junit.path`, all profiles write the same file. So the name in
@@ -92,7 +92,7 @@ impl Failures {
     }
 
     /// Marks the report at `path` as read. Returns true if it exists and had not been read before.
-    pub fn note_report(&mut self, path: &Path) -> bool {
+    pub fn mark_report_read(&mut self, path: &Path) -> bool {
         let Ok(stamp) = Stamp::of(path) else {
             return false;
         };
@@ -101,13 +101,13 @@ impl Failures {
     }
 
     /// Adds a run that this command has just made, which is the latest whatever the clock says.
-    pub fn take_in_own_run(&mut self, request: &RunRequest, run: &Run) {
+    pub fn add_finished_run(&mut self, request: &RunRequest, run: &JunitReport) {
         self.add_run(request_key(request), run, DateTime::<Utc>::MAX_UTC);
     }
 
     /// Adds the failures of `run`, and clears those of the tests that passed in it. A failure from
     /// after `clears_until` stays, so that a pass in an old report cannot hide a newer failure.
-    fn add_run(&mut self, build_key: String, run: &Run, clears_until: DateTime<Utc>) {
+    fn add_run(&mut self, build_key: String, run: &JunitReport, clears_until: DateTime<Utc>) {
         let failed = self.builds.entry(build_key).or_default();
         for case in &run.cases {
             if let Some(&failed_at) = failed.get(&case.id)
@@ -125,7 +125,7 @@ impl Failures {
     }
 
     /// The tests that last failed in the build of `request`.
-    pub fn of(&self, request: &RunRequest) -> BTreeSet<TestId> {
+    pub fn failed_tests(&self, request: &RunRequest) -> BTreeSet<TestId> {
         match self.builds.get(&request_key(request)) {
             Some(failed) => failed.keys().cloned().collect(),
             None => BTreeSet::new(),

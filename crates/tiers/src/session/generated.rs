@@ -10,8 +10,8 @@ use tiers_core::{
 use super::project::Project;
 use crate::{
     error::{Error, ErrorKind, Result},
-    formats::{fence::Fenced, justfile::Justfile, ledger::LedgerContents},
-    sys::{edit::Edit, files::WRITTEN_BY_HAND},
+    formats::{fence::FencedFile, justfile::Justfile, ledger::LedgerContents},
+    sys::{edit::Edit, files::MAX_HANDWRITTEN_BYTES},
 };
 
 const BYTES_PER_MIB: u64 = 1 << 20;
@@ -38,7 +38,7 @@ pub fn edits(
 
     if let Some(path) = &settings.docs {
         let users_justfile = justfile.as_ref().map(|justfile| &justfile.users_part);
-        let docs = Fenced::read(&project.paths.root, path, Fence::MARKDOWN)?;
+        let docs = FencedFile::read(&project.paths.root, path, Fence::MARKDOWN)?;
         edits.extend(docs.edit(&table::block(inventory, timings, users_justfile))?);
     }
     Ok(edits)
@@ -46,11 +46,11 @@ pub fn edits(
 
 /// `None` if the file is up to date. Fails if we could not read the file again after the edit.
 fn nextest_config_edit(
-    file: &Fenced,
+    file: &FencedFile,
     planner: TierPlanner<'_>,
     plans: &ShardPlans,
 ) -> Result<Option<Edit>> {
-    let room = file.room_for_body(WRITTEN_BY_HAND as usize);
+    let room = file.room_for_body(MAX_HANDWRITTEN_BYTES as usize);
     let block = ProfileRenderer::new(planner)
         .block(plans, room)
         .map_err(|BlockTooLarge| too_large_error())?;
@@ -74,7 +74,7 @@ fn nextest_config_edit(
 fn too_large_error() -> Error {
     let message = format!(
         "{NEXTEST_CONFIG_PATH} would be over the limit of {} MiB",
-        WRITTEN_BY_HAND / BYTES_PER_MIB
+        MAX_HANDWRITTEN_BYTES / BYTES_PER_MIB
     );
     let help = "every profile repeats the ids that it lists; use `filter` or `modules` for most";
     Error::new(ErrorKind::InvalidData, message).help(help)

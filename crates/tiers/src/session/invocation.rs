@@ -37,7 +37,7 @@ impl Invocation {
     /// Opens the project. If the command `will_write`, this first waits for the write lock, which
     /// the command must keep until it is done.
     pub fn open_and_lock_if(&self, will_write: bool) -> Result<(Project, Option<WriteLock>)> {
-        let (nextest_version, cargo) = process::together(
+        let (nextest_version, cargo) = process::in_parallel(
             || self.early_nextest_version(),
             || self.cargo.find_workspace(),
         );
@@ -101,7 +101,7 @@ fn complete_workspace(project: &mut Project) -> Result<()> {
     }
 
     // This also finds `rdeps(`.
-    let nextest_config_uses_deps = config.nextest_file.outside().text.contains("deps(");
+    let nextest_config_uses_deps = config.nextest_file.users_source().text.contains("deps(");
     if config.definitions.needs_dependency_graph() || nextest_config_uses_deps {
         let graph = project.cargo.local_packages(None)?.graph();
         config.workspace.set_graph(graph);

@@ -15,7 +15,7 @@ use tiers_core::{
 
 use crate::{
     error::Result,
-    formats::{config::Config, listing::RawListing, marks, source::Sources},
+    formats::{config::Config, listing::RawListing, marks, source::WorkspaceSource},
     session::{change::lockfile, project::Project, stale_build},
     sys::{environment::host_platform, files},
     tools::nextest::Nextest,
@@ -38,7 +38,7 @@ impl Listings {
             let json = nextest.list(build, &[])?;
             listings.add(project, &name, json)?;
         }
-        lockfile::remember(&project.paths, None)?;
+        lockfile::save_hash(&project.paths, None)?;
         Ok(listings)
     }
 
@@ -52,7 +52,7 @@ impl Listings {
         let mut was_stale = false;
         for (listing, (_, build)) in first_try.listings.iter().zip(builds) {
             let missing = listing.missing_tests(recorded);
-            if stale_build::discard(&project.config, &nextest, build, missing)? {
+            if stale_build::clean_stale_packages(&project.config, &nextest, build, missing)? {
                 was_stale = true;
             }
         }
@@ -77,7 +77,7 @@ impl Listings {
 
     /// Adds the listing that nextest has just printed for a build, with the tests' `#[mark]`s.
     pub fn add(&mut self, project: &Project, build_name: &BuildName, json: String) -> Result<()> {
-        let raw = RawListing::of_nextest(&json)?;
+        let raw = RawListing::parse_nextest_output(&json)?;
         let mut listing = Listing {
             is_of_this_checkout: true,
             ..raw.to_listing(build_name)
@@ -106,7 +106,7 @@ impl Listings {
             let origin = path.display().to_string();
             let json = files::read_required(path)?;
             let raw = RawListing::parse(&json, &origin)?;
-            raw.check_whole(&origin, config, build)?;
+            raw.check_complete(&origin, config, build)?;
             saved.listings.push(raw.to_listing(&build_name));
         }
         Ok(saved)
@@ -114,7 +114,7 @@ impl Listings {
 
     /// The inventory as `ledger-update` would record it.
     pub fn inventory<'a>(&self, config: &'a Config, recorded: &Ledger) -> Inventory<'a> {
-        self.inventory_with(config, recorded, &Sources::new(&config.workspace))
+        self.inventory_with(config, recorded, &WorkspaceSource::new(&config.workspace))
     }
 
     /// As [`Self::inventory`], with `hints` in place of the workspace's source.

@@ -79,7 +79,7 @@ pub fn save_exact_times(
 }
 
 /// The observations of earlier audits. `None` if there has been no audit in this checkout.
-pub fn audit(paths: &Paths) -> Option<Audit> {
+pub fn load_audit(paths: &Paths) -> Option<Audit> {
     state::load(paths, AUDIT_FILE)
 }
 

@@ -10,21 +10,21 @@ use tiers_core::{id::TestId, workspace::Build};
 
 use crate::{
     error::Result,
-    formats::{config::Config, source::Sources},
+    formats::{config::Config, source::WorkspaceSource},
     sys::progress::progress,
     tools::nextest::Nextest,
 };
 
 /// Runs `cargo clean` on each package whose source shows that `build` must have one of the
 /// `missing` tests. Returns true if there was such a package, so that it is worth building again.
-pub fn discard<'a>(
+pub fn clean_stale_packages<'a>(
     config: &Config,
     nextest: &Nextest<'_>,
     build: &Build,
     missing: impl IntoIterator<Item = &'a TestId>,
 ) -> Result<bool> {
     let workspace = &config.workspace;
-    let sources = Sources::new(workspace);
+    let sources = WorkspaceSource::new(workspace);
     let mut stale_packages = BTreeSet::new();
     for test in missing {
         let Some(target) = workspace.targets.get(&test.binary) else {

@@ -9,7 +9,7 @@ use tiers_core::{
 use super::{failures::Failures, project::Project};
 use crate::{
     error::{Error, ErrorKind, Result},
-    formats::junit::Run,
+    formats::junit::JunitReport,
     sys::{paths::Paths, temp},
     tools::nextest::{Nextest, RunConfig},
 };
@@ -48,7 +48,7 @@ pub fn run_config(
 pub struct FinishedRun {
     /// True if nextest exited with success.
     pub succeeded: bool,
-    pub report: Run,
+    pub report: JunitReport,
 }
 
 /// Runs what `request` asks for, without stopping at a failure, and reads the report. The failures
@@ -82,10 +82,10 @@ pub fn run(
         );
         return Err(Error::new(ErrorKind::Tool, message));
     }
-    let report = Run::read(&report_path, inventory)?;
+    let report = JunitReport::read(&report_path, inventory)?;
 
     let mut failures = Failures::load(paths, &project.config.nextest, inventory);
-    failures.take_in_own_run(request, &report);
+    failures.add_finished_run(request, &report);
     failures.save(paths)?;
     Ok(FinishedRun { succeeded, report })
 }

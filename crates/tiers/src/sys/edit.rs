@@ -16,7 +16,8 @@ use crate::{
     error::{Context, Error, ErrorKind, Result},
     sys::{
         files::{
-            BYTE_ORDER_MARK, WRITTEN_BY_TOOLS, names_in, normalized, read_exact, with_line_ends_of,
+            BYTE_ORDER_MARK, MAX_GENERATED_BYTES, names_in, normalized, read_verbatim,
+            with_line_ends_of,
         },
         process, temp,
     },
@@ -52,7 +53,7 @@ impl Edit {
     ///
     /// The file's line ends and byte-order mark do not count as a difference, and are kept.
     pub fn replace(root: &Utf8Path, path: &str, text: Option<String>) -> Result<Option<Self>> {
-        let before = read_exact(root.join(path), WRITTEN_BY_TOOLS)?;
+        let before = read_verbatim(root.join(path), MAX_GENERATED_BYTES)?;
         if before.clone().map(normalized) == text {
             return Ok(None);
         }
@@ -120,7 +121,7 @@ impl<'a> StagedEdit<'a> {
     /// Fails if the file has changed since `edit` was planned.
     fn new(root: &Utf8Path, edit: &'a Edit) -> Result<Self> {
         let mut path = root.join(&edit.path).into_std_path_buf();
-        if read_exact(&path, WRITTEN_BY_TOOLS)? != edit.before {
+        if read_verbatim(&path, MAX_GENERATED_BYTES)? != edit.before {
             return Err(changed_meanwhile(&edit.path));
         }
         // Replacing the target of a symlink keeps the link.

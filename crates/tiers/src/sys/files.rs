@@ -10,9 +10,9 @@ use crate::error::{Context, Error, ErrorKind, Result};
 
 pub const MIB: u64 = 1 << 20;
 /// The size limit in bytes for files that people write: definitions, configs, workflows and docs.
-pub const WRITTEN_BY_HAND: u64 = 16 * MIB;
+pub const MAX_HANDWRITTEN_BYTES: u64 = 16 * MIB;
 /// The size limit in bytes for listings, reports and ledger files.
-pub const WRITTEN_BY_TOOLS: u64 = 1_024 * MIB;
+pub const MAX_GENERATED_BYTES: u64 = 1_024 * MIB;
 
 pub const BYTE_ORDER_MARK: char = '\u{feff}';
 
@@ -30,7 +30,7 @@ impl Stamp {
 
 /// The file's text exactly as it was saved, or `None` if there is no such file. A file of more than
 /// `limit` bytes is an error.
-pub fn read_exact(path: impl AsRef<Path>, limit: u64) -> Result<Option<String>> {
+pub fn read_verbatim(path: impl AsRef<Path>, limit: u64) -> Result<Option<String>> {
     let path = path.as_ref();
     let cannot_read = format_args!("cannot read {}", path.display());
     let file = match File::open(path) {
@@ -61,15 +61,15 @@ fn read_within_limit(file: File, limit: u64) -> io::Result<Option<String>> {
     Ok(Some(text))
 }
 
-/// As [`read_exact`], but the text is [`normalized`], as a parser wants it.
+/// As [`read_verbatim`], but the text is [`normalized`], as a parser wants it.
 pub fn read(path: impl AsRef<Path>, limit: u64) -> Result<Option<String>> {
-    Ok(read_exact(path, limit)?.map(normalized))
+    Ok(read_verbatim(path, limit)?.map(normalized))
 }
 
 /// As [`read`], for a file that the user named. It is an error if there is no such file.
 pub fn read_required(path: impl AsRef<Path>) -> Result<String> {
     let path = path.as_ref();
-    read(path, WRITTEN_BY_TOOLS)?.ok_or_else(|| {
+    read(path, MAX_GENERATED_BYTES)?.ok_or_else(|| {
         Error::new(
             ErrorKind::Io,
             format!("cannot read {}: no such file", path.display()),
@@ -135,7 +135,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let large_path = folder.path().join("a");
         let large_file = File::create(&large_path).unwrap();
-        large_file.set_len(WRITTEN_BY_HAND + 1).unwrap();
+        large_file.set_len(MAX_HANDWRITTEN_BYTES + 1).unwrap();
 
         let mut paths = vec![large_path];
         if cfg!(unix) {
@@ -143,7 +143,9 @@ mod tests {
             paths.push("/dev/zero".into());
         }
         for path in paths {
-            let message = read(&path, WRITTEN_BY_HAND).unwrap_err().full_message();
+            let message = read(&path, MAX_HANDWRITTEN_BYTES)
+                .unwrap_err()
+                .full_message();
             assert!(message.contains("limit of 16 MiB"), "{message}");
         }
     }

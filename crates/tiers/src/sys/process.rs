@@ -66,7 +66,7 @@ pub fn stdout(command: &mut Command) -> Result<Option<String>> {
 
 /// Runs `first` on a new thread and `second` on this one, and returns both results. It is meant for
 /// two tasks of which at least one waits for a child.
-pub fn together<A: Send, B>(
+pub fn in_parallel<A: Send, B>(
     first: impl FnOnce() -> A + Send,
     second: impl FnOnce() -> B,
 ) -> (A, B) {

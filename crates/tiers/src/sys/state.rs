@@ -4,12 +4,12 @@
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{files, files::WRITTEN_BY_TOOLS, paths::Paths, temp};
+use super::{files, files::MAX_GENERATED_BYTES, paths::Paths, temp};
 use crate::error::{Context, Result};
 
 /// `None` if the file is missing, or if another version of this tool wrote it in another form.
 pub fn load<T: DeserializeOwned>(paths: &Paths, name: &str) -> Option<T> {
-    let json = files::read(paths.state_folder().join(name), WRITTEN_BY_TOOLS).ok()??;
+    let json = files::read(paths.state_folder().join(name), MAX_GENERATED_BYTES).ok()??;
     serde_json::from_str(&json).ok()
 }
 

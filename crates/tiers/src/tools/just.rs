@@ -16,10 +16,10 @@ use crate::{
 pub fn check_edit(root: &Utf8Path, edit: &Edit) -> Result<()> {
     let before = edit.before.as_deref().unwrap_or_default();
     let after = edit.after.as_deref().unwrap_or_default();
-    let Some(complaint) = refusal(root, &edit.path, after)? else {
+    let Some(complaint) = parse_error(root, &edit.path, after)? else {
         return Ok(());
     };
-    let was_already_broken = refusal(root, &edit.path, before)?.is_some();
+    let was_already_broken = parse_error(root, &edit.path, before)?.is_some();
     if was_already_broken {
         return Ok(());
     }
@@ -34,7 +34,7 @@ pub fn check_edit(root: &Utf8Path, edit: &Edit) -> Result<()> {
 
 /// The error that just prints if the file at `path` holds `text`. `None` if just can read it, or is
 /// not installed. No recipe is run, and the file itself is not touched.
-pub fn refusal(root: &Utf8Path, path: &str, text: &str) -> Result<Option<String>> {
+pub fn parse_error(root: &Utf8Path, path: &str, text: &str) -> Result<Option<String>> {
     // The draft is beside the file itself, so that its imports are found.
     let draft = edit::write_draft(root.join(path).as_ref(), text)
         .context(format_args!("cannot write {path}"))?;

@@ -9,7 +9,8 @@ use nextest_filtering::NameMatcher;
 
 use crate::{
     config::Marker,
-    filterset::{self, Predicate, Term},
+    filterset,
+    filterset::{Predicate, Term},
     id::{Scope, TestId},
     inventory::Inventory,
     util::{expr::Expr, text::closest_name},

@@ -7,7 +7,8 @@ use super::{Guard, corrections};
 use crate::{
     Span,
     config::{Entry, Marker, MarkerFilter},
-    filterset::{self, Term},
+    filterset,
+    filterset::Term,
     finding::{Code, Finding},
     id::{Scope, TestId},
     util::{

@@ -13,11 +13,11 @@ use tiers_core::{
 
 use crate::{
     error::{Context, Result},
-    formats::{junit::Run, ledger::LedgerContents},
+    formats::{junit::JunitReport, ledger::LedgerContents},
     session::{project::Project, whole_run},
     tools::{
         nextest::Nextest,
-        observer::{ObserverConfig, Session},
+        observer::{ObserverConfig, RecordCollector},
     },
 };
 
@@ -37,7 +37,7 @@ impl Auditor<'_> {
         &self,
         ledger_contents: &LedgerContents,
         own_command: &[String],
-    ) -> Result<(Audit, Run)> {
+    ) -> Result<(Audit, JunitReport)> {
         let &Self {
             project,
             nextest,
@@ -51,7 +51,7 @@ impl Auditor<'_> {
 
         let patterns = effect_patterns(&project.config.definitions);
         let observer_config = self.observer_config(&patterns)?;
-        let session = Session::prepare(
+        let session = RecordCollector::prepare(
             &project.paths,
             &observer_config,
             own_command,
@@ -117,7 +117,7 @@ fn opted_out_tests(inventory: &Inventory<'_>) -> BTreeSet<TestId> {
 /// and one that is not in the report has not passed.
 fn add_test_results(
     audit: &mut Audit,
-    report: &Run,
+    report: &JunitReport,
     inventory: &Inventory<'_>,
     expected: &TestSet,
     opted_out: &BTreeSet<TestId>,

@@ -26,10 +26,10 @@ use tiers_core::{
     plan::{nextest_flags::NextestFlags, request::RunRequest},
 };
 
-use super::options::{LevelArgs, with_levels};
+use super::options::{LevelArgs, findings_to_print};
 use crate::{
     error::{Context, Error, ErrorKind, Result},
-    formats::junit::Run,
+    formats::junit::JunitReport,
     output,
     output::Outcome,
     session::{invocation::Invocation, listings::Listings, recent},
@@ -102,7 +102,11 @@ pub fn run(invocation: &Invocation, args: Args, leading_words: Vec<String>) -> R
 
     let findings = audit.findings(&inventory, &project.program);
     Ok(outcome(&selection, audit, &report, &inventory)
-        .with_findings(with_levels(&project, findings, &args.levels.levels()))
+        .with_findings(findings_to_print(
+            &project,
+            findings,
+            &args.levels.by_code(),
+        ))
         .failing_if_denied())
 }
 
@@ -133,14 +137,19 @@ fn save_observations(paths: &Paths, ledger: &Ledger, audit: &Audit) -> Result<()
             "no test ran, so nothing was audited",
         ));
     }
-    let mut saved = recent::audit(paths).unwrap_or_default();
+    let mut saved = recent::load_audit(paths).unwrap_or_default();
     saved.tests.retain(|id, _| ledger.index_of(id).is_some());
     saved.tests.extend(audit.tests.clone());
     recent::save_audit(paths, &saved)
 }
 
 /// The summary, the JSON result and the exit code, before any findings are added.
-fn outcome(selection: &str, audit: Audit, report: &Run, inventory: &Inventory<'_>) -> Outcome {
+fn outcome(
+    selection: &str,
+    audit: Audit,
+    report: &JunitReport,
+    inventory: &Inventory<'_>,
+) -> Outcome {
     let failed: Vec<TestId> = report
         .cases
         .iter()

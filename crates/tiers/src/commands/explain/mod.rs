@@ -92,7 +92,7 @@ pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
 
     let costs = recent::best_costs(&project.paths, DEFAULT_LABEL, timings);
     explanation.seconds = costs.tests.get(id).map(|cost| cost.as_secs_f64());
-    if let Some(mut audit) = recent::audit(&project.paths) {
+    if let Some(mut audit) = recent::load_audit(&project.paths) {
         explanation.observed = audit.tests.remove(id);
     }
 

@@ -16,7 +16,9 @@ use tiers_core::{
     util::text::count,
 };
 
-use super::{ledger_update, options::with_levels, written_files, written_files::WrittenFiles};
+use super::{
+    ledger_update, options::findings_to_print, written_files, written_files::WrittenFiles,
+};
 use crate::{
     error::{ErrorKind, Result},
     formats::{config::Config, definitions, nextest_config},
@@ -196,6 +198,6 @@ fn carry_out(plan: Plan, project: &Project, next_command: &str) -> Result<Outcom
         project.ledger_folder(),
     ));
     document.line(format!("Next, run `{} {next_command}`.", project.program));
-    let findings = with_levels(project, findings, &Default::default());
+    let findings = findings_to_print(project, findings, &Default::default());
     Ok(Outcome::new(document, WrittenFiles::new(&edits)).with_findings(findings))
 }

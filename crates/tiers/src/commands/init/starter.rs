@@ -93,7 +93,7 @@ fn settings(root: &Utf8Path, unlisted: &[String]) -> Result<String> {
 
 /// The `justfile` line. It is commented out, with the reason, if our recipes would do harm.
 fn justfile_setting(root: &Utf8Path) -> Result<String> {
-    let just_refuses_our_recipes = just::refusal(root, "Justfile", recipes::SAMPLE)?.is_some();
+    let just_refuses_our_recipes = just::parse_error(root, "Justfile", recipes::SAMPLE)?.is_some();
     let line = if just_refuses_our_recipes {
         "# justfile = \"Justfile\"    # gets recipes, which need just 1.29 or newer\n"
     } else if let Some(name) = justfile_in(root) {

@@ -8,7 +8,7 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
 use crate::{
     error::{Context, Error, ErrorKind, Result},
     output::Document,
-    sys::{edit::Edit, files, files::WRITTEN_BY_HAND},
+    sys::{edit::Edit, files, files::MAX_HANDWRITTEN_BYTES},
 };
 
 /// The xtask's Cargo.toml, up to its one dependency.
@@ -119,7 +119,7 @@ fn edit_toml(
     path: &str,
     change: impl FnOnce(&mut DocumentMut),
 ) -> Result<Option<Edit>> {
-    let text = files::read(root.join(path), WRITTEN_BY_HAND)?.unwrap_or_default();
+    let text = files::read(root.join(path), MAX_HANDWRITTEN_BYTES)?.unwrap_or_default();
     let mut toml: DocumentMut = text.parse().context(format_args!("cannot read {path}"))?;
     // `change` indexes into one of these, which would panic if it were not a table.
     for name in ["alias", "workspace"] {

@@ -35,7 +35,7 @@ use tiers_core::{
 };
 
 use super::{
-    options::{LevelArgs, ListingArgs, with_levels},
+    options::{LevelArgs, ListingArgs, findings_to_print},
     render::stale_file_finding,
 };
 use crate::{
@@ -44,7 +44,7 @@ use crate::{
         config::Config,
         ledger::{LedgerContents, LedgerFolder},
         listing::with_marks,
-        source::Sources,
+        source::WorkspaceSource,
     },
     output::{Document, Findings, Outcome},
     session::{
@@ -110,7 +110,7 @@ struct Comparison<'a> {
 
 pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
     let project = invocation.open()?;
-    let (recorded, listings) = process::together(
+    let (recorded, listings) = process::in_parallel(
         || RecordedState::read(&project),
         || args.listing.list(&project),
     );
@@ -127,7 +127,7 @@ pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
         )?);
     }
 
-    let findings = with_levels(&project, findings, &args.levels.levels());
+    let findings = findings_to_print(&project, findings, &args.levels.by_code());
     if findings.has_denied() {
         save_listings(&project.paths, &listings, &comparison.changes)?;
     }
@@ -156,7 +156,7 @@ impl<'a> Comparison<'a> {
             current_ledger,
             &listings.platform(),
         );
-        let sources = Sources::new(&config.workspace);
+        let sources = WorkspaceSource::new(&config.workspace);
         let changes = TestChanges::between(recorded_ledger, &inventory, &sources);
         Ok(Self {
             ledger_contents: recorded.ledger_contents,

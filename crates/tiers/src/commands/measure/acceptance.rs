@@ -18,7 +18,7 @@ use tiers_core::{
 use super::{RunOrRejection, TimedRun, machine_load};
 use crate::{
     error::{Error, ErrorKind, Result},
-    formats::junit::{Case, Run},
+    formats::junit::{Case, JunitReport},
 };
 
 /// Why a tier's time is not recorded.
@@ -51,7 +51,7 @@ struct Fault {
 /// does not know may be in them, as long as they passed and ran once.
 pub(super) fn check_complete_and_passing(
     tier: &Tier,
-    reports: &[Run],
+    reports: &[JunitReport],
     inventory: &Inventory<'_>,
     members: &TestSet,
 ) -> Result<(), Rejection> {
@@ -85,11 +85,11 @@ pub(super) fn nextest_failed(tier: &Tier) -> Rejection {
 }
 
 /// The tests in `reports` that `inventory` knows.
-pub(super) fn tests_that_ran(reports: &[Run], inventory: &Inventory<'_>) -> TestSet {
+pub(super) fn tests_that_ran(reports: &[JunitReport], inventory: &Inventory<'_>) -> TestSet {
     inventory.set_of(cases(reports).filter_map(|case| inventory.index_of(&case.id)))
 }
 
-fn cases(reports: &[Run]) -> impl Iterator<Item = &Case> {
+fn cases(reports: &[JunitReport]) -> impl Iterator<Item = &Case> {
     reports.iter().flat_map(|report| &report.cases)
 }
 
@@ -106,7 +106,7 @@ fn describe_failures(failed_tests: &BTreeMap<TestId, String>) -> Vec<String> {
         .collect()
 }
 
-fn failed_scripts(reports: &[Run]) -> Vec<String> {
+fn failed_scripts(reports: &[JunitReport]) -> Vec<String> {
     reports
         .iter()
         .flat_map(|report| report.failed_scripts.clone())
@@ -121,7 +121,7 @@ fn test_names(inventory: &Inventory<'_>, tests: &TestSet) -> Vec<String> {
 }
 
 /// Names a test for each time that it appears after its first.
-fn repeated_tests(reports: &[Run]) -> Vec<String> {
+fn repeated_tests(reports: &[JunitReport]) -> Vec<String> {
     let mut distinct = BTreeSet::new();
     let mut repeated = Vec::new();
     for case in cases(reports) {

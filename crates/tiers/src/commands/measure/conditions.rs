@@ -11,7 +11,7 @@ use serde_json::Value;
 use tiers_core::{plan::nextest_flags::NextestFlags, workspace::Build};
 
 use crate::{
-    sys::{files, files::WRITTEN_BY_HAND},
+    sys::{files, files::MAX_HANDWRITTEN_BYTES},
     tools::{cargo::build_folder::profile_folders, nextest::RunConfig},
 };
 
@@ -110,7 +110,7 @@ fn configured_rust_backtrace(root: &Utf8Path) -> Option<Value> {
         .map(|folder| folder.join(".cargo"))
         .chain(env::var_os("CARGO_HOME").map(PathBuf::from));
     config_folders.find_map(|folder| {
-        let text = files::read(folder.join("config.toml"), WRITTEN_BY_HAND).ok()??;
+        let text = files::read(folder.join("config.toml"), MAX_HANDWRITTEN_BYTES).ok()??;
         let config: Value = toml_edit::de::from_str(&text).ok()?;
         config.pointer("/env/RUST_BACKTRACE").cloned()
     })

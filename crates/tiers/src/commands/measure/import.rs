@@ -16,7 +16,7 @@ use tiers_core::{
 use super::{Args, RunOrRejection, Suite, TimedRun, acceptance, flaky_tests};
 use crate::{
     error::{Error, ErrorKind, Result},
-    formats::{config::Config, junit::Run, ledger::LedgerContents},
+    formats::{config::Config, junit::JunitReport, ledger::LedgerContents},
     session::listings::Listings,
 };
 
@@ -47,10 +47,10 @@ fn import_runs<'a>(
     named_tiers: &[&'a Tier],
     args: &Args,
 ) -> Result<Vec<RunOrRejection<'a>>> {
-    let reports: Vec<Run> = args
+    let reports: Vec<JunitReport> = args
         .from
         .iter()
-        .map(|path| Run::read(path, inventory))
+        .map(|path| JunitReport::read(path, inventory))
         .try_collect()?;
     let ran = acceptance::tests_that_ran(&reports, inventory);
     if ran.is_clear() {
@@ -97,7 +97,7 @@ struct ImportedRun<'d, 'i> {
     definitions: &'d Definitions,
     /// The recorded tests, under the default filters that applied in the run.
     inventory: &'i Inventory<'i>,
-    reports: Vec<Run>,
+    reports: Vec<JunitReport>,
     /// The recorded tests that are in the reports.
     ran: TestSet,
 }
@@ -183,10 +183,14 @@ impl<'d> ImportedRun<'d, '_> {
     fn measurement(&self, tier: &Tier, args: &Args) -> Measurement {
         let reports = &self.reports;
         let wall_time = reports.iter().map(|report| report.wall).max();
-        let date = reports.iter().map(Run::date).min();
+        let date = reports.iter().map(JunitReport::date).min();
         let test_count = reports.iter().map(|report| report.cases.len()).sum();
         let conditions = Conditions {
-            workers: reports.iter().map(Run::peak_concurrency).max().unwrap_or(1),
+            workers: reports
+                .iter()
+                .map(JunitReport::peak_concurrency)
+                .max()
+                .unwrap_or(1),
             shards: (reports.len() > 1).then_some(reports.len()),
             runs: 1,
             imported: true,

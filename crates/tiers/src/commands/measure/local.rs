@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     error::Result,
-    formats::{junit::Run, ledger::LedgerContents},
+    formats::{junit::JunitReport, ledger::LedgerContents},
     session::{listings::Listings, project::Project, whole_run},
     sys::{process, progress::progress},
     tools::nextest::{Nextest, RunConfig},
@@ -170,7 +170,7 @@ struct TierTimer<'a> {
 
 /// One of the `--runs` runs of a tier.
 struct Sample {
-    report: Run,
+    report: JunitReport,
     /// The share of the machine that other processes used meanwhile, if that is known.
     load: Option<f64>,
 }

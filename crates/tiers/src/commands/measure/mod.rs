@@ -34,12 +34,12 @@ use tiers_core::{
     inventory::Inventory,
 };
 
-use super::{options::with_levels, written_files};
+use super::{options::findings_to_print, written_files};
 use crate::{
     error::{Error, ErrorKind, Result},
     formats::{
         definitions::{PLAIN_NAME_HELP, is_plain_name},
-        junit::Run,
+        junit::JunitReport,
         ledger::LedgerContents,
     },
     output,
@@ -151,7 +151,7 @@ pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
     }
     errors.extend(rejections.into_iter().map(|rejection| *rejection.error));
 
-    let outcome = outcome.with_findings(with_levels(&project, findings, &Default::default()));
+    let outcome = outcome.with_findings(findings_to_print(&project, findings, &Default::default()));
     if errors.is_empty() {
         return Ok(outcome);
     }
@@ -271,7 +271,7 @@ fn remaining_findings(
 }
 
 /// The tests in `reports` that passed only on a retry.
-fn flaky_tests<'a>(reports: impl IntoIterator<Item = &'a Run>) -> BTreeSet<TestId> {
+fn flaky_tests<'a>(reports: impl IntoIterator<Item = &'a JunitReport>) -> BTreeSet<TestId> {
     reports
         .into_iter()
         .flat_map(|report| &report.cases)

@@ -13,7 +13,7 @@ use tiers_core::{
 
 use super::{TimedRun, acceptance::Rejection, machine_load};
 use crate::{
-    formats::{config::Config, definitions::amend::quarantine_entry},
+    formats::{config::Config, definitions::editor::quarantine_entry},
     output::Document,
 };
 

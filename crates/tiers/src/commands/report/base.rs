@@ -16,7 +16,7 @@ use tiers_core::{
 use super::inputs::Inputs;
 use crate::{
     error::Result,
-    formats::source::Sources,
+    formats::source::WorkspaceSource,
     output::{
         Column::{Name, Number, Text},
         Document,
@@ -69,7 +69,7 @@ struct Balance {
 
 pub fn compare(inputs: &Inputs<'_>, revision: &str) -> Result<Comparison> {
     let base_ledger = ledger_at(inputs.project, revision)?;
-    let sources = Sources::new(inputs.inventory.workspace);
+    let sources = WorkspaceSource::new(inputs.inventory.workspace);
     let changes =
         TestChanges::between(&base_ledger, &inputs.inventory, &sources).with_renames_as_moves();
 
@@ -98,7 +98,7 @@ pub fn compare(inputs: &Inputs<'_>, revision: &str) -> Result<Comparison> {
 
 fn ledger_at(project: &Project, revision: &str) -> Result<Ledger> {
     let ledger_path = &project.config.definitions.settings.ledger;
-    let files = git::files_at(&project.paths.root, revision, ledger_path)?;
+    let files = git::files_at_base(&project.paths.root, revision, ledger_path)?;
     project.ledger_folder().parse_membership(&files)
 }
 

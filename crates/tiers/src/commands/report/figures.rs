@@ -167,7 +167,8 @@ impl Figures {
             ),
             platforms: platform_gaps(inventory),
             unreached: Unreached::find(inventory, source::has_doctests),
-            effects: recent::audit(&inputs.project.paths).map(|audit| audit.effect_counts_line()),
+            effects: recent::load_audit(&inputs.project.paths)
+                .map(|audit| audit.effect_counts_line()),
             base: None,
         })
     }

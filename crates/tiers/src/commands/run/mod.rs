@@ -131,7 +131,7 @@ pub fn run(invocation: &Invocation, args: Args, format: Option<Format>) -> Resul
 
     // A later `--changed` compares the dependencies with those of the tier's last whole pass.
     if results.exit == output::CLEAN && !results.cases.is_empty() {
-        lockfile::remember(&project.paths, scope.is_whole_tier().then_some(&tier))?;
+        lockfile::save_hash(&project.paths, scope.is_whole_tier().then_some(&tier))?;
     }
     Ok(summary::outcome(results, args.durations))
 }

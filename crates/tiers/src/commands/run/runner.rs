@@ -13,7 +13,7 @@ use tiers_core::{id::TestId, inventory::Inventory};
 use super::{NO_TESTS, scope::RunScope};
 use crate::{
     error::{Error, ErrorKind, Result},
-    formats::junit::{Case, Run},
+    formats::junit::{Case, JunitReport},
     output,
     session::{failures::Failures, project::Project, stale_build},
     sys::process,
@@ -72,8 +72,12 @@ impl Runner<'_> {
         }
 
         let build = &self.scope.request.tier.build;
-        let was_stale =
-            stale_build::discard(&self.project.config, self.nextest, build, &results.missing)?;
+        let was_stale = stale_build::clean_stale_packages(
+            &self.project.config,
+            self.nextest,
+            build,
+            &results.missing,
+        )?;
         if was_stale {
             return self.run_once(config, target_flags, failures);
         }
@@ -100,21 +104,21 @@ impl Runner<'_> {
         // A build that fails leaves the earlier report as it was. So the report is noted before
         // nextest starts, and is read only if it has changed afterwards.
         let report_path = config.report_path();
-        failures.note_report(report_path.as_std_path());
+        failures.mark_report_read(report_path.as_std_path());
         let exit = self.run_to_end(&mut command)?;
-        let has_new_report = failures.note_report(report_path.as_std_path());
+        let has_new_report = failures.mark_report_read(report_path.as_std_path());
         if !has_new_report {
             return Ok(TestResults::empty(exit));
         }
 
-        let report = match Run::read(report_path.as_std_path(), self.inventory) {
+        let report = match JunitReport::read(report_path.as_std_path(), self.inventory) {
             Ok(report) => report,
             Err(error) => {
                 output::print_error(&error, false);
                 return Ok(TestResults::empty(exit));
             }
         };
-        failures.take_in_own_run(request, &report);
+        failures.add_finished_run(request, &report);
         failures.save(&self.project.paths)?;
         Ok(self.results_from(report, exit))
     }
@@ -154,7 +158,7 @@ impl Runner<'_> {
         Ok(())
     }
 
-    fn results_from(&self, report: Run, nextest_exit: u8) -> TestResults {
+    fn results_from(&self, report: JunitReport, nextest_exit: u8) -> TestResults {
         // After a stress run, nextest's exit code covers only the last round.
         let has_failure = report.cases.iter().any(|case| case.failure.is_some());
         let exit = if nextest_exit == output::CLEAN && has_failure {
@@ -175,7 +179,7 @@ impl Runner<'_> {
         }
     }
 
-    fn missing_from(&self, report: &Run) -> Vec<TestId> {
+    fn missing_from(&self, report: &JunitReport) -> Vec<TestId> {
         let ran: HashSet<&TestId> = report.cases.iter().map(|case| &case.id).collect();
         self.scope
             .expected

@@ -75,7 +75,7 @@ impl<'a> RunScope<'a> {
     /// For `--changed`: keeps the packages that the changes since `base` can affect. If they may
     /// affect everything, the scope stays as it is.
     pub fn keep_changed(&mut self, project: &Project, base: Option<&str>) -> Result<()> {
-        if lockfile::has_changed_unseen(&project.paths, &self.request.tier)? {
+        if lockfile::has_changed_while_ignored(&project.paths, &self.request.tier)? {
             progress(
                 "Changed",
                 "possibly everything: the ignored Cargo.lock has other dependencies",
@@ -144,7 +144,7 @@ impl<'a> RunScope<'a> {
             self.keep_targets_with_failures(failures);
         }
 
-        let failed = failures.of(self.request);
+        let failed = failures.failed_tests(self.request);
         let tests = count(failed.len(), "test");
         progress("Rerunning", format!("from {tests} whose latest run failed"));
         let scopes = failed.into_iter().map(Scope::Test).collect();
@@ -158,7 +158,7 @@ impl<'a> RunScope<'a> {
 
     fn keep_targets_with_failures(&mut self, failures: &Failures) {
         let binaries: BTreeSet<_> = failures
-            .of(self.request)
+            .failed_tests(self.request)
             .into_iter()
             .map(|test| test.binary)
             .collect();

@@ -6,7 +6,7 @@
 //! | `reader` | Turns each raw table into its type in `tiers_core::config`, and fills in defaults |
 //! | `values` | Checks single values for `reader`: names, paths, times, numbers and expressions |
 //! | [`nextest_keys`] | Knows the keys of the `nextest` tables, which are passed on to nextest |
-//! | [`amend`] | Edits tiers.toml, and keeps the user's comments and layout |
+//! | [`editor`] | Edits tiers.toml, and keeps the user's comments and layout |
 //!
 //! # Adding a key
 //!
@@ -22,7 +22,7 @@
 //!
 //! A key inside a `nextest` table needs none of this. See [`nextest_keys`].
 
-pub mod amend;
+pub mod editor;
 pub mod nextest_keys;
 mod raw;
 mod reader;
@@ -43,8 +43,8 @@ pub use values::{PLAIN_NAME_HELP, is_plain_name};
 
 use crate::{
     error::{Error, ErrorKind, Result, SourceFile},
-    formats::{fence::Fenced, nextest_config, toml_error::toml_error},
-    sys::{files, files::WRITTEN_BY_HAND},
+    formats::{fence::FencedFile, nextest_config, toml_error::toml_error},
+    sys::{files, files::MAX_HANDWRITTEN_BYTES},
 };
 
 /// Where tiers.toml is in a workspace that has an xtask.
@@ -74,7 +74,7 @@ pub fn find(root: &Utf8Path) -> Result<Option<SourceFile>> {
 }
 
 fn read_file(root: &Utf8Path, path: &str) -> Result<Option<SourceFile>> {
-    let text = files::read(root.join(path), WRITTEN_BY_HAND)?;
+    let text = files::read(root.join(path), MAX_HANDWRITTEN_BYTES)?;
     Ok(text.map(|text| SourceFile::new(path, &text)))
 }
 
@@ -82,7 +82,7 @@ fn read_file(root: &Utf8Path, path: &str) -> Result<Option<SourceFile>> {
 pub fn parse(
     source: &SourceFile,
     workspace: &Workspace,
-    nextest_file: &Fenced,
+    nextest_file: &FencedFile,
     nextest: &NextestConfig,
 ) -> Result<Definitions> {
     let mut definitions = reader::definitions(source, workspace, parse_raw(source)?)?;

@@ -7,7 +7,7 @@ use super::*;
 const FULL_TIER: &str = "[tiers.full]\nselect = 'all'\n";
 
 fn read(text: &str) -> Result<Definitions> {
-    let nextest_file = Fenced::new("nextest.toml", None, Fence::HASH)?;
+    let nextest_file = FencedFile::new("nextest.toml", None, Fence::HASH)?;
     parse(
         &SourceFile::new("tiers.toml", text),
         &Workspace::default(),
@@ -133,7 +133,7 @@ fn entries_are_added_in_any_layout_and_comments_stay() {
         "[markers.slow] # keep\n[[markers.slow.tests]]\nid = 'app a'\n",
     ] {
         let text = format!("{layout}{FULL_TIER}");
-        let edited = amend::add_entries(&text, &read(&text).unwrap(), &additions, &[]).unwrap();
+        let edited = editor::add_entries(&text, &read(&text).unwrap(), &additions, &[]).unwrap();
 
         let definitions = read(&edited).unwrap();
         let ids: Vec<_> = definitions.markers[0]

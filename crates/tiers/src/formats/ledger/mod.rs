@@ -28,7 +28,7 @@ pub use timings::write as timings_text;
 
 use crate::{
     error::Result,
-    sys::{edit::Edit, files, files::WRITTEN_BY_TOOLS},
+    sys::{edit::Edit, files, files::MAX_GENERATED_BYTES},
 };
 
 pub const INDEX_FILE: &str = "tiers.json";
@@ -125,7 +125,7 @@ impl LedgerFolder<'_> {
     /// The platforms in the index, or none if that cannot be read. [`Self::read`] then says why.
     pub fn recorded_platforms(self) -> BTreeSet<Platform> {
         let path = self.index_path();
-        let Ok(Some(text)) = files::read(self.root.join(&path), WRITTEN_BY_TOOLS) else {
+        let Ok(Some(text)) = files::read(self.root.join(&path), MAX_GENERATED_BYTES) else {
             return BTreeSet::new();
         };
         index::read(&path, &text).unwrap_or_default().platforms
@@ -219,7 +219,7 @@ impl LedgerFolder<'_> {
     fn read_texts(self, paths: Vec<String>) -> Result<Texts> {
         let mut texts = Texts::new();
         for path in paths {
-            if let Some(text) = files::read(self.root.join(&path), WRITTEN_BY_TOOLS)? {
+            if let Some(text) = files::read(self.root.join(&path), MAX_GENERATED_BYTES)? {
                 texts.insert(path, text);
             }
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tiers_core::workspace::Target;
 
-use crate::sys::{files, files::WRITTEN_BY_HAND};
+use crate::sys::{files, files::MAX_HANDWRITTEN_BYTES};
 
 /// rustdoc tests a code block that has only these tags, or one such as `edition2021`.
 const DOCTEST_TAGS: [&str; 5] = ["", "rust", "no_run", "should_panic", "compile_fail"];
@@ -36,7 +36,7 @@ fn is_rust_file_with_doctest(path: &Path) -> bool {
     if path.extension().is_none_or(|extension| extension != "rs") {
         return false;
     }
-    let Ok(Some(code)) = files::read(path, WRITTEN_BY_HAND) else {
+    let Ok(Some(code)) = files::read(path, MAX_HANDWRITTEN_BYTES) else {
         return false;
     };
     holds_doctest(&code)

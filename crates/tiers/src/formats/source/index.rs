@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh64::xxh64;
 
 use super::Outline;
-use crate::sys::{files, files::WRITTEN_BY_HAND};
+use crate::sys::{files, files::MAX_HANDWRITTEN_BYTES};
 
 /// syn recurses into expressions, with large frames in a debug build.
 const PARSER_STACK_BYTES: usize = 256 << 20;
@@ -71,7 +71,7 @@ impl SourceIndex {
             if by_path.contains_key(path) {
                 continue;
             }
-            let source = match files::read(path, WRITTEN_BY_HAND) {
+            let source = match files::read(path, MAX_HANDWRITTEN_BYTES) {
                 Ok(Some(source)) => source,
                 Err(_) if path.is_file() => {
                     by_path.insert(path.clone(), Some(Arc::new(Outline::unknown())));

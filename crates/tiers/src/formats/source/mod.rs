@@ -4,7 +4,7 @@
 //! 1. [`Outline`] is what we keep of one file after `syn` has parsed it.
 //! 2. [`SourceIndex`] reads files on demand, and keeps their outlines.
 //! 3. [`CrateFiles`] follows the modules of a crate, to find all of its files.
-//! 4. [`Sources`] follows the name of one test, to find what the source says about it.
+//! 4. [`WorkspaceSource`] follows the name of one test, to find what the source says about it.
 
 mod attributes;
 mod doctests;
@@ -15,7 +15,7 @@ mod tokens;
 mod tree;
 
 pub use doctests::has_doctests;
-pub use hints::Sources;
+pub use hints::WorkspaceSource;
 pub use index::SourceIndex;
 pub use outline::Outline;
 pub use tree::CrateFiles;

@@ -12,8 +12,8 @@ use tiers_core::{
 
 use crate::{
     error::Result,
-    formats::{config::Config, fence::Fenced, ledger::LedgerFolder},
-    sys::{files, files::WRITTEN_BY_HAND},
+    formats::{config::Config, fence::FencedFile, ledger::LedgerFolder},
+    sys::{files, files::MAX_HANDWRITTEN_BYTES},
     tools::git::WorkTree,
 };
 
@@ -49,7 +49,7 @@ pub fn changed_parts(
 
     let text_at_base = tree.text_at_base(&files::relative(file, &tree.top))?;
     let before = files::normalized(text_at_base.unwrap_or_default());
-    let after = files::read(file, WRITTEN_BY_HAND)?.unwrap_or_default();
+    let after = files::read(file, MAX_HANDWRITTEN_BYTES)?.unwrap_or_default();
     compare_fenced_file(config, path, fence, &before, &after)
 }
 
@@ -82,8 +82,8 @@ fn compare_fenced_file(
     before: &str,
     after: &str,
 ) -> Result<ChangedParts> {
-    let old = Fenced::new(path, Some(before.to_owned()), fence)?;
-    let new = Fenced::new(path, Some(after.to_owned()), fence)?;
+    let old = FencedFile::new(path, Some(before.to_owned()), fence)?;
+    let new = FencedFile::new(path, Some(after.to_owned()), fence)?;
     let mut parts = ChangedParts {
         users_text: old.without_block() != new.without_block(),
         generated: None,

@@ -27,7 +27,7 @@ struct SavedHashes {
 
 /// Saves the hash of today's dependencies if it is the first, or if all the tests of `passed_tier`
 /// have just passed. Call this after a build, when there is sure to be a lockfile.
-pub fn remember(paths: &Paths, passed_tier: Option<&Tier>) -> Result<()> {
+pub fn save_hash(paths: &Paths, passed_tier: Option<&Tier>) -> Result<()> {
     let saved: Option<SavedHashes> = state::load(paths, STATE_FILE);
     if saved.is_some() && passed_tier.is_none() {
         return Ok(());
@@ -46,7 +46,7 @@ pub fn remember(paths: &Paths, passed_tier: Option<&Tier>) -> Result<()> {
 
 /// True if the dependencies have changed since `tier` last passed, and git cannot show that because
 /// it ignores the lockfile.
-pub fn has_changed_unseen(paths: &Paths, tier: &Tier) -> Result<bool> {
+pub fn has_changed_while_ignored(paths: &Paths, tier: &Tier) -> Result<bool> {
     let Some(saved) = state::load::<SavedHashes>(paths, STATE_FILE) else {
         return Ok(false);
     };

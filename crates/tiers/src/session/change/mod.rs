@@ -48,7 +48,7 @@ pub fn since(project: &Project, base: Option<&str>) -> Result<Diff> {
 }
 
 fn gather(project: &Project, base: Option<&str>) -> Result<ChangeSet> {
-    let (tree, crates) = process::together(
+    let (tree, crates) = process::in_parallel(
         || WorkTree::compare(&project.paths.root, base),
         || LocalCrates::find(&project.cargo, &project.paths),
     );

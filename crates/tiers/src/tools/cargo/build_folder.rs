@@ -17,7 +17,7 @@ use tiers_core::plan::pick::{CodeUnit, TargetGroup};
 use super::CrateRoot;
 use crate::sys::{
     files,
-    files::{WRITTEN_BY_TOOLS, names_in},
+    files::{MAX_GENERATED_BYTES, names_in},
 };
 
 /// For each file or folder, the code whose builds have read it.
@@ -151,7 +151,7 @@ fn without_hash(name: &str) -> Option<&str> {
 }
 
 fn read_or_empty(path: &Path) -> String {
-    match files::read(path, WRITTEN_BY_TOOLS) {
+    match files::read(path, MAX_GENERATED_BYTES) {
         Ok(Some(text)) => text,
         Ok(None) | Err(_) => String::new(),
     }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::manifest;
 use crate::{
     error::{Context, Result},
-    sys::{files, files::WRITTEN_BY_HAND},
+    sys::{files, files::MAX_HANDWRITTEN_BYTES},
 };
 
 #[derive(Deserialize)]
@@ -80,7 +80,7 @@ pub fn hash_of_dependencies(root: &Utf8Path) -> Result<u64> {
 
 /// The locked packages, or none if there is no lockfile.
 fn read_packages(root: &Utf8Path) -> Result<Vec<LockedPackage>> {
-    let text = files::read(root.join("Cargo.lock"), WRITTEN_BY_HAND)?.unwrap_or_default();
+    let text = files::read(root.join("Cargo.lock"), MAX_HANDWRITTEN_BYTES)?.unwrap_or_default();
     let lockfile: Lockfile = toml_edit::de::from_str(&text).context("cannot read Cargo.lock")?;
     Ok(lockfile.package)
 }

@@ -8,13 +8,13 @@ use toml_edit::{DocumentMut, Item, TableLike};
 
 use crate::{
     error::{Context, Result},
-    sys::{files, files::WRITTEN_BY_HAND},
+    sys::{files, files::MAX_HANDWRITTEN_BYTES},
 };
 
 /// The manifest in `folder`, which cargo has already accepted.
 pub fn read(folder: &Utf8Path) -> Result<DocumentMut> {
     let path = folder.join("Cargo.toml");
-    let text = files::read(&path, WRITTEN_BY_HAND)?.unwrap_or_default();
+    let text = files::read(&path, MAX_HANDWRITTEN_BYTES)?.unwrap_or_default();
     text.parse().context(format_args!("cannot read {path}"))
 }
 

@@ -37,7 +37,11 @@ pub fn base_commit(root: &Utf8Path, base: Option<&str>) -> Result<String> {
 
 /// The text of each file under `folder`, in the commit at which HEAD left `base`. The keys are
 /// paths relative to `root`. Empty files are left out.
-pub fn files_at(root: &Utf8Path, base: &str, folder: &str) -> Result<BTreeMap<String, String>> {
+pub fn files_at_base(
+    root: &Utf8Path,
+    base: &str,
+    folder: &str,
+) -> Result<BTreeMap<String, String>> {
     let Some(commit) = merge_base(root, base)? else {
         return Err(missing_base_error(base).help("fetch it, with its history"));
     };

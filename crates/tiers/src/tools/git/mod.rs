@@ -8,7 +8,7 @@ mod history;
 mod work_tree;
 
 use camino::Utf8Path;
-pub use history::files_at;
+pub use history::files_at_base;
 pub use work_tree::WorkTree;
 
 use crate::error::Result;

@@ -146,7 +146,11 @@ impl<'a> Nextest<'a> {
         let Some(json) = process::stdout(&mut command)? else {
             return Ok(None);
         };
-        Ok(Some(RawListing::of_nextest(&json)?.matching().collect()))
+        Ok(Some(
+            RawListing::parse_nextest_output(&json)?
+                .matching()
+                .collect(),
+        ))
     }
 
     /// Runs what `request` asks for, with the config in `config_file`. All of nextest's output goes

@@ -10,7 +10,7 @@ use tiers_core::{
     },
 };
 
-use super::{CONFIG_FILE, ObserverConfig, RecordLine, VERB};
+use super::{CONFIG_FILE, ObserverConfig, RecordLine, SUBCOMMAND};
 use crate::{
     error::{Context, Result},
     sys::{files, paths::Paths, temp},
@@ -40,7 +40,7 @@ impl RecordCollector {
         temp::write_atomically(folder.path().join(CONFIG_FILE), &json)?;
 
         let mut observer_command = launcher.to_vec();
-        observer_command.push(VERB.to_owned());
+        observer_command.push(SUBCOMMAND.to_owned());
         observer_command.push(folder.path().display().to_string());
         observer_command.push("--".to_owned());
 

@@ -16,13 +16,13 @@ mod wrapper;
 
 use std::{collections::BTreeSet, path::PathBuf, time::Duration};
 
-pub use collector::RecordCollector as Session;
+pub use collector::RecordCollector;
 use serde::{Deserialize, Serialize};
 use tiers_core::{config::effects::Effect, id::TestId};
 pub use wrapper::observe;
 
 /// The hidden subcommand by which nextest starts an observer.
-pub const VERB: &str = "__observe";
+pub const SUBCOMMAND: &str = "__observe";
 
 /// The file that holds the [`ObserverConfig`]. Every other file in the folder is a record.
 const CONFIG_FILE: &str = "orders.json";

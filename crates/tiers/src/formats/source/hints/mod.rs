@@ -58,14 +58,14 @@ use super::{
 };
 
 /// The source of a workspace, in which tests can be looked up. A file is read when first needed.
-pub struct Sources<'a> {
+pub struct WorkspaceSource<'a> {
     workspace: &'a Workspace,
     index: SourceIndex,
     /// The key is the path of a crate root.
     macros_by_crate: RefCell<HashMap<&'a str, CrateMacros>>,
 }
 
-impl<'a> Sources<'a> {
+impl<'a> WorkspaceSource<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
         Self {
             workspace,
@@ -120,7 +120,7 @@ fn with_platform_features(depends_on: DependsOn) -> DependsOn {
     }
 }
 
-impl SourceHints for Sources<'_> {
+impl SourceHints for WorkspaceSource<'_> {
     fn find(&self, test: &TestId) -> InSource {
         let Some(target) = self.workspace.targets.get(&test.binary) else {
             return InSource::Nothing;

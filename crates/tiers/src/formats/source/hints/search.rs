@@ -9,7 +9,7 @@ use tiers_core::{
     workspace::{Target, TargetKind},
 };
 
-use super::Sources;
+use super::WorkspaceSource;
 use crate::formats::source::{
     attributes::Role,
     outline::{Item, ItemKind},
@@ -75,7 +75,7 @@ impl Scope {
 }
 
 pub struct Search<'s, 'a> {
-    sources: &'s Sources<'a>,
+    sources: &'s WorkspaceSource<'a>,
     target: &'a Target,
     /// The files from the crate root to the current one, so that a cycle of `include!`s ends.
     open_files: Vec<PathBuf>,
@@ -84,7 +84,7 @@ pub struct Search<'s, 'a> {
 
 impl<'s, 'a> Search<'s, 'a> {
     /// Searches the crate of `target` for the test called `test_name`.
-    pub fn run(sources: &'s Sources<'a>, target: &'a Target, test_name: &str) -> Evidence {
+    pub fn run(sources: &'s WorkspaceSource<'a>, target: &'a Target, test_name: &str) -> Evidence {
         let name_parts: Vec<&str> = test_name
             .split("::")
             .map(|part| part.trim_start_matches("r#"))

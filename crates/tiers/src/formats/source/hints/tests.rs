@@ -73,7 +73,7 @@ fn hints_tell_a_gated_test_from_a_deleted_one() {
         ("orphan.rs", "#[test] fn t() {}"),
     ]);
     let workspace = workspace_with_library(&root.path().join("lib.rs"));
-    let sources = Sources::new(&workspace);
+    let sources = WorkspaceSource::new(&workspace);
 
     let always_built = [
         ("a::r#match", Test(NO_CFG)),

@@ -75,7 +75,7 @@ enum Verb {
     Run(run::Args),
     Pick(pick::Args),
     Audit(audit::Args),
-    #[command(name = observer::VERB)]
+    #[command(name = observer::SUBCOMMAND)]
     Observe(Observe),
 }
 
@@ -166,7 +166,9 @@ pub fn cli() -> clap::Command {
 /// Parses `arguments`, which start at the subcommand, and runs it. For an xtask without clap.
 pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
     let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
-    let is_observer = arguments.first().is_some_and(|word| word == observer::VERB);
+    let is_observer = arguments
+        .first()
+        .is_some_and(|word| word == observer::SUBCOMMAND);
     let cli = if is_observer { observer_cli() } else { cli() };
     let matches = cli
         .no_binary_name(true)
@@ -181,7 +183,7 @@ pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCod
 /// A command line with the observer alone. The observer starts once for each test, and describing
 /// the other commands to clap would be much of its cost.
 fn observer_cli() -> clap::Command {
-    let observe = Observe::augment_args(clap::Command::new(observer::VERB));
+    let observe = Observe::augment_args(clap::Command::new(observer::SUBCOMMAND));
     clap::Command::new("tiers").subcommand(with_common_options(observe))
 }
 
