@@ -20,14 +20,6 @@ pub fn count(n: usize, noun: &str) -> String {
     }
 }
 
-pub fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
-    items
-        .into_iter()
-        .map(|item| item.to_string())
-        .collect::<Vec<_>>()
-        .join(separator)
-}
-
 /// A comma-separated list, or `empty` in place of nothing.
 pub fn list_or<T: Display>(items: impl IntoIterator<Item = T>, empty: &str) -> String {
     let list = items.into_iter().join(", ");
