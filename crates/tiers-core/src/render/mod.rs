@@ -16,9 +16,10 @@ mod shard_filter;
 pub mod table;
 #[cfg(test)]
 mod tests;
-pub mod toml;
+mod toml;
 
 pub use filterset_writer::FiltersetWriter;
 pub use junit_report::junit_report_path;
 pub use profiles::{BlockTooLarge, ProfileRenderer, StartOrder};
 pub use shard_filter::shard_filter;
+pub use toml::empty_profile_text;

@@ -104,7 +104,8 @@ impl Inputs {
 fn overrides_of(profile: &Profile) -> Vec<String> {
     let mut lines = Vec::new();
     for rule in &profile.overrides {
-        let settings = toml::value(&rule.settings.as_table().clone().into());
+        let settings =
+            crate::config::nextest::toml::value(&rule.settings.as_table().clone().into());
         lines.push(format!(
             "{} {settings}",
             rule.filter.as_deref().unwrap_or("-")

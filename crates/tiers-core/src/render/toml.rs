@@ -1,36 +1,12 @@
-//! Writes nextest settings as TOML 1.0, which every supported version of nextest reads.
+//! Lays out the TOML tables of the generated profiles.
 
-use std::collections::BTreeMap;
-
-use serde_json::Value as Json;
-use toml_edit::{DocumentMut, InlineTable, Item, Table, Value};
+use toml_edit::{DocumentMut, Item, Table};
 
 use super::fence::hash_comment;
-use crate::config::{nextest, nextest::NextestConfig};
+use crate::config::nextest::{self, toml::sorted_entries};
 
 /// Keys that say which tests a table is about. They read best at its top.
 const LEADING_KEYS: [&str; 3] = ["platform", "filter", "default-filter"];
-
-pub fn value(json: &Json) -> Value {
-    match json {
-        // TOML has no null, so nothing that we have read from TOML holds one.
-        Json::Null => InlineTable::new().into(),
-        Json::Bool(flag) => (*flag).into(),
-        Json::Number(number) => match number.as_i64() {
-            Some(integer) => integer.into(),
-            None => number.as_f64().unwrap_or_default().into(),
-        },
-        Json::String(text) => text.into(),
-        Json::Array(items) => items.iter().map(value).collect(),
-        Json::Object(table) => sorted_entries(table).collect::<InlineTable>().into(),
-    }
-}
-
-/// Another crate in the user's xtask may switch serde_json's maps to insertion order, so we sort.
-fn sorted_entries(table: &nextest::Table) -> impl Iterator<Item = (&String, Value)> {
-    let sorted: BTreeMap<&String, &Json> = table.iter().collect();
-    sorted.into_iter().map(|(key, json)| (key, value(json)))
-}
 
 /// A table with the lines of `comment` above its header.
 pub(super) fn commented_table(entries: &nextest::Table, comment: &[String]) -> Table {
@@ -59,24 +35,4 @@ pub(super) fn profile_text(name: &str, profile: Table) -> String {
 /// `[profile.NAME]` with nothing in it.
 pub fn empty_profile_text(name: &str) -> String {
     profile_text(name, Table::new())
-}
-
-/// A whole config, for a temporary file that only nextest reads.
-pub fn config_text(config: &NextestConfig) -> String {
-    let mut root = commented_table(&config.to_table(), &[]);
-    // nextest runs setup scripts in the order in which the file defines them.
-    if let Some(scripts) = root.get_mut("scripts").and_then(Item::as_inline_table_mut)
-        && let Some(setup) = scripts
-            .get_mut("setup")
-            .and_then(Value::as_inline_table_mut)
-    {
-        let position = |name: &str| {
-            config
-                .setup_scripts
-                .iter()
-                .position(|script| script.name == name)
-        };
-        setup.sort_values_by(|left, _, right, _| position(left).cmp(&position(right)));
-    }
-    DocumentMut::from(root).to_string()
 }

@@ -19,10 +19,7 @@
 //! refuses that too, we report the key as a typo.
 
 use serde_json::{Value, json};
-use tiers_core::{
-    config::nextest::{NextestSettings, Override, Profile},
-    render::toml,
-};
+use tiers_core::config::nextest::{NextestSettings, Override, Profile, toml};
 
 use crate::{
     error::{Error, ErrorKind, Result},
@@ -158,7 +155,7 @@ fn users_part(config: &Config) -> String {
     for tier in &config.definitions.tiers {
         for profile in config.definitions.rendered_profiles(tier) {
             text.push('\n');
-            text.push_str(&toml::empty_profile_text(&profile));
+            text.push_str(&empty_profile_text(&profile));
         }
     }
     text

@@ -10,6 +10,7 @@ mod settings;
 mod table;
 #[cfg(test)]
 mod tests;
+pub mod toml;
 
 use std::collections::BTreeMap;
 

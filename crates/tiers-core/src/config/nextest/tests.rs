@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::*;
-use crate::{fixture::nextest_settings, render::toml::config_text};
+use crate::{config::nextest::toml::config_text, fixture::nextest_settings};
 
 fn parse(text: &str) -> NextestConfig {
     NextestConfig::parse(text).unwrap()

@@ -2,9 +2,9 @@
 
 use tiers_core::{
     check::audit::Observation,
+    config::nextest::toml,
     id::TierName,
     ledger::TestState,
-    render::toml,
     util::text::{format_time, list_or},
 };
 

@@ -12,10 +12,9 @@ pub use run_config::RunConfig;
 use semver::Version;
 use tempfile::TempDir;
 use tiers_core::{
-    config::Tier,
+    config::{Tier, nextest::toml::config_text},
     id::{BuildName, TestId},
     plan::{programs, request::RunRequest},
-    render::toml::config_text,
     workspace::Build,
 };
 pub use version::{installed_version, require_version};

@@ -5,10 +5,7 @@
 
 use camino::Utf8PathBuf;
 use tempfile::TempPath;
-use tiers_core::{
-    config::nextest::{DEFAULT_PROFILE, NextestConfig, Profile},
-    render::toml::config_text,
-};
+use tiers_core::config::nextest::{DEFAULT_PROFILE, NextestConfig, Profile, toml::config_text};
 
 use crate::{
     error::Result,
