@@ -43,7 +43,11 @@ mod search;
 #[cfg(test)]
 mod tests;
 
-use std::{cell::RefCell, collections::HashMap, path::Path};
+use std::{
+    cell::RefCell,
+    collections::{BTreeSet, HashMap},
+    path::Path,
+};
 
 use search::{Evidence, Search};
 use tiers_core::{
@@ -144,8 +148,10 @@ impl SourceHints for WorkspaceSource<'_> {
 /// The `macro_rules!` of one crate, in whichever module they are.
 #[derive(Default)]
 struct CrateMacros {
-    /// What the `cfg`s in and on each macro depend on. Macros of the same name share an entry.
+    /// What the `cfg`s that decide each macro's expansion depend on.
     depends_on_by_name: HashMap<String, DependsOn>,
+    /// The identifiers in each macro's body, among which are the macros that it calls.
+    identifiers_by_name: HashMap<String, BTreeSet<String>>,
 }
 
 impl CrateMacros {
@@ -156,19 +162,41 @@ impl CrateMacros {
                 macros.add_definitions(outline.parsed_items());
             }
         }
+        while macros.inherit_from_called_macros() {}
         macros
+    }
+
+    /// Gives each macro the conditions of those that it calls. Returns true if that changed any.
+    fn inherit_from_called_macros(&mut self) -> bool {
+        let mut has_changed = false;
+        for (name, identifiers) in &self.identifiers_by_name {
+            let called = identifiers
+                .iter()
+                .filter_map(|identifier| self.depends_on_by_name.get(identifier));
+            let of_called = called.copied().max().unwrap_or_default();
+            if of_called > self.depends_on_by_name[name] {
+                self.depends_on_by_name.insert(name.clone(), of_called);
+                has_changed = true;
+            }
+        }
+        has_changed
     }
 
     fn add_definitions(&mut self, items: &[Item]) {
         for item in items {
             match &item.kind {
                 ItemKind::MacroDefinition(body) => {
-                    let depends_on = body.depends_on.max(item.conditions.built);
-                    let entry = self
-                        .depends_on_by_name
-                        .entry(item.name.clone())
-                        .or_default();
-                    *entry = depends_on.max(*entry);
+                    // If a name has several definitions, a `cfg` on the modules around them may choose
+                    // between them, and we do not know which.
+                    let depends_on = if self.depends_on_by_name.contains_key(&item.name) {
+                        DependsOn::Platform
+                    } else {
+                        body.depends_on.max(item.conditions.built)
+                    };
+                    self.depends_on_by_name
+                        .insert(item.name.clone(), depends_on);
+                    self.identifiers_by_name
+                        .insert(item.name.clone(), body.identifiers.clone());
                 }
                 ItemKind::InlineModule { items, .. } | ItemKind::MacroCall { items, .. } => {
                     self.add_definitions(items);

@@ -11,6 +11,10 @@ const LIB: &str = r##"
     mod unparsed;
     mod foreign { other_crate::backend_tests!(Epoll); }
     mod local { macro_rules! make { ($name:ident) => { #[test] fn $name() {} } } make!(kept); }
+    #[cfg(unix)] #[macro_use] mod on_unix { macro_rules! per_os { () => { #[test] fn t() {} } } }
+    #[cfg(windows)] #[macro_use] mod on_windows { macro_rules! per_os { () => {} } }
+    mod chosen { per_os!(); }
+    mod indirect { macro_rules! outer { () => { per_os!(); } } outer!(); }
     mod wrapped { proptest! { #[test] fn holds(n in 0..9) {} } }
     mod marked { #[cfg(unix)] tiers_mark::mark_file!(slow); #[test] fn t() {} }
     const OPENS: &str = r#"/*"#;
@@ -95,6 +99,8 @@ fn hints_tell_a_gated_test_from_a_deleted_one() {
         ("cases::case_1", MaybeGenerated(BUILT_BY_PLATFORM)),
         ("shrunk::case_2", MaybeGenerated(NO_CFG)),
         ("local::deleted", MaybeGenerated(NO_CFG)),
+        ("chosen::t", MaybeGenerated(CfgConditions::UNKNOWN)),
+        ("indirect::t", MaybeGenerated(CfgConditions::UNKNOWN)),
         ("foreign::reads", MaybeGenerated(CfgConditions::UNKNOWN)),
         ("unparsed::t", MaybeGenerated(CfgConditions::UNKNOWN)),
         ("lost_its_attribute", PlainFunction),
