@@ -126,7 +126,11 @@ fn add_test_results(
         observation_of(audit, id, opted_out).passed = false;
     }
     for case in &report.cases {
-        observation_of(audit, case.id.clone(), opted_out).passed = case.failure.is_none();
+        observation_of(audit, case.id.clone(), opted_out).passed = true;
+    }
+    // A stress run reports a test many times, and one failure is enough.
+    for case in report.cases.iter().filter(|case| case.failure.is_some()) {
+        observation_of(audit, case.id.clone(), opted_out).passed = false;
     }
 }
 
