@@ -110,7 +110,13 @@ fn configured_rust_backtrace(root: &Utf8Path) -> Option<Value> {
         .map(|folder| folder.join(".cargo"))
         .chain(env::var_os("CARGO_HOME").map(PathBuf::from));
     config_folders.find_map(|folder| {
-        let text = files::read(folder.join("config.toml"), MAX_HANDWRITTEN_BYTES).ok()??;
+        // cargo prefers the name without an extension where both exist.
+        let name = if folder.join("config").is_file() {
+            "config"
+        } else {
+            "config.toml"
+        };
+        let text = files::read(folder.join(name), MAX_HANDWRITTEN_BYTES).ok()??;
         let config: Value = toml_edit::de::from_str(&text).ok()?;
         config.pointer("/env/RUST_BACKTRACE").cloned()
     })
