@@ -148,7 +148,7 @@ fn find_block(path: &str, text: &str, fence: Fence) -> Result<Option<Range<usize
             Ok(Some(first.span.start..second.span.end))
         }
         [.., last] => {
-            let without_line_break = last.span.start..last.span.end - 1;
+            let without_line_break = last.span.start..text[..last.span.end].trim_end().len();
             let message = "the fences of the generated block do not pair up";
             let help = format!(
                 "leave one `{}` line and one `{}` line, or delete the whole block",
