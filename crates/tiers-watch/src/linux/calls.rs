@@ -112,6 +112,7 @@ const ARCHITECTURE_CALLS: &[(c_long, Call)] = &[
     (libc::SYS_open, Call::Open(path(0), 1)),
     (libc::SYS_creat, Call::Write(path(0))),
     (libc::SYS_mkdir, Call::Create(path(0))),
+    (libc::SYS_mknod, Call::Create(path(0))),
     (libc::SYS_symlink, Call::Create(path(1))),
     (libc::SYS_link, Call::Create(path(1))),
     (libc::SYS_unlink, Call::Remove(path(0))),
