@@ -112,7 +112,9 @@ impl Access {
     fn origins(&self, port: u16) -> Vec<String> {
         let mut origins = Vec::new();
         for host in &self.hosts {
-            if host.contains(':') {
+            if host.parse::<std::net::Ipv6Addr>().is_ok() {
+                origins.push(format!("http://[{host}]:{port}"));
+            } else if host.contains(':') {
                 origins.push(format!("http://{host}"));
             } else {
                 origins.push(format!("http://{host}:{port}"));
@@ -179,5 +181,11 @@ mod tests {
             let authorization = Some(header.as_bytes());
             assert_eq!(public.admits(authorization), is_admitted, "{header}");
         }
+    }
+
+    #[test]
+    fn the_servers_own_origin_is_allowed_on_ipv6() {
+        let origins = access("[::1]:8765", "", "").unwrap().origins(8765);
+        assert_eq!(origins, ["http://localhost:8765", "http://[::1]:8765"]);
     }
 }
