@@ -10,19 +10,24 @@ use clap::{ArgMatches, FromArgMatches, Subcommand};
 /// The exit code of a command that could not do its job.
 const FAILED: u8 = 2;
 
-// The commands that only the installed program has. A doc comment here would show in `--help`.
+// The commands that only the installed program has. They come last in `--help`, where a doc comment
+// here would show too.
 #[derive(Subcommand)]
 enum InstalledCommand {
-    /// Serve these commands over the Model Context Protocol
+    /// Serve these commands to coding agents, over the Model Context Protocol
     #[command(
+        display_order = 200,
         after_help = "Examples:\n  mcp\n  mcp --transport streamable-http --bind 127.0.0.1:8765"
     )]
     Mcp(mcp::Args),
     /// Print the JSON Schema of tiers.toml, for editors
-    #[command(after_help = "Examples:\n  schema > .config/tiers.schema.json")]
+    #[command(
+        display_order = 201,
+        after_help = "Examples:\n  schema > .config/tiers.schema.json"
+    )]
     Schema,
     /// Print shell completions for `cargo-tiers`
-    #[command(after_help = "Examples:\n  completions bash")]
+    #[command(display_order = 202, after_help = "Examples:\n  completions bash")]
     Completions { shell: clap_complete::Shell },
 }
 

@@ -48,7 +48,8 @@ fn each_layer_imports_only_those_that_the_page_lists_before_it() -> Result {
 #[test]
 fn no_modules_import_each_other_in_a_cycle() -> Result {
     for name in CRATES {
-        // An import of a module that imports nothing is in no cycle. Remove those until none is left.
+        // An import of a module that imports nothing is in no cycle. Remove those until none is
+        // left.
         let mut imports = Modules::read(name)?.imports_between_siblings();
         loop {
             let importers: BTreeSet<ItemPath> = imports
@@ -186,7 +187,8 @@ impl Modules {
         imports
     }
 
-    /// True if `origin` is in a child of the module that has the item `path`, and `path` is no module.
+    /// True if `origin` is in a child of the module that has the item `path`, and `path` is no
+    /// module.
     fn is_in_child(&self, path: &ItemPath, origin: &ItemPath) -> bool {
         let parent = &path[..path.len() - 1];
         !self.paths_used.contains_key(path) && origin.starts_with(parent)

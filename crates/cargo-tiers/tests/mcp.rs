@@ -80,7 +80,11 @@ fn every_tool_answers_on_stdio_and_nothing_else_gets_there() -> Result {
     assert!(client.progress > 0);
 
     let suggest_error = client.call("suggest", json!({})).unwrap_err();
-    assert!(suggest_error.to_string().contains("no evidence"));
+    assert!(
+        suggest_error
+            .to_string()
+            .contains("nothing has been measured")
+    );
     Ok(())
 }
 

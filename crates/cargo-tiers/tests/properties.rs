@@ -182,7 +182,8 @@ fn listed_by_us(sandbox: &Sandbox, tier: &str) -> Result<Ids> {
     Ok(stdout.lines().map(str::to_owned).collect())
 }
 
-/// Asserts that each test of `suite` that is not ignored is in exactly one shard of the tier `full`.
+/// Asserts that each test of `suite` that is not ignored is in exactly one shard of the tier
+/// `full`.
 fn assert_shards_divide(sandbox: &Sandbox, shards: usize, suite: &Suite) -> Result {
     let in_tier: Ids = suite
         .0

@@ -89,7 +89,7 @@ impl FromStr for Code {
             return Ok(*code);
         }
         let help = did_you_mean(text, Self::ALL.iter().map(|code| code.as_str()));
-        Err(format!("no such finding; {help}"))
+        Err(format!("unknown finding code; {help}"))
     }
 }
 
@@ -242,7 +242,7 @@ mod tests {
         }
         assert_eq!(
             "new-tests".parse::<Code>().unwrap_err(),
-            "no such finding; did you mean `new-test`?"
+            "unknown finding code; did you mean `new-test`?"
         );
     }
 

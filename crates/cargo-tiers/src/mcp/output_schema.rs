@@ -6,7 +6,8 @@ use schemars::{
 };
 use serde_json::{Map, Value, json};
 
-/// The schema of a result that has the fields of each of `commands`, and those that the server adds.
+/// The schema of a result that has the fields of each of `commands`, and those that the server
+/// adds.
 ///
 /// No field is required, because the result of a failed call has `error` in place of the others.
 pub fn output_schema(commands: &[&str]) -> Map<String, Value> {

@@ -42,7 +42,7 @@ const STATUS: Declaration<Nothing> = Declaration {
     description: "\
         Read this first. Cost: builds the tests if they are stale; runs no tests; writes no \
         tracked files. Returns the markers, the tiers with their budgets, times and ages, \
-        and the guard's findings (drift).",
+        and the findings of `check`.",
     effect: Effect::ReadOnly,
     commands: &["markers --recorded", "ledger-check"],
     complete_plan: |_, _| {},
@@ -82,7 +82,7 @@ struct Explain {
 const EXPLAIN: Declaration<Explain> = Declaration {
     name: "explain",
     description: "\
-        Why one test is where it is. Cost: builds the tests if they are stale; runs no \
+        Why a test has its markers and tiers. Cost: builds the tests if they are stale; runs no \
         tests; writes no tracked files. Returns its markers with the selectors that gave \
         them, its tiers and shards, its cost and its observed effects.",
     effect: Effect::ReadOnly,
@@ -101,7 +101,8 @@ struct Check {
 const CHECK: Declaration<Check> = Declaration {
     name: "check",
     description: "\
-        The guard. Cost: builds the tests if they are stale; runs no tests; writes no \
+        Checks that the workspace matches the ledger. Cost: builds the tests if they are stale; \
+        runs no tests; writes no \
         tracked files. Returns findings, each with its tests and its fix; `exit` is 1 if any \
         is denied.",
     effect: Effect::ReadOnly,
@@ -112,7 +113,7 @@ const CHECK: Declaration<Check> = Declaration {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Report {
-    /// Marker expressions to weigh beside the tiers.
+    /// Marker expressions to report on, beside the tiers.
     #[serde(default)]
     select: Vec<Word>,
     /// A git revision: also say which tests changed tier since.
@@ -143,7 +144,7 @@ struct Pick {
 const PICK: Declaration<Pick> = Declaration {
     name: "pick",
     description: "\
-        Which tiers the present change calls for. Cost: builds nothing; runs no tests; \
+        Which tiers need to run after the current changes. Cost: builds nothing; runs no tests; \
         writes no tracked files. Returns the tiers to run, and the reason for each.",
     effect: Effect::ReadOnly,
     commands: &["pick"],
@@ -208,7 +209,7 @@ const RUN: Declaration<Run> = Declaration {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Update {
-    /// Say what would change, and write nothing.
+    /// Show what would change, and write nothing.
     #[serde(default)]
     dry_run: bool,
 }
@@ -216,7 +217,8 @@ struct Update {
 const UPDATE: Declaration<Update> = Declaration {
     name: "update",
     description: "\
-        Record today's tests. Cost: builds the tests if they are stale; runs no tests; \
+        Records the current tests in the ledger. Cost: builds the tests if they are stale; runs \
+        no tests; \
         writes the ledger and the generated files. Returns the tests that were added, \
         removed and moved, and the findings that remain.",
     effect: Effect::Destructive,

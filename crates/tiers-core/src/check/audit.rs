@@ -125,9 +125,10 @@ impl Audit {
             }
         }
 
-        let description = format!("did what marker `{name}` forbids");
+        let description = format!("had an effect that marker `{name}` forbids");
         let fix = format!(
-            "change the test, or take it out of `{name}` and run `{program} ledger-update`"
+            "change the test, or remove the marker `{name}` from it and run `{program} \
+             ledger-update`"
         );
         let finding = report_tests(Code::ForbiddenEffect, evidence, &description, &fix)?;
         Some(finding.at(&marker.span))
@@ -143,7 +144,8 @@ impl Audit {
         }
 
         let description = "could not be fully observed";
-        let fix = "remove the cause, or give the test a marker that has `observe = false`";
+        let fix =
+            "remove the cause shown above, or give the test a marker that has `observe = false`";
         report_tests(Code::Unobserved, evidence, description, fix)
     }
 
@@ -238,8 +240,8 @@ fn unmarked_effect(
         .map(|missing| (inventory.id(missing.test).clone(), missing.evidence.clone()))
         .collect();
 
-    let description = format!("did what marker `{name}` stands for, without carrying it");
-    let fix = format!("run `{program} suggest --apply`");
+    let description = format!("had an effect that requires the marker `{name}`");
+    let fix = format!("run `{program} suggest --apply` to add the marker");
     let finding = report_tests(Code::UnmarkedEffect, evidence, &description, &fix)?;
     Some(finding.at(&marker.span))
 }

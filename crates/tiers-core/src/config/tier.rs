@@ -29,7 +29,7 @@ pub struct Tier {
     /// Tiers with equal builds have the same name here.
     pub build_name: BuildName,
     pub run_ignored: RunIgnored,
-    /// The most that a measured run may take.
+    /// The longest that a measured run may take.
     pub budget: Option<Duration>,
     pub max_tests: Option<usize>,
     pub shards: Option<Sharding>,

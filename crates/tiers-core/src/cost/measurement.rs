@@ -152,7 +152,7 @@ impl Conditions {
 
 impl fmt::Display for Conditions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&count(self.workers, "worker"))?;
+        f.write_str(&count(self.workers, "thread"))?;
         if let Some(shards) = self.shards {
             write!(f, ", {}", count(shards, "shard"))?;
         }
@@ -225,7 +225,7 @@ mod tests {
         assert!(measurement.was_cold());
         assert_eq!(
             measurement.conditions.to_string(),
-            "1 worker, load 30%, cold"
+            "1 thread, load 30%, cold"
         );
     }
 }

@@ -23,7 +23,8 @@
 //! mac build:db    ignored     (a cell)
 //! ```
 //!
-//! [`Presence::from_table`] turns a table into this form, and [`Presence::state_on`] reads one cell back.
+//! [`Presence::from_table`] turns a table into this form, and [`Presence::state_on`] reads one cell
+//! back.
 //!
 //! A platform that is not in the table has no exceptions of its own, so the test above is expected
 //! to run on FreeBSD in `db`. This is why a portable test needs only one update of the ledger, on
@@ -127,7 +128,7 @@ impl Site {
             words += &format!(" on {platform}");
         }
         if let Some(build) = &self.build {
-            words += &format!(" with the {build} build's flags");
+            words += &format!(" in build `{build}`");
         }
         words
     }

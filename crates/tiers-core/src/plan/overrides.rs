@@ -142,7 +142,8 @@ mod tests {
     use super::*;
     use crate::fixture;
 
-    /// The settings of the test `name`, as `key = value` with the sources that set it, winner first.
+    /// The settings of the test `name`, as `key = value` with the sources that set it, winner
+    /// first.
     fn settings_of(name: &str, users_config: &str) -> Vec<String> {
         let mut definitions = fixture::definitions(&[("db", "test(db)"), ("any", "all()")], &[]);
         definitions.markers[0].nextest =

@@ -7,8 +7,8 @@
 //!
 //! A run ends sooner if its long tests start early. Each priority takes an override in the config,
 //! so tests are put into a few *buckets*, one for each doubling of cost. Bucket 1 begins at 250 ms,
-//! bucket 2 at 500 ms, bucket 3 at 1 s, and so on. A test's priority is that of the cheap tests plus
-//! its bucket.
+//! bucket 2 at 500 ms, bucket 3 at 1 s, and so on. A test's priority is that of the cheap tests
+//! plus its bucket.
 //!
 //! What the user starts first or last must stay so. Our priorities are therefore shifted down until
 //! they are below the user's positive ones, but never as far as the user's negative ones. If that

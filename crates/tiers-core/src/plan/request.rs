@@ -58,7 +58,7 @@ impl RunRequest {
         }
 
         let run_ignored = flags.run_ignored().map_err(|value| RefusedFlag {
-            message: format!("`{value}` is no value of `--run-ignored`"),
+            message: format!("`{value}` is not a valid value for `--run-ignored`"),
             help: did_you_mean(value, ["default", "only", "all"]),
         })?;
         Ok(Self {
@@ -142,18 +142,20 @@ fn check_flags(flags: &NextestFlags) -> Result<(), RefusedFlag> {
     }
     for flag in flags.iter() {
         let help = match flag.role {
-            Role::Profile => "the tier's own profile is used; for another, call nextest yourself",
+            Role::Profile => {
+                "the tier's own profile is always used; to use another, call nextest directly"
+            }
             Role::ReplacesSelection => {
-                "it would discard the tier's selection; `all` selects every test"
+                "it would discard the tier's selection; to run every test, give `all` in place of a tier"
             }
             Role::OtherBuild if flag.name == "--manifest-path" => "put it before the `--`",
             Role::OtherBuild => {
-                "to run an earlier build, call nextest yourself with the tier's profile"
+                "to run an earlier build, call nextest directly with the tier's profile"
             }
             _ => continue,
         };
         return Err(RefusedFlag {
-            message: format!("`{}` cannot be passed on to nextest", flag.as_written),
+            message: format!("`{}` cannot be passed to nextest", flag.as_written),
             help: help.to_owned(),
         });
     }
@@ -209,7 +211,8 @@ mod tests {
         let arguments = request.tier.nextest_arguments("t", &request.target_flags());
         assert_eq!(
             arguments.join(" "),
-            "--workspace --profile t --exclude base --cargo-profile release --lib --run-ignored only"
+            "--workspace --profile t --exclude base --cargo-profile release --lib --run-ignored \
+             only"
         );
         assert_eq!(request.cargo_flags(), ["--target=t", "--offline"]);
         assert_eq!(request.run_arguments(), ["-j", "2", "--", "name"]);
@@ -240,9 +243,9 @@ mod tests {
     #[test]
     fn a_flag_that_cannot_be_honoured_is_refused() {
         for (line, expected) in [
-            ("-P ci", "`-P` cannot be passed on"),
-            ("--ignore-default-filter", "cannot be passed on"),
-            ("--archive-file a.tar.zst", "cannot be passed on"),
+            ("-P ci", "`-P` cannot be passed"),
+            ("--ignore-default-filter", "cannot be passed"),
+            ("--archive-file a.tar.zst", "cannot be passed"),
             ("-p bsae", "`bsae` is not a member"),
             ("-p base --exclude base", "excludes package `base`"),
             ("--features", "needs a value"),

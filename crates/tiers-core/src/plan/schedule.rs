@@ -195,7 +195,8 @@ impl<'a> Simulation<'a> {
         }
     }
 
-    /// Waits until there are threads for `test`. Then starts it, or leaves it to wait for its group.
+    /// Waits until there are threads for `test`. Then starts it, or leaves it to wait for its
+    /// group.
     fn submit(&mut self, test: usize) {
         while !self.has_threads_for(test) {
             self.finish_next();

@@ -1,8 +1,8 @@
 //! Writes tiers and markers as filtersets.
 //!
 //! A marker becomes the union of its `filter`, the tests that it lists, and the tests that have its
-//! `#[mark]`. A tier becomes its `select`, with each marker replaced by that union. So if `slow` has
-//! the filter `binary(soak)` and lists the unit test `rebuilds` of the only library, the tier
+//! `#[mark]`. A tier becomes its `select`, with each marker replaced by that union. So if `slow`
+//! has the filter `binary(soak)` and lists the unit test `rebuilds` of the only library, the tier
 //! `not slow` is `not (binary(soak) | (kind(lib) & test(=rebuilds)))`.
 //!
 //! One filterset cannot always serve every platform: a `#[mark]` may be under `cfg_attr`, and the

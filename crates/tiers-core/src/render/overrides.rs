@@ -1,7 +1,7 @@
 //! The overrides of a generated profile, in groups by where they come from.
 //!
-//! [`super::profiles`] puts the groups in order, and [`crate::plan::overrides`] says what that order
-//! means for a test.
+//! [`super::profiles`] puts the groups in order, and [`crate::plan::overrides`] says what that
+//! order means for a test.
 
 use std::collections::BTreeSet;
 
@@ -27,7 +27,11 @@ pub fn platform_filters(filter: &FilterByPlatform) -> Vec<RenderedOverride> {
     let mut overrides = Vec::new();
     for (platform, filter) in &filter.by_platform {
         overrides.push(RenderedOverride {
-            comment: Some("This platform has a default filter or marks of its own.".to_owned()),
+            comment: Some(
+                "The tier's filter on this platform, which has its own default filter \
+                or #[mark] attributes."
+                    .to_owned(),
+            ),
             rule: Override {
                 platform: Some(platform.clone()),
                 default_filter: Some(filterset::to_text(filter)),
@@ -41,10 +45,11 @@ pub fn platform_filters(filter: &FilterByPlatform) -> Vec<RenderedOverride> {
 /// The overrides of the user's CI profile. Their default filters are left out, because those would
 /// replace the tier's filter. [`platform_filters`] has them combined with it.
 pub fn from_ci_profile(ci_profile: &Profile) -> Vec<RenderedOverride> {
-    copies(ci_profile, |_| true, "From your CI profile.")
+    copies(ci_profile, |_| true, "Copied from your CI profile.")
 }
 
-/// Copies of the overrides in the user's `default` profile, with only the keys that `ours` also set.
+/// Copies of the overrides in the user's `default` profile, with only the keys that `ours` also
+/// set.
 ///
 /// nextest tries the overrides of the chosen profile before those of `default`. Without these
 /// copies, our settings would win over the user's.
@@ -59,7 +64,7 @@ pub fn repeated_from_default(
     copies(
         default_profile,
         |key| our_keys.contains(key),
-        "Yours, repeated so that it wins.",
+        "Copied from your `default` profile, so that it wins over the generated overrides.",
     )
 }
 
@@ -126,7 +131,7 @@ pub fn for_priorities(
     let Some(first) = overrides.first_mut() else {
         return overrides;
     };
-    first.comment = Some("Costly tests start first.".to_owned());
+    first.comment = Some("Start the slowest tests first.".to_owned());
     // 0 is nextest's default, and needs no override.
     if priorities.rest != 0 {
         overrides.push(priority_override(priorities.rest, &Expr::Const(true)));

@@ -255,22 +255,21 @@ impl<'a> ProfileRenderer<'a> {
 }
 
 fn shard_comment(tier: &Tier, plan: &ShardPlan, shard: usize) -> String {
-    let from = match shard.checked_sub(1) {
-        Some(previous) => format!("`{}`", plan.boundaries[previous]),
-        None => "the start".to_owned(),
-    };
-    let to = match plan.boundaries.get(shard) {
-        Some(boundary) => format!("`{boundary}`"),
-        None => "the end".to_owned(),
+    let start = shard
+        .checked_sub(1)
+        .map_or("", |previous| plan.boundaries[previous].as_str());
+    let names = match (start, plan.boundaries.get(shard)) {
+        (start, Some(end)) if start == end => "no range of test names".to_owned(),
+        ("", None) => "all test names".to_owned(),
+        ("", Some(end)) => format!("test names before `{end}`"),
+        (start, None) => format!("test names from `{start}` on"),
+        (start, Some(end)) => format!("test names from `{start}` up to `{end}`"),
     };
     let basis = if plan.measured {
-        "costly tests are moved by name"
+        "slow tests are assigned one by one"
     } else {
-        "unmeasured, so split by count"
+        "not measured yet, so split by number of tests"
     };
     let number = shard + 1;
-    format!(
-        "Shard {number} of tier `{}`: test names from {from} up to {to}; {basis}.",
-        tier.name
-    )
+    format!("Shard {number} of tier `{}`: {names}; {basis}.", tier.name)
 }

@@ -77,8 +77,8 @@ impl ArgumentCheck {
 /// A regex for one flag. A long flag stands for itself.
 ///
 /// A short flag may follow `-v` in one word and have its value attached, so the regex for `-p` also
-/// matches `-vp` and `-papp`. It does not match a word with a parenthesis, since that is a term of a
-/// filterset, as in `-E 'all() -package(app)'`.
+/// matches `-vp` and `-papp`. It does not match a word with a parenthesis, since that is a term of
+/// a filterset, as in `-E 'all() -package(app)'`.
 fn flag_regex(flag: &str) -> String {
     match flag.strip_prefix('-') {
         Some(letter) if letter.len() == 1 => format!("-v*{letter}[^ (]*"),

@@ -101,9 +101,9 @@ impl Recipe {
         }
     }
 
-    /// `"$@"` passes the arguments on with their quoting, but only a POSIX shell has it. If the user
-    /// may have chosen another shell, the recipe comes in two versions: one for Unix that names its
-    /// own shell, and one for Windows that does without.
+    /// `"$@"` passes the arguments on with their quoting, but only a POSIX shell has it. If the
+    /// user may have chosen another shell, the recipe comes in two versions: one for Unix that
+    /// names its own shell, and one for Windows that does without.
     fn to_text(&self, may_set_shell: bool) -> String {
         let comment = hash_comment(&self.description);
         let mut header = format!("{} *args:", self.name);

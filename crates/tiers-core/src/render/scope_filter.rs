@@ -19,8 +19,9 @@
 //! kind(test) & binary_id(/^app::api$|^[^:]+$|::bin\//) & test(=gets)
 //! ```
 //!
-//! The regex also matches *decoys*: every library (`^[^:]+$`) and every bin target (`::bin\/`). They
-//! keep the term valid, and `kind(test)` takes them away again. nextest never refuses a `kind` term.
+//! The regex also matches *decoys*: every library (`^[^:]+$`) and every bin target (`::bin\/`).
+//! They keep the term valid, and `kind(test)` takes them away again. nextest never refuses a `kind`
+//! term.
 //!
 //! | Binary id | The regex matches | `kind(test)` matches | Selected |
 //! |---|---|---|---|
@@ -131,8 +132,8 @@ impl BinarySelector {
     }
 }
 
-/// Selects `target` in a way that nextest still accepts once `target` is deleted. The first row that
-/// applies is used:
+/// Selects `target` in a way that nextest still accepts once `target` is deleted. The first row
+/// that applies is used:
 ///
 /// | `target` is | and the workspace has | Selected by |
 /// |---|---|---|
@@ -223,8 +224,8 @@ mod tests {
             .collect()
     }
 
-    /// Checks that the filterset for `chosen` selects just those tests, and that nextest would still
-    /// load it after any one of `binaries` is deleted.
+    /// Checks that the filterset for `chosen` selects just those tests, and that nextest would
+    /// still load it after any one of `binaries` is deleted.
     fn assert_selects_exactly(binaries: &[&str], chosen: &[String]) {
         let mut chosen: Vec<TestId> = chosen.iter().map(|id| id.parse().unwrap()).collect();
         chosen.sort();

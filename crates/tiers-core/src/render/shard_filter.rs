@@ -7,8 +7,9 @@ use crate::{
     filterset, filterset::FilterExpr, id::Scope, plan::shard::ShardPlan, util::expr::Expr,
 };
 
-/// The tests of `shard`: those in its range of names that are not pinned to another shard, and those
-/// from other ranges that are pinned to it. The caller intersects this with the tier's filter.
+/// The tests of `shard`: those in its range of names that are not pinned to another shard, and
+/// those from other ranges that are pinned to it. The caller intersects this with the tier's
+/// filter.
 pub fn shard_filter(plan: &ShardPlan, shard: usize, writer: &FiltersetWriter<'_>) -> FilterExpr {
     let from_this_range_on = match shard.checked_sub(1) {
         Some(previous) => filterset::tests_sorting_from(&plan.boundaries[previous]),

@@ -179,7 +179,9 @@ fn wait_for(program_pid: u32) -> io::Result<Ended> {
             });
         }
     }
-    Err(io::Error::other("the program was reaped by somebody else"))
+    Err(io::Error::other(
+        "another process collected the program's exit status",
+    ))
 }
 
 fn to_duration(time: libc::timeval) -> Duration {

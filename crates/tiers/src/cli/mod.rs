@@ -25,28 +25,29 @@ use crate::{
         report, run, suggest,
     },
     error::{Context, Error, ErrorKind, Result},
-    output,
-    output::{Format, Outcome},
+    output::{self, Format, Outcome},
     session::invocation::Invocation,
     tools::{cargo::CargoLauncher, observer},
 };
 
 const ABOUT: &str =
-    "Keeps a workspace's test tiers honest. nextest runs the tests; this keeps the books.";
+    "Splits a workspace's tests into tiers for nextest, and checks that the split stays right";
 const EXAMPLES: &str = "\
-Examples:
-  init                 Adopt a workspace
-  measure              Time the tiers
+Getting started:
+  init                 Create the tiers `fast` and `full`
+  measure              Record how long they take
   suggest --apply      Move slow tests out of the fast tier
-  ledger-update        After adding, renaming or deleting tests
-  ledger-check         In CI
+  ledger-update        Run this after adding, renaming or deleting tests
+  ledger-check         Run this in CI
 
-Exit codes: 0 clean or warnings alone, 1 denied findings, 2 could not do the job.
-`run` returns nextest's.";
+The ledger is a folder of committed files that records each tier's tests and times.
 
-/// clap's default place in `--help`. Subcommands that share a place are sorted by name, and come
-/// after those of the host, which clap numbers from 0.
-const DISPLAY_ORDER: usize = 999;
+Exit codes: 0 for success, 1 for denied findings, 2 if the command could not do its job.
+`run` exits with nextest's code.";
+
+/// The place of our first subcommand in `--help`. clap numbers those of the host from 0, so they
+/// come first.
+const FIRST_DISPLAY_ORDER: usize = 100;
 
 /// Every subcommand of `cargo tiers` but those of the installed binary alone. Flatten it into a
 /// clap enum of your own, and call [`Command::run`].
@@ -60,21 +61,22 @@ pub struct Command {
     arguments: Option<Vec<OsString>>,
 }
 
+// `--help` shows them in this order, which is the order in which people come to need them.
 #[derive(Debug, Subcommand)]
 enum Verb {
     Init(init::Args),
-    Render(render::Args),
-    LedgerUpdate(ledger_update::Args),
-    LedgerCheck(ledger_check::Args),
-    List(list::Args),
-    Markers(markers::Args),
-    Explain(explain::Args),
     Measure(measure::Args),
-    Report(report::Args),
     Suggest(suggest::Args),
     Run(run::Args),
+    LedgerUpdate(ledger_update::Args),
+    LedgerCheck(ledger_check::Args),
+    Report(report::Args),
+    Explain(explain::Args),
+    List(list::Args),
+    Markers(markers::Args),
     Pick(pick::Args),
     Audit(audit::Args),
+    Render(render::Args),
     #[command(name = observer::SUBCOMMAND)]
     Observe(Observe),
 }
@@ -97,7 +99,7 @@ struct Options {
     /// Fail rather than change Cargo.lock
     #[arg(long, global = true)]
     locked: bool,
-    /// Keep cargo off the network
+    /// Run cargo without accessing the network
     #[arg(long, global = true)]
     offline: bool,
     /// How results are printed [default: human]
@@ -110,13 +112,12 @@ struct Options {
 
 // Written by hand so that the common options land on our subcommands only, and not on the host's.
 impl Subcommand for Command {
-    fn augment_subcommands(host: clap::Command) -> clap::Command {
+    fn augment_subcommands(mut host: clap::Command) -> clap::Command {
         let ours = Verb::augment_subcommands(clap::Command::new("tiers"));
-        host.subcommands(
-            ours.get_subcommands()
-                .cloned()
-                .map(|verb| with_common_options(verb).display_order(DISPLAY_ORDER)),
-        )
+        for (order, verb) in (FIRST_DISPLAY_ORDER..).zip(ours.get_subcommands()) {
+            host = host.subcommand(with_common_options(verb.clone()).display_order(order));
+        }
+        host
     }
 
     fn augment_subcommands_for_update(host: clap::Command) -> clap::Command {

@@ -40,7 +40,7 @@ const MAX_ROUTINE_NAMES: usize = 20;
 /// How many tests or files are named in a list that the user should check, such as removed tests.
 const MAX_NOTABLE_NAMES: usize = 200;
 
-/// Record which tests exist and what marks them, render, and print what moved
+/// Record the current tests in the ledger, update the generated files, and show what changed
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  ledger-update\n  ledger-update --from macos.json --from linux.json"
@@ -48,7 +48,7 @@ const MAX_NOTABLE_NAMES: usize = 200;
 pub struct Args {
     #[command(flatten)]
     listing: ListingArgs,
-    /// Say what would change, and write nothing
+    /// Show what would change, and write nothing
     #[arg(long)]
     dry_run: bool,
 }
@@ -138,7 +138,8 @@ pub fn plan(
     })
 }
 
-/// The edits that repair the files of timings that hold a merge conflict. The others are left alone.
+/// The edits that repair the files of timings that hold a merge conflict. The others are left
+/// alone.
 fn merged_timings_edits(
     ledger_folder: LedgerFolder<'_>,
     ledger_contents: &LedgerContents,
@@ -192,7 +193,12 @@ fn group_changes(changes: &TestChanges) -> [ChangeGroup; 5] {
         .partition(|change| change.paired_with.is_some());
     [
         ChangeGroup::new("Added", "", changes.added, MAX_ROUTINE_NAMES),
-        ChangeGroup::new("Renamed", ", it seems", renamed, MAX_NOTABLE_NAMES),
+        ChangeGroup::new(
+            "Renamed",
+            ", judging by the names",
+            renamed,
+            MAX_NOTABLE_NAMES,
+        ),
         ChangeGroup::new(
             "Changed",
             " within the same tiers",

@@ -26,7 +26,7 @@ use crate::{
     sys::progress::progress,
 };
 
-/// Print test ids, one a line
+/// List the tests of a tier or a marker expression
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  list fast\n  list 'slow and not network'")]
 pub struct Args {

@@ -28,7 +28,7 @@ use crate::{
     session::invocation::Invocation,
 };
 
-/// Show the markers and tiers, with descriptions and counts
+/// Show each marker and tier, with its description and number of tests
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  markers\n  markers --recorded")]
 pub struct Args {

@@ -1,8 +1,8 @@
 //! One module for each command.
 //!
 //! Each has an `Args` struct for clap, and a function `run`. That function reads what it needs,
-//! decides, writes through [`crate::session::writing::write`], and returns an outcome for the caller
-//! to print.
+//! decides, writes through [`crate::session::writing::write`], and returns an outcome for the
+//! caller to print.
 //!
 //! The last three modules below are not commands, but helpers that several of them share.
 

@@ -21,10 +21,10 @@ use crate::{
 // Chooses between listing the tests here and reading saved listings.
 #[derive(Debug, clap::Args)]
 pub struct ListingArgs {
-    /// Use nextest's JSON listing, saved on another machine, instead of building here
+    /// Use nextest's JSON list of tests from another machine, instead of building here
     #[arg(long, value_name = "LISTING", num_args = 1..)]
     pub from: Vec<PathBuf>,
-    /// The tier whose build the saved listing shows [default: the `[build]` table's]
+    /// The tier whose build flags that list was made with [default: those of `[build]`]
     #[arg(long, requires = "from")]
     tier: Option<String>,
 }

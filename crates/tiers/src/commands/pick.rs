@@ -22,13 +22,14 @@ use crate::{
     sys::progress::progress,
 };
 
-/// Say which tiers a change calls for
+/// Show which tiers need to run after a change
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "Examples:\n  pick --base origin/main\n  pick --base \"$BASE\" --message-format github"
+    after_help = "Examples:\n  pick --base origin/main\n  pick --base \"$BASE\" --message-format \
+        github"
 )]
 pub struct Args {
-    /// Compare the work tree with where it left this revision [default: the main branch]
+    /// Compare the working tree with the merge base of this revision [default: the main branch]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
 }

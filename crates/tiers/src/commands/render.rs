@@ -16,11 +16,11 @@ use crate::{
     sys::edit::Edit,
 };
 
-/// Write the generated blocks from the definitions and the ledger, without building
+/// Update the generated profiles, recipes and table from the ledger, without building
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  render\n  render --check")]
 pub struct Args {
-    /// Write nothing, and fail with a diff if a block is stale
+    /// Write nothing, and fail with a diff if a generated file is out of date
     #[arg(long)]
     check: bool,
 }
@@ -64,7 +64,7 @@ fn report_stale_files(project: &Project, edits: &[Edit]) -> Result<Outcome> {
 /// The finding for a file that is out of date. It tells the user to run `subcommand`, which would
 /// make `edit`.
 pub fn stale_file_finding(program: &str, edit: &Edit, subcommand: &str) -> Finding {
-    let message = format!("{} is not what the definitions give", edit.path);
+    let message = format!("{} is out of date", edit.path);
     let fix = format!("run `{program} {subcommand}`");
     Finding::new(Code::StaleRender, message, fix)
         .in_file(&edit.path)

@@ -19,8 +19,8 @@ struct WithFindings<T> {
     findings: Option<Vec<FindingJson<'static>>>,
 }
 
-/// The JSON Schema of what `command` prints with `--message-format json`. It is `None` for a command
-/// that the MCP server does not offer.
+/// The JSON Schema of what `command` prints with `--message-format json`. It is `None` for a
+/// command that the MCP server does not offer.
 pub fn result_schema(command: &str) -> Option<Value> {
     match command {
         "explain" => Some(schema_of::<Explanation>()),

@@ -31,11 +31,11 @@ use crate::{
 /// How many of the tests that could return to a tier are named.
 const MAX_RETURNING_NAMES: usize = 50;
 
-/// Propose the smallest change to markers that meets the budgets and the last audit
+/// Propose markers for the tests that break a budget, or that the last audit flagged
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  suggest\n  suggest --apply")]
 pub struct Args {
-    /// Edit the definitions, keeping their comments, and update the ledger and the generated files
+    /// Add the markers to tiers.toml, and update the ledger and the generated files
     #[arg(long)]
     apply: bool,
 }
@@ -74,7 +74,7 @@ pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
 }
 
 fn no_evidence(program: &str) -> Error {
-    Error::new(ErrorKind::Usage, "there is no evidence to go by").help(format!(
+    Error::new(ErrorKind::Usage, "nothing has been measured or audited yet").help(format!(
         "run `{program} measure` or `{program} audit` first"
     ))
 }
@@ -139,7 +139,7 @@ fn describe(suggestion: &Suggestion) -> Document {
     } else if suggestion.unmet.is_empty() {
         document.line("No marker needs to be added.");
     } else {
-        document.line("No marker entry is enough.");
+        document.line("Adding markers is not enough to meet the budgets.");
     }
 
     for projection in &suggestion.projections {
@@ -148,7 +148,7 @@ fn describe(suggestion: &Suggestion) -> Document {
             projection.tier,
             count(projection.tests, "test"),
             format_time(projection.seconds),
-            count(projection.workers, "worker"),
+            count(projection.workers, "thread"),
             format_time(projection.budget)
         ));
     }
@@ -157,7 +157,7 @@ fn describe(suggestion: &Suggestion) -> Document {
     }
     if !suggestion.could_return.is_empty() {
         document
-            .heading("These could come back, if you delete their entries")
+            .heading("These tests now fit the budget, so you could delete their marker entries")
             .names(&suggestion.could_return, MAX_RETURNING_NAMES);
     }
     document
@@ -193,7 +193,7 @@ fn advise_on_unmet_budgets(
     }
     document.line(format!(
         "Raise the budget, or list whole modules under a marker; \
-         `{program} report` shows the costliest."
+         `{program} report` shows the slowest."
     ));
     if timings.tiers.values().any(Measurement::was_under_load) {
         document.line("This was measured under load, which makes every test slower.");

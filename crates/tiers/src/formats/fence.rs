@@ -149,7 +149,7 @@ fn find_block(path: &str, text: &str, fence: Fence) -> Result<Option<Range<usize
         }
         [.., last] => {
             let without_line_break = last.span.start..text[..last.span.end].trim_end().len();
-            let message = "the fences of the generated block do not pair up";
+            let message = "the BEGIN and END lines of the generated block do not match";
             let help = format!(
                 "leave one `{}` line and one `{}` line, or delete the whole block",
                 fence.begin, fence.end

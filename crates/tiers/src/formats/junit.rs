@@ -47,7 +47,7 @@ pub struct Case {
 impl JunitReport {
     /// Reads the report at `path`. `inventory` supplies the test names that XML cannot hold.
     pub fn read(path: &Path, inventory: &Inventory<'_>) -> Result<Self> {
-        let not_a_report = format!("{} is not a JUnit report of nextest's", path.display());
+        let not_a_report = format!("{} is not a JUnit report from nextest", path.display());
         let report =
             Report::deserialize_from_str(&files::read_required(path)?).context(&not_a_report)?;
         Self::from_report(&report, inventory)

@@ -192,7 +192,7 @@ impl RawListing {
                 self.missing_targets(workspace, build),
             ),
             (
-                "has binaries that this build does not",
+                "has binaries that are not part of this build",
                 self.foreign_binaries(workspace, build),
             ),
         ];

@@ -102,7 +102,8 @@ mod tests {
 
         assert_eq!(
             annotation(&findings.list[0], &findings, style),
-            "::error file=sub/a%2Cb.toml,line=2,title=new-test::1 test%0Aapp 100%25\\u{a}::error::x ## [error]y%0Ahelp: update\n"
+            "::error file=sub/a%2Cb.toml,line=2,title=new-test::1 test%0Aapp \
+             100%25\\u{a}::error::x ## [error]y%0Ahelp: update\n"
         );
     }
 }

@@ -19,7 +19,10 @@
 //! refuses that too, we report the key as a typo.
 
 use serde_json::{Value, json};
-use tiers_core::config::nextest::{NextestSettings, Override, Profile, toml};
+use tiers_core::{
+    config::nextest::{NextestSettings, Override, Profile, toml},
+    render::empty_profile_text,
+};
 
 use crate::{
     error::{Error, ErrorKind, Result},
@@ -37,7 +40,7 @@ use crate::{
     },
 };
 
-/// Fails if nextest would refuse its config after `edit`, and the fault is in our block.
+/// Fails if nextest would reject its config after `edit`, and the fault is in our block.
 pub fn check_edit(cargo: &Cargo, config: &Config, edit: &Edit) -> Result<()> {
     let complaint = match load_config(cargo, edit.after.as_deref().unwrap_or_default())? {
         ConfigVerdict::Rejected(complaint) => complaint,
@@ -57,12 +60,12 @@ pub fn check_edit(cargo: &Cargo, config: &Config, edit: &Edit) -> Result<()> {
     // A fault in the user's own part must not keep the ledger from being updated.
     let was_refused = is_refused(cargo, edit.before.as_deref().unwrap_or_default())?;
     if was_refused && is_refused(cargo, &users_part(config))? {
-        let message = format!("nextest refuses your own part of {}", edit.path);
+        let message = format!("nextest rejects your own part of {}", edit.path);
         progress("Note", message);
         return Ok(());
     }
 
-    let message = format!("nextest would refuse {} after this change", edit.path);
+    let message = format!("nextest would reject {} after this change", edit.path);
     Err(Error::new(ErrorKind::InvalidData, message)
         .details(complaint)
         .help("nothing was written"))
@@ -120,7 +123,7 @@ fn check_setting(cargo: &Cargo, config: &Config, setting: &Setting<'_>) -> Resul
     }
 
     let file = &config.definitions_file;
-    let message = format!("nextest refuses this `{}`", setting.key);
+    let message = format!("nextest rejects this `{}`", setting.key);
     Err(file
         .error(setting.span(file, None), message)
         .details(complaint))

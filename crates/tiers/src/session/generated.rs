@@ -62,11 +62,11 @@ fn nextest_config_edit(
         && let Err(error) = toml_edit::Document::parse(text.as_str())
     {
         let message = format!(
-            "{NEXTEST_CONFIG_PATH} cannot take more profiles: {}",
+            "{NEXTEST_CONFIG_PATH} cannot have profiles added to it: {}",
             error.message()
         );
         return Err(Error::new(ErrorKind::InvalidData, message)
-            .help("write each of yours under a `[profile.NAME]` header"));
+            .help("write each of your profiles under a `[profile.NAME]` header"));
     }
     Ok(edit)
 }
@@ -76,6 +76,7 @@ fn too_large_error() -> Error {
         "{NEXTEST_CONFIG_PATH} would be over the limit of {} MiB",
         MAX_HANDWRITTEN_BYTES / BYTES_PER_MIB
     );
-    let help = "every profile repeats the ids that it lists; use `filter` or `modules` for most";
+    let help = "each profile repeats the test ids that its markers list; use `filter` or \
+        `modules` in place of long `tests` lists";
     Error::new(ErrorKind::InvalidData, message).help(help)
 }

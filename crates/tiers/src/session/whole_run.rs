@@ -24,7 +24,7 @@ pub fn run_config(
     let members = planner.inventory.members(tier);
     if members.is_clear() {
         let message = format!(
-            "tier `{}` has no test to run: none here matches `{}`",
+            "tier `{}` has no tests to run: no test on this platform matches `{}`",
             tier.name, tier.select
         );
         return Err(Error::new(ErrorKind::Usage, message));
@@ -66,7 +66,7 @@ pub fn run(
     if builds_only_some_targets && !nextest.build_programs(&request.tier.build)? {
         return Err(Error::new(
             ErrorKind::Tool,
-            "the programs could not be built; the cause is above",
+            "the workspace's binaries and examples could not be built; the cause is above",
         ));
     }
 

@@ -14,7 +14,7 @@ use crate::{
     tools::just,
 };
 
-/// Makes `edits`, unless nextest or just would refuse the result. The caller must hold the write
+/// Makes `edits`, unless nextest or just would reject the result. The caller must hold the write
 /// lock.
 pub fn write(project: &Project, edits: &[Edit]) -> Result<()> {
     check_config(project, edits)?;

@@ -113,7 +113,7 @@ fn run_to_end(command: &mut Command) -> Result<Output> {
     lock_children().retain(|&id| id != child_id);
 
     let program = command.get_program().display();
-    output.context(format_args!("lost track of `{program}`"))
+    output.context(format_args!("cannot wait for `{program}`"))
 }
 
 /// Starts `command` and enters it in [`CHILDREN`]. The lock is held throughout, so a signal either

@@ -24,9 +24,8 @@ pub fn check_edit(root: &Utf8Path, edit: &Edit) -> Result<()> {
         return Ok(());
     }
 
-    let message = format!("just would refuse {} with the generated recipes", edit.path);
-    let help =
-        "nothing was written; mend what just names above, or remove `justfile` from `[settings]`";
+    let message = format!("just would reject {} with the generated recipes", edit.path);
+    let help = "nothing was written; fix the error above, or remove `justfile` from `[settings]`";
     Err(Error::new(ErrorKind::InvalidData, message)
         .details(complaint.lines())
         .help(help))

@@ -29,7 +29,7 @@ pub fn headroom(
     }
 
     let message = format!(
-        "tier `{}` took {} (label `{label}`), and job `{}` is stopped after {}",
+        "tier `{}` took {} (label `{label}`), which is too close to the timeout of job `{}` ({})",
         tier.name,
         format_time(time),
         ci.job,

@@ -144,7 +144,7 @@ impl<'a> CommandMatcher<'a> {
             .iter()
             .find(|flag| flag.role != Role::Name && flags::narrows(flag));
         match narrowing_flag.map(|flag| &flag.as_written).or(test_filter) {
-            Some(word) => Verdict::Fault(format!("it narrows the run with `{word}`")),
+            Some(word) => Verdict::Fault(format!("it leaves out tests with `{word}`")),
             None => self.check_extra_args(nextest_args, command),
         }
     }
@@ -166,7 +166,7 @@ impl<'a> CommandMatcher<'a> {
             .unwrap_or("default");
         if profile.contains('$') || flags.iter().any(flags::is_unreadable) {
             let line = command.words.join(" ");
-            return Verdict::Doubt(format!("its arguments are not known here: `{line}`"));
+            return Verdict::Doubt(format!("cannot work out the arguments of `{line}`"));
         }
 
         let Some(coverage) = self.coverage(profile, flags.value("--partition")) else {
@@ -180,7 +180,8 @@ impl<'a> CommandMatcher<'a> {
             // The archive was built by another command, whose flags we do not know.
             if self.tier.build != Build::default() {
                 let build = describe_build(&self.tier.build);
-                let doubt = format!("its archive may or may not be built with `{build}`");
+                let doubt =
+                    format!("it runs an archive, which may not have been built with `{build}`");
                 return Verdict::Doubt(doubt);
             }
         } else if let Some(fault) = self.build_fault(&flags) {
@@ -229,7 +230,7 @@ impl<'a> CommandMatcher<'a> {
         for flag in flags.iter() {
             let is_safe = has_safe_targets && self.safe_target_flags.contains(&flag.name);
             if flags::narrows(flag) && !is_safe {
-                return Some(format!("it narrows the run with `{}`", flag.as_written));
+                return Some(format!("it leaves out tests with `{}`", flag.as_written));
             }
         }
         if flags.has("--ignore-default-filter") {
@@ -255,7 +256,7 @@ impl<'a> CommandMatcher<'a> {
         });
         if build != *wanted {
             return Some(format!(
-                "it builds with `{}`, not `{}`",
+                "it builds with `{}`, but the tier needs `{}`",
                 describe_build(&build),
                 describe_build(wanted)
             ));

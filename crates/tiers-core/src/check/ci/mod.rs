@@ -67,7 +67,7 @@ pub fn drift(
 
     let subject = format!("job `{}` in {}", ci.job, ci.workflow);
     let command = tier.command(&tier.matrix_profile(), &[]);
-    let fix = format!("have the job run `{command}`");
+    let fix = format!("change the job to run `{command}`");
     let finding = if evidence.faults.is_empty() && !evidence.doubts.is_empty() {
         let message = format!("cannot tell whether {subject} runs tier `{}`", tier.name);
         Finding::new(Code::CiDrift, message, fix)
@@ -142,7 +142,7 @@ impl Evidence {
             if missing.is_empty() {
                 self.runs_whole_tier = true;
             } else {
-                let fault = format!("it misses shard {missing} of {}", split.parts);
+                let fault = format!("it does not run shard {missing} of {}", split.parts);
                 self.faults.insert(fault);
             }
         }

@@ -101,30 +101,30 @@ fn each_kind_of_drift_is_named() {
         ("cargo nextest run $FLAGS", "it runs profile `default`"),
         (
             "cargo nextest run --workspace -P fast -F a",
-            "it builds with `--features a`, not `--features a,b`",
+            "it builds with `--features a`, but the tier needs `--features a,b`",
         ),
         ("cargo nextest run -P fast -F a,b", "it lacks `--workspace`"),
         (
             "cargo nextest run $FLAGS -P fast -E 'test(x)'",
-            "it narrows the run with `-E`",
+            "it leaves out tests with `-E`",
         ),
         (
             "cargo nextest run $FLAGS -P fast -E'test(=x)'",
-            "it narrows the run with `-E`",
+            "it leaves out tests with `-E`",
         ),
-        ("just test-fast parser", "it narrows the run with `parser`"),
+        ("just test-fast parser", "it leaves out tests with `parser`"),
         (
             "cargo tiers run fast parser",
-            "it narrows the run with `parser`",
+            "it leaves out tests with `parser`",
         ),
-        ("cargo tiers run fast -p a", "it narrows the run with `-p`"),
+        ("cargo tiers run fast -p a", "it leaves out tests with `-p`"),
         (
             "cargo tiers run fast -- --package=a",
-            "it narrows the run with `--package`",
+            "it leaves out tests with `--package`",
         ),
         (
             "cargo nextest run $FLAGS -P fast --rerun latest",
-            "it narrows the run with `--rerun`",
+            "it leaves out tests with `--rerun`",
         ),
         ("cargo tiers run slow fast", ""),
         ("cargo xtask ledger-check", ""),
@@ -150,7 +150,8 @@ fn each_kind_of_drift_is_named() {
         ),
         (
             "cargo nextest run $FLAGS -P fast --release",
-            "it builds with `--features a,b --cargo-profile release`, not `--features a,b`",
+            "it builds with `--features a,b --cargo-profile release`, but the tier needs \
+             `--features a,b`",
         ),
         (
             "cargo nextest run $FLAGS -P fast -- --ignored",
@@ -158,11 +159,11 @@ fn each_kind_of_drift_is_named() {
         ),
         (
             "cargo tiers run fast --changed",
-            "it narrows the run with `--changed`",
+            "it leaves out tests with `--changed`",
         ),
         (
             "cargo nextest run $FLAGS -P fast-${{ matrix.shard }}-of-2",
-            "it misses shard 2 of 2",
+            "it does not run shard 2 of 2",
         ),
     ] {
         assert_eq!(

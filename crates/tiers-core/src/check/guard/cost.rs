@@ -49,7 +49,7 @@ impl Guard<'_> {
     }
 
     fn unmeasured(&self, tier: &Tier) -> Finding {
-        let message = format!("tier `{}` has never been timed", tier.name);
+        let message = format!("tier `{}` has never been measured", tier.name);
         let fix = format!("run `{} measure {}`", self.program, tier.name);
         Finding::new(Code::Unmeasured, message, fix)
     }
@@ -61,7 +61,7 @@ impl Guard<'_> {
             return None;
         }
         let message = format!(
-            "tier `{}` was timed on {}, {} ago, which is past `max-age`",
+            "tier `{}` was measured on {}, {} ago, which is longer than `max-age`",
             tier.name,
             measured.date.date_naive(),
             count((age.as_secs() / SECONDS_PER_DAY) as usize, "day")
@@ -72,7 +72,8 @@ impl Guard<'_> {
 
     fn stale_measurement_redefined(&self, tier: &Tier, measured: &Measurement) -> Finding {
         let name = &tier.name;
-        let message = format!("tier `{name}` was timed with another selection or build");
+        let message =
+            format!("tier `{name}` has a different selection or build than when it was measured");
         let fix = self.how_to_measure_again(measured);
         Finding::new(Code::StaleMeasurement, message, fix)
     }
@@ -97,7 +98,7 @@ impl Guard<'_> {
         let measure_again = self.how_to_measure_again(measured);
         let program = self.program;
         let fix = if timings.costs.costly_total(self.inventory, tier) < measured.costly {
-            format!("costly tests have left it since; {measure_again}")
+            format!("slow tests have left the tier since it was measured, so {measure_again}")
         } else {
             format!("run `{program} suggest --apply`, then {measure_again}")
         };
@@ -117,8 +118,8 @@ impl Guard<'_> {
             return None;
         }
         let message = format!(
-            "costly tests have joined tier `{}` since it was timed; \
-             expect {}, over its budget of {}",
+            "slow tests have joined tier `{}` since it was measured; it may now take {}, over its \
+             budget of {}",
             tier.name,
             format_time(forecast),
             format_time(budget)
@@ -167,12 +168,12 @@ impl Guard<'_> {
         slow_tests.sort_by_key(|&(_, cost)| Reverse(cost));
 
         let message = format!(
-            "{} took over {} without the marker `{}`",
+            "{} took over {} without having the marker `{}`",
             count(slow_tests.len(), "test"),
             format_time(over),
             marker.name
         );
-        let fix = format!("run `{} suggest --apply`", self.program);
+        let fix = format!("run `{} suggest --apply` to add the marker", self.program);
         let evidence = slow_tests
             .into_iter()
             .map(|(id, cost)| (id.clone(), format_time(cost)));
@@ -244,7 +245,8 @@ mod tests {
         assert_eq!(
             messages(&past_limits),
             [
-                "tier `fast` was timed on 2030-05-15, 31 days ago, which is past `max-age`",
+                "tier `fast` was measured on 2030-05-15, 31 days ago, which is longer than \
+                 `max-age`",
                 "tier `fast` took 10.1s, over its budget of 10s"
             ]
         );
@@ -256,11 +258,11 @@ mod tests {
         measurement(&mut redefined).definition.select = "all".into();
         assert_eq!(
             messages(&redefined),
-            ["tier `fast` was timed with another selection or build"]
+            ["tier `fast` has a different selection or build than when it was measured"]
         );
         assert_eq!(
             messages(&Timings::default()),
-            ["tier `fast` has never been timed"]
+            ["tier `fast` has never been measured"]
         );
     }
 
@@ -268,12 +270,12 @@ mod tests {
     fn costs_that_joined_are_spread_over_the_workers() {
         fn warning(forecast: &str) -> String {
             format!(
-                "warning: costly tests have joined tier `fast` since it was timed; \
-                 expect {forecast}, over its budget of 10s"
+                "warning: slow tests have joined tier `fast` since it was measured; it may now \
+                 take {forecast}, over its budget of 10s"
             )
         }
 
-        let unmarked_slow = "1 test took over 20s without the marker `slow`".to_owned();
+        let unmarked_slow = "1 test took over 20s without having the marker `slow`".to_owned();
         let cases = [
             (5_000, vec![]),
             (7_000, vec![warning("11s")]),

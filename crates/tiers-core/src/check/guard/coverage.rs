@@ -46,9 +46,12 @@ impl Guard<'_> {
             format!("no test matches `{select}`: correct the selection, or remove the tier")
         } else {
             let tests = count(selected, "test");
-            format!("`{select}` matches {tests}, but its `run-ignored` or its build leaves none")
+            format!(
+                "`{select}` matches {tests}, but none can run with this tier's `run-ignored` and \
+                 `build`"
+            )
         };
-        let message = format!("tier `{}` would run nothing", tier.name);
+        let message = format!("tier `{}` has no tests to run", tier.name);
         Some(Finding::new(Code::EmptyTier, message, fix).at_tier(tier.span.as_ref()))
     }
 
@@ -59,7 +62,8 @@ impl Guard<'_> {
         }
         let message = format!("{} in no tier", count(tests.len(), "test"));
         let fix = format!(
-            "widen a tier's `select`, or add a marker that has `excuses = true`; then run {}",
+            "change a tier's `select` to include them, or give them a marker that has `excuses = \
+             true`; then run {}",
             self.update_command()
         );
         let finding = Finding::new(Code::UntieredTest, message, fix);
@@ -72,7 +76,8 @@ impl Guard<'_> {
             return None;
         }
         let message = format!("no tier runs {}", count(tests.len(), "ignored test"));
-        let fix = "set `run-ignored = \"all\"` on a tier, or allow this in `[guard]`";
+        let fix = "set `run-ignored = \"all\"` on a tier, or set `unrun-ignored = \"allow\"` in \
+            `[guard]`";
         Some(Finding::new(Code::UnrunIgnored, message, fix).with_tests(tests))
     }
 
@@ -125,7 +130,7 @@ fn too_many_tests(tier: &Tier, size: usize) -> Option<Finding> {
         tier.name,
         count(size, "test")
     );
-    let fix = "mark some tests out of the tier, or raise `max-tests`";
+    let fix = "give some tests a marker that the tier leaves out, or raise `max-tests`";
     Some(Finding::new(Code::TooManyTests, message, fix).at_tier(tier.span.as_ref()))
 }
 

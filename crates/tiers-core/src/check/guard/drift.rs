@@ -30,19 +30,27 @@ impl Guard<'_> {
     }
 
     fn missing_test(&self, removed: &[TestChange], recorded: &Ledger) -> Option<Finding> {
-        let mut finding =
-            self.report_changes(Code::MissingTest, removed, "in the ledger but not listed")?;
+        let mut finding = self.report_changes(
+            Code::MissingTest,
+            removed,
+            "in the ledger that nextest no longer lists",
+        )?;
 
         let here = &self.inventory.platform;
         let has_other_platforms = recorded.platforms.iter().any(|platform| platform != here);
         if has_other_platforms {
-            finding.fix += &format!("; a test that is merely not built on {here} keeps its row");
+            finding.fix +=
+                &format!("; a test that is only not built on {here} stays in the ledger");
         }
         Some(finding)
     }
 
     fn moved_test(&self, moved: &[TestChange]) -> Option<Finding> {
-        self.report_changes(Code::MovedTest, moved, "moved since the ledger was written")
+        self.report_changes(
+            Code::MovedTest,
+            moved,
+            "with other tiers, markers or `#[ignore]` than the ledger records",
+        )
     }
 
     /// One finding for all of `changes`, if there are any. In its message, `description` follows
@@ -93,7 +101,7 @@ impl Guard<'_> {
     fn undeclared_mark(&self, name: &MarkerName, tests: BTreeSet<TestId>) -> Finding {
         let message = format!("`#[mark({name})]` names an undeclared marker");
         let fix = format!(
-            "add `[markers.{name}]` to the definitions, or correct the mark; {}",
+            "add `[markers.{name}]` to tiers.toml, or correct the mark; {}",
             did_you_mean(name, self.inventory.definitions.marker_names())
         );
         Finding::new(Code::UndeclaredMark, message, fix).with_tests(tests.into_iter().collect())

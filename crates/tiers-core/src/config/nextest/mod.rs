@@ -2,7 +2,8 @@
 //!
 //! The same types describe the user's part of that file, the profiles that we generate, and the
 //! temporary configs that we hand to nextest. They have a field for each key that we act on. Any
-//! other key is kept as it is, so a config that is read and written again means the same to nextest.
+//! other key is kept as it is, so a config that is read and written again means the same to
+//! nextest.
 
 mod profile;
 mod scripts;

@@ -65,7 +65,7 @@ impl<'a> Comparison<'a> {
         let mut change = self.change_without_detail(id, Some(old), None);
         let cause = match source {
             InSource::Test(_) => {
-                "; still in the source, but no recorded platform builds it with any tier's features"
+                "; still in the source, but no tier builds it on any recorded platform"
             }
             InSource::PlainFunction => "; its function is still there, but has lost its `#[test]`",
             InSource::MaybeGenerated(_) | InSource::Nothing => "",

@@ -48,9 +48,11 @@ fn renames_are_paired_by_name_then_by_likeness() {
     assert_eq!(
         drift(&recorded, &current, "not slow"),
         [
-            "new-test a parses_headers: in fast, full; likely renamed from `a parses_header`, which was in fast, full",
+            "new-test a parses_headers: in fast, full; likely renamed from `a parses_header`, \
+             which was in fast, full",
             "new-test a soak: in full; marked slow (`test(soak)`)",
-            "new-test b kept_name: in fast, full; likely renamed from `a m::kept_name`, which was in fast, full",
+            "new-test b kept_name: in fast, full; likely renamed from `a m::kept_name`, which was \
+             in fast, full",
             "missing-test a gone: was in fast, full",
             "missing-test a m::kept_name: was in fast, full; likely renamed to `b kept_name`",
             "missing-test a parses_header: was in fast, full; likely renamed to `a parses_headers`",
@@ -146,8 +148,8 @@ fn a_rename_is_one_move_unless_the_old_test_is_still_in_the_source() {
         [
             "a demoted: was in fast, full; its function is still there, but has lost its \
              `#[test]` false",
-            "a gated: was in fast, full; still in the source, but no recorded platform builds \
-             it with any tier's features false",
+            "a gated: was in fast, full; still in the source, but no tier builds it on any \
+             recorded platform false",
         ]
     );
     assert_eq!(

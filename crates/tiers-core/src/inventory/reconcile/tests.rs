@@ -206,8 +206,8 @@ fn a_test_leaves_a_build_on_every_platform_only_for_a_feature() {
         listing("mac", TestState::NotBuilt),
         listing("mac db", TestState::Runs),
     ];
-    let gone_everywhere = "runs, not built with the default build's flags";
-    let gone_on_mac = "runs, not built on mac with the default build's flags";
+    let gone_everywhere = "runs, not built in build `default`";
+    let gone_on_mac = "runs, not built on mac in build `default`";
 
     let by_feature = update_two_builds(&portable(), &only_in_db, &BY_FEATURE);
     assert_eq!(presence(&by_feature), gone_everywhere);
@@ -272,10 +272,7 @@ fn a_new_test_keeps_the_state_of_each_listing() {
 fn a_mark_that_one_build_has_stays_with_that_build() {
     let listings = [marked("linux", &[]), marked("linux db", &["slow"])];
     let ledger = update_two_builds(&Ledger::default(), &listings, &BY_FEATURE);
-    assert_eq!(
-        mark_sites(&ledger).unwrap(),
-        " only with the db build's flags"
-    );
+    assert_eq!(mark_sites(&ledger).unwrap(), " only in build `db`");
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! Parses the arguments of `cargo nextest run`, and gives each one a [`Role`].
 //!
 //! `run`, `measure`, `audit` and the workflow reader all understand those arguments through this
-//! module. Parsing never fails: a flag that we do not know is kept, for nextest to accept or refuse.
+//! module. Parsing never fails: a flag that we do not know is kept, for nextest to accept or
+//! refuse.
 
 mod table;
 

@@ -89,7 +89,9 @@ impl<'a> Analysis<'a> {
             return Impact::Nothing;
         }
         if !looks_like_docs(path) {
-            return Impact::Everything("is in no module tree, so any test may read it".to_owned());
+            return Impact::Everything(
+                "is not Rust source of any target, so any test may read it".to_owned(),
+            );
         }
         self.impact_of_document(changed)
     }

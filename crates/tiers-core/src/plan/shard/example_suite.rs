@@ -67,7 +67,8 @@ impl ExampleSuite {
         self
     }
 
-    /// Calls `function` with the suite's inventory and its model, in which costly tests start first.
+    /// Calls `function` with the suite's inventory and its model, in which costly tests start
+    /// first.
     pub fn with_model<T>(
         &self,
         function: impl FnOnce(&Inventory<'_>, &ScheduleModel<'_>) -> T,

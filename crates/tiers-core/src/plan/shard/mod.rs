@@ -1,7 +1,8 @@
 //! Splits a tier into shards that take about the same time.
 //!
-//! A plan has two parts. The *boundaries* cut all possible test names into one range for each shard.
-//! The *pins* move a few costly tests out of their range, to the shard that has time for them.
+//! A plan has two parts. The *boundaries* cut all possible test names into one range for each
+//! shard. The *pins* move a few costly tests out of their range, to the shard that has time for
+//! them.
 //!
 //! For example, take a plan for two shards with the boundary `m`, which pins `soak` to shard 0:
 //!
@@ -111,9 +112,9 @@ impl ShardPlan {
             .collect()
     }
 
-    /// True if this plan should replace `old`. A new plan moves most tests, so unless `old` was made
-    /// without timings, only a clear gain is worth it. For example, a slowest shard of 10 s must
-    /// come down to less than 9.05 s.
+    /// True if this plan should replace `old`. A new plan moves most tests, so unless `old` was
+    /// made without timings, only a clear gain is worth it. For example, a slowest shard of 10 s
+    /// must come down to less than 9.05 s.
     pub fn is_clearly_better_than(
         &self,
         old: &Self,

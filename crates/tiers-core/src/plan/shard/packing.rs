@@ -1,7 +1,8 @@
 //! Chooses the tests that are costly enough to place one by one, and packs them into shards.
 //!
-//! The tests are first dealt out from the costliest down, each to the shard that then has the lowest
-//! [score]. That is good but not the best: tests of 3, 3, 2, 2 and 2 seconds end up on two shards as
+//! The tests are first dealt out from the costliest down, each to the shard that then has the
+//! lowest [score]. That is good but not the best: tests of 3, 3, 2, 2 and 2 seconds end up on two
+//! shards as
 //! 3 + 2 + 2 and 3 + 2. So random trades between two shards are tried next, and those that lower
 //! the score are kept. Here, trading a 3 for a 2 gives each shard 6 seconds.
 //!
@@ -139,8 +140,8 @@ mod tests {
 
     #[test]
     fn a_test_is_worth_a_pin_above_a_fortieth_of_a_workers_share() {
-        // 24 s over six workers is a share of 4 s, so the threshold is 100 ms. With three workers on
-        // a shard, a test in a group counts threefold.
+        // 24 s over six workers is a share of 4 s, so the threshold is 100 ms. With three workers
+        // on a shard, a test in a group counts threefold.
         let mut suite = ExampleSuite::new(&[
             ("a at", 100),
             ("a grouped", 34),

@@ -16,8 +16,8 @@ use crate::{
 /// 3. Each costly test gets a pin, unless its name happens to be in the range of its shard.
 ///
 /// For example, take two shards of one worker, a test `soak` of 2 s, and 120 tests of 50 ms called
-/// `cheap::t000` to `cheap::t119`. That is 8 s in all, or 4 s for each shard. Only `soak` is costly,
-/// and it goes to shard 0. That leaves room there for 40 cheap tests, so the boundary is
+/// `cheap::t000` to `cheap::t119`. That is 8 s in all, or 4 s for each shard. Only `soak` is
+/// costly, and it goes to shard 0. That leaves room there for 40 cheap tests, so the boundary is
 /// `cheap::t04`. As `soak` sorts after that, it needs a pin.
 pub fn plan(
     inventory: &Inventory<'_>,
@@ -49,8 +49,8 @@ pub fn plan(
     plan
 }
 
-/// Pins those of each shard's `packed` tests that the ranges would put in another shard. A pin is by
-/// name alone, unless that would move another test as well.
+/// Pins those of each shard's `packed` tests that the ranges would put in another shard. A pin is
+/// by name alone, unless that would move another test as well.
 fn add_pins(plan: &mut ShardPlan, inventory: &Inventory<'_>, packed: &[Vec<usize>]) {
     let tests_per_name = count_tests_per_name(inventory, packed);
     for (shard, tests) in packed.iter().enumerate() {

@@ -1,9 +1,9 @@
 //! Cuts the cheap tests into ranges of names that bring every shard up to the same load.
 //!
 //! For example, say that the costly tests load three shards with 1 s, 2 s and 9 s, and that the
-//! cheap tests take 5 s in all. These can bring the first two shards up to 4 s each. So in the order
-//! of their names, the first 3 s of cheap tests go to shard 0, the other 2 s go to shard 1, and the
-//! range of shard 2 holds none.
+//! cheap tests take 5 s in all. These can bring the first two shards up to 4 s each. So in the
+//! order of their names, the first 3 s of cheap tests go to shard 0, the other 2 s go to shard 1,
+//! and the range of shard 2 holds none.
 
 use std::time::Duration;
 

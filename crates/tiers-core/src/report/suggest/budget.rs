@@ -91,7 +91,10 @@ impl<'a> Budget<'a> {
     pub fn meet(&self, draft: &mut Draft<'a>) -> Result<(), String> {
         let tier = self.tier;
         let Some(marker) = self.marker_for_slow_tests() else {
-            let reason = format!("`{}` leaves out no marker for slow tests", tier.select);
+            let reason = format!(
+                "`{}` does not leave out any marker that slow tests could be given",
+                tier.select
+            );
             return Err(self.cannot_be_met(&reason));
         };
 
@@ -115,7 +118,7 @@ impl<'a> Budget<'a> {
         let fewest = smaller_cuts
             .partition_point(|&cut| !self.fits(&ranked.without_costliest(cut), TARGET_SHARE));
         if fewest == leaving {
-            return Err(self.cannot_be_met("none of its tests fits by itself"));
+            return Err(self.cannot_be_met("each of its tests is over the budget by itself"));
         }
         Ok(fewest)
     }
@@ -184,7 +187,8 @@ impl<'a> Budget<'a> {
         self.inventory.empty_set()
     }
 
-    /// The tests that may be offered back, and would then join this tier, whether it has room or not.
+    /// The tests that may be offered back, and would then join this tier, whether it has room or
+    /// not.
     pub fn would_return(&self, draft: &Draft<'_>) -> TestSet {
         match self.marker_for_slow_tests() {
             Some(marker) => self.candidates_to_return(marker, &draft.costs),

@@ -126,7 +126,8 @@ pub fn suggest<'a>(
         lacks_room.extend(budget.would_return(&draft).difference(&fitting));
         has_room.union_with(&fitting);
     }
-    // Without its entry, a test joins every tier that leaves the marker out, so all need room for it.
+    // Without its entry, a test joins every tier that leaves the marker out, so all need room for
+    // it.
     has_room.difference_with(&lacks_room);
     let could_return = inventory.ids(&has_room);
 

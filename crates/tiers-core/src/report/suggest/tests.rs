@@ -236,7 +236,7 @@ fn a_projection_is_corrected_by_a_run_of_the_same_tests_and_counts_those_that_jo
 fn a_tier_is_not_emptied_to_meet_its_budget() {
     let suggestion = suggest_for_budget(&[("a x", 2_000), ("a y", 2_000)], 1_000);
     assert!(suggestion.additions.is_empty());
-    assert!(suggestion.unmet[0].ends_with("none of its tests fits by itself"));
+    assert!(suggestion.unmet[0].ends_with("each of its tests is over the budget by itself"));
 }
 
 #[test]

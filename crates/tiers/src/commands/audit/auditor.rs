@@ -147,9 +147,9 @@ fn observation_of<'a>(
     let observation = audit.tests.entry(id).or_default();
     observation.opted_out = is_opted_out;
     if !has_record && !is_opted_out {
-        observation.blind_spots.insert(
-            "it left no record: it did not run, or a runner displaced the observer".to_owned(),
-        );
+        observation
+            .blind_spots
+            .insert("it did not run, or a target runner replaced the observer".to_owned());
     }
     observation
 }

@@ -40,19 +40,20 @@ use crate::{
 /// The first nextest that tells a wrapper which test it wraps.
 const MIN_NEXTEST_VERSION: Version = Version::new(0, 9, 116);
 
-/// Run a tier under observation, and compare what its tests do with their markers (Linux)
+/// Run tests, and check their use of network, processes and files against markers (Linux)
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  audit fast\n  audit full --deny-network")]
 pub struct Args {
-    /// A tier or a marker expression [default: every test that is neither ignored nor excused]
+    /// A tier or a marker expression [default: all tests but ignored ones and those with an
+    /// `excuses` marker]
     #[arg(value_name = "TIER|EXPR")]
     selection: Option<String>,
-    /// Make calls that would leave the machine, and name look-ups, fail
+    /// Make DNS lookups, and connections to other machines, fail
     #[arg(long)]
     deny_network: bool,
     #[command(flatten)]
     levels: LevelArgs,
-    /// Passed on to `cargo nextest run`
+    /// Arguments for `cargo nextest run`
     #[arg(last = true, value_name = "NEXTEST_ARGS")]
     passed: Vec<String>,
 }
@@ -68,8 +69,8 @@ struct AuditResult {
     failed: Vec<TestId>,
 }
 
-/// `leading_words` are the arguments between this program's name and our subcommand, such as `tiers`
-/// in `cargo-tiers tiers audit`. nextest needs them to start this program as the observer.
+/// `leading_words` are the arguments between this program's name and our subcommand, such as
+/// `tiers` in `cargo-tiers tiers audit`. nextest needs them to start this program as the observer.
 pub fn run(invocation: &Invocation, args: Args, leading_words: Vec<String>) -> Result<Outcome> {
     tiers_watch::probe().context("cannot observe tests on this machine")?;
     // This comes first, because the build may replace this very program.

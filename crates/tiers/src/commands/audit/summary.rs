@@ -37,17 +37,17 @@ pub fn describe(selection: &str, audit: &Audit, pure: &[TestId], failed: &[TestI
     add_test_list(
         &mut document,
         pure,
-        "with no marker and provably pure: no socket, no child, no write",
+        "with no marker and no effects: no sockets, child processes or writes",
     );
     add_test_list(
         &mut document,
         &opted_out,
-        "not observed, by `observe = false`",
+        "not observed, because a marker has `observe = false`",
     );
     add_test_list(
         &mut document,
         failed,
-        "failed, and may have stopped short of other effects",
+        "failed, and may have further effects when passing",
     );
     document
 }

@@ -54,7 +54,7 @@ pub fn find_test(inventory: &Inventory<'_>, wanted: &str) -> Result<usize> {
             [] => {}
             [test] => return Ok(test),
             _ => {
-                let message = format!("`{wanted}` could be {} tests", matching.len());
+                let message = format!("`{wanted}` matches {} tests", matching.len());
                 let candidates = matching.iter().map(|&test| &id_texts[test]);
                 return Err(Error::new(ErrorKind::Usage, message).details(candidates));
             }

@@ -32,7 +32,7 @@ use crate::{
     session::{invocation::Invocation, recent},
 };
 
-/// Say why a test has its markers, which tiers and shards follow, and what it costs
+/// Show why a test has its markers and tiers, and how long it takes
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  explain 'engine index::rebuilds'\n  explain rebuilds")]
 pub struct Args {
@@ -148,7 +148,7 @@ fn why_left_out(inventory: &Inventory<'_>, tier: &Tier, test: usize) -> Option<S
     let runs_ignored_tests = tier.run_ignored.runs(true);
     let runs_other_tests = tier.run_ignored.runs(false);
     let reason = match row.presence.state_on(&inventory.platform, &tier.build_name) {
-        TestState::NotBuilt => "the tier's build does not have it here",
+        TestState::NotBuilt => "the tier's build does not compile it on this platform",
         TestState::Ignored if !runs_ignored_tests => "it is ignored",
         TestState::Runs if !runs_other_tests => "the tier runs only ignored tests",
         _ if !inventory.passes_default_filter(test) => {

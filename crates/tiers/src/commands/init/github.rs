@@ -41,7 +41,8 @@ use crate::{
 const WORKFLOW_PATH: &str = ".github/workflows/tests.yml";
 const TEMPLATE: &str = include_str!("workflow.yml");
 
-/// The template's jobs that are not named after a tier. A tier's job cannot take one of these names.
+/// The template's jobs that are not named after a tier. A tier's job cannot take one of these
+/// names.
 const FIXED_JOBS: [&str; 6] = ["changes", "lint", "docs", "guard", "required", "nightly"];
 
 const CHECKOUT_STEPS: &[&str] = &[
@@ -122,7 +123,7 @@ fn suggest_ci_setting(tier: &Tier, document: &mut Document) {
         let name = &tier.name;
         let setting = ci_setting(name);
         document.line(format!(
-            "For the guard to check the job, add `{setting}` to `[tiers.{name}]`."
+            "For `ledger-check` to check the job, add `{setting}` to `[tiers.{name}]`."
         ));
     }
 }

@@ -27,7 +27,7 @@ use crate::{
     sys::{edit::Edit, lock::WriteLock, progress::progress},
 };
 
-/// Adopt a workspace: starter definitions, profiles, recipes and ledger. Overwrites nothing
+/// Set up a workspace: create tiers.toml, nextest profiles, just recipes and the ledger
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  init\n  init --features full,test-util\n  init --xtask --github"
@@ -42,7 +42,7 @@ pub struct Args {
     /// Test binaries whose harness nextest cannot list, by id
     #[arg(long, value_name = "BINARY", value_delimiter = ',')]
     unlisted: Vec<String>,
-    /// Also make an xtask crate that embeds this tool, and the `cargo xtask` alias
+    /// Also create an xtask crate that embeds this tool, and the `cargo xtask` alias
     #[arg(long)]
     xtask: bool,
     /// Also write a GitHub Actions workflow, which is then yours to edit
@@ -143,7 +143,8 @@ fn first_listing(
     project.config.replace_definitions(&new_draft.text)?;
     let names = args.unlisted.join(", ");
     document.line(format!(
-        "Named under `unlisted`, and so in no tier: {names}."
+        "nextest cannot list these binaries, so they are in no tier and are named under \
+         `unlisted`: {names}."
     ));
     Listings::here(project)
 }

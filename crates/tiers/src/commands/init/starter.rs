@@ -19,13 +19,14 @@ use crate::{
 };
 
 const HEADER: &str = "\
-# Markers and tiers. After a change here, or to the tests, run `ledger-update` and commit the result.
+# Markers and tiers. After a change here, or to the tests, run `ledger-update` and commit the \
+result.
 
 [settings]
 ";
 
 const OPTIONAL_SETTINGS: &str = r#"# docs = "docs/testing.md"    # gets a table of the tiers and their times
-# ci-profile = "ci"           # gives each tier a twin that carries this nextest profile
+# ci-profile = "ci"           # gives each tier a second profile, with the settings of this one
 "#;
 
 /// The marker for a workspace whose nextest config has a default filter.
@@ -37,12 +38,12 @@ excuses = true
 "#;
 
 const MARKERS: &str = r#"
-# A marker classifies tests: by `filter` (a nextest filterset), by `tests` (exact ids),
-# by `modules`, or by `#[mark(…)]` in the source. A test carries any number.
+# A marker labels tests: by `filter` (a nextest filterset), by `tests` (exact ids),
+# by `modules`, or by `#[mark(…)]` in the source. A test can have several markers.
 
 [markers.slow]
 description = "Too slow for the edit loop"
-# over = "5s"    # a test measured above this must carry the marker
+# over = "5s"    # a test measured above this must have the marker
 
 [markers.network]
 description = "Reaches beyond this machine"
@@ -95,11 +96,11 @@ fn settings(root: &Utf8Path, unlisted: &[String]) -> Result<String> {
 fn justfile_setting(root: &Utf8Path) -> Result<String> {
     let just_refuses_our_recipes = just::parse_error(root, "Justfile", recipes::SAMPLE)?.is_some();
     let line = if just_refuses_our_recipes {
-        "# justfile = \"Justfile\"    # gets recipes, which need just 1.29 or newer\n"
+        "# justfile = \"Justfile\"    # would get a recipe for each tier, with just 1.29 or newer\n"
     } else if let Some(name) = justfile_in(root) {
         &format!("justfile = \"{name}\"\n")
     } else if has_justfile_above(root) {
-        "# justfile = \"Justfile\"    # gets recipes, but would hide the justfile further up\n"
+        "# justfile = \"Justfile\"    # would get recipes, but would hide the justfile further up\n"
     } else {
         "justfile = \"Justfile\"\n"
     };

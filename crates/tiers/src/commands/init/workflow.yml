@@ -1,4 +1,4 @@
-# Written once by `init --github`, and yours from here on.
+# Created by `cargo tiers init --github`. Edit it as you like; it is never overwritten.
 name: tests
 
 on:
@@ -70,7 +70,7 @@ jobs:
 @CHECKOUT@
 @NEXTEST@
 @INSTALL@
-      # The calendar is nobody's fault in a pull request. The nightly job fails on it instead.
+      # These two findings depend on the date, and not on the pull request. The nightly job fails on them.
       - run: @TIERS@ ledger-check --message-format github -W stale-measurement -W expired-entry
       - run: @TIERS@ audit @FAST@ --message-format github
       # For `ledger-update --from`, when the tests here are not those on the author's machine.

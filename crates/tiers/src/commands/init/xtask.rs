@@ -1,5 +1,5 @@
-//! For `init --xtask`: an xtask crate that embeds this tool, and the `cargo xtask` alias. A crate or
-//! an alias that the workspace already has is kept.
+//! For `init --xtask`: an xtask crate that embeds this tool, and the `cargo xtask` alias. A crate
+//! or an alias that the workspace already has is kept.
 
 use camino::Utf8Path;
 use tiers_core::workspace::Workspace;

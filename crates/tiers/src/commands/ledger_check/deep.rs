@@ -1,4 +1,5 @@
-//! `ledger-check --deep` checks that each committed profile selects exactly the tests that we expect.
+//! `ledger-check --deep` checks that each committed profile selects exactly the tests that we
+//! expect.
 //!
 //! The rest of the guard evaluates filtersets itself. Here nextest is the oracle, at the price of
 //! one listing for each profile: those of the tiers, of their shards, and the CI variants of both.
@@ -108,7 +109,7 @@ fn plain_profiles(
 
 fn refused_finding(program: &str, profile: &str) -> Finding {
     let message =
-        format!("nextest refuses profile `{profile}` as it is committed; its own message is above");
+        format!("nextest rejects the committed profile `{profile}`; its own message is above");
     config_finding(program, message)
 }
 
@@ -120,17 +121,24 @@ fn mismatch_finding(
 ) -> Finding {
     let mut evidence = Vec::new();
     for id in expected.difference(selected) {
-        evidence.push((id.clone(), "nextest leaves it out".to_owned()));
+        evidence.push((
+            id.clone(),
+            "in the tier, but nextest does not select it".to_owned(),
+        ));
     }
     for id in selected.difference(expected) {
-        evidence.push((id.clone(), "nextest selects it too".to_owned()));
+        evidence.push((
+            id.clone(),
+            "not in the tier, but nextest selects it".to_owned(),
+        ));
     }
-    let message = format!("profile `{profile}` does not select its tier");
+    let message = format!("profile `{profile}` does not select exactly the tests of its tier");
     config_finding(program, message).with_evidence(evidence)
 }
 
 fn config_finding(program: &str, message: String) -> Finding {
-    let fix =
-        format!("run `{program} ledger-update`; if this stays, look at your own part of the file");
+    let fix = format!(
+        "run `{program} ledger-update`; if that does not help, check your own part of the file"
+    );
     Finding::new(Code::StaleRender, message, fix).in_file(NEXTEST_CONFIG_PATH)
 }

@@ -53,14 +53,14 @@ use crate::{
     sys::{edit::Edit, paths::Paths, process, progress::progress, temp},
 };
 
-/// The guard: fail if the workspace and the ledger disagree. Runs no test, writes no tracked file
+/// Check that the tests match the ledger and the tiers meet their budgets. Runs no tests
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  ledger-check\n  \
         ledger-check --message-format github -W stale-measurement\n  ledger-check --deep")]
 pub struct Args {
     #[command(flatten)]
     listing: ListingArgs,
-    /// Also ask nextest what each committed profile selects
+    /// Also check that nextest selects the right tests with each committed profile
     #[arg(long, conflicts_with = "from")]
     deep: bool,
     #[command(flatten)]
@@ -233,7 +233,10 @@ fn save_listings(paths: &Paths, listings: &Listings, changes: &TestChanges) -> R
             let path = paths.relative(&path);
             progress(
                 "Saved",
-                format!("{path}, which `ledger-update{tier_flag} --from` takes on any machine"),
+                format!(
+                    "{path}; to record it from another machine, pass it to \
+                     `ledger-update{tier_flag} --from`"
+                ),
             );
         }
     }
@@ -245,7 +248,7 @@ fn outcome(inventory: &Inventory<'_>, findings: Findings) -> Outcome {
     let mut document = Document::default();
     if !findings.has_denied() {
         document.line(format!(
-            "The books are in order: {} in {}.",
+            "The ledger is up to date: {} in {}.",
             count(tests, "test"),
             count(inventory.definitions.tiers.len(), "tier")
         ));

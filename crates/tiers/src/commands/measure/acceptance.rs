@@ -1,8 +1,9 @@
 //! Decides which runs may be recorded as a tier's time.
 //!
-//! A run must have passed, with each member of the tier exactly once. Nothing in a JUnit report says
-//! that it is partial, so its tests are compared with the tier's members. Unless the user passes
-//! `--force`, a run must also not be older or noisier than the measurement that it would replace.
+//! A run must have passed, with each member of the tier exactly once. Nothing in a JUnit report
+//! says that it is partial, so its tests are compared with the tier's members. Unless the user
+//! passes `--force`, a run must also not be older or noisier than the measurement that it would
+//! replace.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -64,7 +65,7 @@ pub(super) fn check_complete_and_passing(
 
     let mut faults = vec![
         Fault::new("failed", describe_failures(&failed_tests)),
-        Fault::new("set-up script failed", failed_scripts(reports)),
+        Fault::new("setup script failed", failed_scripts(reports)),
         Fault::new("missing", test_names(inventory, &missing)),
         Fault::new("not in the tier", test_names(inventory, &outside_tier)),
         Fault::new("reported twice", repeated_tests(reports)),
@@ -141,11 +142,13 @@ fn not_recorded(tier: &Tier, faults: &[Fault]) -> Error {
         details.extend(names.iter().map(|name| format!("{description}: {name}")));
     }
     let message = format!(
-        "tier `{}` was not recorded, as this is no whole and passing run of it: {}",
+        "tier `{}` was not recorded: {}",
         tier.name,
         list_or(counts, "nextest failed")
     );
-    Error::new(ErrorKind::RejectedRun, message).details(details)
+    Error::new(ErrorKind::RejectedRun, message)
+        .details(details)
+        .help("a run is recorded only if it passes, and runs each test of the tier exactly once")
 }
 
 /// Keeps `run` from replacing better figures in `recorded`. It either rejects the run, or returns
@@ -173,16 +176,18 @@ fn check_age(run: &TimedRun<'_>, recorded: &Timings) -> Result<()> {
             "the report is from {}, so the newer measurement of tier `{name}`, from {}, stays",
             run.measurement.date, previous.date
         );
-        let help = "import a newer report, keep this one apart with `--label`, or pass `--force`";
+        let help =
+            "import a newer report, record this one separately with `--label`, or pass `--force`";
         return Err(Error::new(ErrorKind::RejectedRun, message).help(help));
     }
     Ok(())
 }
 
-/// Drops the times of the tests that a newer run of another tier has timed, since tiers share tests.
+/// Drops the times of the tests that a newer run of another tier has timed, since tiers share
+/// tests.
 ///
-/// For example, `fast` was measured today, and `run` is yesterday's report of `full`. It still gives
-/// the time of `full` as a whole, but the costs of only those tests that are not in `fast`.
+/// For example, `fast` was measured today, and `run` is yesterday's report of `full`. It still
+/// gives the time of `full` as a whole, but the costs of only those tests that are not in `fast`.
 fn drop_outdated_test_times(run: &mut TimedRun<'_>, recorded: &Timings, inventory: &Inventory<'_>) {
     for tier in &inventory.definitions.tiers {
         if let Some(measurement) = recorded.tiers.get(&tier.name)
@@ -212,7 +217,7 @@ fn check_load(run: &TimedRun<'_>, recorded: &Timings) -> Result<()> {
             machine_load::describe(&run.measurement),
             format_time(previous.run)
         );
-        let help = "measure on a quiet machine, keep this figure apart with `--label`, \
+        let help = "measure on an idle machine, record this run separately with `--label`, \
             or pass `--force`";
         return Err(Error::new(ErrorKind::RejectedRun, message).help(help));
     }

@@ -54,8 +54,8 @@ fn import_runs<'a>(
         .try_collect()?;
     let ran = acceptance::tests_that_ran(&reports, inventory);
     if ran.is_clear() {
-        let message = "the reports hold no test that the ledger knows";
-        let help = format!("if the ledger is behind, run `{program} ledger-update`");
+        let message = "none of the tests in the reports is in the ledger";
+        let help = format!("if the ledger is out of date, run `{program} ledger-update`");
         return Err(Error::new(ErrorKind::RejectedRun, message).help(help));
     }
 
@@ -126,7 +126,7 @@ impl<'d> ImportedRun<'d, '_> {
                 .map(|tier| format!("`{}`", tier.name))
                 .join(", ");
             let message = format!("the report fits tiers with different builds: {names}");
-            let help = "name the tier that it is a run of";
+            let help = "name the tier that was run";
             return Err(Error::new(ErrorKind::RejectedRun, message).help(help));
         }
         Ok(closest)
@@ -170,7 +170,7 @@ impl<'d> ImportedRun<'d, '_> {
                 .any(|report| other.has_profile(&report.name));
             if wrote_a_report && other.build != tier.build {
                 let message = format!(
-                    "the report is of tier `{}`, whose build is not that of tier `{}`",
+                    "the report is from tier `{}`, which has a different build than tier `{}`",
                     other.name, tier.name
                 );
                 return Err(Error::new(ErrorKind::RejectedRun, message));

@@ -145,7 +145,8 @@ fn equivalent_run<'r, 'a>(
     })
 }
 
-/// The times of `earlier`, as a run of `tier`. The flaky tests are named only for the tier that ran.
+/// The times of `earlier`, as a run of `tier`. The flaky tests are named only for the tier that
+/// ran.
 fn copy_for_tier<'a>(earlier: &TimedRun<'_>, tier: &'a Tier, args: &Args) -> TimedRun<'a> {
     TimedRun {
         tier,

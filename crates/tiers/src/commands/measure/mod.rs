@@ -47,16 +47,16 @@ use crate::{
     session::{checks, invocation::Invocation, listings::Listings, project::Project},
 };
 
-/// Time tiers, or import CI's reports, and record the result with its conditions
+/// Run tiers and record how long they take, or import the times from JUnit reports
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  measure\n  measure fast --runs 3\n  \
         measure full --label serial -- --test-threads 1\n  \
         measure full --label ci --from shard-1.xml shard-2.xml")]
 pub struct Args {
-    /// [default: all of them; with --from, those that the reports are a run of]
+    /// The tiers to measure [default: all; with --from, the one that the reports are from]
     #[arg(value_name = "TIER")]
     tiers: Vec<String>,
-    /// Import nextest's JUnit report of one run: one file, or one a shard
+    /// Import the JUnit report of a run, instead of running. For shards, give one file each
     #[arg(long, value_name = "JUNIT", num_args = 1..)]
     #[arg(conflicts_with_all = ["runs", "cold", "passed"])]
     from: Vec<PathBuf>,
@@ -64,16 +64,16 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
-    /// Keep the figures beside the default ones, which alone are judged against budgets
+    /// Record under this label. Budgets apply only to measurements without a label
     #[arg(long, default_value = DEFAULT_LABEL, hide_default_value = true)]
     label: String,
-    /// Build from nothing, in a scratch target folder
+    /// Build from nothing, in a temporary target folder
     #[arg(long)]
     cold: bool,
-    /// Replace a quiet measurement with one taken under load, or a newer one with an older report
+    /// Record even if the machine was busy, or the report is older than the recorded time
     #[arg(long)]
     force: bool,
-    /// Passed on to `cargo nextest run`
+    /// Arguments for `cargo nextest run`
     #[arg(last = true, value_name = "NEXTEST_ARGS")]
     passed: Vec<String>,
 }
@@ -161,7 +161,7 @@ pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
 /// A label becomes part of a file name, so it must be a plain name.
 fn check_label(label: &str) -> Result<()> {
     if !is_plain_name(label) {
-        let message = format!("`{label}` cannot be a label");
+        let message = format!("`{label}` is not a valid label");
         return Err(Error::new(ErrorKind::Usage, message).help(PLAIN_NAME_HELP));
     }
     Ok(())

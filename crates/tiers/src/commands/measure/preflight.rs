@@ -31,17 +31,17 @@ pub(super) fn checked_request(
 
     if request.changes_build && args.label == DEFAULT_LABEL {
         let message = format!(
-            "with `{}`, this is not the build of tier `{}`",
+            "with `{}`, the build differs from that of tier `{}`",
             extra_build_flags(&request).join(" "),
             tier.name
         );
-        let help = "keep the figures apart with `--label NAME`, or change the tier's `build`";
+        let help = "record it separately with `--label NAME`, or change the tier's `build`";
         return Err(Error::new(ErrorKind::Usage, message).help(help));
     }
     if args.cold && request.flags.has("--target-dir") {
         return Err(Error::new(
             ErrorKind::Usage,
-            "`--cold` builds in a scratch folder, so it takes no `--target-dir`",
+            "`--cold` builds in a temporary folder, so it cannot be used with `--target-dir`",
         ));
     }
     Ok(request)
@@ -60,7 +60,7 @@ fn check_selection_is_unchanged(request: &RunRequest) -> Result<()> {
     let selecting_roles = [Role::Package, Role::Targets, Role::RunIgnored];
     if let Some(flag) = narrowing_flag.or(request.flags.first_with(&selecting_roles)) {
         let message = format!(
-            "`{}` changes which tests run, and only a whole tier is measured",
+            "`{}` changes which tests run, but only a whole tier can be measured",
             flag.as_written
         );
         return Err(Error::new(ErrorKind::Usage, message).help("define a tier for that selection"));

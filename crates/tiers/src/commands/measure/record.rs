@@ -78,9 +78,10 @@ impl Recorder<'_> {
 
     /// One time for each test in `runs`.
     ///
-    /// A test has one cost however many builds run it, and that is the greatest. For example, a test
-    /// takes 2 s in a tier with the default build, and 0.1 s in a tier with a release build. If only
-    /// the second tier is measured again, the test keeps its cost of 2 s, unless `--force` is given.
+    /// A test has one cost however many builds run it, and that is the greatest. For example, a
+    /// test takes 2 s in a tier with the default build, and 0.1 s in a tier with a release build.
+    /// If only the second tier is measured again, the test keeps its cost of 2 s, unless `--force`
+    /// is given.
     fn new_test_times(&self, recorded: &Timings, runs: &[TimedRun<'_>]) -> TestTimes {
         let mut times = TestTimes::new();
         for (id, &time) in runs.iter().flat_map(|run| &run.test_times) {
@@ -190,7 +191,7 @@ impl Recorder<'_> {
         }
 
         let help = format!(
-            "the times are recorded; `{} render` does the rest",
+            "the times are recorded; run `{} render` to update the generated files",
             project.program
         );
         let edits = generated::edits(project, &inventory, ledger_contents)
@@ -203,8 +204,9 @@ impl Recorder<'_> {
 /// Drops the times of the tests that nextest stopped and counted as passed, by
 /// `on-timeout = "pass"`. Such a time is the timeout, and not the test's cost.
 ///
-/// A report does not mark these tests, so they are recognized by their times. With a passing timeout
-/// of 2 s anywhere in the config, a time of 2.05 s is dropped, but 1.99 s and 2.1 s are kept.
+/// A report does not mark these tests, so they are recognized by their times. With a passing
+/// timeout of 2 s anywhere in the config, a time of 2.05 s is dropped, but 1.99 s and 2.1 s are
+/// kept.
 fn drop_passing_timeouts(config: &Config, times: &mut TestTimes) {
     let timeouts = passing_timeouts(config);
     times.retain(|_, time| !timeouts.iter().any(|timeout| is_just_over(*time, *timeout)));
@@ -232,8 +234,8 @@ fn passing_timeouts(config: &Config) -> Vec<Duration> {
     timeouts
 }
 
-/// Makes a new plan for each sharded tier. A plan that still fits its tier stays, unless the new one
-/// is clearly better.
+/// Makes a new plan for each sharded tier. A plan that still fits its tier stays, unless the new
+/// one is clearly better.
 fn update_shard_plans(
     config: &Config,
     inventory: &Inventory<'_>,

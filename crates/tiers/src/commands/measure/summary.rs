@@ -76,7 +76,7 @@ pub(super) fn describe_runs(runs: &[TimedRun<'_>]) -> Document {
         .max_by(|a, b| a.load().total_cmp(&b.load()));
     if let Some(measurement) = under_highest_load {
         document.line(format!(
-            "Warning: this was measured under load: {}. Measure again on a quiet machine.",
+            "Warning: this was measured under load: {}. Measure again on an idle machine.",
             machine_load::describe(measurement)
         ));
     }
@@ -91,7 +91,7 @@ fn time_line(run: &TimedRun<'_>) -> String {
         run.tier.name,
         count(measurement.tests, "test"),
         format_time(measurement.run),
-        count(conditions.workers, "worker")
+        count(conditions.workers, "thread")
     );
     if let Some(shards) = conditions.shards {
         line += &format!(" (the slowest of {shards} shards)");
@@ -133,7 +133,8 @@ pub(super) fn offer_quarantine(
     ));
     document.names(entries, usize::MAX);
     document.line(format!(
-        "If other tests fail each time, they may share files, which `{program} audit` shows."
+        "If different tests fail on each run, they may be writing the same files, which \
+         `{program} audit` shows."
     ));
 }
 

@@ -219,7 +219,7 @@ fn add_tables(document: &mut Document, tiers: &[Balance], tests: &[Moved]) {
     );
     if tests.len() > MAX_NAMED_TESTS {
         document.line(format!(
-            "… and {} cheaper ones.",
+            "… and {} quicker ones.",
             tests.len() - MAX_NAMED_TESTS
         ));
     }

@@ -43,7 +43,7 @@ impl<'a> Inputs<'a> {
         };
         let inventory = project.config.recorded_inventory(&ledger_contents.ledger);
         if inventory.is_empty() {
-            return Err(Error::new(ErrorKind::Usage, "the ledger holds no test")
+            return Err(Error::new(ErrorKind::Usage, "the ledger has no tests")
                 .help(format!("run `{} ledger-update`", project.program)));
         }
 

@@ -27,20 +27,20 @@ use crate::{
     sys::{progress::progress, temp},
 };
 
-/// Show where the time goes, from the ledger and without building
+/// Show which tiers, markers and tests take the time, without building
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  report\n  report --select 'network and not slow'\n  \
         report --base origin/main\n  report --html target/tiers.html"
 )]
 pub struct Args {
-    /// Also weigh the tests that match this marker expression
+    /// Also show the time of the tests that match this marker expression
     #[arg(long, value_name = "EXPR")]
     pub select: Vec<String>,
-    /// Say which tests changed tier since this revision and what that costs, as Markdown
+    /// Show which tests changed tier since this revision, as Markdown for a pull request
     #[arg(long, value_name = "REV")]
     pub base: Option<String>,
-    /// Also write a self-contained page with charts
+    /// Also write a self-contained HTML page with charts
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
     /// Use the measurements kept under this label

@@ -28,7 +28,9 @@ pub fn describe(figures: &Figures, program: &str) -> Document {
     let is_timed = !figures.suite.seconds.is_zero();
     add_overview(&mut document, figures);
     if !is_timed {
-        document.line(format!("Nothing has been timed: run `{program} measure`."));
+        document.line(format!(
+            "Nothing has been measured yet: run `{program} measure`."
+        ));
     }
 
     add_shares(
@@ -66,7 +68,7 @@ pub fn percent(fraction: f64) -> String {
 /// Adds the size of the suite, and the table of tiers.
 fn add_overview(document: &mut Document, figures: &Figures) {
     document.heading(format!(
-        "{}, {} one after another",
+        "{}, which take {} if run one after another",
         count(figures.suite.tests, "test"),
         format_time(figures.suite.seconds)
     ));
@@ -75,7 +77,7 @@ fn add_overview(document: &mut Document, figures: &Figures) {
         Number("Tests"),
         Number("Serial"),
         Number("Share"),
-        Number("Workers"),
+        Number("Threads"),
         Number("Projected"),
         Number("Measured"),
         Number("Budget"),
@@ -83,7 +85,10 @@ fn add_overview(document: &mut Document, figures: &Figures) {
     ];
     document
         .table(columns, figures.tiers.iter().map(tier_row))
-        .line("The floor is the longest test, which no number of workers beats.");
+        .line(
+            "Serial is the sum of the tests' times. Floor is the longest test: no number of \
+            threads gets below it.",
+        );
 
     for tier in &figures.tiers {
         let is_partly_timed = tier.unmeasured_tests > 0 && !tier.serial.seconds.is_zero();
@@ -211,7 +216,7 @@ fn add_set_ups(document: &mut Document, set_ups: &[RepeatedSetUp]) {
         ]
     });
     document
-        .heading("Modules whose tests all pay a similar cost, perhaps for one set-up")
+        .heading("Modules whose tests all take about the same time, and may repeat one slow setup")
         .table([Number("Each"), Number("Tests"), Name("Module")], rows);
 }
 
@@ -222,7 +227,7 @@ fn add_shards(document: &mut Document, tier: &TierFigures) {
     document.heading(format!(
         "Shards of tier `{}`, {} each",
         tier.serial.name,
-        count(plan.workers, "worker")
+        count(plan.workers, "thread")
     ));
     let columns = [
         Name("Profile"),
@@ -235,12 +240,12 @@ fn add_shards(document: &mut Document, tier: &TierFigures) {
 
     if plan.measured {
         document.line(format!(
-            "No plan beats {}. More than {} cannot help.",
+            "No split can finish sooner than {}. More than {} would not help.",
             format_time(plan.lower_bound),
             count(plan.useful_shards, "shard")
         ));
     } else {
-        document.line("This plan is unmeasured: it splits the tests by count.");
+        document.line("Nothing has been measured, so each shard gets the same number of tests.");
     }
 }
 
@@ -316,7 +321,7 @@ fn add_unreached(document: &mut Document, unreached: &Unreached) {
             &unreached.unlisted_binaries,
         ),
         (
-            "No tier runs the doctests of these packages; set `doctests = true` on one",
+            "No tier runs the doctests of these packages; set `doctests = true` on a tier",
             &unreached.doctests,
         ),
     ] {

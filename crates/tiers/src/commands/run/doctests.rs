@@ -34,8 +34,8 @@ pub fn run(runner: &Runner<'_>) -> Result<u8> {
     Ok(CLEAN)
 }
 
-/// True if `flag` names tests or targets, or asks for no run at all. cargo, too, leaves the doctests
-/// out once targets are named.
+/// True if `flag` names tests or targets, or asks for no run at all. cargo, too, leaves the
+/// doctests out once targets are named.
 fn skips_doctests(flag: &Flag) -> bool {
     matches!(flag.role, Role::Name | Role::Targets | Role::NoRun) && flag.name != "--all-targets"
 }

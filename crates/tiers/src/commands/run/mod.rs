@@ -46,7 +46,7 @@ use crate::{
 /// nextest's exit code for a selection without tests.
 const NO_TESTS: u8 = NextestExitCode::NO_TESTS_RUN as u8;
 
-/// Build only what a selection needs, then hand over to nextest
+/// Run a tier with nextest, and build only the targets that it needs
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  run fast\n  run fast -p engine --last-failed\n  \
@@ -62,10 +62,10 @@ pub struct Args {
     /// Only this package's tests, built with the features of the whole workspace
     #[arg(long = "package", short, value_name = "PACKAGE")]
     packages: Vec<String>,
-    /// Only the tests that failed when they last ran, here or through a recipe
+    /// Only the tests that failed when they last ran, with this tool or a just recipe
     #[arg(long)]
     last_failed: bool,
-    /// Start tests in a random order, which the printed seed repeats
+    /// Start tests in a random order. Pass the printed seed to repeat it
     #[arg(long, value_name = "SEED", require_equals = true)]
     shuffle: Option<Option<u64>>,
     /// Afterwards, show the N slowest tests; 0 shows all
@@ -77,7 +77,7 @@ pub struct Args {
     /// Run under cargo-llvm-cov
     #[arg(long)]
     coverage: bool,
-    /// Passed on to `cargo nextest run`
+    /// Arguments for `cargo nextest run`
     #[arg(last = true, value_name = "NEXTEST_ARGS")]
     passed: Vec<String>,
 }
@@ -138,7 +138,7 @@ pub fn run(invocation: &Invocation, args: Args, format: Option<Format>) -> Resul
 
 /// The outcome when no target can hold a selected test, so that nextest is not even started.
 fn no_tests_outcome(args: &Args) -> Outcome {
-    let mut message = format!("`{}` has no test to run", args.selection);
+    let mut message = format!("`{}` has no tests to run", args.selection);
     if args.last_failed {
         message += " among those that last failed";
     }
@@ -183,7 +183,8 @@ fn shuffled_config(
     target_flags: &[String],
     seed: Option<u64>,
 ) -> Result<RunConfig> {
-    // A shuffle must also cover tests that are not in the ledger yet, so the tests are listed first.
+    // A shuffle must also cover tests that are not in the ledger yet, so the tests are listed
+    // first.
     let tier = &runner.scope.request.tier;
     let listings = Listings::of_tier(runner.project, runner.nextest, tier, target_flags)?;
     let inventory =
@@ -205,8 +206,8 @@ fn shuffled_config(
     ))
 }
 
-/// The user's nextest config, with a profile that selects the tests in the runner's scope and starts
-/// `tests_to_order` in `order`.
+/// The user's nextest config, with a profile that selects the tests in the runner's scope and
+/// starts `tests_to_order` in `order`.
 fn run_config(
     runner: &Runner<'_>,
     ledger_contents: &LedgerContents,

@@ -34,8 +34,8 @@ pub struct RunScope<'a> {
     pub targets: Vec<&'a Target>,
     /// The tests that the ledger says will run. It is empty if the ledger cannot tell.
     pub expected: TestSet,
-    /// True if running no test is a pass. That is so with `--changed` if the tier has tests, since a
-    /// change may affect none of them.
+    /// True if running no test is a pass. That is so with `--changed` if the tier has tests, since
+    /// a change may affect none of them.
     pub may_be_empty: bool,
     /// True if `--changed` found no change that any test depends on.
     pub nothing_is_affected: bool,
@@ -78,7 +78,7 @@ impl<'a> RunScope<'a> {
         if lockfile::has_changed_while_ignored(&project.paths, &self.request.tier)? {
             progress(
                 "Changed",
-                "possibly everything: the ignored Cargo.lock has other dependencies",
+                "possibly everything: the dependencies in the ignored Cargo.lock have changed",
             );
             return Ok(());
         }
@@ -99,7 +99,7 @@ impl<'a> RunScope<'a> {
         if self.nothing_is_affected {
             progress(
                 "Finished",
-                "nothing changed that a test depends on, so none is run",
+                "nothing changed that a test depends on, so no tests run",
             );
         } else {
             progress("Changed", packages.iter().join(", "));
@@ -146,7 +146,7 @@ impl<'a> RunScope<'a> {
 
         let failed = failures.failed_tests(self.request);
         let tests = count(failed.len(), "test");
-        progress("Rerunning", format!("from {tests} whose latest run failed"));
+        progress("Selecting", format!("from {tests} that failed last time"));
         let scopes = failed.into_iter().map(Scope::Test).collect();
         self.restrict_to(FiltersetWriter::new(self.inventory).scopes(&scopes));
         Ok(())
@@ -175,8 +175,8 @@ impl<'a> RunScope<'a> {
         });
     }
 
-    /// Lists the targets in this scope. It returns `None` if they do not build, and leaves it to the
-    /// run itself to say why, with nextest's exit code.
+    /// Lists the targets in this scope. It returns `None` if they do not build, and leaves it to
+    /// the run itself to say why, with nextest's exit code.
     fn list_targets(&self, project: &Project, nextest: &Nextest<'_>) -> Result<Option<Listings>> {
         let target_flags = self.narrowest_target_flags(project);
         match Listings::of_tier(project, nextest, &self.request.tier, &target_flags) {

@@ -30,7 +30,7 @@ pub fn add_entries(
     additions: &[Addition],
     users_profiles: &[&str],
 ) -> Result<String> {
-    let mut document: DocumentMut = text.parse().context("cannot edit the definitions")?;
+    let mut document: DocumentMut = text.parse().context("cannot edit tiers.toml")?;
     for addition in additions {
         let list = list_for(&mut document, addition)?;
         push_with_comment(list, addition.scope.to_string().into(), &addition.evidence);
@@ -121,7 +121,7 @@ fn add_slow_tier(document: &mut DocumentMut, definitions: &Definitions, users_pr
     let select = iter::once(SLOW.to_owned()).chain(not_excused).join(" and ");
 
     let mut tier = Table::new();
-    tier["description"] = toml_edit::value("What is too slow for the edit loop");
+    tier["description"] = toml_edit::value("Tests that are too slow for the edit loop");
     tier["select"] = toml_edit::value(select);
     if users_profiles.contains(&SLOW) {
         tier["profile"] = toml_edit::value("tier-slow");

@@ -134,7 +134,7 @@ fn check_profiles_are_distinct(
         for profile in definitions.rendered_profiles(tier) {
             if let Some(other) = tier_by_profile.insert(profile.clone(), name) {
                 let message =
-                    format!("tiers `{other}` and `{name}` both render the profile `{profile}`");
+                    format!("tiers `{other}` and `{name}` both generate the profile `{profile}`");
                 let help = "give one of them `profile = \"other-name\"`";
                 return Err(source.error(tier.span.clone(), message).help(help));
             }

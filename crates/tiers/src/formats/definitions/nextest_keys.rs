@@ -158,7 +158,7 @@ pub fn refuse_reserved(definitions: &Definitions, source: &SourceFile) -> Result
     for setting in settings(definitions) {
         if RESERVED_KEYS.contains(&setting.key) {
             let error = misplaced_key_error(source, setting.span(source, None), setting.key);
-            let help = "a marker's `filter` and a tier's `select` say which tests they are for";
+            let help = "to choose tests, use a marker's `filter` or a tier's `select`";
             return Err(error.help(help));
         }
     }
@@ -166,7 +166,7 @@ pub fn refuse_reserved(definitions: &Definitions, source: &SourceFile) -> Result
 }
 
 fn misplaced_key_error(source: &SourceFile, span: Option<Span>, key: &str) -> Error {
-    let message = format!("`{key}` is not a nextest setting that can go here");
+    let message = format!("`{key}` is not a nextest setting that can be used here");
     source.error(span, message)
 }
 

@@ -58,7 +58,7 @@ table! {
         #[serde(default)]
         #[cfg_attr(feature = "schema", schemars(!default))]
         pub guard: BTreeMap<Code, Level>,
-        /// Ways to classify tests. A test carries any number.
+        /// Labels for tests. A test can have several markers.
         #[serde(default)]
         #[cfg_attr(feature = "schema", schemars(with = "BTreeMap<String, Marker>", !default))]
         pub markers: IndexMap<Spanned<String>, Marker>,
@@ -78,9 +78,10 @@ table! {
         pub justfile: Option<Located<String>>,
         /// The Markdown file that gets the tier table.
         pub docs: Option<Located<String>>,
-        /// A nextest profile of yours. Each tier gets a twin, `<tier>-ci`, that carries its settings.
+        /// A nextest profile of yours. Each tier gets a second profile, `<tier>-ci`, with its
+        /// settings.
         pub ci_profile: Option<Located<String>>,
-        /// Show each tier's present number of tests in the table, instead of the measured run's.
+        /// Show each tier's current number of tests in the table, instead of the measured run's.
         #[serde(default)]
         pub live_counts: bool,
         /// Globs of files that no test reads. `pick` and `run --changed` skip them.
@@ -109,19 +110,19 @@ table! {
         pub tests: Option<Vec<Located<Entry>>>,
         /// Whole modules (binary id, one space, module path) or whole binaries (binary id).
         pub modules: Option<Vec<Located<Entry>>>,
-        /// A test measured above this time must carry the marker.
+        /// A test measured above this time must have the marker.
         pub over: Option<Located<String>>,
-        /// Members may be in no tier.
+        /// If true, a test with this marker is allowed to be in no tier.
         #[serde(default)]
         pub excuses: bool,
-        /// A test that `audit` sees doing one of these must carry the marker: "network",
+        /// A test that `audit` sees doing one of these must have the marker: "network",
         /// "loopback", "spawn", "spawn:GLOB", "open:GLOB" or "write".
         pub effects: Option<Vec<Located<String>>>,
-        /// Effects that a member must not have.
+        /// Effects that a test with this marker must not have.
         pub forbids: Option<Vec<Located<String>>>,
-        /// With `false`, `audit` runs members without its observer.
+        /// With `false`, `audit` runs tests with this marker without its observer.
         pub observe: Option<bool>,
-        /// Per-test nextest settings for members.
+        /// Per-test nextest settings for the tests with this marker.
         #[serde(default)]
         pub nextest: nextest::Table,
     }
@@ -145,7 +146,7 @@ table! {
         pub build: Option<Build>,
         #[serde(default)]
         pub run_ignored: RunIgnored,
-        /// The most that a measured run may take, such as "30s".
+        /// The longest that a measured run may take, such as "30s".
         pub budget: Option<Located<String>>,
         pub max_tests: Option<usize>,
         /// Also render the profiles `<tier>-K-of-N`.

@@ -190,7 +190,7 @@ fn marker(source: &SourceFile, key: &Spanned<String>, raw: raw::Marker) -> Resul
     // differs from platform to platform.
     if marker.uses_default() && !marker.nextest.is_empty() {
         let message = "a marker whose filter uses `default()` cannot have nextest settings";
-        let help = "give them in an override of your own nextest config";
+        let help = "set them in an override of your own nextest config";
         return Err(source.error(key.span(), message).help(help));
     }
     Ok(marker)
@@ -290,7 +290,10 @@ fn tier(
 /// Fails if nextest keeps the profile name `name` for itself.
 fn check_not_reserved(source: &SourceFile, name: &str, span: Span) -> Result<()> {
     if name == "default" || name.starts_with("default-") {
-        return Err(source.error(span, "nextest keeps `default` and `default-…` for itself"));
+        return Err(source.error(
+            span,
+            "nextest reserves the profile names `default` and `default-…`",
+        ));
     }
     Ok(())
 }

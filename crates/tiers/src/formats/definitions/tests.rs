@@ -36,8 +36,12 @@ fn each_fault_is_pointed_at() {
         ("run-ignored = 'alll'", "'alll'", "did you mean `all`?"),
         ("<<<<<<< ours", "<<<<<<<", "merge conflict"),
         ("shards = 0", "0", "from 1 to 256"),
-        ("profile = '../x'", "'../x'", "cannot be a name"),
-        ("build.features = ['a; rm']", "'a; rm'", "no name like this"),
+        ("profile = '../x'", "'../x'", "not a valid name"),
+        (
+            "build.features = ['a; rm']",
+            "'a; rm'",
+            "not a valid name for",
+        ),
         ("build.exclude = ['gone']", "'gone'", "not a member"),
         (
             "nextest.default-filter = 'all()'",
@@ -50,7 +54,7 @@ fn each_fault_is_pointed_at() {
             "did you mean `new-test`?",
         ),
         ("[settings]\ndocs = '/etc/motd'", "'/etc/motd'", "relative"),
-        ("[markers.not]", "not", "word of `select`"),
+        ("[markers.not]", "not", "keyword in `select`"),
         (
             "[markers.m]\nfilter = 'test(a) && test(b)'",
             "&&",
@@ -94,7 +98,7 @@ fn each_fault_is_pointed_at() {
         (
             "shards = 2\n[tiers.full-1-of-2]\nselect = 'all'",
             "full-1-of-2",
-            "both render",
+            "both generate",
         ),
     ] {
         let error = read(&format!("{FULL_TIER}{text}")).unwrap_err();

@@ -36,11 +36,11 @@ pub fn is_plain_name(name: &str) -> bool {
 /// Fails unless `name` can be the name of a marker, a tier or a profile.
 pub fn check_name(source: &SourceFile, name: &str, span: Span) -> Result<()> {
     if KEYWORDS.contains(&name) {
-        let message = format!("`{name}` is a word of `select`, and cannot be a name");
+        let message = format!("`{name}` is a keyword in `select`, so it cannot be used as a name");
         return Err(source.error(span, message));
     }
     if !is_plain_name(name) {
-        let message = format!("`{name}` cannot be a name");
+        let message = format!("`{name}` is not a valid name");
         return Err(source.error(span, message).help(PLAIN_NAME_HELP));
     }
     Ok(())
@@ -55,8 +55,11 @@ pub fn cargo_name(source: &SourceFile, name: &Located<String>) -> Result<String>
             .all(|c| c.is_alphanumeric() || "_-+./".contains(c));
     if !is_plain {
         return Err(source
-            .error(name.span(), "cargo has no name like this")
-            .help("write one name a string, without spaces, commas or globs"));
+            .error(
+                name.span(),
+                "this is not a valid name for a feature, package or cargo profile",
+            )
+            .help("write each name as its own string, without spaces, commas or globs"));
     }
     Ok(name.to_string())
 }

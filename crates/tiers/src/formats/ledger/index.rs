@@ -50,7 +50,7 @@ fn check_format(path: &str, format: u32) -> Result<()> {
     }
     let message = format!("{path} has format {format}, and this version reads format {FORMAT}");
     let help = if format > FORMAT {
-        "a newer version of this tool wrote it: upgrade"
+        "a newer version of this tool wrote it, so upgrade this one"
     } else {
         "restore the file from version control"
     };

@@ -53,7 +53,10 @@ pub fn read(path: &str, text: &str) -> Result<(TierName, ShardPlan)> {
         definition,
     }) = our_side.next()
     else {
-        return Err(records::invalid(path, "its first record is no plan"));
+        return Err(records::invalid(
+            path,
+            "its first record is not a shard plan",
+        ));
     };
 
     let mut plan = ShardPlan {

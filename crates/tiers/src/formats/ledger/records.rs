@@ -128,7 +128,7 @@ fn line_span(text: &str, line_number: usize) -> Span {
 /// The error for a ledger file that is malformed.
 pub fn invalid(path: &str, fault: impl Display) -> Error {
     let message = format!("{path} is not a valid ledger file: {fault}");
-    let help = "restore the file from version control, or delete it to have it recorded afresh";
+    let help = "restore the file from version control, or delete it to have it recorded again";
     Error::new(ErrorKind::InvalidData, message).help(help)
 }
 

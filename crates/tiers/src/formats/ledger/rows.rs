@@ -47,11 +47,14 @@ pub fn read(path: &str, text: &str) -> Result<Vec<(TestId, Row)>> {
     for side in records::parse_sides::<Vec<Record>>(path, text)? {
         let mut side = side.into_iter();
         let Some(binary) = side.next().and_then(|header| header.binary) else {
-            return Err(records::invalid(path, "its first record names no binary"));
+            return Err(records::invalid(
+                path,
+                "its first record does not name a binary",
+            ));
         };
         for record in side {
             let Some(name) = &record.test else {
-                return Err(records::invalid(path, "a row names no test"));
+                return Err(records::invalid(path, "a row does not name a test"));
             };
             let id = TestId::new(&binary, name);
             rows.push((id, record.into_row()));

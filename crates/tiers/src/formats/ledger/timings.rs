@@ -60,7 +60,10 @@ pub fn read(path: &str, text: &str, ledger: &Ledger) -> Result<(String, Timings)
         Some(label) if path.ends_with(&format!("/{}", records::file_name(&label))) => {
             Ok((label, merged))
         }
-        _ => Err(records::invalid(path, "its label is not its name")),
+        _ => Err(records::invalid(
+            path,
+            "the label in it does not match the file's name",
+        )),
     }
 }
 

@@ -165,7 +165,8 @@ mod tests {
         let values = "1,".repeat(matrix_jobs);
         let script = "a".repeat(script_bytes);
         format!(
-            "jobs: {{ j: {{ strategy: {{ matrix: {{ a: [{values}] }} }}, steps: [{{ run: {script} }}] }} }}"
+            "jobs: {{ j: {{ strategy: {{ matrix: {{ a: [{values}] }} }}, steps: [{{ run: {script} \
+             }}] }} }}"
         )
     }
 

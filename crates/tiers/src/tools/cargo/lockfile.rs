@@ -101,7 +101,8 @@ mod tests {
             let root = tempfile::tempdir().unwrap();
             let lockfile = format!(
                 "package = [{{ name = 'log', version = '0.2.0' }}, \
-                 {{ name = 'net', version = '1.0.0', source = 'index', dependencies = ['{entry}'] }}]"
+                 {{ name = 'net', version = '1.0.0', source = 'index', dependencies = ['{entry}'] \
+                 }}]"
             );
             std::fs::write(root.path().join("Cargo.lock"), lockfile).unwrap();
             let root = Utf8Path::from_path(root.path()).unwrap();

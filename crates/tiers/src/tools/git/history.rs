@@ -43,7 +43,9 @@ pub fn files_at_base(
     folder: &str,
 ) -> Result<BTreeMap<String, String>> {
     let Some(commit) = merge_base(root, base)? else {
-        return Err(missing_base_error(base).help("fetch it, with its history"));
+        return Err(missing_base_error(base).help(
+            "fetch it with its history; on GitHub, set `fetch-depth: 0` for actions/checkout",
+        ));
     };
     // The empty pattern matches every line, so one command prints all the files.
     let arguments = ["-z", "-e", "", &commit, "--", folder];

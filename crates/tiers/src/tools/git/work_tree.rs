@@ -118,7 +118,7 @@ impl WorkTree {
 /// Runs a git command that has `-z` among its `arguments`, and returns the records that it prints.
 fn records(folder: &Path, arguments: &[&str]) -> Result<Vec<String>> {
     let output = command::stdout(folder, arguments)?
-        .ok_or_else(|| Error::new(ErrorKind::Tool, "git could not say what changed"))?;
+        .ok_or_else(|| Error::new(ErrorKind::Tool, "git could not list the changed files"))?;
     Ok(command::split_records(&output))
 }
 

@@ -36,7 +36,7 @@ impl RecordCollector {
     ) -> Result<Self> {
         let folder = temp::folder(&paths.temp_folder(), "audit")?;
         let json =
-            serde_json::to_string(observer_config).context("cannot instruct the observer")?;
+            serde_json::to_string(observer_config).context("cannot write the observer's config")?;
         temp::write_atomically(folder.path().join(CONFIG_FILE), &json)?;
 
         let mut observer_command = launcher.to_vec();

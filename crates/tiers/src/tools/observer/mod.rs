@@ -25,7 +25,7 @@ pub use wrapper::observe;
 pub const SUBCOMMAND: &str = "__observe";
 
 /// The file that holds the [`ObserverConfig`]. Every other file in the folder is a record.
-const CONFIG_FILE: &str = "orders.json";
+const CONFIG_FILE: &str = "config.json";
 
 /// What every observer of one audit needs to know.
 #[derive(Serialize, Deserialize)]

@@ -34,7 +34,7 @@ pub fn observe(folder: &Path, command_line: &[OsString]) -> Result<Infallible> {
 
     let json = files::read_required(folder.join(CONFIG_FILE))?;
     let config: ObserverConfig =
-        serde_json::from_str(&json).context("cannot read the observer's orders")?;
+        serde_json::from_str(&json).context("cannot read the observer's config")?;
     let Some(test) = current_test() else {
         return exec_unobserved(command);
     };

@@ -43,7 +43,7 @@ impl FileReferences {
             return Some("could not be read".to_owned());
         }
         if weak_signs_count_for(file) && self.may_list_folder_above(file, package) {
-            return Some("may list a folder above it".to_owned());
+            return Some("may list a folder that contains it".to_owned());
         }
         None
     }

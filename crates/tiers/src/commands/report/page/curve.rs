@@ -46,7 +46,7 @@ pub fn draw(costs: Vec<Duration>) -> String {
 
     let slowest_tests = cumulative.test_count().div_ceil(CAPTION_ONE_IN);
     format!(
-        "{}<p>{DESCRIPTION}, slowest first. The slowest {} take {}.</p>",
+        "{}<p>{DESCRIPTION}, slowest first. The share of the slowest {} is {}.</p>",
         svg(
             Area::new(HALF_PAGE_WIDTH, CHART_HEIGHT),
             DESCRIPTION,

@@ -20,7 +20,8 @@ impl Area {
         }
     }
 
-    /// Cuts across the longer side. The left or upper part comes first, and gets `share` of the area.
+    /// Cuts across the longer side. The left or upper part comes first, and gets `share` of the
+    /// area.
     fn split(self, share: f64) -> (Self, Self) {
         let mut first = self;
         let mut second = self;

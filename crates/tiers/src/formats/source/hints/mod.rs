@@ -186,8 +186,8 @@ impl CrateMacros {
         for item in items {
             match &item.kind {
                 ItemKind::MacroDefinition(body) => {
-                    // If a name has several definitions, a `cfg` on the modules around them may choose
-                    // between them, and we do not know which.
+                    // If a name has several definitions, a `cfg` on the modules around them may
+                    // choose between them, and we do not know which.
                     let depends_on = if self.depends_on_by_name.contains_key(&item.name) {
                         DependsOn::Platform
                     } else {

@@ -50,7 +50,8 @@ fn every_route_to_a_file_is_followed() {
     let files = CrateFiles::of(&SourceIndex::default(), &folder.join("lib.rs"));
     assert_eq!(
         names(&files.source, &folder),
-        "beside.rs flat/nested.rs flat.rs gated.rs in_body.rs inline/child.rs inline/other.rs lib.rs \
+        "beside.rs flat/nested.rs flat.rs gated.rs in_body.rs inline/child.rs inline/other.rs \
+         lib.rs \
          moved.rs parts/items.rs parts/part.rs sys/mod.rs win/handle.rs win/imp.rs"
     );
     assert_eq!(
