@@ -4,10 +4,11 @@
 //! present. To say where a test was before, the recorded `select` expressions are evaluated again.
 
 use crate::{
-    config::{RunIgnored, Select},
+    config::{Definitions, RunIgnored, Select},
     id::{BuildName, Platform, TierName},
     inventory::Inventory,
     ledger::{Ledger, Row},
+    workspace::Build,
 };
 
 /// The tiers of one ledger, ready to be evaluated for a row of that ledger.
@@ -36,7 +37,7 @@ impl<'a> TierMembership<'a> {
             // The ledger has the flags of a tier's build, but not its name.
             let build = match current.definitions.tier(name) {
                 Some(tier) => tier.build_name.clone(),
-                None => BuildName::default_build(),
+                None => build_of_deleted_tier(name, &recorded_tier.build, current.definitions),
             };
             tiers.push(ParsedTier {
                 name,
@@ -91,5 +92,18 @@ impl<'a> TierMembership<'a> {
             && tier
                 .select
                 .matches(|marker| row.has_marker(marker, selection_platform, &tier.build))
+    }
+}
+
+/// The name of today's build with these `flags`. If there is none, the build has gone with its
+/// tier, after which it was named.
+fn build_of_deleted_tier(tier: &TierName, flags: &Build, definitions: &Definitions) -> BuildName {
+    match definitions
+        .builds()
+        .into_iter()
+        .find(|(_, build)| *build == flags)
+    {
+        Some((name, _)) => name,
+        None => BuildName::from(&**tier),
     }
 }
