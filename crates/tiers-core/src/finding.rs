@@ -9,11 +9,13 @@
 //! 1. Add a row to the `codes!` table. Findings are reported in the order of the rows. The name
 //!    then works in `[guard]` and on the command line.
 //! 2. Write the rule under [`crate::check`], and have it return a [`Finding::new`] with that code.
-//! 3. Describe the code in the table of findings in `docs/commands.md`.
+//!    For the guard, [`crate::check::guard`] says where.
+//! 3. Add it to the table of findings in `docs/commands.md`, with its level.
 //! 4. Regenerate the schema, which lists the codes:
 //!    `cargo run -p cargo-tiers -- schema > docs/tiers.schema.json`.
-//! 5. Make the finding appear in `findings.snap` or `audit.snap`, under
-//!    `crates/cargo-tiers/tests/snapshots`. The test `every_finding_is_in_a_snapshot` checks that.
+//! 5. Provoke it in `crates/cargo-tiers/tests/snapshots/broken.scenario` (for `audit`, in
+//!    `effects.scenario`), and accept the new snapshots as `docs/testing.md` describes. The test
+//!    `every_finding_is_in_a_snapshot` fails until then.
 
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
@@ -155,8 +157,8 @@ impl Finding {
         }
     }
 
-    /// Points at the definition of a tier, if it has one in tiers.toml.
-    pub fn at_tier(self, span: Option<&Span>) -> Self {
+    /// Like [`Self::at`], for something that may not be in tiers.toml, such as an ad hoc tier.
+    pub fn at_if_known(self, span: Option<&Span>) -> Self {
         Self {
             place: span.cloned().map(Place::Definitions),
             ..self
@@ -183,6 +185,7 @@ impl Finding {
         Self { tests, ..self }
     }
 
+    /// Sets the lines that are shown in place of the bare test ids.
     pub fn with_details(self, details: Vec<String>) -> Self {
         Self { details, ..self }
     }

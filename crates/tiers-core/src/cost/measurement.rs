@@ -52,7 +52,7 @@ pub struct Measurement {
     /// The sum of the recorded costs of the tier's tests when it was measured. The same sum today
     /// shows whether costly tests have joined or left the tier since.
     #[serde(rename = "costly-seconds", with = "Seconds")]
-    pub costly: Duration,
+    pub costly_total: Duration,
     pub conditions: Conditions,
     /// How the tier was defined when it was measured.
     pub definition: RecordedTier,
@@ -76,7 +76,7 @@ impl Measurement {
             command,
             build: Duration::ZERO,
             list: Duration::ZERO,
-            costly: Duration::ZERO,
+            costly_total: Duration::ZERO,
             conditions,
             definition: tier.into(),
         }

@@ -25,7 +25,8 @@ use crate::{
         report, run, suggest,
     },
     error::{Context, Error, ErrorKind, Result},
-    output::{self, Format, Outcome},
+    output,
+    output::{Format, Outcome},
     session::invocation::Invocation,
     tools::{cargo::CargoLauncher, observer},
 };
@@ -42,7 +43,7 @@ Getting started:
 
 The ledger is a folder of committed files that records each tier's tests and times.
 
-Exit codes: 0 for success, 1 for denied findings, 2 if the command could not do its job.
+Exit codes: 0 for success, 1 if a check reports an error, 2 if the command could not do its job.
 `run` exits with nextest's code.";
 
 /// The place of our first subcommand in `--help`. clap numbers those of the host from 0, so they

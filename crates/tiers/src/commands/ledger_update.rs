@@ -124,7 +124,7 @@ pub fn plan(
     // The index goes last, so that it is never ahead of the rows.
     edits.extend(ledger_folder.index_edit(&inventory.ledger)?);
 
-    let findings = checks::remaining_findings(
+    let findings = checks::findings_beyond_drift(
         project,
         &inventory,
         &listings.listings,

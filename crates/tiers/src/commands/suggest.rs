@@ -35,7 +35,8 @@ const MAX_RETURNING_NAMES: usize = 50;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  suggest\n  suggest --apply")]
 pub struct Args {
-    /// Add the markers to tiers.toml, and update the ledger and the generated files
+    /// Add the tests to their markers in tiers.toml, add a tier `slow` if needed, and update the
+    /// ledger and the generated files
     #[arg(long)]
     apply: bool,
 }

@@ -13,8 +13,8 @@ pub struct Findings {
     pub list: Vec<Finding>,
     /// tiers.toml, which most findings point into.
     pub definitions_file: SourceFile,
-    /// The path from the repository's root to the workspace's. GitHub needs it in front of a path
-    /// that starts at the workspace root.
+    /// In a GitHub job, the path from the checkout to the workspace root. GitHub needs it in front
+    /// of a path that starts at the workspace root.
     pub path_prefix: String,
 }
 

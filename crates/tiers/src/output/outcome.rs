@@ -15,7 +15,7 @@ use crate::error::{Context, Error, Result};
 
 /// The exit code when there is nothing to report, or only warnings.
 pub const CLEAN: u8 = 0;
-/// The exit code when a finding is denied.
+/// The exit code when a finding is denied, or `list` finds no test.
 pub const DENIED: u8 = 1;
 /// The exit code when the command could not do its job.
 pub const FAILED: u8 = 2;
@@ -107,7 +107,7 @@ impl Outcome {
 
     /// What [`Self::print`] writes to stdout.
     pub fn into_text(self, format: Format, style: Style) -> Result<String> {
-        if format != Format::Json
+        if !format.is_structured()
             && let Some(text) = self.verbatim
         {
             return Ok(text);

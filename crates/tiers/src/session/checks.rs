@@ -31,7 +31,7 @@ pub fn guard<'a>(program: &'a str, inventory: &'a Inventory<'a>) -> Guard<'a> {
 
 /// The findings that `ledger-update` cannot fix. `ledger-check` reports them beside the differences
 /// from the ledger, and the commands that write the ledger report them when they are done.
-pub fn remaining_findings(
+pub fn findings_beyond_drift(
     project: &Project,
     inventory: &Inventory<'_>,
     listings: &[Listing],

@@ -21,7 +21,7 @@ impl Guard<'_> {
         let mut findings = Vec::new();
         for tier in &definitions.tiers {
             for finding in self.check_measurement(tier, timings) {
-                findings.push(finding.at_tier(tier.span.as_ref()));
+                findings.push(finding.at_if_known(tier.span.as_ref()));
             }
         }
         for marker in &definitions.markers {
@@ -97,7 +97,7 @@ impl Guard<'_> {
 
         let measure_again = self.how_to_measure_again(measured);
         let program = self.program;
-        let fix = if timings.costs.costly_total(self.inventory, tier) < measured.costly {
+        let fix = if timings.costs.costly_total(self.inventory, tier) < measured.costly_total {
             format!("slow tests have left the tier since it was measured, so {measure_again}")
         } else {
             format!("run `{program} suggest --apply`, then {measure_again}")
@@ -142,11 +142,11 @@ impl Guard<'_> {
             total += cost;
             longest = longest.max(cost);
         }
-        if total <= measured.costly {
+        if total <= measured.costly_total {
             return None;
         }
 
-        let growth = total - measured.costly;
+        let growth = total - measured.costly_total;
         let workers = measured.conditions.total_workers() as u32;
         Some(longest.max(measured.run + growth / workers))
     }
@@ -287,7 +287,7 @@ mod tests {
             timings.costs = fixture::costs(&[("a plain", cost_ms), ("a marked", 90_000)]);
             let measured = measurement(&mut timings);
             measured.conditions.workers = 2;
-            measured.costly = Duration::from_secs(1);
+            measured.costly_total = Duration::from_secs(1);
             assert_eq!(messages(&timings), expected, "a test of {cost_ms} ms");
         }
     }
@@ -324,7 +324,8 @@ mod tests {
             ("costs have shrunk", 3, false),
         ];
         for (case, seconds_when_measured, needs_suggest) in cases {
-            timings.tiers.get_mut("t").unwrap().costly = Duration::from_secs(seconds_when_measured);
+            timings.tiers.get_mut("t").unwrap().costly_total =
+                Duration::from_secs(seconds_when_measured);
             let findings = fixture::guard(&inventory).check_costs(&timings);
             assert_eq!(findings[0].fix.contains("suggest"), needs_suggest, "{case}");
         }

@@ -21,7 +21,7 @@ impl Guard<'_> {
             }
         }
 
-        let covered = self.covered_tests();
+        let covered = self.run_or_excused_tests();
         findings.extend(self.untiered_test(&covered));
         findings.extend(self.unrun_ignored(&covered));
         findings
@@ -52,7 +52,7 @@ impl Guard<'_> {
             )
         };
         let message = format!("tier `{}` has no tests to run", tier.name);
-        Some(Finding::new(Code::EmptyTier, message, fix).at_tier(tier.span.as_ref()))
+        Some(Finding::new(Code::EmptyTier, message, fix).at_if_known(tier.span.as_ref()))
     }
 
     fn untiered_test(&self, covered: &TestSet) -> Option<Finding> {
@@ -82,7 +82,7 @@ impl Guard<'_> {
     }
 
     /// The tests that some tier runs on this platform, or that are excused from running.
-    fn covered_tests(&self) -> TestSet {
+    fn run_or_excused_tests(&self) -> TestSet {
         let inventory = self.inventory;
         let mut covered = inventory.empty_set();
         for tier in &inventory.definitions.tiers {
@@ -131,7 +131,7 @@ fn too_many_tests(tier: &Tier, size: usize) -> Option<Finding> {
         count(size, "test")
     );
     let fix = "give some tests a marker that the tier leaves out, or raise `max-tests`";
-    Some(Finding::new(Code::TooManyTests, message, fix).at_tier(tier.span.as_ref()))
+    Some(Finding::new(Code::TooManyTests, message, fix).at_if_known(tier.span.as_ref()))
 }
 
 #[cfg(test)]

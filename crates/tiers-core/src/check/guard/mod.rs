@@ -3,14 +3,21 @@
 //! | Module | Entry point | What it checks |
 //! |---|---|---|
 //! | `drift` | [`Guard::check_drift`], [`Guard::check_marks`] | The tests that nextest lists |
-//! | `selectors` | [`Guard::check_selectors`] | Each marker's filter and entries |
+//! | `selectors` | [`Guard::check_selectors`] | Each marker, with its filter and entries |
 //! | `coverage` | [`Guard::check_coverage`] | Which tests the tiers run |
 //! | `cost` | [`Guard::check_costs`] | The recorded times |
 //!
 //! Each finding is built by one small function that is named after its code: `empty-tier` comes
 //! from `empty_tier`. A second form of a finding adds a suffix, as in `over_budget_forecast`. To
-//! add a finding, add its [`Code`](crate::finding::Code), write that function in the module for
-//! its subject, and call it from the module's entry point.
+//! add a finding, write that function in the module for its subject, and call it from the entry
+//! point in the table. [`crate::finding`] lists the other steps.
+//!
+//! All but `check_drift` also run after `init`, `ledger-update` and `measure`, which print what
+//! remains to be done. `corrections` only finds the "did you mean" for `dead-selector`.
+//!
+//! Findings that need a file or a process are made in the `tiers` crate: `stale-render` in
+//! `commands/render.rs` and `commands/ledger_check/deep.rs`, and `ci-drift` for a missing workflow
+//! or job in `session/checks.rs`. The rest of `ci-drift` is in [`super::ci`].
 //!
 //! Findings have their default level here. [`crate::finding::apply_levels`] applies the user's.
 

@@ -1,7 +1,7 @@
 //! Finds selectors that match no test, and entries that are past their `until` date.
 //!
 //! A selector is a part of a marker's `filter`, or an entry of its `tests` or `modules`. One that
-//! matches no test is called dead.
+//! matches no test is called dead. It has nothing to do with a tier's `select`.
 
 use super::{Guard, corrections};
 use crate::{

@@ -162,12 +162,15 @@ impl<'a> Comparison<'a> {
         let mut details = Vec::new();
         for marker in &new.markers {
             if self.marker_differs(marker, old, new) {
-                details.push(format!("now {}", self.describe_marker(id, new, marker)));
+                details.push(format!(
+                    "gained marker {}",
+                    self.describe_marker(id, new, marker)
+                ));
             }
         }
         for marker in &old.markers {
             if !new.markers.contains(marker) {
-                details.push(format!("no longer {marker}"));
+                details.push(format!("lost marker {marker}"));
             }
         }
         details

@@ -77,8 +77,8 @@ fn a_move_names_its_cause() {
     assert_eq!(
         drift(&with_other_markers, &tests, "not slow"),
         [
-            "moved-test a soak: fast, full -> full; now slow (`test(soak)`); no longer old",
-            "moved-test a t: no longer old"
+            "moved-test a soak: fast, full -> full; gained marker slow (`test(soak)`); lost marker old",
+            "moved-test a t: lost marker old"
         ]
     );
 
@@ -155,7 +155,7 @@ fn a_rename_is_one_move_unless_the_old_test_is_still_in_the_source() {
     assert_eq!(
         summaries(&changes.moved),
         [
-            "a m::y (was a soak::y): full -> fast, full; no longer slow true",
+            "a m::y (was a soak::y): full -> fast, full; lost marker slow true",
             "a n::x (was a m::x): still in fast, full false",
         ]
     );

@@ -100,7 +100,11 @@ impl<'a> Budget<'a> {
 
         let ranked = RankedMembers::new(draft.members(tier), self.inventory, self.recorded_costs);
         let leaving = self.how_many_must_leave(&ranked)?;
-        let reason = format!("`{}` has {}", tier.name, format_time(self.allowed));
+        let reason = format!(
+            "the budget of `{}` is {}",
+            tier.name,
+            format_time(self.allowed)
+        );
         draft.mark_slow(&marker.name, ranked.costliest(leaving), &reason);
         Ok(())
     }

@@ -213,7 +213,7 @@ fn cost_in_words(costs: &Costs, id: &TestId) -> String {
         format_time(*cost)
     } else if costs.cheap.contains_key(&id.binary) {
         format!(
-            "under {}, or new since it was measured",
+            "none of its own: it took under {}, or was not in a measured run",
             format_time(COSTLY)
         )
     } else {

@@ -173,7 +173,7 @@ impl<'a> Comparison<'a> {
         for edit in &self.pending_edits {
             findings.push(stale_file_finding(&project.program, edit, "ledger-update"));
         }
-        findings.extend(checks::remaining_findings(
+        findings.extend(checks::findings_beyond_drift(
             project,
             &self.inventory,
             &listings.listings,
@@ -248,7 +248,7 @@ fn outcome(inventory: &Inventory<'_>, findings: Findings) -> Outcome {
     let mut document = Document::default();
     if !findings.has_denied() {
         document.line(format!(
-            "The ledger is up to date: {} in {}.",
+            "The ledger is up to date: {}, {}.",
             count(tests, "test"),
             count(inventory.definitions.tiers.len(), "tier")
         ));

@@ -67,7 +67,10 @@ pub(super) fn check_complete_and_passing(
         Fault::new("failed", describe_failures(&failed_tests)),
         Fault::new("setup script failed", failed_scripts(reports)),
         Fault::new("missing", test_names(inventory, &missing)),
-        Fault::new("not in the tier", test_names(inventory, &outside_tier)),
+        Fault::new(
+            "ran without being in the tier",
+            test_names(inventory, &outside_tier),
+        ),
         Fault::new("reported twice", repeated_tests(reports)),
     ];
     faults.retain(|fault| !fault.names.is_empty());
@@ -142,7 +145,7 @@ fn not_recorded(tier: &Tier, faults: &[Fault]) -> Error {
         details.extend(names.iter().map(|name| format!("{description}: {name}")));
     }
     let message = format!(
-        "tier `{}` was not recorded: {}",
+        "no time was recorded for tier `{}`: {}",
         tier.name,
         list_or(counts, "nextest failed")
     );

@@ -64,7 +64,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
-    /// Record under this label. Budgets apply only to measurements without a label
+    /// Record under this label. Budgets apply only to the label `default`
     #[arg(long, default_value = DEFAULT_LABEL, hide_default_value = true)]
     label: String,
     /// Build from nothing, in a temporary target folder
@@ -267,7 +267,7 @@ fn remaining_findings(
     } else {
         &suite.inventory
     };
-    checks::remaining_findings(project, inventory, &suite.listings.listings, timings)
+    checks::findings_beyond_drift(project, inventory, &suite.listings.listings, timings)
 }
 
 /// The tests in `reports` that passed only on a retry.

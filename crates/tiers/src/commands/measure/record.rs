@@ -124,7 +124,7 @@ impl Recorder<'_> {
         let mut replaced_cold = Timings::default();
         for run in runs {
             let name = &run.tier.name;
-            run.measurement.costly = timings.costs.costly_total(self.inventory, run.tier);
+            run.measurement.costly_total = timings.costs.costly_total(self.inventory, run.tier);
             let previous = timings.tiers.insert(name.clone(), run.measurement.clone());
             if let Some(previous) = previous
                 && previous.was_cold()

@@ -86,8 +86,8 @@ fn add_overview(document: &mut Document, figures: &Figures) {
     document
         .table(columns, figures.tiers.iter().map(tier_row))
         .line(
-            "Serial is the sum of the tests' times. Floor is the longest test: no number of \
-            threads gets below it.",
+            "Serial is the sum of the tests' times, Projected is a simulated run, and Floor is \
+             the longest test.",
         );
 
     for tier in &figures.tiers {
@@ -160,20 +160,20 @@ fn add_markers(document: &mut Document, figures: &Figures) {
 
 fn add_left_out(document: &mut Document, left_out: &LeftOut) {
     let title = format!(
-        "Tier `{}` leaves out {}, {} of the time",
+        "Tier `{}` leaves out {}, with {} of the suite's time",
         left_out.total.name,
         count(left_out.total.tests, "test"),
         percent(left_out.total.share)
     );
     add_shares(
         document,
-        &format!("{title}: by marker"),
+        &format!("{title}. By marker:"),
         "Marker",
         &left_out.by_marker,
     );
     add_shares(
         document,
-        &format!("{title}: by binary"),
+        &format!("{title}. By binary:"),
         "Binary",
         &left_out.by_binary,
     );
@@ -233,8 +233,8 @@ fn add_shards(document: &mut Document, tier: &TierFigures) {
         Name("Profile"),
         Number("Tests"),
         Number("Predicted"),
-        Number("--partition slice:"),
-        Number("--partition hash:"),
+        Number("With nextest's slice"),
+        Number("With nextest's hash"),
     ];
     document.table(columns, plan.shards.iter().map(shard_row));
 

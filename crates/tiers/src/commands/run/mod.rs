@@ -121,7 +121,7 @@ pub fn run(invocation: &Invocation, args: Args, format: Option<Format>) -> Resul
         inventory: &inventory,
         scope: &scope,
         coverage: args.coverage,
-        wants_json: format == Some(Format::Json),
+        keeps_stdout_clean: format.is_some_and(Format::is_structured),
     };
     let mut results = run_tests(&runner, &args, &ledger_contents, &mut failures)?;
     let wants_doctests = tier.doctests && !args.last_failed && !scope.nothing_is_affected;

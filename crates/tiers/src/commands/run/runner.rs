@@ -30,7 +30,7 @@ pub struct Runner<'a> {
     /// True if nextest is to run under cargo-llvm-cov.
     pub coverage: bool,
     /// True if stdout is reserved for our JSON result. The children's stdout then goes to stderr.
-    pub wants_json: bool,
+    pub keeps_stdout_clean: bool,
 }
 
 /// What came of running the tests.
@@ -193,7 +193,7 @@ impl Runner<'_> {
     /// Runs `command` and returns its exit code. If it has none that fits in a byte, as after a
     /// signal, that is [`output::FAILED`].
     pub fn run_to_end(&self, command: &mut Command) -> Result<u8> {
-        if self.wants_json {
+        if self.keeps_stdout_clean {
             command.stdout(std::io::stderr());
         }
         let code = process::status(command)?.code();

@@ -14,11 +14,12 @@
 //!    `Located` if an error may have to point at the value.
 //! 2. Add a field to the struct of the same name in `crates/tiers-core/src/config/`: `Tier` and
 //!    `CiJob` are in `tier.rs`, and the others in `definitions.rs`. `Build` is in the `workspace`
-//!    module instead.
+//!    module instead. A tier's field also needs a value in `Definitions::ad_hoc_tier`.
 //! 3. Fill that field in the table's function in `reader.rs`. If the value needs a new kind of
 //!    check, add it to `values.rs`, with a case in `each_fault_is_pointed_at` in `tests.rs`.
 //! 4. Run `cargo run -p cargo-tiers -- schema > docs/tiers.schema.json`.
-//! 5. Describe the key in `docs/definitions.md`.
+//! 5. Describe the key in `docs/definitions.md`. If the guard is to enforce it, it also needs a
+//!    finding; see [`tiers_core::finding`].
 //!
 //! A key inside a `nextest` table needs none of this. See [`nextest_keys`].
 
