@@ -35,3 +35,14 @@ pub fn hash_comment(text: &str) -> String {
         line + "\n"
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_comment_is_never_taken_for_a_fence() {
+        assert_eq!(hash_comment("The edit loop"), "# The edit loop\n");
+        assert_eq!(hash_comment("END tiers"), "# \"END tiers\"\n");
+    }
+}

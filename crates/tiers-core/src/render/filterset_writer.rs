@@ -340,4 +340,32 @@ mod tests {
         let filter = writer.marker(&definitions.markers[0], &BuildName::default_build());
         assert_eq!(selected_ids(&inventory, &filter), ["a io::t"]);
     }
+
+    #[test]
+    fn a_mark_on_one_platform_gets_a_filter_for_that_operating_system() {
+        let linux = Platform::from("x86_64-unknown-linux-gnu");
+        let mac = Platform::from("aarch64-apple-darwin");
+        let definitions = fixture::definitions(&[("m", "")], &[]);
+        let workspace = fixture::workspace(["a"]);
+        let mut inventory = fixture::inventory(&definitions, &workspace, &["a io::t", "a io::u"]);
+        inventory.ledger.platforms = [linux, mac.clone()].into();
+        for (_, row) in &mut inventory.ledger.tests {
+            row.marks.push(Mark {
+                only_on: serde_json::from_value(serde_json::json!([mac])).unwrap(),
+                ..Mark::new("m", Some("io"))
+            });
+        }
+
+        let writer = FiltersetWriter::new(&inventory);
+        let filter = writer.marker(&definitions.markers[0], &BuildName::default_build());
+        assert!(selected_ids(&inventory, &filter).is_empty());
+        let [(platform, on_mac)] = filter.by_platform.as_slice() else {
+            panic!("expected one platform");
+        };
+        let macos = PlatformSpec::Target("cfg(target_os = \"macos\")".to_owned());
+        assert_eq!(*platform, macos);
+        assert_eq!(fixture::selected(&inventory, on_mac).len(), 2);
+        assert!(crate::filterset::to_text(on_mac).contains("io::"));
+        assert!(!crate::filterset::to_text(on_mac).contains("io::t"));
+    }
 }

@@ -168,3 +168,11 @@ fn only_a_timeout_that_counts_as_a_pass_is_a_passing_timeout() {
         );
     }
 }
+
+#[test]
+fn the_declarations_are_the_test_groups_and_the_experimental_features() {
+    let declarations = "experimental = ['setup-scripts']\ntest-groups.serial.max-threads = 1\n";
+    let config = parse(&format!("{declarations}profile.ci.retries = 2"));
+    assert_eq!(config.profile_names(), ["ci"]);
+    assert_eq!(config.declarations_only(), parse(declarations));
+}
