@@ -96,7 +96,7 @@ fn every_field_of_a_result_is_in_the_output_schema_of_its_tool() -> Result {
     sandbox.ok("cargo tiers ledger-update && cargo tiers measure")?;
 
     let tools = client.tools()?;
-    assert_eq!(tools.len(), 9);
+    assert_eq!(tools.len(), 10);
     for tool in tools {
         let name = tool["name"].as_str().ok_or("a tool has no name")?;
         let arguments = match name {

@@ -64,6 +64,9 @@ codes! {
     EmptyTier         "empty-tier"         Deny,
     UntieredTest      "untiered-test"      Deny,
     UnrunIgnored      "unrun-ignored"      Warn,
+    UnbuiltTest       "unbuilt-test"       Warn,
+    UnrunHarness      "unrun-harness"      Warn,
+    DeadFilter        "dead-filter"        Warn,
     TooManyTests      "too-many-tests"     Deny,
     Unmeasured        "unmeasured"         Deny,
     StaleMeasurement  "stale-measurement"  Deny,
@@ -112,6 +115,8 @@ pub enum Place {
     Definitions(Span),
     /// tiers.toml as a whole.
     DefinitionsFile,
+    /// A span of the user's part of the nextest config.
+    NextestConfig(Span),
     /// A path relative to the workspace root.
     File(String),
 }
@@ -161,6 +166,14 @@ impl Finding {
     pub fn at_if_known(self, span: Option<&Span>) -> Self {
         Self {
             place: span.cloned().map(Place::Definitions),
+            ..self
+        }
+    }
+
+    /// Points at a span of the user's part of the nextest config.
+    pub fn in_nextest_config(self, span: Span) -> Self {
+        Self {
+            place: Some(Place::NextestConfig(span)),
             ..self
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::{
     check::guard::Guard,
     config::{
-        Definitions, Entry, Marker, MarkerFilter, Select, Tier,
+        Definitions, Entry, LocatedFilter, Marker, Select, Tier,
         nextest::{NextestSettings, Table},
     },
     cost::{Conditions, Costs, Measurement, Timings},
@@ -42,7 +42,7 @@ fn marker(name: &str, filter: &str) -> Marker {
     let filter = if filter.is_empty() {
         None
     } else {
-        Some(MarkerFilter {
+        Some(LocatedFilter {
             filter: Filter::parse(filter).unwrap(),
             place: Default::default(),
         })
@@ -59,6 +59,7 @@ fn marker(name: &str, filter: &str) -> Marker {
         forbids: Vec::new(),
         observe: true,
         nextest: Default::default(),
+        profile: None,
     }
 }
 

@@ -21,6 +21,7 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         LIST.into_tool(),
         EXPLAIN.into_tool(),
         CHECK.into_tool(),
+        DOCTOR.into_tool(),
         REPORT.into_tool(),
         PICK.into_tool(),
         SUGGEST.into_tool(),
@@ -108,6 +109,26 @@ const CHECK: Declaration<Check> = Declaration {
     effect: Effect::ReadOnly,
     commands: &["ledger-check"],
     complete_plan: |plan, check| plan.add_switch("deep", check.deep),
+};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Doctor {
+    /// Build the tests with all features. Only for a workspace that has no tiers.toml.
+    #[serde(default)]
+    all_features: bool,
+}
+
+const DOCTOR: Declaration<Doctor> = Declaration {
+    name: "doctor",
+    description: "\
+        Finds the tests that run nowhere and the nextest filters that match nothing. Works \
+        without tiers.toml. Cost: builds the tests if they are stale; runs no tests, except a \
+        harness that ignores `--list`; writes no tracked files. Returns findings, each with its \
+        tests and its fix, and the next step.",
+    effect: Effect::ReadOnly,
+    commands: &["doctor"],
+    complete_plan: |plan, doctor| plan.add_switch("all-features", doctor.all_features),
 };
 
 #[derive(Deserialize, JsonSchema)]

@@ -12,10 +12,10 @@ use super::{
 };
 use crate::{
     Span,
-    config::{Select, effects::EffectPattern},
+    config::{PlatformFilter, Select, effects::EffectPattern},
     filterset::Filter,
     finding::{Code, Level},
-    id::{BinaryId, BuildName, MarkerName, Scope},
+    id::{BinaryId, BuildName, MarkerName, Platform, Scope},
     util::glob::Glob,
     workspace::Build,
 };
@@ -32,7 +32,20 @@ pub struct Definitions {
     /// wins.
     pub markers: Vec<Marker>,
     pub tiers: Vec<Tier>,
+    /// The `[unbuilt]` table.
+    pub unbuilt: Vec<UnbuiltExcuse>,
     pub default_filters: DefaultFilters,
+}
+
+/// A key of `[unbuilt]`, which allows some tests to be built by no tier.
+#[derive(Clone, Debug)]
+pub struct UnbuiltExcuse {
+    /// A condition such as `cfg(loom)`, or else a glob of paths.
+    pub key: String,
+    /// `None` if the key is a condition.
+    pub paths: Option<Glob>,
+    pub reason: String,
+    pub span: Span,
 }
 
 /// The `[settings]` table. Its paths are relative to the workspace root.
@@ -69,7 +82,7 @@ pub struct Marker {
     pub name: MarkerName,
     pub span: Span,
     pub description: String,
-    pub filter: Option<MarkerFilter>,
+    pub filter: Option<LocatedFilter>,
     /// The items of `tests` and `modules`.
     pub entries: Vec<Entry>,
     /// A test that is measured above this time must have the marker.
@@ -84,11 +97,20 @@ pub struct Marker {
     pub observe: bool,
     /// nextest settings for each test with this marker.
     pub nextest: NextestSettings,
+    /// Set if tiers.toml does not declare this marker, and it stands for a profile of the user's.
+    pub profile: Option<ProfileSelection>,
 }
 
-/// A marker's `filter`, and where it stands in tiers.toml.
+/// What a marker that stands for a profile has beside its `filter`.
 #[derive(Clone, Debug)]
-pub struct MarkerFilter {
+pub struct ProfileSelection {
+    /// The default filters that replace `filter` on some platforms, as nextest tries them.
+    pub by_platform: Vec<PlatformFilter>,
+}
+
+/// A filterset, and where it stands in its file.
+#[derive(Clone, Debug)]
+pub struct LocatedFilter {
     pub filter: Filter,
     pub place: StringLocation,
 }
@@ -104,6 +126,15 @@ pub struct StringLocation {
 }
 
 impl StringLocation {
+    /// The location of the string `contents`, which is written at `whole` in `file_text`.
+    pub fn find(file_text: &str, whole: Span, contents: &str) -> Self {
+        // The contents are not found if the file writes them with escapes.
+        let offset_in_value = file_text[whole.clone()].find(contents);
+        Self {
+            contents_offset: offset_in_value.map(|offset| whole.start + offset),
+            whole,
+        }
+    }
     /// Turns `inner`, a span of the string, into a span of the file. If escapes prevent that, the
     /// result is the span of the whole value.
     pub fn span_in_file(&self, inner: &Span) -> Span {
@@ -135,6 +166,51 @@ impl Settings {
 }
 
 impl Marker {
+    /// The name of the marker that stands for the user's `profile`.
+    pub fn name_for_profile(profile: &str) -> String {
+        format!("profile-{profile}")
+    }
+
+    /// The marker by which a tier with `from-profile` selects its tests. Through it, the ledger
+    /// records which tests the profile has, as it does for any other tier.
+    pub fn of_profile(profile: &str, general: Filter, by_platform: Vec<PlatformFilter>) -> Self {
+        Self {
+            name: Self::name_for_profile(profile).as_str().into(),
+            span: Span::default(),
+            description: format!("Selected by your nextest profile `{profile}`"),
+            filter: Some(LocatedFilter {
+                filter: general,
+                place: StringLocation::default(),
+            }),
+            entries: Vec::new(),
+            over: None,
+            excuses: false,
+            effects: Vec::new(),
+            forbids: Vec::new(),
+            observe: true,
+            nextest: NextestSettings::default(),
+            profile: Some(ProfileSelection { by_platform }),
+        }
+    }
+
+    /// The filters that replace `filter` on some platforms. Only a profile's marker has any.
+    pub fn platform_filters(&self) -> &[PlatformFilter] {
+        self.profile
+            .as_ref()
+            .map_or(&[], |profile| &profile.by_platform)
+    }
+
+    /// The filter that selects the marker's tests on `platform`.
+    pub fn filter_on(&self, platform: &Platform) -> Option<&Filter> {
+        match self
+            .platform_filters()
+            .iter()
+            .find(|rule| rule.platform.matches(platform))
+        {
+            Some(rule) => Some(&rule.filter),
+            None => self.filter.as_ref().map(|located| &located.filter),
+        }
+    }
     /// True if the marker's filter has a `default()` term.
     pub fn uses_default(&self) -> bool {
         self.filter
@@ -158,8 +234,13 @@ impl Definitions {
         self.markers.iter().find(|marker| *marker.name == *name)
     }
 
+    /// The names that a `select` may use.
     pub fn marker_names(&self) -> Vec<&str> {
-        self.markers.iter().map(|marker| &*marker.name).collect()
+        let declared = self
+            .markers
+            .iter()
+            .filter(|marker| marker.profile.is_none());
+        declared.map(|marker| &*marker.name).collect()
     }
 
     /// `not MARKER` for each marker that has `excuses`. Joined with `and`, these make a `select`
@@ -196,6 +277,7 @@ impl Definitions {
             description: String::new(),
             select,
             profile: name.into(),
+            is_from_profile: false,
             build: self.build.clone(),
             build_name: BuildName::default_build(),
             run_ignored: RunIgnored::Default,
@@ -203,6 +285,7 @@ impl Definitions {
             max_tests: None,
             shards: None,
             doctests: false,
+            unlisted: false,
             paths: None,
             ci: None,
             nextest: NextestSettings::default(),
@@ -228,10 +311,17 @@ impl Definitions {
 
     /// The names of the profiles that we render for `tier`.
     pub fn rendered_profiles(&self, tier: &Tier) -> Vec<String> {
-        match self.settings.ci_profile {
-            Some(_) => tier.profiles_with_ci_variants(),
-            None => tier.plain_profiles(),
+        if tier.is_from_profile {
+            Vec::new()
+        } else if self.has_ci_variants(tier) {
+            tier.profiles_with_ci_variants()
+        } else {
+            tier.plain_profiles()
         }
+    }
+
+    pub fn has_ci_variants(&self, tier: &Tier) -> bool {
+        self.settings.ci_profile.is_some() && !tier.is_from_profile
     }
 
     /// True if some marker's filter has a `deps()` or `rdeps()` term.

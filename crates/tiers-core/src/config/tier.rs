@@ -24,6 +24,9 @@ pub struct Tier {
     /// The name of the nextest profile that we render for the tier. By default it is the tier's
     /// name.
     pub profile: String,
+    /// True if `profile` is the user's own, so that we render none. `select` is then the
+    /// [marker of that profile](super::Marker::of_profile).
+    pub is_from_profile: bool,
     /// The `[build]` table, with the tier's own `build` keys in place of its keys.
     pub build: Build,
     /// Tiers with equal builds have the same name here.
@@ -35,6 +38,8 @@ pub struct Tier {
     pub shards: Option<Sharding>,
     /// True if the doctests run after the tier, in its recipe and in `run`.
     pub doctests: bool,
+    /// True if `cargo test` runs the binaries of the `unlisted` setting after the tier.
+    pub unlisted: bool,
     /// If set, `pick` chooses the tier only for a change that touches one of these, or when in
     /// doubt.
     pub paths: Option<Vec<Glob>>,
@@ -104,10 +109,17 @@ impl Tier {
         arguments
     }
 
+    /// cargo's arguments for running one of this tier's profiles with plain nextest.
+    pub fn run_arguments(&self, profile: &str, target_flags: &[String]) -> Vec<String> {
+        let mut arguments = vec!["nextest".to_owned(), "run".to_owned()];
+        arguments.extend(self.nextest_arguments(profile, target_flags));
+        arguments
+    }
+
     /// The plain nextest command for one of this tier's profiles.
     pub fn command(&self, profile: &str, target_flags: &[String]) -> String {
-        let arguments = self.nextest_arguments(profile, target_flags);
-        format!("cargo nextest run {}", arguments.join(" "))
+        self.build
+            .shell_command(&self.run_arguments(profile, target_flags))
     }
 
     /// The name of the just recipe that runs this tier.
@@ -198,6 +210,7 @@ mod tests {
             no_default_features: true,
             exclude: vec!["x".into()],
             all_targets: true,
+            env: Default::default(),
             cargo_profile: Some("quick".into()),
         };
         let shared = "--features a,b/c --no-default-features --exclude x";

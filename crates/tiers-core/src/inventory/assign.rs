@@ -80,8 +80,8 @@ impl<'a> Inventory<'a> {
 
     /// The tests that the filter and the entries of `marker` select on `platform`.
     fn selected_on(&self, marker: &Marker, platform: &Platform) -> TestSet {
-        let mut tests = match &marker.filter {
-            Some(marker_filter) => self.matching_on(&marker_filter.filter.expr, platform),
+        let mut tests = match marker.filter_on(platform) {
+            Some(filter) => self.matching_on(&filter.expr, platform),
             None => self.empty_set(),
         };
         for entry in &marker.entries {
@@ -122,7 +122,9 @@ fn can_vary_by_platform(marker: &Marker) -> bool {
     let Some(marker_filter) = &marker.filter else {
         return false;
     };
-    marker_filter.filter.uses_default() || marker_filter.filter.needs_dependency_graph()
+    marker_filter.filter.uses_default()
+        || marker_filter.filter.needs_dependency_graph()
+        || !marker.platform_filters().is_empty()
 }
 
 /// Where a test has `marker`, among the platforms and builds that have the test. Returns `None`

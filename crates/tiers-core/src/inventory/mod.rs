@@ -12,6 +12,7 @@ pub mod changes;
 pub mod hints;
 mod matching;
 pub mod reconcile;
+pub mod source;
 
 use std::{collections::HashMap, ops::Range};
 
@@ -218,6 +219,10 @@ impl<'a> Inventory<'a> {
     /// The tests that `tier` runs on `platform`.
     pub fn members_on(&self, tier: &Tier, platform: &Platform) -> TestSet {
         let unfiltered = self.members_before_default_filter(tier, platform);
+        // The marker of a profile already has the filter that nextest uses on each platform.
+        if tier.is_from_profile {
+            return unfiltered;
+        }
         self.subset(&unfiltered, |test| {
             !self.row(test).filtered_on.contains(platform)
         })

@@ -149,6 +149,9 @@ fn verdict_of_filter(
     let Some(marker_filter) = &marker.filter else {
         return Some(false);
     };
+    if !marker.platform_filters().is_empty() {
+        return None;
+    }
     let expr = &marker_filter.filter.expr;
     expr.evaluate_partially(&|term| verdict_of(&term.predicate))
 }
@@ -177,7 +180,7 @@ fn flag_for_target(workspace: &Workspace, build: &Build, target: &Target) -> Opt
             .targets_named_like(target, build)
             .all(|selected| workspace.is_certainly_built(selected, build));
     if is_safe_to_name {
-        Some(format!("--{}={}", target.kind.as_str(), target.name))
+        Some(target.flag())
     } else {
         flag_for_kind(workspace, build, target.kind)
     }

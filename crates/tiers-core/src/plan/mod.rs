@@ -2,6 +2,7 @@
 
 pub mod build_targets;
 pub mod doctests;
+pub mod harnesses;
 pub mod nextest_flags;
 pub mod overrides;
 pub mod pick;

@@ -99,6 +99,9 @@ impl<'a> FiltersetWriter<'a> {
     /// the tier's. So each such filter gets a counterpart, which narrows the tier instead. The
     /// platforms with marks of their own come before those, and are narrowed in the same way.
     pub fn tier(&self, tier: &Tier, default_filters: &DefaultFilters) -> FilterByPlatform {
+        if tier.is_from_profile {
+            return self.users_profile(tier);
+        }
         let general = Context::general(&tier.build_name, default_filters);
         let mut by_platform = Vec::new();
         for (spec, platform) in self.platforms_with_marks(&tier.select.expr.leaves()) {
@@ -111,6 +114,22 @@ impl<'a> FiltersetWriter<'a> {
         }
         for rule in &default_filters.by_platform {
             let filter = self.narrowed_tier_in(tier, general, &rule.filter);
+            by_platform.push((rule.platform.clone(), filter));
+        }
+        FilterByPlatform {
+            general: self.tier_in(tier, general),
+            by_platform,
+        }
+    }
+
+    /// The tests of a tier with `from-profile`, for which each platform's filter stands alone.
+    fn users_profile(&self, tier: &Tier) -> FilterByPlatform {
+        let definitions = self.inventory.definitions;
+        let general = Context::general(&tier.build_name, &definitions.default_filters);
+        let marker = definitions.marker(&Marker::name_for_profile(&tier.profile));
+        let mut by_platform = Vec::new();
+        for rule in marker.map_or(&[][..], Marker::platform_filters) {
+            let filter = Expr::and([verbatim(&rule.filter.text), self.not_unlisted()]);
             by_platform.push((rule.platform.clone(), filter));
         }
         FilterByPlatform {
@@ -202,13 +221,14 @@ impl<'a> FiltersetWriter<'a> {
                 None => Expr::Const(false),
             });
 
-        // nextest decides on whole binaries before it lists them. Leaving the `unlisted` ones out
-        // here keeps it from trying to.
-        let unlisted_binaries = definitions.settings.unlisted.iter();
-        let unlisted = unlisted_binaries
-            .map(|binary| Scope::module(binary))
-            .collect();
-        Expr::and([selected, !self.scopes(&unlisted)])
+        Expr::and([selected, self.not_unlisted()])
+    }
+
+    /// nextest decides on whole binaries before it lists them. Leaving the `unlisted` ones out
+    /// keeps it from trying to.
+    fn not_unlisted(&self) -> FilterExpr {
+        let unlisted = self.inventory.definitions.settings.unlisted.iter();
+        !self.scopes(&unlisted.map(|binary| Scope::module(binary)).collect())
     }
 
     fn marker_in(&self, marker: &Marker, context: Context<'_>) -> FilterExpr {

@@ -70,8 +70,9 @@ struct ProfileSpec<'a> {
     members: &'a TestSet,
     priorities: &'a Priorities,
     order: StartOrder,
-    /// The user's CI profile, if this is a CI variant.
-    ci_profile: Option<&'a Profile>,
+    /// The profile whose settings it gets: the user's CI profile for a CI variant, and the profile
+    /// itself for a tier with `from-profile`.
+    users_profile: Option<&'a Profile>,
 }
 
 impl<'a> ProfileRenderer<'a> {
@@ -92,7 +93,9 @@ impl<'a> ProfileRenderer<'a> {
     pub fn block(&self, plans: &ShardPlans, max_bytes: usize) -> Result<String, BlockTooLarge> {
         let mut text = String::new();
         for tier in &self.planner.inventory.definitions.tiers {
-            self.write_tier(&mut text, tier, plans.get(&tier.name), max_bytes)?;
+            if !tier.is_from_profile {
+                self.write_tier(&mut text, tier, plans.get(&tier.name), max_bytes)?;
+            }
         }
         Ok(text + "\n")
     }
@@ -114,6 +117,9 @@ impl<'a> ProfileRenderer<'a> {
         let filter = self
             .writer
             .tier(tier, &inventory.definitions.default_filters);
+        let users_profile = tier
+            .is_from_profile
+            .then(|| self.planner.nextest.resolved_profile(&tier.profile));
         let spec = ProfileSpec {
             tier,
             name: &tier.profile,
@@ -121,7 +127,7 @@ impl<'a> ProfileRenderer<'a> {
             members,
             priorities: &priorities,
             order,
-            ci_profile: None,
+            users_profile: users_profile.as_ref(),
         };
         self.render(&spec).without_comments()
     }
@@ -154,7 +160,7 @@ impl<'a> ProfileRenderer<'a> {
                 members: &part.members,
                 priorities: &priorities,
                 order: StartOrder::CostliestFirst,
-                ci_profile: None,
+                users_profile: None,
             };
             let mut comment = part.comment;
             comment.push(usage(spec.name));
@@ -170,7 +176,7 @@ impl<'a> ProfileRenderer<'a> {
                 let ci_spec = ProfileSpec {
                     name: &name,
                     filter: ci_filter.and(&part.restriction),
-                    ci_profile: Some(ci_profile),
+                    users_profile: Some(ci_profile),
                     ..spec
                 };
                 *text += &self.render(&ci_spec).to_toml(&name, &comment);
@@ -218,9 +224,9 @@ impl<'a> ProfileRenderer<'a> {
             settings: spec.tier.nextest.clone(),
             ..Profile::default()
         };
-        if let Some(ci_profile) = spec.ci_profile {
-            base.settings.inherit_from(&ci_profile.settings);
-            base.scripts = ci_profile.scripts.clone();
+        if let Some(users_profile) = spec.users_profile {
+            base.settings.inherit_from(&users_profile.settings);
+            base.scripts = users_profile.scripts.clone();
         }
         add_junit_report(
             &mut base.settings,
@@ -238,8 +244,12 @@ impl<'a> ProfileRenderer<'a> {
             StartOrder::CostliestFirst => ours.extend(priorities),
         }
         all.extend(overrides::platform_filters(&spec.filter));
-        if let Some(ci_profile) = spec.ci_profile {
-            all.extend(overrides::from_ci_profile(ci_profile));
+        if let Some(users_profile) = spec.users_profile {
+            all.extend(overrides::from_ci_profile(users_profile));
+        }
+        // Plain nextest runs the user's own profile without our overrides, and so must we.
+        if spec.tier.is_from_profile {
+            ours.clear();
         }
         all.extend(overrides::repeated_from_default(
             &self.default_profile,

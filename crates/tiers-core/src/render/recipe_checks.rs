@@ -17,8 +17,8 @@ pub enum ArgumentCheck {
     /// Refuses flags such as `--test`. cargo would add the user's targets to ours, and would leave
     /// [programs](crate::plan::programs) stale.
     Targets,
-    /// Refuses flags such as `--release`. The doctests are a command of their own, which does not
-    /// get the arguments.
+    /// Refuses flags such as `--release`. The doctests and the unlisted harnesses are commands of
+    /// their own, which do not get the arguments.
     BuildFlags,
 }
 
@@ -68,7 +68,7 @@ impl ArgumentCheck {
                 "this recipe cannot build only some targets; pass -E 'binary(NAME)' instead"
             }
             Self::BuildFlags => {
-                "the doctests would not get these flags; use `cargo tiers run` instead"
+                "`cargo test` would not get these flags; use `cargo tiers run` instead"
             }
         }
     }

@@ -9,7 +9,8 @@ use super::{fence::hash_comment, recipe_checks::ArgumentCheck};
 use crate::{
     config::{Definitions, Tier},
     inventory::Inventory,
-    plan::{build_targets, doctests, programs},
+    plan::{build_targets, doctests, harnesses, programs},
+    workspace::Build,
 };
 
 /// A justfile that uses the newest feature that the recipes need, to try the installed just on.
@@ -50,7 +51,8 @@ pub fn block(inventory: &Inventory<'_>, justfile: &UserJustfile) -> String {
             text += &recipe.to_text(justfile.may_set_shell);
             checks_in_use.extend(recipe.checks);
         } else {
-            let Recipe { name, command, .. } = recipe;
+            let name = recipe.name;
+            let command = recipe.build.shell_command(&recipe.nextest);
             text +=
                 &format!("\n# You have your own `{name}`. The tier's command is `{command}`.\n");
         }
@@ -65,9 +67,11 @@ struct Recipe {
     name: String,
     description: String,
     checks: Vec<ArgumentCheck>,
-    /// The call of nextest, to which the user's arguments are added.
-    command: String,
-    doctest_command: Option<String>,
+    build: Build,
+    /// cargo's arguments for the call of nextest, to which the user's arguments are added.
+    nextest: Vec<String>,
+    /// cargo's arguments for each command that runs what nextest cannot.
+    afterwards: Vec<Vec<String>>,
 }
 
 impl Recipe {
@@ -79,11 +83,13 @@ impl Recipe {
             checks.push(ArgumentCheck::Targets);
         }
 
-        let mut doctest_command = None;
-        if tier.doctests
-            && let Some(arguments) = doctests::arguments(workspace, &tier.build)
-        {
-            doctest_command = Some(format!("cargo {}", arguments.join(" ")));
+        let mut afterwards = Vec::new();
+        let unlisted = harnesses::of_tier(workspace, &inventory.definitions.settings, tier);
+        afterwards.extend(harnesses::arguments(&tier.build, &unlisted));
+        if tier.doctests {
+            afterwards.extend(doctests::arguments(workspace, &tier.build));
+        }
+        if !afterwards.is_empty() {
             checks.push(ArgumentCheck::BuildFlags);
         }
 
@@ -91,13 +97,13 @@ impl Recipe {
             "" => format!("Tier `{}`", tier.name),
             description => description.to_owned(),
         };
-        let command = tier.command(&tier.profile, &target_flags);
         Self {
             name: tier.recipe(),
             description,
             checks,
-            command,
-            doctest_command,
+            build: tier.build.clone(),
+            nextest: tier.run_arguments(&tier.profile, &target_flags),
+            afterwards,
         }
     }
 
@@ -110,24 +116,39 @@ impl Recipe {
         for check in &self.checks {
             header += &format!(" ({} args)", check.name());
         }
-        let posix_body = self.body("\"$@\"");
+        let posix_body = self.body(&self.build, "\"$@\"");
         if !may_set_shell {
             return format!("\n{comment}[positional-arguments]\n{header}\n{posix_body}");
         }
         let unix = format!(
             "\n{comment}[positional-arguments]\n[unix]\n{header}\n    #!/bin/sh -e\n{posix_body}"
         );
-        let windows = format!(
-            "\n{comment}[windows]\n{header}\n{}",
-            self.body("{{ args }}")
-        );
-        unix + &windows
+        format!(
+            "{unix}\n{comment}[windows]\n{header}{}",
+            self.for_any_shell()
+        )
     }
 
-    fn body(&self, arguments: &str) -> String {
-        let mut body = format!("    {} {arguments}\n", self.command);
-        if let Some(doctest_command) = &self.doctest_command {
-            body += &format!("    {doctest_command}\n");
+    /// What follows the header in a recipe that needs no particular shell. just exports a parameter
+    /// that starts with `$`, so a private recipe with such parameters can set the variables.
+    fn for_any_shell(&self) -> String {
+        let body = self.body(&Build::default(), "{{ args }}");
+        if self.build.env.is_empty() {
+            return format!("\n{body}");
+        }
+        let helper = format!("_tiers-{}", self.name);
+        let mut parameters = String::new();
+        for (name, value) in &self.build.env {
+            parameters += &format!(" ${name}='{value}'");
+        }
+        format!(" ({helper} args)\n\n[windows]\n{helper} args{parameters}:\n{body}")
+    }
+
+    /// The recipe's commands, each with the variables of `build` in front.
+    fn body(&self, build: &Build, arguments: &str) -> String {
+        let mut body = format!("    {} {arguments}\n", build.shell_command(&self.nextest));
+        for command in &self.afterwards {
+            body += &format!("    {}\n", build.shell_command(command));
         }
         body
     }

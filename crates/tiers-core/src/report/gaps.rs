@@ -1,11 +1,14 @@
 //! Finds what the tiers do not reach, either on some platform or at all.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::Serialize;
 
 use crate::{
     id::{Platform, TestId},
     inventory::Inventory,
     ledger::TestState,
+    plan::harnesses,
     workspace::Target,
 };
 
@@ -54,7 +57,7 @@ pub struct Unreached {
     pub features: Vec<String>,
     /// Test binaries that have no tests.
     pub empty_binaries: Vec<String>,
-    /// Test binaries whose harness nextest cannot list.
+    /// Test binaries whose harness nextest cannot list, and that no tier runs.
     pub unlisted_binaries: Vec<String>,
     /// Packages with doctests that no tier runs.
     pub doctests: Vec<String>,
@@ -64,11 +67,14 @@ impl Unreached {
     /// `has_doctests` says whether a target's source holds any. It is asked only about targets
     /// whose doctests no tier would run.
     pub fn find(inventory: &Inventory<'_>, has_doctests: impl Fn(&Target) -> bool) -> Self {
-        let unlisted = &inventory.definitions.settings.unlisted;
+        let unlisted = harnesses::unrun(inventory.workspace, inventory.definitions);
         Self {
             features: unbuilt_features(inventory),
             empty_binaries: empty_binaries(inventory),
-            unlisted_binaries: unlisted.iter().map(ToString::to_string).collect(),
+            unlisted_binaries: unlisted
+                .iter()
+                .map(|target| target.id.to_string())
+                .collect(),
             doctests: packages_with_unrun_doctests(inventory, has_doctests),
         }
     }
@@ -76,18 +82,19 @@ impl Unreached {
 
 fn unbuilt_features(inventory: &Inventory<'_>) -> Vec<String> {
     let workspace = inventory.workspace;
-    let mut unbuilt = Vec::new();
-    for (package_name, package) in &workspace.packages {
-        let mut enabled: Vec<&str> = Vec::new();
-        for tier in &inventory.definitions.tiers {
-            if !tier.build.excludes(package_name) {
-                enabled.extend(workspace.requested_features(package_name, &tier.build));
-            }
+    let mut enabled: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    for tier in &inventory.definitions.tiers {
+        for (package, features) in workspace.likely_features(&tier.build) {
+            enabled.entry(package).or_default().extend(features);
         }
+    }
 
+    let mut unbuilt = Vec::new();
+    for (name, package) in &workspace.packages {
+        let enabled = enabled.remove(name.as_str()).unwrap_or_default();
         for feature in package.features.keys() {
-            if !enabled.contains(&feature.as_str()) {
-                unbuilt.push(format!("{package_name}/{feature}"));
+            if !enabled.contains(feature.as_str()) {
+                unbuilt.push(format!("{name}/{feature}"));
             }
         }
     }

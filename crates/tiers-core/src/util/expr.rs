@@ -3,6 +3,8 @@
 //! A tier's `select` and a nextest filterset are both such expressions. The leaves of the first are
 //! marker names, and those of the second are terms such as `test(=a)`.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Span, TestSet};
 
 /// How deep `not` and parentheses may nest. The functions here recurse, so the parsers enforce this
@@ -35,7 +37,7 @@ impl SyntaxError {
 
 /// A boolean expression. [`Expr::and`], [`Expr::or`] and `!` simplify as they build one; use the
 /// variants directly to keep every operand.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Expr<Leaf> {
     Const(bool),
     Leaf(Leaf),

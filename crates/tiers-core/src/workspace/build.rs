@@ -1,11 +1,13 @@
 //! How tests are built, and the flags that tell cargo and nextest to build them that way.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::util::serialization::is_default;
 
-/// How tests are built. Each field stands for cargo's or nextest's flag of that name. The lists are
-/// sorted, so that equal builds compare equal.
+/// How tests are built. Each field but `env` stands for cargo's or nextest's flag of that name. The
+/// lists are sorted, so that equal builds compare equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case", default)]
@@ -22,6 +24,9 @@ pub struct Build {
     pub all_targets: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub cargo_profile: Option<String>,
+    /// Environment variables for every command that builds or runs the tests.
+    #[serde(skip_serializing_if = "is_default")]
+    pub env: BTreeMap<String, String>,
 }
 
 impl Build {
@@ -71,6 +76,16 @@ impl Build {
             flags.extend([profile_flag.into(), profile.clone()]);
         }
         flags
+    }
+
+    /// `cargo ARGUMENTS` for a POSIX shell, with the variables of this build in front. Their values
+    /// have been checked to hold no `'`.
+    pub fn shell_command(&self, arguments: &[String]) -> String {
+        let mut command = String::new();
+        for (name, value) in &self.env {
+            command += &format!("{name}='{value}' ");
+        }
+        command + "cargo " + &arguments.join(" ")
     }
 
     /// The name of the cargo profile that the tests are built with.

@@ -4,12 +4,14 @@
 //! build enables, and which test binaries it makes.
 
 mod build;
+mod cfg;
 pub mod graph;
 mod target;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use build::Build;
+pub use cfg::{Cfg, CfgOption};
 pub use target::{Target, TargetKind};
 
 use crate::{
@@ -51,6 +53,9 @@ pub struct Package {
     pub features: BTreeMap<String, Vec<String>>,
     /// Names of the packages that the manifest depends on.
     pub direct_dependencies: BTreeSet<String>,
+    /// The features that its dependency tables ask for, each as `package/feature`. Optional
+    /// dependencies are left out.
+    pub dependency_features: BTreeSet<String>,
     /// True if a platform-specific dependency may enable features of this package, so that the same
     /// flags may build it differently on different platforms.
     pub has_platform_features: bool,
@@ -136,6 +141,42 @@ impl Workspace {
             if enabled.insert(feature.as_str()) {
                 // `dep/feature` also enables the optional dependency `dep`, which is a feature too.
                 pending.extend(implied.iter().filter_map(|item| item.split('/').next()));
+            }
+        }
+        enabled
+    }
+
+    /// The features that `build` turns on in each member, including those that members ask of each
+    /// other. This follows from the manifests alone, so cargo may differ in rare cases.
+    pub fn likely_features(&self, build: &Build) -> BTreeMap<&str, BTreeSet<&str>> {
+        let mut pending: Vec<(&str, &str)> = Vec::new();
+        for (name, package) in &self.packages {
+            if !build.excludes(name) {
+                let requested = self.requested_features(name, build);
+                pending.extend(
+                    requested
+                        .into_iter()
+                        .map(|feature| (name.as_str(), feature)),
+                );
+                pending.extend(
+                    package
+                        .dependency_features
+                        .iter()
+                        .filter_map(|item| item.split_once('/')),
+                );
+            }
+        }
+
+        let mut enabled: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+        while let Some((name, feature)) = pending.pop() {
+            let declared = self.packages.get(name).map(|package| &package.features);
+            if let Some(implied) = declared.and_then(|features| features.get(feature))
+                && enabled.entry(name).or_default().insert(feature)
+            {
+                for item in implied {
+                    let (owner, feature) = item.split_once('/').unwrap_or((name, item));
+                    pending.push((owner.trim_end_matches('?'), feature));
+                }
             }
         }
         enabled

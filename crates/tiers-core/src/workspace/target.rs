@@ -56,6 +56,8 @@ pub struct Target {
     pub doctested: bool,
     /// The manifest's `bench` key. It matters to us only under `--all-targets`.
     pub benched: bool,
+    /// True if the manifest says `harness = false`, so that the target brings its own `main`.
+    pub has_custom_harness: bool,
     /// True for a `cdylib`, `dylib` or `staticlib`, which a test may load or link by its path.
     pub is_native_library: bool,
     pub required_features: Vec<String>,
@@ -77,6 +79,7 @@ impl Target {
             tested: !matches!(kind, TargetKind::Bench | TargetKind::Example),
             doctested: false,
             benched: kind == TargetKind::Bench,
+            has_custom_harness: false,
             is_native_library: false,
             required_features: Vec::new(),
             source: String::new(),
@@ -99,6 +102,16 @@ impl Target {
         Self {
             id: id.clone(),
             ..Self::new(package, kind, name)
+        }
+    }
+
+    /// cargo's flag for this target, such as `--test=api`. It selects the target of that name in
+    /// every package, and `--lib` selects every library.
+    pub fn flag(&self) -> String {
+        if self.kind.is_library() {
+            "--lib".to_owned()
+        } else {
+            format!("--{}={}", self.kind.as_str(), self.name)
         }
     }
 

@@ -21,8 +21,8 @@ use clap::{ArgMatches, Args, FromArgMatches, Subcommand};
 
 use crate::{
     commands::{
-        audit, explain, init, ledger_check, ledger_update, list, markers, measure, pick, render,
-        report, run, suggest,
+        audit, doctor, explain, init, ledger_check, ledger_update, list, markers, measure, pick,
+        render, report, run, suggest,
     },
     error::{Context, Error, ErrorKind, Result},
     output,
@@ -35,6 +35,7 @@ const ABOUT: &str =
     "Splits a workspace's tests into tiers for nextest, and checks that the split stays right";
 const EXAMPLES: &str = "\
 Getting started:
+  doctor               Find the tests that run nowhere
   init                 Create the tiers `fast` and `full`
   measure              Record how long they take
   suggest --apply      Move slow tests out of the fast tier
@@ -66,6 +67,7 @@ pub struct Command {
 #[derive(Debug, Subcommand)]
 enum Verb {
     Init(init::Args),
+    Doctor(doctor::Args),
     Measure(measure::Args),
     Suggest(suggest::Args),
     Run(run::Args),
@@ -106,7 +108,7 @@ struct Options {
     /// How results are printed [default: human]
     #[arg(long, global = true, value_name = "FORMAT")]
     message_format: Option<Format>,
-    /// Name every test of a finding, not just the first few
+    /// Show every item of a finding or a list, not just the first few
     #[arg(long, short, global = true)]
     verbose: bool,
 }
@@ -222,6 +224,7 @@ impl Command {
             will_use_nextest: self.verb.uses_nextest(),
         };
         match self.verb {
+            Verb::Doctor(args) => doctor::run(invocation, args),
             Verb::Init(args) => init::run(invocation, args),
             Verb::Render(args) => render::run(invocation, args),
             Verb::LedgerUpdate(args) => ledger_update::run(invocation, args),

@@ -14,7 +14,10 @@ use serde::Serialize;
 use tiers_core::{
     cost::Costs,
     finding::Finding,
-    inventory::changes::{TestChange, TestChanges},
+    inventory::{
+        changes::{TestChange, TestChanges},
+        source::prediction,
+    },
     util::text::{count, format_time},
 };
 
@@ -30,7 +33,8 @@ use crate::{
     },
     output::{Document, Outcome},
     session::{
-        checks, generated, invocation::Invocation, listings::Listings, project::Project, writing,
+        checks, generated, invocation::Invocation, listings::Listings, project::Project, source,
+        writing,
     },
     sys::edit::Edit,
 };
@@ -114,7 +118,12 @@ pub fn plan(
     listings: &Listings,
 ) -> Result<Update> {
     let sources = WorkspaceSource::new(&project.config.workspace);
-    let inventory = listings.inventory_with(&project.config, &ledger_contents.ledger, &sources);
+    let source_tests = source::tests(project);
+    let mut inventory = listings.inventory_with(&project.config, &ledger_contents.ledger, &sources);
+    if listings.are_of_this_checkout() && inventory.ledger.platforms.len() > 1 {
+        let ledger = prediction::predict(&inventory, &source_tests, &sources);
+        inventory = project.config.inventory(ledger, &listings.platform());
+    }
     let changes = TestChanges::between(&ledger_contents.ledger, &inventory, &sources);
 
     let ledger_folder = project.ledger_folder();
@@ -128,6 +137,7 @@ pub fn plan(
         project,
         &inventory,
         &listings.listings,
+        &source_tests,
         &ledger_contents.timings,
     )?;
     Ok(Update {

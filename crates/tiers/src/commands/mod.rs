@@ -4,9 +4,10 @@
 //! decides, writes through [`crate::session::writing::write`], and returns an outcome for the
 //! caller to print.
 //!
-//! The last three modules below are not commands, but helpers that several of them share.
+//! The modules in the second group below are not commands, but helpers that several of them share.
 
 pub mod audit;
+pub mod doctor;
 pub mod explain;
 pub mod init;
 pub mod ledger_check;
@@ -23,4 +24,6 @@ pub mod suggest;
 pub mod options;
 #[cfg(feature = "schema")]
 pub mod result_schema;
+mod starter;
+mod users_profiles;
 mod written_files;

@@ -65,6 +65,43 @@ impl InventoryArgs {
     }
 }
 
+// How to build the tests of a workspace that has no tiers.toml yet.
+#[derive(Debug, clap::Args)]
+pub struct BuildArgs {
+    /// Features that the tests need, for the `[build]` table
+    #[arg(long, short = 'F', value_delimiter = ',')]
+    pub features: Vec<String>,
+    /// Build the tests with all features
+    #[arg(long, conflicts_with = "features")]
+    pub all_features: bool,
+    /// Leave out this member of the workspace
+    #[arg(long, value_name = "PACKAGE", value_delimiter = ',')]
+    pub exclude: Vec<String>,
+    /// Do not even try to list these test binaries, by id
+    #[arg(long, value_name = "BINARY", value_delimiter = ',')]
+    pub unlisted: Vec<String>,
+}
+
+impl BuildArgs {
+    /// The flags as the user would type them again, each with a space in front.
+    pub fn to_flags(&self) -> String {
+        let mut flags = String::new();
+        if self.all_features {
+            flags += " --all-features";
+        }
+        for (flag, values) in [
+            ("features", &self.features),
+            ("exclude", &self.exclude),
+            ("unlisted", &self.unlisted),
+        ] {
+            if !values.is_empty() {
+                flags += &format!(" --{flag} {}", values.join(","));
+            }
+        }
+        flags
+    }
+}
+
 // Changes the levels of findings for one call.
 #[derive(Debug, clap::Args)]
 pub struct LevelArgs {
@@ -108,6 +145,7 @@ pub fn findings_to_print(
     Findings {
         list: apply_levels(findings, &levels),
         definitions_file: project.config.definitions_file.clone(),
+        nextest_file: project.config.nextest_file.users_source(),
         path_prefix: project.paths.prefix_in_github_checkout(),
     }
 }

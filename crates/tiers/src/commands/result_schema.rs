@@ -5,8 +5,8 @@ use serde_json::Value;
 use tiers_core::report::suggest::Suggestion;
 
 use super::{
-    explain::Explanation, ledger_check::CheckResult, ledger_update::Update, list::ListResult,
-    markers::MarkersResult, pick::PickResult, report::Figures, run::RunResult,
+    doctor::Diagnosis, explain::Explanation, ledger_check::CheckResult, ledger_update::Update,
+    list::ListResult, markers::MarkersResult, pick::PickResult, report::Figures, run::RunResult,
 };
 use crate::output::FindingJson;
 
@@ -23,6 +23,7 @@ struct WithFindings<T> {
 /// command that the MCP server does not offer.
 pub fn result_schema(command: &str) -> Option<Value> {
     match command {
+        "doctor" => Some(schema_of::<WithFindings<Diagnosis>>()),
         "explain" => Some(schema_of::<Explanation>()),
         "ledger-check" => Some(schema_of::<WithFindings<CheckResult>>()),
         "ledger-update" => Some(schema_of::<WithFindings<Update>>()),

@@ -4,12 +4,12 @@
 //! that nothing that a newer nextest adds can stop us.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
 use indexmap::IndexMap;
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use tiers_core::{
     config::Settings,
     filterset,
@@ -81,6 +81,18 @@ struct Case {
 struct FilterMatch {
     /// Why nextest would not run the test, or `None` if it would.
     reason: Option<String>,
+}
+
+/// The ids in what nextest prints with `--list-type binaries-only`.
+pub fn binary_ids(json: &str) -> Result<BTreeSet<BinaryId>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "kebab-case")]
+    struct Binaries {
+        rust_binaries: BTreeMap<BinaryId, IgnoredAny>,
+    }
+    let binaries: Binaries =
+        serde_json::from_str(json).context("cannot read nextest's list of binaries")?;
+    Ok(binaries.rust_binaries.into_keys().collect())
 }
 
 /// nextest's `json` with the marks of `listing` added, since another machine cannot read them from

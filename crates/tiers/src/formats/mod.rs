@@ -11,4 +11,5 @@ pub mod marks;
 pub mod nextest_config;
 pub mod source;
 mod toml_error;
+pub mod toml_tables;
 pub mod workflow;

@@ -6,15 +6,20 @@
 use camino::Utf8Path;
 use tiers_core::{
     config::{
-        DefaultFilters, Definitions, Marker, PlatformFilter,
+        DefaultFilters, Definitions, FilterOwner, LocatedFilter, Marker, PlatformFilter,
+        StringLocation, UsersFilter,
         nextest::{DEFAULT_PROFILE, NEXTEST_CONFIG_PATH, NextestConfig},
     },
     filterset::Filter,
     render::fence::Fence,
 };
+use toml_edit::Item;
 
 use super::{fence::FencedFile, toml_error::toml_error};
-use crate::error::Result;
+use crate::{
+    error::{Result, SourceFile},
+    formats::toml_tables,
+};
 
 pub fn read_file(root: &Utf8Path) -> Result<FencedFile> {
     FencedFile::read(root, NEXTEST_CONFIG_PATH, Fence::HASH)
@@ -67,6 +72,63 @@ pub fn default_filters(
         filters.of_ci_profile = platform_filters(file, config, &ci_profile.name)?;
     }
     Ok(filters)
+}
+
+/// Every filterset in the user's part of `file`. One that does not parse is for nextest to report.
+pub fn users_filters(file: &FencedFile) -> Vec<UsersFilter> {
+    let source = file.users_source();
+    let Ok(document) = toml_edit::Document::parse(&*source.text) else {
+        return Vec::new();
+    };
+    let Some(profiles) = document.get("profile").and_then(Item::as_table_like) else {
+        return Vec::new();
+    };
+
+    let mut filters = Vec::new();
+    for (name, profile) in profiles.iter() {
+        let mut values = vec![(FilterOwner::Profile, profile.get("default-filter"))];
+        for rule in toml_tables::in_array(profile.get("overrides")) {
+            values.push((FilterOwner::Profile, rule.get("default-filter")));
+            values.push((FilterOwner::Override, rule.get("filter")));
+        }
+        for rule in toml_tables::in_array(profile.get("scripts")) {
+            values.push((FilterOwner::ScriptRule, rule.get("filter")));
+        }
+        for (owner, value) in values {
+            if let Some(located) = value.and_then(|value| located_filter(&source, value)) {
+                filters.push(UsersFilter {
+                    profile: name.to_owned(),
+                    owner,
+                    located,
+                });
+            }
+        }
+    }
+    filters
+}
+
+fn located_filter(source: &SourceFile, value: &Item) -> Option<LocatedFilter> {
+    let text = value.as_str()?;
+    Some(LocatedFilter {
+        filter: Filter::parse(text).ok()?,
+        place: StringLocation::find(&source.text, value.span()?, text),
+    })
+}
+
+/// The marker that stands for the user's `profile`: it has the tests that nextest selects there.
+pub fn marker_of_profile(
+    file: &FencedFile,
+    config: &NextestConfig,
+    profile: &str,
+) -> Result<Marker> {
+    let mut general = config.resolved_profile(profile).default_filter;
+    let mut by_platform = platform_filters(file, config, profile)?;
+    if profile != DEFAULT_PROFILE {
+        general = general.or(config.resolved_profile(DEFAULT_PROFILE).default_filter);
+        by_platform.extend(platform_filters(file, config, DEFAULT_PROFILE)?);
+    }
+    let general = parse_default_filter(file, general.as_deref().unwrap_or("all()"))?;
+    Ok(Marker::of_profile(profile, general, by_platform))
 }
 
 /// The default filter of the `default` profile, unless it selects every test.

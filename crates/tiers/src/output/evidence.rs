@@ -12,6 +12,8 @@ use tiers_core::{
 use crate::error::Error;
 
 const MAX_FINDING_LINES: usize = 10;
+/// There may be a finding for each kind of cause, and together they should fit on a screen.
+const MAX_UNBUILT_LINES: usize = 4;
 const MAX_DIFF_LINES: usize = 40;
 const MAX_ERROR_LINES: usize = 50;
 
@@ -26,12 +28,17 @@ pub(super) fn all_lines(finding: &Finding) -> Vec<String> {
 
 /// The evidence to print under `finding`. It is empty if there is none.
 pub(super) fn of_finding(finding: &Finding, verbose: bool) -> String {
-    let max_lines = if finding.code == Code::StaleRender {
-        MAX_DIFF_LINES
-    } else {
-        MAX_FINDING_LINES
+    let mut lines = all_lines(finding);
+    let max_lines = match finding.code {
+        Code::StaleRender => MAX_DIFF_LINES,
+        Code::UnbuiltTest => MAX_UNBUILT_LINES,
+        _ => MAX_FINDING_LINES,
     };
-    first_lines(&all_lines(finding), max_lines, verbose)
+    // The details of this finding name only one test for each cause.
+    if verbose && finding.code == Code::UnbuiltTest {
+        lines.extend(finding.tests.iter().map(|id| format!("  {id}")));
+    }
+    first_lines(&lines, max_lines, verbose)
 }
 
 /// The evidence to print under `error`. It is empty if there is none.

@@ -13,6 +13,8 @@ pub struct Findings {
     pub list: Vec<Finding>,
     /// tiers.toml, which most findings point into.
     pub definitions_file: SourceFile,
+    /// The user's part of the nextest config.
+    pub nextest_file: SourceFile,
     /// In a GitHub job, the path from the checkout to the workspace root. GitHub needs it in front
     /// of a path that starts at the workspace root.
     pub path_prefix: String,
@@ -58,6 +60,10 @@ impl Findings {
             Some(Place::DefinitionsFile) => Position {
                 file: Some(&definitions_file.path),
                 line: Some(1),
+            },
+            Some(Place::NextestConfig(span)) => Position {
+                file: Some(&self.nextest_file.path),
+                line: Some(self.nextest_file.line_at(span.start)),
             },
             Some(Place::File(path)) => Position {
                 file: Some(path),

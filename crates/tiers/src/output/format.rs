@@ -8,8 +8,7 @@
 //!    example for people, and `github.rs` one that gives each finding's file and line.
 //! 3. Call that function from an arm in `Outcome::into_text`.
 //! 4. Add the format to `findings_of_the_guard` in `crates/cargo-tiers/tests/snapshots/main.rs`,
-//! and
-//!    to `docs/commands.md`.
+//!    and to `docs/commands.md`.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

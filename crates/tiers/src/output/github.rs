@@ -91,6 +91,7 @@ mod tests {
             .with_tests(vec![hostile_id])
             .at(&(2..3));
         let findings = Findings {
+            nextest_file: SourceFile::new("nextest.toml", ""),
             list: vec![finding],
             definitions_file: SourceFile::new("a,b.toml", "a\nb"),
             path_prefix: "sub/".to_owned(),

@@ -20,7 +20,7 @@ pub(super) fn text(document: &Document, findings: Option<&Findings>, style: Styl
         text.push('\n');
     }
     for finding in &findings.list {
-        text += &finding_text(finding, &findings.definitions_file, style);
+        text += &finding_text(finding, findings, style);
     }
     text + &findings.summary_line()
 }
@@ -39,14 +39,16 @@ pub(super) fn error_text(error: &Error, style: Style) -> String {
     render(group, style)
 }
 
-fn finding_text(finding: &Finding, definitions_file: &SourceFile, style: Style) -> String {
+fn finding_text(finding: &Finding, findings: &Findings, style: Style) -> String {
     // Most suites have some tests that stay ignored, so this finding must not be more than a line.
     if finding.code == Code::UnrunIgnored && !style.verbose {
         return one_line_text(finding, style);
     }
 
     let mut group = titled_group(finding, &finding.message);
+    let definitions_file = &findings.definitions_file;
     group = match &finding.place {
+        Some(Place::NextestConfig(span)) => point_at(group, &findings.nextest_file, Some(span)),
         Some(Place::Definitions(span)) => point_at(group, definitions_file, Some(span)),
         Some(Place::DefinitionsFile) => group.element(Origin::path(&definitions_file.path)),
         Some(Place::File(path)) => group.element(Origin::path(path)),

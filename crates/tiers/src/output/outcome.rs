@@ -4,6 +4,7 @@ use std::{io, io::Write};
 
 use serde::Serialize;
 use serde_json::Value;
+use tiers_core::util::text::printable;
 
 use super::{
     document::Document,
@@ -24,6 +25,8 @@ pub struct Outcome {
     pub document: Document,
     /// If set, every format but JSON prints exactly this, in place of the document.
     pub verbatim: Option<String>,
+    /// If set, every format but JSON ends with this line, after the findings.
+    pub closing_line: Option<String>,
     /// The format to use if the user names none.
     pub preferred_format: Format,
     exit: u8,
@@ -40,6 +43,7 @@ impl Outcome {
         Self {
             document,
             verbatim: None,
+            closing_line: None,
             preferred_format: Format::Human,
             exit: CLEAN,
             errors: Vec::new(),
@@ -113,14 +117,23 @@ impl Outcome {
             return Ok(text);
         }
         let findings = self.findings.as_ref();
-        match format {
-            Format::Human => Ok(human::text(&self.document, findings, style)),
-            Format::Json => (self.to_json)()
-                .and_then(|result| json::text(result, findings))
-                .context("cannot print the result"),
-            Format::Github => Ok(github::text(&self.document, findings, style)),
-            Format::Markdown => Ok(markdown::text(self.document, findings)),
+        let mut document = self.document;
+        if style.verbose {
+            document.show_whole_lists();
         }
+        let text = match format {
+            Format::Human => human::text(&document, findings, style),
+            Format::Github => github::text(&document, findings, style),
+            Format::Markdown => markdown::text(document, findings),
+            Format::Json => {
+                let json = (self.to_json)().and_then(|result| json::text(result, findings));
+                return json.context("cannot print the result");
+            }
+        };
+        Ok(match self.closing_line {
+            Some(line) => format!("{text}{}\n", printable(&line)),
+            None => text,
+        })
     }
 }
 

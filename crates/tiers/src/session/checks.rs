@@ -8,14 +8,15 @@ use tiers_core::{
     config::{CiJob, Tier},
     cost::{DEFAULT_LABEL, Timings},
     finding::{Code, Finding},
-    inventory::{Inventory, reconcile::Listing},
+    id::BinaryId,
+    inventory::{Inventory, reconcile::Listing, source::SourceTests},
     util::text::did_you_mean,
 };
 
 use super::project::Project;
 use crate::{
     error::Result,
-    formats::{justfile::Justfile, workflow, workflow::JobLookup},
+    formats::{justfile::Justfile, nextest_config, workflow, workflow::JobLookup},
     sys::files,
 };
 
@@ -29,18 +30,38 @@ pub fn guard<'a>(program: &'a str, inventory: &'a Inventory<'a>) -> Guard<'a> {
     }
 }
 
+/// The findings that follow from today's tests alone. `doctor` reports only these.
+///
+/// `only_assumed` are binaries that the definitions have as `unlisted`, but tiers.toml does not.
+pub fn findings_without_ledger(
+    project: &Project,
+    inventory: &Inventory<'_>,
+    listings: &[Listing],
+    source: &SourceTests,
+    only_assumed: &[BinaryId],
+) -> Vec<Finding> {
+    let guard = guard(&project.program, inventory);
+    let users_filters = nextest_config::users_filters(&project.config.nextest_file);
+    let mut findings = guard.check_selectors();
+    findings.extend(guard.check_marks(listings));
+    findings.extend(guard.check_coverage());
+    findings.extend(guard.check_unbuilt(source));
+    findings.extend(guard.check_harnesses(only_assumed));
+    findings.extend(guard.check_users_filters(&users_filters, source));
+    findings
+}
+
 /// The findings that `ledger-update` cannot fix. `ledger-check` reports them beside the differences
 /// from the ledger, and the commands that write the ledger report them when they are done.
 pub fn findings_beyond_drift(
     project: &Project,
     inventory: &Inventory<'_>,
     listings: &[Listing],
+    source: &SourceTests,
     timings_by_label: &BTreeMap<String, Timings>,
 ) -> Result<Vec<Finding>> {
     let guard = guard(&project.program, inventory);
-    let mut findings = guard.check_selectors();
-    findings.extend(guard.check_marks(listings));
-    findings.extend(guard.check_coverage());
+    let mut findings = findings_without_ledger(project, inventory, listings, source, &[]);
     findings.extend(guard.check_costs(&timings_by_label[DEFAULT_LABEL]));
 
     let root = &project.paths.root;

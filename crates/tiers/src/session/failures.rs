@@ -145,8 +145,16 @@ fn request_key(request: &RunRequest) -> String {
     build_key(&request.tier.build, &compile_flags)
 }
 
-/// Identifies a build by its cargo flags. Those that choose targets are left out, since builds that
-/// differ only in those compile each test alike.
+/// Identifies a build by its variables and cargo flags. Flags that choose targets are left out,
+/// since builds that differ only in those compile each test alike.
 fn build_key(build: &Build, extra_flags: &[String]) -> String {
-    build.cargo_flags().iter().chain(extra_flags).join(" ")
+    let variables = build
+        .env
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"));
+    let flags = build
+        .cargo_flags()
+        .into_iter()
+        .chain(extra_flags.iter().cloned());
+    variables.chain(flags).join(" ")
 }

@@ -92,13 +92,11 @@ impl Invocation {
     }
 }
 
-/// Adds the facts about the workspace that are slow to get, as far as the configuration needs them.
+/// Adds the facts about the workspace that its metadata lacks. Those that are slow to get are added
+/// only if the configuration needs them.
 fn complete_workspace(project: &mut Project) -> Result<()> {
     let config = &mut project.config;
-    let builds = config.definitions.builds();
-    if builds.iter().any(|(_, build)| build.all_targets) {
-        manifest::read_bench_keys(&project.paths.root, &mut config.workspace)?;
-    }
+    manifest::read_target_keys(&project.paths.root, &mut config.workspace)?;
 
     // This also finds `rdeps(`.
     let nextest_config_uses_deps = config.nextest_file.users_source().text.contains("deps(");

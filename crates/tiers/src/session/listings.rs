@@ -138,6 +138,13 @@ impl Listings {
         )
     }
 
+    /// False for saved listings, which may have been made from other source than we have here.
+    pub fn are_of_this_checkout(&self) -> bool {
+        self.listings
+            .iter()
+            .all(|listing| listing.is_of_this_checkout)
+    }
+
     /// The platform of the first listing, or this machine's if there is none.
     pub fn platform(&self) -> Platform {
         match self.listings.first() {

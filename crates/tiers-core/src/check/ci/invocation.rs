@@ -81,12 +81,12 @@ impl<'a> CommandMatcher<'a> {
     pub fn verdict(&self, command: &Command) -> Verdict {
         match &without_toolchain(command)[..] {
             ["cargo" | "cargo-nextest", "nextest", "run" | "r", args @ ..] => {
-                self.check_nextest(args, command)
+                self.check_plain_nextest(args, command)
             }
             ["cargo", "llvm-cov", args @ ..] if args.contains(&"nextest") => {
                 let mut args = args.to_vec();
                 args.retain(|&word| word != "nextest");
-                self.check_nextest(&args, command)
+                self.check_plain_nextest(&args, command)
             }
             ["just", recipe, args @ ..] if self.generated_recipes.contains(*recipe) => {
                 if *recipe == self.tier.recipe() {
@@ -155,6 +155,20 @@ impl<'a> CommandMatcher<'a> {
         let mut args: Vec<&str> = tier_args.iter().map(String::as_str).collect();
         args.extend(extra_args);
         self.check_nextest(&args, command)
+    }
+
+    /// The verdict on a call of nextest that the job spells out. Unlike our recipes and commands,
+    /// it has to set the variables of the tier's build itself.
+    fn check_plain_nextest(&self, args: &[&str], command: &Command) -> Verdict {
+        let verdict = self.check_nextest(args, command);
+        let mut variables = self.tier.build.env.iter();
+        let unset = variables.find(|(name, value)| command.env.get(*name) != Some(value));
+        match (verdict, unset) {
+            (Verdict::Runs(_), Some((name, value))) => {
+                Verdict::Doubt(format!("it does not seem to set `{name}` to `{value}`"))
+            }
+            (verdict, _) => verdict,
+        }
     }
 
     /// The verdict on `cargo nextest run` with `args`.
@@ -252,6 +266,7 @@ impl<'a> CommandMatcher<'a> {
             flags.has("--all-targets") || (wanted.all_targets && self.has_safe_target_flags(flags));
         let build = flags.added_to(&Build {
             all_targets,
+            env: wanted.env.clone(),
             ..Build::default()
         });
         if build != *wanted {

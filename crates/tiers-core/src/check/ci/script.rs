@@ -18,6 +18,8 @@ pub struct Command {
     pub words: Vec<String>,
     /// The value of `NEXTEST_PROFILE`, the only variable that decides what nextest runs.
     pub profile: Option<String>,
+    /// The variables that the step's `env`, the script and the command's own line have set.
+    pub env: Variables,
 }
 
 /// The commands that `step` runs in the job that has `matrix_values`, one of `job_total` jobs.
@@ -56,6 +58,7 @@ fn read_command(line: &str, env: &mut Variables) -> Option<Command> {
         return Some(Command {
             words: vec!["$".into()],
             profile: None,
+            env: Variables::new(),
         });
     };
 
@@ -83,11 +86,14 @@ fn read_command(line: &str, env: &mut Variables) -> Option<Command> {
         return None;
     }
 
-    let profile = assignments
-        .get(PROFILE_VARIABLE)
-        .or(env.get(PROFILE_VARIABLE))
-        .cloned();
-    Some(Command { words, profile })
+    let mut env = env.clone();
+    env.extend(assignments);
+    let profile = env.get(PROFILE_VARIABLE).cloned();
+    Some(Command {
+        words,
+        profile,
+        env,
+    })
 }
 
 fn is_prefix(word: &str) -> bool {

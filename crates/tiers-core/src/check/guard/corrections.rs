@@ -48,13 +48,13 @@ pub fn for_entry(inventory: &Inventory<'_>, marker: &Marker, dead: &Scope) -> Op
         .cloned()
 }
 
-/// The correction for a dead part of a marker's filter: the same predicate with the closest name
-/// that exists, such as `package(engine)` for `package(engin)`.
+/// The correction for a dead part of a filter: the same predicate with the closest name that
+/// exists, such as `package(engine)` for `package(engin)`. A test's name comes from `candidates`.
 ///
 /// There is none for a regex, or for a part that is more than a single term.
 pub fn for_filter_part(
     inventory: &Inventory<'_>,
-    marker: &Marker,
+    candidates: &[&TestId],
     dead: &Expr<Term>,
 ) -> Option<String> {
     let Expr::Leaf(term) = dead else {
@@ -63,9 +63,16 @@ pub fn for_filter_part(
     let targets = inventory.binaries.iter().map(|(target, _)| target);
     match &term.predicate {
         Predicate::Test(matcher) => {
-            let tests = unmarked_tests(inventory, marker);
-            let name = closest_to(matcher, tests.iter().map(|id| &*id.name))?;
-            Some(filterset::test_named(name))
+            let name = closest_to(matcher, candidates.iter().map(|id| &*id.name));
+            if let Some(name) = name {
+                return Some(filterset::test_named(name));
+            }
+            // A term that matches by substring often leaves out the modules.
+            let function = closest_to(matcher, candidates.iter().map(|id| id.function_name()))?;
+            let id = candidates
+                .iter()
+                .find(|id| id.function_name() == function)?;
+            Some(filterset::test_named(&id.name))
         }
         Predicate::Binary(matcher) => {
             let name = closest_to(matcher, targets.map(|target| &*target.name))?;
@@ -83,7 +90,7 @@ pub fn for_filter_part(
     }
 }
 
-fn unmarked_tests<'a>(inventory: &'a Inventory<'_>, marker: &Marker) -> Vec<&'a TestId> {
+pub fn unmarked_tests<'a>(inventory: &'a Inventory<'_>, marker: &Marker) -> Vec<&'a TestId> {
     let marked = inventory.tests_with_marker(&marker.name);
     marked.zeroes().map(|test| inventory.id(test)).collect()
 }

@@ -5,6 +5,9 @@
 //! | `drift` | [`Guard::check_drift`], [`Guard::check_marks`] | The tests that nextest lists |
 //! | `selectors` | [`Guard::check_selectors`] | Each marker, with its filter and entries |
 //! | `coverage` | [`Guard::check_coverage`] | Which tests the tiers run |
+//! | `harnesses` | [`Guard::check_harnesses`] | The binaries that nextest cannot list |
+//! | `unbuilt` | [`Guard::check_unbuilt`] | The tests in the source that no listing has |
+//! | `users_filters` | [`Guard::check_users_filters`] | The filters in the user's nextest config |
 //! | `cost` | [`Guard::check_costs`] | The recorded times |
 //!
 //! Each finding is built by one small function that is named after its code: `empty-tier` comes
@@ -13,7 +16,8 @@
 //! point in the table. [`crate::finding`] lists the other steps.
 //!
 //! All but `check_drift` also run after `init`, `ledger-update` and `measure`, which print what
-//! remains to be done. `corrections` only finds the "did you mean" for `dead-selector`.
+//! remains to be done. `dead_parts` and `corrections` find the dead parts of a filter and the
+//! "did you mean" for them.
 //!
 //! Findings that need a file or a process are made in the `tiers` crate: `stale-render` in
 //! `commands/render.rs` and `commands/ledger_check/deep.rs`, and `ci-drift` for a missing workflow
@@ -24,8 +28,12 @@
 mod corrections;
 mod cost;
 mod coverage;
+mod dead_parts;
 mod drift;
+mod harnesses;
 mod selectors;
+mod unbuilt;
+mod users_filters;
 
 use chrono::{DateTime, Utc};
 

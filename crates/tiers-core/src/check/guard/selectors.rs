@@ -3,10 +3,12 @@
 //! A selector is a part of a marker's `filter`, or an entry of its `tests` or `modules`. One that
 //! matches no test is called dead. It has nothing to do with a tier's `select`.
 
-use super::{Guard, corrections};
+use super::{
+    Guard, corrections,
+    dead_parts::{self, MAX_SEPARATE_FINDINGS, span_in_file},
+};
 use crate::{
-    Span,
-    config::{Entry, Marker, MarkerFilter},
+    config::{Entry, LocatedFilter, Marker},
     filterset,
     filterset::Term,
     finding::{Code, Finding},
@@ -17,16 +19,15 @@ use crate::{
     },
 };
 
-/// If a marker's filter, or its entries, have more dead selectors than this, they become a single
-/// finding, without corrections.
-const MAX_SEPARATE_FINDINGS: usize = 5;
-
 impl Guard<'_> {
     /// Checks the filter and the entries of every marker.
     pub fn check_selectors(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
         for marker in &self.inventory.definitions.markers {
-            if let Some(filter) = &marker.filter {
+            // The filter of a profile's marker is in the nextest config, and is checked there.
+            if let Some(filter) = &marker.filter
+                && marker.profile.is_none()
+            {
                 findings.extend(self.check_filter(marker, filter));
             }
             findings.extend(self.check_entries(marker));
@@ -35,9 +36,9 @@ impl Guard<'_> {
         findings
     }
 
-    fn check_filter(&self, marker: &Marker, marker_filter: &MarkerFilter) -> Vec<Finding> {
+    fn check_filter(&self, marker: &Marker, marker_filter: &LocatedFilter) -> Vec<Finding> {
         let filter = &marker_filter.filter;
-        let dead_parts = self.dead_parts(&filter.expr);
+        let dead_parts = dead_parts::find(&filter.expr, &|part| self.matches_something(part.expr));
         if dead_parts.len() > MAX_SEPARATE_FINDINGS {
             let selectors = dead_parts
                 .iter()
@@ -49,26 +50,15 @@ impl Guard<'_> {
         let mut findings = Vec::new();
         for part in dead_parts {
             let selector = filterset::quote_part(part, &filter.text);
-            let correction = corrections::for_filter_part(self.inventory, marker, part);
+            let correction = corrections::for_filter_part(
+                self.inventory,
+                &corrections::unmarked_tests(self.inventory, marker),
+                part,
+            );
             let finding = self.dead_selector(marker, &selector, correction);
             findings.push(finding.at(&span_in_file(part, marker_filter)));
         }
         findings
-    }
-
-    /// The smallest parts of `expr` that match no test.
-    ///
-    /// In `package(a) & test(gone)`, that is `test(gone)` alone, since it explains why the whole is
-    /// dead. If both terms match something, but no test matches both, it is the whole `&`.
-    fn dead_parts<'e>(&self, expr: &'e Expr<Term>) -> Vec<&'e Expr<Term>> {
-        let mut dead_parts = Vec::new();
-        for child in expr.children() {
-            dead_parts.extend(self.dead_parts(child));
-        }
-        if dead_parts.is_empty() && is_expected_to_match(expr) && !self.matches_something(expr) {
-            dead_parts.push(expr);
-        }
-        dead_parts
     }
 
     /// True if `expr` matches a test on some recorded platform, or the whole of a binary that
@@ -166,27 +156,6 @@ impl Guard<'_> {
             .with_details(details)
             .with_tests(test_ids(&expired));
         Some(finding)
-    }
-}
-
-/// False for a part of a filter that is not at fault if it matches no test.
-fn is_expected_to_match(part: &Expr<Term>) -> bool {
-    // A union is dead only through its parts, which are checked by themselves.
-    let is_union = matches!(part, Expr::Or(_));
-    // A constant, such as `none()`, has its value whatever tests there are.
-    let is_constant = part.evaluate_partially(&|_| None).is_some();
-    // What `default()` matches is up to the user's nextest config.
-    !is_union && !is_constant && !part.uses_default()
-}
-
-/// Where `part` of a filter is in tiers.toml, from its first term to its last.
-fn span_in_file(part: &Expr<Term>, filter: &MarkerFilter) -> Span {
-    let terms = part.leaves();
-    match (terms.first(), terms.last()) {
-        (Some(first), Some(last)) => filter
-            .place
-            .span_in_file(&(first.span.start..last.span.end)),
-        _ => filter.place.whole.clone(),
     }
 }
 

@@ -77,7 +77,8 @@ fn a_move_names_its_cause() {
     assert_eq!(
         drift(&with_other_markers, &tests, "not slow"),
         [
-            "moved-test a soak: fast, full -> full; gained marker slow (`test(soak)`); lost marker old",
+            "moved-test a soak: fast, full -> full; gained marker slow (`test(soak)`); lost \
+             marker old",
             "moved-test a t: lost marker old"
         ]
     );

@@ -2,7 +2,6 @@
 
 use tiers_core::{
     id::TestId,
-    inventory::Inventory,
     util::text::{closest_name, suggest_name},
 };
 
@@ -40,38 +39,38 @@ impl MatchBy {
     }
 }
 
-/// The index of the one test that `wanted` names.
+/// The index in `ids` of the one test that `wanted` names.
 ///
 /// The strictest way that matches any test decides. So `rebuilds` finds `index::rebuilds` even if
 /// there is an `index::rebuilds_twice`, but is ambiguous if there is a `cache::rebuilds`.
-pub fn find_test(inventory: &Inventory<'_>, wanted: &str) -> Result<usize> {
-    let id_texts: Vec<String> = ids(inventory).map(ToString::to_string).collect();
+///
+/// The first `listed` of `ids` are those that nextest lists. They are preferred to the others.
+pub fn find_test(ids: &[&TestId], listed: usize, wanted: &str) -> Result<usize> {
+    let id_texts: Vec<String> = ids.iter().map(ToString::to_string).collect();
     for match_by in MatchBy::STRICTEST_FIRST {
-        let matching: Vec<usize> = (0..id_texts.len())
-            .filter(|&test| match_by.matches(wanted, inventory.id(test), &id_texts[test]))
-            .collect();
-        match matching[..] {
-            [] => {}
-            [test] => return Ok(test),
-            _ => {
-                let message = format!("`{wanted}` matches {} tests", matching.len());
-                let candidates = matching.iter().map(|&test| &id_texts[test]);
-                return Err(Error::new(ErrorKind::Usage, message).details(candidates));
+        for group in [0..listed, listed..ids.len()] {
+            let matching: Vec<usize> = group
+                .filter(|&test| match_by.matches(wanted, ids[test], &id_texts[test]))
+                .collect();
+            match matching[..] {
+                [] => {}
+                [test] => return Ok(test),
+                _ => {
+                    let message = format!("`{wanted}` matches {} tests", matching.len());
+                    let candidates = matching.iter().map(|&test| &id_texts[test]);
+                    return Err(Error::new(ErrorKind::Usage, message).details(candidates));
+                }
             }
         }
     }
-    Err(no_such_test(inventory, wanted, &id_texts))
+    Err(no_such_test(ids, wanted, &id_texts))
 }
 
 /// The error offers the closest id or name, in case `wanted` has a typo.
-fn no_such_test(inventory: &Inventory<'_>, wanted: &str, id_texts: &[String]) -> Error {
-    let names = ids(inventory).flat_map(|id| [id.function_name(), &id.name]);
+fn no_such_test(ids: &[&TestId], wanted: &str, id_texts: &[String]) -> Error {
+    let names = ids.iter().flat_map(|id| [id.function_name(), &id.name]);
     let candidates = id_texts.iter().map(String::as_str).chain(names);
     let closest = closest_name(wanted, candidates);
     Error::new(ErrorKind::Usage, format!("no test is called `{wanted}`"))
         .maybe_help(closest.map(suggest_name))
-}
-
-fn ids<'a>(inventory: &'a Inventory<'_>) -> impl Iterator<Item = &'a TestId> {
-    inventory.ledger.tests.iter().map(|(id, _)| id)
 }

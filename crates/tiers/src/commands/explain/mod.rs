@@ -1,7 +1,8 @@
 //! `explain` says all that is known about one test.
 //!
 //! 1. It lists today's tests with nextest, or takes the ledger's with `--recorded`.
-//! 2. It finds the test that the user means, in `find`.
+//! 2. It finds the test that the user means, in `find`. If that is only in the source, it says why
+//!    it is not built, and is done.
 //! 3. It works out why the test has each marker, which tiers and shards run it, why the other tiers
 //!    do not, and which nextest settings apply to it.
 //! 4. It adds the test's cost, and what the last audit saw it do.
@@ -18,10 +19,16 @@ use tiers_core::{
     config::Tier,
     cost::{COSTLY, Costs, DEFAULT_LABEL},
     id::{MarkerName, TestId, TierName},
-    inventory::Inventory,
+    inventory::{
+        Inventory,
+        source::{
+            advice,
+            unbuilt::{self, UnbuiltTest},
+        },
+    },
     ledger::TestState,
     plan::{overrides, tier_planner::ShardPlans},
-    util::text::format_time,
+    util::{expr::Expr, text::format_time},
 };
 
 use super::options::InventoryArgs;
@@ -29,7 +36,7 @@ use crate::{
     error::Result,
     formats::config::Config,
     output::Outcome,
-    session::{invocation::Invocation, recent},
+    session::{invocation::Invocation, recent, source},
 };
 
 /// Show why a test has its markers and tiers, and how long it takes
@@ -64,6 +71,43 @@ pub struct Explanation {
     seconds: Option<f64>,
     /// What the last audit saw the test do.
     observed: Option<Observation>,
+    /// The text of the test's `#[ignore = "…"]`.
+    ignore_reason: Option<String>,
+    /// Set if the test is in the source, but no tier builds it.
+    not_built: Option<NotBuilt>,
+}
+
+impl Explanation {
+    fn new(test: &TestId, state: String) -> Self {
+        Self {
+            test: test.clone(),
+            state,
+            markers: BTreeMap::new(),
+            tiers: Vec::new(),
+            shards: BTreeMap::new(),
+            left_out_of: BTreeMap::new(),
+            nextest: BTreeMap::new(),
+            seconds: None,
+            observed: None,
+            ignore_reason: None,
+            not_built: None,
+        }
+    }
+}
+
+/// Why no tier builds a test.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+struct NotBuilt {
+    /// The file that has the test, relative to the workspace root.
+    file: String,
+    cause: String,
+    /// The `cfg` that does not hold, if that is the cause.
+    condition: Option<String>,
+    /// What would build it.
+    fix: String,
+    /// The reason that `[unbuilt]` gives for it.
+    excuse: Option<String>,
 }
 
 /// The value that one nextest setting has for the test.
@@ -80,7 +124,15 @@ struct Setting {
 pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
     let project = invocation.open()?;
     let (ledger_contents, inventory) = args.source.read(&project)?;
-    let test = find::find_test(&inventory, &args.words.join(" "))?;
+    let source = source::tests(&project);
+    let unbuilt = unbuilt::find(&inventory, &source);
+
+    let listed = inventory.ledger.tests.iter().map(|(id, _)| id);
+    let ids: Vec<&TestId> = listed.chain(unbuilt.iter().map(|test| &test.id)).collect();
+    let test = find::find_test(&ids, inventory.len(), &args.words.join(" "))?;
+    if let Some(index) = test.checked_sub(inventory.len()) {
+        return Ok(explain_unbuilt(&project.config, &unbuilt[index]));
+    }
     let id = inventory.id(test);
 
     let timings = ledger_contents.default_timings();
@@ -90,6 +142,9 @@ pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
         .shard_plans(&ledger_contents.plans);
     let mut explanation = explain(&project.config, &inventory, &plans, test);
 
+    let mut in_source = source.in_targets.iter().filter(|test| test.id == *id);
+    explanation.ignore_reason = in_source.find_map(|test| test.ignore_reason.clone());
+
     let costs = recent::best_costs(&project.paths, DEFAULT_LABEL, timings);
     explanation.seconds = costs.tests.get(id).map(|cost| cost.as_secs_f64());
     if let Some(mut audit) = recent::load_audit(&project.paths) {
@@ -98,6 +153,25 @@ pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
 
     let document = sections::describe(&explanation, &cost_in_words(&costs, id));
     Ok(Outcome::new(document, explanation))
+}
+
+fn explain_unbuilt(config: &Config, test: &UnbuiltTest) -> Outcome {
+    let mut excuses = config.definitions.unbuilt.iter();
+    let not_built = NotBuilt {
+        file: test.file.clone(),
+        cause: test.cause.in_words().to_owned(),
+        condition: (test.unmet != Expr::Const(true)).then(|| test.unmet.to_attribute()),
+        fix: advice::fix(&[test]),
+        excuse: excuses
+            .find(|excuse| test.is_excused_by(excuse))
+            .map(|excuse| excuse.reason.clone()),
+    };
+    let document = sections::describe_unbuilt(&test.id, &not_built);
+    let explanation = Explanation {
+        not_built: Some(not_built),
+        ..Explanation::new(&test.id, TestState::NotBuilt.to_string())
+    };
+    Outcome::new(document, explanation)
 }
 
 /// The explanation of `test`, without its cost and the audit's observation.
@@ -123,15 +197,12 @@ fn explain(
     }
 
     Explanation {
-        test: id.clone(),
-        state: inventory.row(test).presence.to_string(),
         markers: markers_with_reasons(inventory, test),
         tiers,
         shards,
         left_out_of,
         nextest: nextest_settings(config, inventory, test),
-        seconds: None,
-        observed: None,
+        ..Explanation::new(id, inventory.row(test).presence.to_string())
     }
 }
 
@@ -151,7 +222,7 @@ fn why_left_out(inventory: &Inventory<'_>, tier: &Tier, test: usize) -> Option<S
         TestState::NotBuilt => "the tier's build does not compile it on this platform",
         TestState::Ignored if !runs_ignored_tests => "it is ignored",
         TestState::Runs if !runs_other_tests => "the tier runs only ignored tests",
-        _ if !inventory.passes_default_filter(test) => {
+        _ if !tier.is_from_profile && !inventory.passes_default_filter(test) => {
             "your default filter for this platform leaves it out"
         }
         _ => return None,

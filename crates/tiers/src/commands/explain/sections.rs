@@ -3,12 +3,12 @@
 use tiers_core::{
     check::audit::Observation,
     config::nextest::toml,
-    id::TierName,
+    id::{TestId, TierName},
     ledger::TestState,
     util::text::{format_time, list_or},
 };
 
-use super::{Explanation, Setting};
+use super::{Explanation, NotBuilt, Setting};
 use crate::output::Document;
 
 const MAX_LINES_PER_SECTION: usize = 30;
@@ -24,6 +24,9 @@ pub(super) fn describe(explanation: &Explanation, cost: &str) -> Document {
         document.line(format!("State: {}", explanation.state));
     }
 
+    if let Some(reason) = &explanation.ignore_reason {
+        document.line(format!("Reason for #[ignore]: {reason}"));
+    }
     add_membership(&mut document, explanation);
     if !explanation.nextest.is_empty() {
         let settings = explanation
@@ -35,6 +38,24 @@ pub(super) fn describe(explanation: &Explanation, cost: &str) -> Document {
     if let Some(observation) = &explanation.observed {
         add_observation(&mut document, observation);
     }
+    document
+}
+
+pub(super) fn describe_unbuilt(id: &TestId, not_built: &NotBuilt) -> Document {
+    let NotBuilt {
+        file, cause, fix, ..
+    } = not_built;
+    let mut document = Document::default();
+    document.heading(id).line(format!(
+        "It is in {file}, but nextest does not list it, because of {cause}."
+    ));
+    if let Some(condition) = &not_built.condition {
+        document.line(format!("It needs: {condition}"));
+    }
+    if let Some(reason) = &not_built.excuse {
+        document.line(format!("Excused: {reason}"));
+    }
+    document.line(format!("To run it: {fix}"));
     document
 }
 

@@ -25,20 +25,19 @@ use itertools::Itertools;
 use serde_json::json;
 use tiers_core::{
     config::{Definitions, Tier, ci_variant_of},
-    plan::doctests,
+    plan::{doctests, harnesses},
     workspace::Workspace,
 };
 
 use super::Args;
 use crate::{
+    commands::starter::{WORKFLOW_PATH, workflow_ci_setting},
     error::{Error, ErrorKind, Result},
     formats::config::Config,
     output::Document,
     sys::{edit::Edit, files},
 };
 
-/// Where the workflow goes, from the repository's root.
-const WORKFLOW_PATH: &str = ".github/workflows/tests.yml";
 const TEMPLATE: &str = include_str!("workflow.yml");
 
 /// The template's jobs that are not named after a tier. A tier's job cannot take one of these
@@ -57,11 +56,6 @@ const INSTALL_NEXTEST_STEP: &[&str] = &[
     "        with:",
     "          tool: nextest",
 ];
-
-/// The line of tiers.toml that ties a tier to its job, so that the guard checks the job.
-pub fn ci_setting(tier: &str) -> String {
-    format!("ci = {{ workflow = \"{WORKFLOW_PATH}\", job = \"{tier}\" }}")
-}
 
 /// The edit that creates the workflow, or `None` if the repository already has one at that path.
 /// `root` is the workspace's root. Advice for the user goes into `document`.
@@ -121,7 +115,7 @@ fn fast_and_full_tiers(definitions: &Definitions) -> Result<(&Tier, &Tier)> {
 fn suggest_ci_setting(tier: &Tier, document: &mut Document) {
     if tier.ci.is_none() {
         let name = &tier.name;
-        let setting = ci_setting(name);
+        let setting = workflow_ci_setting(name);
         document.line(format!(
             "For `ledger-check` to check the job, add `{setting}` to `[tiers.{name}]`."
         ));
@@ -226,11 +220,21 @@ fn set_build_blanks(blanks: &mut Blanks, config: &Config) {
         .join("");
     blanks.set("@FEATURES@", features);
 
-    let doctests_step = match doctests::arguments(&config.workspace, build) {
-        Some(arguments) => format!("      - run: cargo {}", arguments.join(" ")),
-        None => String::new(),
-    };
-    blanks.set("@DOCTESTS@", doctests_step);
+    let mut commands = Vec::from_iter(
+        doctests::arguments(&config.workspace, build)
+            .map(|arguments| build.shell_command(&arguments)),
+    );
+    for tier in &config.definitions.tiers {
+        let unlisted = harnesses::of_tier(&config.workspace, &config.definitions.settings, tier);
+        let arguments = harnesses::arguments(&tier.build, &unlisted);
+        commands.extend(arguments.map(|arguments| tier.build.shell_command(&arguments)));
+    }
+    let steps = commands
+        .iter()
+        .unique()
+        .map(|command| format!("      - run: {command}"))
+        .join("\n");
+    blanks.set("@DOCTESTS@", steps);
 }
 
 /// Sets the tiers' names, and how each is run.
@@ -266,7 +270,7 @@ fn set_tier_blanks(blanks: &mut Blanks, definitions: &Definitions, fast: &Tier, 
 
 /// The command that runs `tier` with `profile`, or with its CI variant if `ci-profile` is set.
 fn nextest_command(definitions: &Definitions, tier: &Tier, profile: &str) -> String {
-    if definitions.settings.ci_profile.is_some() {
+    if definitions.has_ci_variants(tier) {
         tier.command(&ci_variant_of(profile), &[])
     } else {
         tier.command(profile, &[])

@@ -1,30 +1,36 @@
 //! The `init` command, which adopts a workspace. It creates files or adds to them, and replaces
 //! nothing of the user's.
 //!
-//! 1. If the workspace has no tiers.toml, it drafts one ([`starter`]), lists the tests, and plans
-//!    the ledger and the generated files, as `ledger-update` would.
+//! 1. If the workspace has no tiers.toml, it drafts one ([`super::starter`]). If it has no ledger,
+//!    it lists the tests, and plans the ledger and the generated files, as `ledger-update` would.
 //! 2. With `--xtask`, it plans an xtask crate that embeds this tool ([`xtask`]).
 //! 3. With `--github`, it plans a GitHub Actions workflow ([`github`]).
 //! 4. It writes all of that in one go, and says which command to run next.
 
 mod github;
-mod starter;
+
 mod xtask;
 
 use tiers_core::{
     finding::{Code, Finding},
+    inventory::hints::NoHints,
+    ledger::Ledger,
     util::text::count,
 };
 
 use super::{
-    ledger_update, options::findings_to_print, written_files, written_files::WrittenFiles,
+    ledger_update,
+    options::{BuildArgs, findings_to_print},
+    starter::Draft,
+    users_profiles,
+    written_files::{self, WrittenFiles},
 };
 use crate::{
-    error::{ErrorKind, Result},
-    formats::{config::Config, definitions, nextest_config},
+    error::Result,
+    formats::definitions,
     output::{Document, Outcome},
-    session::{invocation::Invocation, listings::Listings, project::Project, writing},
-    sys::{edit::Edit, lock::WriteLock, progress::progress},
+    session::{harnesses, invocation::Invocation, listings::Listings, project::Project, writing},
+    sys::{edit::Edit, lock::WriteLock},
 };
 
 /// Set up a workspace: create tiers.toml, nextest profiles, just recipes and the ledger
@@ -33,15 +39,8 @@ use crate::{
     after_help = "Examples:\n  init\n  init --features full,test-util\n  init --xtask --github"
 )]
 pub struct Args {
-    /// Features that the tests need, for the `[build]` table
-    #[arg(long, short = 'F', value_delimiter = ',')]
-    features: Vec<String>,
-    /// Build the tests with all features
-    #[arg(long, conflicts_with = "features")]
-    all_features: bool,
-    /// Test binaries whose harness nextest cannot list, by id
-    #[arg(long, value_name = "BINARY", value_delimiter = ',')]
-    unlisted: Vec<String>,
+    #[command(flatten)]
+    build: BuildArgs,
     /// Also create an xtask crate that embeds this tool, and the `cargo xtask` alias
     #[arg(long)]
     xtask: bool,
@@ -61,49 +60,89 @@ struct Plan {
     findings: Vec<Finding>,
 }
 
-pub fn run(invocation: &Invocation, mut args: Args) -> Result<Outcome> {
+pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
     let cargo = invocation.cargo.find_workspace()?;
     let _lock = WriteLock::acquire(&cargo.paths())?;
     let root = cargo.paths().root;
-    let existing_file = definitions::find(&root)?;
-    let is_new = existing_file.is_none();
-    let definitions_file = match existing_file {
-        Some(file) => file,
-        None => starter::definitions_file(&root, &args)?,
-    };
-    let mut project = invocation.open_with_definitions(cargo, definitions_file)?;
 
     let mut plan = Plan::default();
-    if is_new {
-        plan_definitions_and_ledger(&mut plan, &mut project, &mut args)?;
+    let project = match definitions::find(&root)? {
+        Some(file) => {
+            plan.document
+                .line(format!("Kept {}, which exists already.", file.path));
+            let project = invocation.open_with_definitions(cargo, file)?;
+            if project.ledger_folder().recorded_platforms().is_empty() {
+                plan_ledger(&mut plan, &project, &Listings::here(&project)?)?;
+            }
+            project
+        }
+        None => {
+            let draft = Draft {
+                gets_xtask: args.xtask,
+                gets_workflow: args.github,
+                ..Draft::new(&args.build)
+            };
+            let mut project = invocation.open_with_definitions(cargo, draft.to_file(&root)?)?;
+            plan_definitions_and_ledger(&mut plan, &mut project, draft)?;
+            project
+        }
+    };
+    let next_command = if plan.edits.is_empty() {
+        "ledger-check"
     } else {
-        let path = &project.config.definitions_file.path;
-        plan.document
-            .line(format!("Kept {path}, which exists already."));
-    }
+        "measure"
+    };
     plan_xtask_and_workflow(&mut plan, &project, &args)?;
-
-    let next_command = if is_new { "measure" } else { "ledger-check" };
     carry_out(plan, &project, next_command)
 }
 
-/// Lists the tests, and plans the first ledger, the generated files and tiers.toml itself.
+/// Lists the tests, and plans the first ledger, the generated files and tiers.toml itself. What the
+/// listing shows goes back into the `draft`, and so into `project`.
 fn plan_definitions_and_ledger(
     plan: &mut Plan,
     project: &mut Project,
-    args: &mut Args,
+    mut draft: Draft<'_>,
 ) -> Result<()> {
-    let listings = first_listing(project, args, &mut plan.document)?;
-    let update = ledger_update::plan(project, &project.read_ledger()?, &listings)?;
-    plan.document
-        .line(format!("Recorded {}.", count(update.tests, "test")));
-    plan.edits.extend(update.edits);
+    let root = project.paths.root.clone();
+    draft.unlistable = harnesses::find_unlistable(project)?;
+    if !draft.unlistable.is_empty() {
+        project
+            .config
+            .replace_definitions(&draft.to_file(&root)?.text)?;
+        let binaries = count(draft.unlistable.len(), "test binary");
+        plan.document
+            .line(format!(
+                "Tier `full` runs {binaries} that nextest cannot list, with `cargo test`:"
+            ))
+            .names(&draft.unlistable, usize::MAX);
+    }
+
+    let listings = Listings::here(project)?;
+    let inventory = listings.inventory_with(&project.config, &Ledger::default(), &NoHints);
+    users_profiles::describe(&inventory, &mut plan.document);
+    draft.empty_profiles = users_profiles::without_tests(&inventory);
+    if !draft.empty_profiles.is_empty() {
+        project
+            .config
+            .replace_definitions(&draft.to_file(&root)?.text)?;
+    }
+    plan_ledger(plan, project, &listings)?;
 
     // tiers.toml is written after the ledger, so that an `init` that is cut short can be run again.
     let file = &project.config.definitions_file;
-    let text = file.text.to_string();
-    plan.edits
-        .extend(Edit::replace(&project.paths.root, &file.path, Some(text))?);
+    plan.edits.extend(Edit::replace(
+        &root,
+        &file.path,
+        Some(file.text.to_string()),
+    )?);
+    Ok(())
+}
+
+fn plan_ledger(plan: &mut Plan, project: &Project, listings: &Listings) -> Result<()> {
+    let update = ledger_update::plan(project, &project.read_ledger()?, listings)?;
+    plan.document
+        .line(format!("Recorded {}.", count(update.tests, "test")));
+    plan.edits.extend(update.edits);
 
     // `measure`, which the user is told to run next, fixes `unmeasured`. The workflow that is about
     // to be written fixes `ci-drift`.
@@ -111,57 +150,6 @@ fn plan_definitions_and_ledger(
     plan.findings
         .retain(|finding| !matches!(finding.code, Code::Unmeasured | Code::CiDrift));
     Ok(())
-}
-
-/// Lists the tests, and tries once more if nextest cannot list a binary.
-///
-/// nextest's users keep it from such a binary with a default filter. So if the user has not passed
-/// `--unlisted`, the binaries that their default filter leaves out entirely are taken to be those.
-/// They go under `unlisted` in the drafted tiers.toml, which changes both `args` and `project`.
-fn first_listing(
-    project: &mut Project,
-    args: &mut Args,
-    document: &mut Document,
-) -> Result<Listings> {
-    let error = match Listings::here(project) {
-        Ok(listings) => return Ok(listings),
-        Err(error) => error,
-    };
-    if error.kind != ErrorKind::UnlistableHarness || !args.unlisted.is_empty() {
-        return Err(error);
-    }
-    args.unlisted = binaries_outside_default_filter(&project.config)?;
-    if args.unlisted.is_empty() {
-        return Err(error);
-    }
-
-    progress(
-        "Listing",
-        "again, without the binaries that your default filter leaves out",
-    );
-    let new_draft = starter::definitions_file(&project.paths.root, args)?;
-    project.config.replace_definitions(&new_draft.text)?;
-    let names = args.unlisted.join(", ");
-    document.line(format!(
-        "nextest cannot list these binaries, so they are in no tier and are named under \
-         `unlisted`: {names}."
-    ));
-    Listings::here(project)
-}
-
-/// The ids of the test binaries of which the user's default filter can select no test.
-fn binaries_outside_default_filter(config: &Config) -> Result<Vec<String>> {
-    let Some(filter) = nextest_config::general_filter(&config.nextest_file, &config.nextest)?
-    else {
-        return Ok(Vec::new());
-    };
-    let workspace = &config.workspace;
-    Ok(workspace
-        .targets
-        .values()
-        .filter(|target| target.tested && filter.expr.on_target(target, workspace) == Some(false))
-        .map(|target| target.id.to_string())
-        .collect())
 }
 
 /// Plans what `--xtask` and `--github` ask for.

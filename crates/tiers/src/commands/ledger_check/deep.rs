@@ -47,7 +47,10 @@ pub fn findings(
     for tier in &definitions.tiers {
         let flags = build_targets::flags_for_recipes(inventory, tier);
         let plan = plans.get(&tier.name);
-        for Profile { name, tests } in all_profiles(inventory, ci_inventory.as_ref(), tier, plan) {
+        let ci_inventory = ci_inventory
+            .as_ref()
+            .filter(|_| definitions.has_ci_variants(tier));
+        for Profile { name, tests } in all_profiles(inventory, ci_inventory, tier, plan) {
             progress("Listing", format!("profile `{name}`"));
             let Some(selected) = nextest.list_committed_profile(tier, &name, &flags)? else {
                 return Ok(vec![refused_finding(&project.program, &name)]);

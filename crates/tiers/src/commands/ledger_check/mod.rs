@@ -20,6 +20,8 @@
 //! All three grow with the number of tests, so moving one of them after the listing adds its whole
 //! time to the guard's. New work that needs only the ledger and the definitions belongs there too.
 //!
+//! The same thread then reads the tests in the source.
+//!
 //! Usually no test has changed. Then the recorded inventory is also today's, and the markers are
 //! not evaluated a second time; see [`current_inventory`].
 
@@ -29,7 +31,7 @@ use serde::Serialize;
 use tiers_core::{
     finding::Finding,
     id::{BuildName, Platform},
-    inventory::{Inventory, changes::TestChanges, hints::NoHints},
+    inventory::{Inventory, changes::TestChanges, hints::NoHints, source::SourceTests},
     ledger::Ledger,
     util::text::count,
 };
@@ -48,7 +50,8 @@ use crate::{
     },
     output::{Document, Findings, Outcome},
     session::{
-        checks, generated, invocation::Invocation, listings::Listings, project::Project, writing,
+        checks, generated, invocation::Invocation, listings::Listings, project::Project, source,
+        writing,
     },
     sys::{edit::Edit, paths::Paths, process, progress::progress, temp},
 };
@@ -110,15 +113,15 @@ struct Comparison<'a> {
 
 pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
     let project = invocation.open()?;
-    let (recorded, listings) = process::in_parallel(
-        || RecordedState::read(&project),
+    let ((recorded, source), listings) = process::in_parallel(
+        || (RecordedState::read(&project), source::tests(&project)),
         || args.listing.list(&project),
     );
     let recorded = recorded?;
     let listings = listings?;
 
     let comparison = Comparison::new(&project, recorded, &listings)?;
-    let mut findings = comparison.findings(&project, &listings)?;
+    let mut findings = comparison.findings(&project, &listings, &source)?;
     if args.deep {
         findings.extend(deep::findings(
             &project,
@@ -167,7 +170,12 @@ impl<'a> Comparison<'a> {
     }
 
     /// Every finding but those of `--deep`.
-    fn findings(&self, project: &Project, listings: &Listings) -> Result<Vec<Finding>> {
+    fn findings(
+        &self,
+        project: &Project,
+        listings: &Listings,
+        source: &SourceTests,
+    ) -> Result<Vec<Finding>> {
         let guard = checks::guard(&project.program, &self.inventory);
         let mut findings = guard.check_drift(&self.changes, &self.ledger_contents.ledger);
         for edit in &self.pending_edits {
@@ -177,6 +185,7 @@ impl<'a> Comparison<'a> {
             project,
             &self.inventory,
             &listings.listings,
+            source,
             &self.ledger_contents.timings,
         )?);
         Ok(findings)

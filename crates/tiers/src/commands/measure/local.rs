@@ -110,7 +110,7 @@ fn build_and_list<'a>(
             None => project.paths.build_folder.clone(),
         };
         let is_cold = args.cold || conditions::is_cold(build_folder.as_std_path(), build);
-        let build_time = time_of(|| nextest.build(build))?;
+        let build_time = time_of(|| nextest.build(build).map(drop))?;
         let list_time = time_of(|| listings.add(project, name, nextest.list(build, &[])?))?;
 
         let timed_build = TimedBuild {

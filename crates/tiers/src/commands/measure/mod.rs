@@ -44,7 +44,7 @@ use crate::{
     },
     output,
     output::{Document, Outcome},
-    session::{checks, invocation::Invocation, listings::Listings, project::Project},
+    session::{checks, invocation::Invocation, listings::Listings, project::Project, source},
 };
 
 /// Run tiers and record how long they take, or import the times from JUnit reports
@@ -267,7 +267,14 @@ fn remaining_findings(
     } else {
         &suite.inventory
     };
-    checks::findings_beyond_drift(project, inventory, &suite.listings.listings, timings)
+    let source = source::tests(project);
+    checks::findings_beyond_drift(
+        project,
+        inventory,
+        &suite.listings.listings,
+        &source,
+        timings,
+    )
 }
 
 /// The tests in `reports` that passed only on a retry.

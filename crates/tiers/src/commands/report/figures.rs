@@ -1,6 +1,6 @@
 //! Works out everything that a report says, as data. These structs are the command's JSON result.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{cell::LazyCell, collections::BTreeMap, time::Duration};
 
 use itertools::izip;
 use serde::Serialize;
@@ -24,8 +24,8 @@ use tiers_core::{
 use super::{base::Comparison, inputs::Inputs};
 use crate::{
     error::Result,
-    formats::{config::Config, ledger::LedgerContents, source},
-    session::recent,
+    formats::{config::Config, ledger::LedgerContents},
+    session::{recent, source},
 };
 
 /// How many tests the ranking of the slowest has.
@@ -133,6 +133,14 @@ pub struct LeftOut {
     pub by_binary: Vec<Share>,
 }
 
+fn unreached(inputs: &Inputs<'_>) -> Unreached {
+    // The source is read only if there is a library whose doctests no tier would run.
+    let source = LazyCell::new(|| source::tests(inputs.project));
+    Unreached::find(&inputs.inventory, |library| {
+        source.with_doctests.contains(&library.id)
+    })
+}
+
 impl Figures {
     /// All the figures but `base`. `selects` are the values of `--select`.
     pub fn gather(inputs: &Inputs<'_>, selects: &[String]) -> Result<Self> {
@@ -166,7 +174,7 @@ impl Figures {
                 &inventory.definitions.tiers,
             ),
             platforms: platform_gaps(inventory),
-            unreached: Unreached::find(inventory, source::has_doctests),
+            unreached: unreached(inputs),
             effects: recent::load_audit(&inputs.project.paths)
                 .map(|audit| audit.effect_counts_line()),
             base: None,

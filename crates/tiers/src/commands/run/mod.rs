@@ -11,12 +11,12 @@
 //! 4. **Missing tests.** If nothing failed, the report is compared with the ledger. If a test is
 //!    missing because its binary is stale, that package is cleaned and steps 2 and 3 are repeated
 //!    once. Tests that are still missing are named in a warning ([`summary`]).
-//! 5. **Doctests.** If the tests passed and the tier has `doctests = true`, cargo runs the doctests
-//!    ([`doctests`]).
+//! 5. **`cargo test`.** If the tests passed, cargo runs the tier's unlisted harnesses and doctests,
+//!    if it has any ([`cargo_test`]).
 //!
-//! The exit code is nextest's, or cargo's if the doctests fail.
+//! The exit code is nextest's, or cargo's if the last step fails.
 
-mod doctests;
+mod cargo_test;
 mod runner;
 mod scope;
 mod summary;
@@ -124,9 +124,8 @@ pub fn run(invocation: &Invocation, args: Args, format: Option<Format>) -> Resul
         keeps_stdout_clean: format.is_some_and(Format::is_structured),
     };
     let mut results = run_tests(&runner, &args, &ledger_contents, &mut failures)?;
-    let wants_doctests = tier.doctests && !args.last_failed && !scope.nothing_is_affected;
-    if results.exit == output::CLEAN && wants_doctests {
-        results.exit = doctests::run(&runner)?;
+    if results.exit == output::CLEAN && !args.last_failed && !scope.nothing_is_affected {
+        results.exit = cargo_test::run(&runner)?;
     }
 
     // A later `--changed` compares the dependencies with those of the tier's last whole pass.

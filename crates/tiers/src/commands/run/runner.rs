@@ -124,15 +124,14 @@ impl Runner<'_> {
     }
 
     fn nextest_command(&self, config_file: &Path, target_flags: &[String]) -> Result<Command> {
-        let mut command = if self.coverage {
-            self.require_llvm_cov()?;
-            self.nextest.command(&["llvm-cov", "nextest"])
-        } else {
-            self.nextest.command(&["nextest", "run"])
-        };
-
         let request = self.scope.request;
         let tier = &request.tier;
+        let mut command = if self.coverage {
+            self.require_llvm_cov()?;
+            self.nextest.command(&tier.build, &["llvm-cov", "nextest"])
+        } else {
+            self.nextest.command(&tier.build, &["nextest", "run"])
+        };
         command.args(tier.nextest_arguments(&tier.profile, target_flags));
         command.arg("--config-file").arg(config_file);
         if !request.flags.has("--no-tests") {

@@ -36,11 +36,14 @@ use std::collections::HashMap;
 use camino::Utf8Path;
 use serde::Deserialize;
 use tiers_core::{
-    config::{Definitions, nextest::NextestConfig},
+    config::{
+        Definitions,
+        nextest::{DEFAULT_PROFILE, NextestConfig},
+    },
     util::text::did_you_mean,
     workspace::Workspace,
 };
-pub use values::{PLAIN_NAME_HELP, is_plain_name};
+pub use values::{PLAIN_NAME_HELP, is_plain_name, is_tier_name};
 
 use crate::{
     error::{Error, ErrorKind, Result, SourceFile},
@@ -95,7 +98,45 @@ pub fn parse(
 
     definitions.default_filters =
         nextest_config::default_filters(nextest_file, nextest, &definitions)?;
+    add_markers_of_profiles(source, &mut definitions, nextest_file, nextest)?;
     Ok(definitions)
+}
+
+/// Adds the marker that each tier with `from-profile` selects.
+fn add_markers_of_profiles(
+    source: &SourceFile,
+    definitions: &mut Definitions,
+    nextest_file: &FencedFile,
+    nextest: &NextestConfig,
+) -> Result<()> {
+    for tier in definitions.tiers.iter().filter(|tier| tier.is_from_profile) {
+        let profile = tier.profile.as_str();
+        if profile != DEFAULT_PROFILE && !nextest.profile_names().contains(&profile) {
+            let message = format!("your nextest config has no profile `{profile}`");
+            let help = did_you_mean(profile, nextest.profile_names());
+            return Err(source.error(tier.span.clone(), message).help(help));
+        }
+        let marker = nextest_config::marker_of_profile(nextest_file, nextest, profile)?;
+        match definitions
+            .markers
+            .iter()
+            .find(|other| other.name == marker.name)
+        {
+            None => definitions.markers.push(marker),
+            Some(declared) if declared.profile.is_none() => {
+                let message = format!(
+                    "tier `{}` needs this name for a marker of its own",
+                    tier.name
+                );
+                return Err(source
+                    .error(declared.span.clone(), message)
+                    .help("rename your marker"));
+            }
+            // Two tiers may run one profile, each with its own build.
+            Some(_) => {}
+        }
+    }
+    Ok(())
 }
 
 fn parse_raw(source: &SourceFile) -> Result<raw::Definitions> {

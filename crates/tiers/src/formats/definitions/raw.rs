@@ -66,6 +66,11 @@ table! {
         #[serde(default)]
         #[cfg_attr(feature = "schema", schemars(with = "BTreeMap<String, Tier>", !default))]
         pub tiers: IndexMap<Spanned<String>, Tier>,
+        /// Tests that no tier has to build. Each key is a condition such as `cfg(loom)`, or a glob
+        /// of files or folders. Its value is the reason.
+        #[serde(default)]
+        #[cfg_attr(feature = "schema", schemars(with = "BTreeMap<String, String>", !default))]
+        pub unbuilt: IndexMap<Spanned<String>, String>,
     }
 
     #[derive(Default)]
@@ -86,7 +91,8 @@ table! {
         pub live_counts: bool,
         /// Globs of files that no test reads. `pick` and `run --changed` skip them.
         pub docs_only: Option<Vec<Located<String>>>,
-        /// Ids of test binaries whose harness nextest cannot list. They are in no tier.
+        /// Ids of test binaries whose harness nextest cannot list. A tier runs them if it has
+        /// `unlisted = true`.
         pub unlisted: Option<Vec<Located<String>>>,
     }
 
@@ -99,6 +105,8 @@ table! {
         /// Also build benches and examples as tests.
         pub all_targets: Option<bool>,
         pub cargo_profile: Option<Located<String>>,
+        /// Environment variables for building and running, such as `RUSTFLAGS`.
+        pub env: Option<BTreeMap<String, Located<String>>>,
     }
 
     pub struct Marker {
@@ -139,7 +147,9 @@ table! {
         #[serde(default)]
         pub description: String,
         /// `and`, `or`, `not` and parentheses over marker names and `all`.
-        pub select: Located<String>,
+        pub select: Option<Located<String>>,
+        /// In place of `select`: the tier is this profile of your own nextest config.
+        pub from_profile: Option<Located<String>>,
         /// The nextest profile's name, if it is not the tier's.
         pub profile: Option<Located<String>>,
         /// Keys that replace those of the top-level `build`.
@@ -156,6 +166,9 @@ table! {
         /// Run the doctests after the tier, in its recipe and in `run`.
         #[serde(default)]
         pub doctests: bool,
+        /// Run the binaries of the `unlisted` setting after the tier, with `cargo test`.
+        #[serde(default)]
+        pub unlisted: bool,
         /// Globs: `pick` chooses this tier only for a change that touches one, or when in doubt.
         pub paths: Option<Vec<Located<String>>>,
         /// The GitHub Actions job that runs this tier.

@@ -10,8 +10,8 @@ use serde_spanned::Spanned;
 use tiers_core::{
     Span,
     config::{
-        CiJob, CiProfile, Definitions, Entry, Marker, MarkerFilter, Select, Settings, Sharding,
-        Tier,
+        CiJob, CiProfile, Definitions, Entry, LocatedFilter, Marker, Select, Settings, Sharding,
+        Tier, UnbuiltExcuse,
     },
     filterset::Filter,
     id::{BinaryId, BuildName, Scope},
@@ -56,6 +56,11 @@ pub fn definitions(
     for (key, raw_tier) in raw.tiers {
         let tier = tier(source, workspace, &key, raw_tier, &definitions)?;
         definitions.tiers.push(tier);
+    }
+    for (key, reason) in raw.unbuilt {
+        definitions
+            .unbuilt
+            .push(unbuilt_excuse(source, &key, reason)?);
     }
     Ok(definitions)
 }
@@ -141,6 +146,10 @@ fn build(
             Some(profile) => Some(values::cargo_name(source, profile)?),
             None => base.cargo_profile.clone(),
         },
+        env: match &raw.env {
+            Some(variables) => values::environment(source, variables)?,
+            None => base.env.clone(),
+        },
     })
 }
 
@@ -184,6 +193,7 @@ fn marker(source: &SourceFile, key: &Spanned<String>, raw: raw::Marker) -> Resul
         forbids: values::list(source, raw.forbids, FromStr::from_str)?,
         observe: raw.observe.unwrap_or(true),
         nextest: raw.nextest.into(),
+        profile: None,
     };
 
     // A marker's settings become one override, and that cannot follow a default filter which
@@ -199,11 +209,11 @@ fn marker(source: &SourceFile, key: &Spanned<String>, raw: raw::Marker) -> Resul
 fn marker_filter(
     source: &SourceFile,
     text: Option<&Located<String>>,
-) -> Result<Option<MarkerFilter>> {
+) -> Result<Option<LocatedFilter>> {
     let Some(text) = text else {
         return Ok(None);
     };
-    Ok(Some(MarkerFilter {
+    Ok(Some(LocatedFilter {
         filter: values::expression(source, text, Filter::parse)?,
         place: values::string_location(source, text),
     }))
@@ -249,26 +259,26 @@ fn tier(
 ) -> Result<Tier> {
     let name = key.get_ref().as_str();
     values::check_name(source, name, key.span())?;
-    let (profile, profile_span) = match &raw.profile {
-        Some(profile) => (profile.as_str(), profile.span()),
-        None => (name, key.span()),
+    check_not_reserved(source, name, key.span())?;
+    let (profile, select) = match (&raw.select, &raw.from_profile) {
+        (Some(select), None) => generated_profile(source, key, &raw, select, so_far)?,
+        (None, Some(profile)) => users_profile(source, &raw, profile)?,
+        _ => {
+            let message = format!("tier `{name}` needs either `select` or `from-profile`");
+            return Err(source.error(key.span(), message));
+        }
     };
-    check_not_reserved(source, name, profile_span.clone())?;
-    check_not_reserved(source, profile, profile_span.clone())?;
 
     let build = build(source, workspace, raw.build, &so_far.build)?;
     let workers = values::optional_count(source, raw.shard_workers, MAX_WORKERS)?
         .unwrap_or(DEFAULT_SHARD_WORKERS);
-    let markers = so_far.marker_names();
-    let select = values::expression(source, &raw.select, |text| Select::parse(text, &markers))?;
-    values::check_name(source, profile, profile_span)?;
-
     Ok(Tier {
         name: name.into(),
         span: Some(key.span()),
         description: raw.description,
         select,
-        profile: profile.to_owned(),
+        profile,
+        is_from_profile: raw.from_profile.is_some(),
         build_name: build_name(&build, name, so_far),
         build,
         run_ignored: raw.run_ignored,
@@ -277,6 +287,7 @@ fn tier(
         shards: values::optional_count(source, raw.shards, MAX_SHARDS)?
             .map(|shards| Sharding { shards, workers }),
         doctests: raw.doctests,
+        unlisted: raw.unlisted,
         // Without `paths`, any change may pick the tier. That is not the same as an empty list.
         paths: match raw.paths {
             Some(_) => Some(values::list(source, raw.paths, pick::path_glob)?),
@@ -287,9 +298,50 @@ fn tier(
     })
 }
 
+/// The name of the profile that we render for a tier, and the tier's selection.
+fn generated_profile(
+    source: &SourceFile,
+    key: &Spanned<String>,
+    raw: &raw::Tier,
+    select: &Located<String>,
+    so_far: &Definitions,
+) -> Result<(String, Select)> {
+    let (profile, span) = match &raw.profile {
+        Some(profile) => (profile.as_str(), profile.span()),
+        None => (key.get_ref().as_str(), key.span()),
+    };
+    check_not_reserved(source, profile, span.clone())?;
+    let markers = so_far.marker_names();
+    let select = values::expression(source, select, |text| Select::parse(text, &markers))?;
+    values::check_name(source, profile, span)?;
+    Ok((profile.to_owned(), select))
+}
+
+/// The same for a tier with `from-profile`, which can have no key that we would have to render.
+fn users_profile(
+    source: &SourceFile,
+    raw: &raw::Tier,
+    profile: &Located<String>,
+) -> Result<(String, Select)> {
+    if raw.profile.is_some() || raw.shards.is_some() || !raw.nextest.is_empty() {
+        let message = "a tier with `from-profile` cannot have `profile`, `shards` or `nextest`";
+        let help = "no profile is generated for it, so its settings belong in your nextest config";
+        return Err(source.error(profile.span(), message).help(help));
+    }
+    if !values::is_plain_name(profile) {
+        let message = format!("`{}` cannot be used as a tier's profile", profile.as_str());
+        return Err(source
+            .error(profile.span(), message)
+            .help(values::PLAIN_NAME_HELP));
+    }
+    let marker = Marker::name_for_profile(profile);
+    let select = values::expression(source, profile, |_| Select::parse(&marker, &[&marker]))?;
+    Ok((profile.to_string(), select))
+}
+
 /// Fails if nextest keeps the profile name `name` for itself.
 fn check_not_reserved(source: &SourceFile, name: &str, span: Span) -> Result<()> {
-    if name == "default" || name.starts_with("default-") {
+    if values::is_reserved_by_nextest(name) {
         return Err(source.error(
             span,
             "nextest reserves the profile names `default` and `default-…`",
@@ -307,6 +359,31 @@ fn build_name(build: &Build, tier_name: &str, so_far: &Definitions) -> BuildName
         }
     }
     BuildName::from(tier_name)
+}
+
+fn unbuilt_excuse(
+    source: &SourceFile,
+    key: &Spanned<String>,
+    reason: String,
+) -> Result<UnbuiltExcuse> {
+    if reason.trim().is_empty() {
+        let help = "say why these tests need not run, or where they do";
+        return Err(source
+            .error(key.span(), "an excuse needs a reason")
+            .help(help));
+    }
+    let text = key.get_ref();
+    let paths = if text.starts_with("cfg(") {
+        None
+    } else {
+        Some(pick::path_glob(text).map_err(|error| source.error(key.span(), error))?)
+    };
+    Ok(UnbuiltExcuse {
+        key: text.clone(),
+        paths,
+        reason,
+        span: key.span(),
+    })
 }
 
 fn ci_job(source: &SourceFile, raw: &Located<raw::CiJob>) -> Result<CiJob> {

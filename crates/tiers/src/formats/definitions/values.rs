@@ -3,6 +3,7 @@
 //! The functions here take that file as `source`, so that an error can point at the value.
 
 use std::{
+    collections::BTreeMap,
     path::{Component, Path},
     time::Duration,
 };
@@ -31,6 +32,15 @@ pub fn is_plain_name(name: &str) -> bool {
         && name
             .chars()
             .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '_'))
+}
+
+/// True if nextest keeps the profile name `name` for itself.
+pub fn is_reserved_by_nextest(name: &str) -> bool {
+    name == "default" || name.starts_with("default-")
+}
+
+pub fn is_tier_name(name: &str) -> bool {
+    is_plain_name(name) && !KEYWORDS.contains(&name) && !is_reserved_by_nextest(name)
 }
 
 /// Fails unless `name` can be the name of a marker, a tier or a profile.
@@ -140,16 +150,33 @@ pub fn expression<T>(
     })
 }
 
+/// The variables of a build. They are written between single quotes into recipes, workflows and
+/// Markdown tables, so a value must hold nothing that has a meaning in one of those.
+pub fn environment(
+    source: &SourceFile,
+    variables: &BTreeMap<String, Located<String>>,
+) -> Result<BTreeMap<String, String>> {
+    const UNSAFE_TEXTS: [&str; 6] = ["'", "`", "|", "{{", " #", ": "];
+    let mut checked = BTreeMap::new();
+    for (name, value) in variables {
+        let is_variable_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !is_variable_name {
+            let message = format!("`{name}` is not a valid name for an environment variable");
+            return Err(source.error(value.span(), message));
+        }
+        if value.contains(char::is_control) || UNSAFE_TEXTS.iter().any(|text| value.contains(text))
+        {
+            let message = format!("the value of `{name}` cannot be written into a recipe");
+            let help = format!("it may hold no line break, and none of {UNSAFE_TEXTS:?}");
+            return Err(source.error(value.span(), message).help(help));
+        }
+        checked.insert(name.clone(), value.to_string());
+    }
+    Ok(checked)
+}
+
 /// Where `text` stands in the file, and where its contents start after the opening quotes.
 pub fn string_location(source: &SourceFile, text: &Located<String>) -> StringLocation {
-    let whole = text.span();
-    let as_written = &source.text[whole.clone()];
-    // The contents are not found if the file writes them with escapes.
-    let contents_offset = as_written
-        .find(text.as_str())
-        .map(|offset| whole.start + offset);
-    StringLocation {
-        whole,
-        contents_offset,
-    }
+    StringLocation::find(&source.text, text.span(), text)
 }

@@ -17,6 +17,10 @@ use crate::sys::{files, files::MAX_HANDWRITTEN_BYTES};
 /// syn recurses into expressions, with large frames in a debug build.
 const PARSER_STACK_BYTES: usize = 256 << 20;
 
+/// Raise this with any change to what an outline holds. It makes the cached ones out of date, also
+/// for users who install from git between releases.
+const OUTLINE_FORMAT: u64 = 1;
+
 /// Identifies the text of a file. See [`hash_of`].
 type SourceHash = u64;
 
@@ -101,7 +105,7 @@ impl SourceIndex {
 
 /// The hash includes our version, since another release may outline the same source differently.
 fn hash_of(source: &str) -> SourceHash {
-    let seed = xxh64(env!("CARGO_PKG_VERSION").as_bytes(), 0);
+    let seed = xxh64(env!("CARGO_PKG_VERSION").as_bytes(), OUTLINE_FORMAT);
     xxh64(source.as_bytes(), seed)
 }
 

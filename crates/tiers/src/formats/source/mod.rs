@@ -1,23 +1,27 @@
 //! Reads the workspace's Rust source, to learn which files each crate is made of and which tests
-//! they hold. Macros are not expanded and `cfg`s are not evaluated, so this needs no build.
+//! they hold. Macros are not expanded, so this needs no build.
 //!
 //! 1. [`Outline`] is what we keep of one file after `syn` has parsed it.
 //! 2. [`SourceIndex`] reads files on demand, and keeps their outlines.
 //! 3. [`CrateFiles`] follows the modules of a crate, to find all of its files.
 //! 4. [`WorkspaceSource`] follows the name of one test, to find what the source says about it.
+//! 5. [`scan`] goes through every target and every other file, to find all the tests in the source.
 
 mod attributes;
+mod cfg_macro;
 mod doctests;
 mod hints;
 mod index;
 mod outline;
+mod predicate;
+mod scan;
 mod tokens;
 mod tree;
 
-pub use doctests::has_doctests;
 pub use hints::WorkspaceSource;
 pub use index::SourceIndex;
 pub use outline::Outline;
+pub use scan::scan;
 pub use tree::CrateFiles;
 
 #[cfg(test)]

@@ -7,11 +7,14 @@ use std::collections::BTreeSet;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use serde::{Deserialize, Serialize};
 use syn::ext::IdentExt;
-use tiers_core::{inventory::hints::CfgConditions, plan::pick::FileReferences};
+use tiers_core::{
+    inventory::hints::CfgConditions, plan::pick::FileReferences, util::serialization::is_default,
+    workspace::Cfg,
+};
 
 use super::{
-    attributes::{Attributes, Role},
-    tokens,
+    attributes::{Attributes, Details, Role, marker_names},
+    cfg_macro, tokens,
     tokens::{MacroTokens, Mentions},
 };
 
@@ -31,6 +34,9 @@ pub struct Outline {
     pub items: Option<Vec<Item>>,
     /// The conditions in the file's inner attributes, such as `#![cfg(unix)]`.
     pub conditions: CfgConditions,
+    /// The `cfg`s in its inner attributes.
+    pub cfgs: Vec<Cfg>,
+    pub has_doctests: bool,
     /// The files that `include!`, `include_str!` and `include_bytes!` name, relative to this one.
     pub included: BTreeSet<String>,
     /// The value of every `#[path]`, even of one that is not on any of `items`.
@@ -45,7 +51,10 @@ pub struct Item {
     /// The `NAME` in the description of its kind, without any `r#`.
     pub name: String,
     /// The conditions in its own attributes, without those of what encloses it.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub conditions: CfgConditions,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub details: Details,
     pub kind: ItemKind,
 }
 
@@ -98,13 +107,16 @@ impl Outline {
 
         let mentions = Mentions::of(tokens.clone());
         let mut outline = Self {
+            has_doctests: mentions.doctests.has_found_one,
             references: mentions.references,
             included: mentions.included,
             moved_modules: mentions.path_attributes,
             ..Self::default()
         };
         if let Ok(file) = syn::parse2::<syn::File>(tokens) {
-            outline.conditions = Attributes::of(&file.attrs).conditions;
+            let attributes = Attributes::of(&file.attrs);
+            outline.conditions = attributes.conditions;
+            outline.cfgs = attributes.details.cfgs;
             outline.items = Some(convert_items(&file.items));
         }
         outline
@@ -137,6 +149,7 @@ fn convert_function(function: &syn::ItemFn) -> Item {
     Item {
         name: function.sig.ident.unraw().to_string(),
         conditions: attributes.conditions,
+        details: attributes.details,
         kind: ItemKind::Function(attributes.role),
     }
 }
@@ -156,6 +169,7 @@ fn convert_module(module: &syn::ItemMod) -> Item {
     Item {
         name: module.ident.unraw().to_string(),
         conditions: attributes.conditions,
+        details: attributes.details,
         kind,
     }
 }
@@ -164,6 +178,10 @@ fn convert_macro_definition(name: &syn::Ident, definition: &syn::ItemMacro) -> I
     Item {
         name: name.unraw().to_string(),
         conditions: Attributes::of(&definition.attrs).conditions,
+        details: Details {
+            adds_cfgs: cfg_macro::added_cfgs(definition.mac.tokens.clone()),
+            ..Details::default()
+        },
         kind: ItemKind::MacroDefinition(MacroTokens::of(definition.mac.tokens.clone())),
     }
 }
@@ -174,8 +192,15 @@ fn convert_macro_call(call: &syn::ItemMacro) -> Option<Item> {
     if MACROS_WITHOUT_TESTS.contains(&name.as_str()) {
         return None;
     }
-    let conditions = Attributes::of(&call.attrs).conditions;
+    let Attributes {
+        conditions,
+        mut details,
+        ..
+    } = Attributes::of(&call.attrs);
     let input = &call.mac.tokens;
+    if name == "mark_file" && details.cfgs.is_empty() {
+        details.markers = marker_names(input);
+    }
 
     if name == "include"
         && let Some(path) = tokens::leading_string(input.clone())
@@ -183,12 +208,14 @@ fn convert_macro_call(call: &syn::ItemMacro) -> Option<Item> {
         return Some(Item {
             name: path,
             conditions,
+            details,
             kind: ItemKind::Include,
         });
     }
     Some(Item {
         name,
         conditions,
+        details,
         kind: ItemKind::MacroCall {
             input: MacroTokens::of(input.clone()),
             items: items_in_macro_input(input.clone()),

@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 use syn::Lit;
 use tiers_core::{inventory::hints::DependsOn, plan::pick::FileReferences};
 
-use super::attributes::{predicate_depends_on, take_predicate};
+use super::{
+    doctests::DoctestFinder,
+    predicate::{depends_on, take_predicate},
+};
 
 /// syn's parser recurses, and so does the code here. Deeper nesting could overflow the stack.
 const MAX_NESTING: usize = 256;
@@ -53,6 +56,7 @@ pub struct Mentions {
     pub included: BTreeSet<String>,
     /// The value of every `#[path]`, even of one in the body of a function.
     pub path_attributes: BTreeSet<String>,
+    pub doctests: DoctestFinder,
 }
 
 impl Mentions {
@@ -110,6 +114,7 @@ impl Mentions {
     /// Adds the `value` of a `#[doc = …]`.
     fn add_doc_attribute(&mut self, value: TokenStream) {
         if let Some(text) = leading_string(value.clone()) {
+            self.doctests.add_text(&text);
             self.add_doc_text(&text);
             return;
         }
@@ -119,6 +124,7 @@ impl Mentions {
         if included.is_empty() {
             self.add(value);
         } else {
+            self.doctests.add_included_page();
             self.included.extend(included);
         }
     }
@@ -206,7 +212,7 @@ impl MacroTokens {
                 TokenTree::Group(group) => {
                     if last_name == "cfg" || last_name == "cfg_attr" {
                         let predicate = take_predicate(&mut group.stream().into_iter());
-                        self.depends_on = self.depends_on.max(predicate_depends_on(predicate));
+                        self.depends_on = self.depends_on.max(depends_on(&predicate));
                     }
                     last_name.clear();
                     self.add(group.stream());

@@ -93,7 +93,7 @@ fn escaped_cells(columns: &[Column], row: &[String]) -> Vec<String> {
 
 fn list_items(list: &NameList) -> impl Iterator<Item = String> {
     let names = list.names.iter().map(|name| code(name));
-    names.chain(list.remainder.clone())
+    names.chain(list.remainder())
 }
 
 fn code(name: &str) -> String {

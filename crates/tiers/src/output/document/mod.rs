@@ -25,8 +25,16 @@ enum Block {
 
 struct NameList {
     names: Vec<String>,
+    /// The names past the list's limit.
+    left_out: Vec<String>,
+}
+
+impl NameList {
     /// A last item that counts the names that were left out, if any were.
-    remainder: Option<String>,
+    fn remainder(&self) -> Option<String> {
+        let count = self.left_out.len();
+        (count > 0).then(|| format!("… and {count} more"))
+    }
 }
 
 struct Table {
@@ -79,18 +87,22 @@ impl Document {
         names: impl IntoIterator<Item = T>,
         limit: usize,
     ) -> &mut Self {
-        let mut names = names.into_iter();
-        let shown = names
-            .by_ref()
-            .take(limit)
-            .map(|name| name.to_string())
-            .collect();
-        let left_out = names.count();
+        let mut names = names.into_iter().map(|name| name.to_string());
+        let shown = names.by_ref().take(limit).collect();
         self.blocks.push(Block::Names(NameList {
             names: shown,
-            remainder: (left_out > 0).then(|| format!("… and {left_out} more")),
+            left_out: names.collect(),
         }));
         self
+    }
+
+    /// Undoes the limit of every list, for `--verbose`.
+    pub fn show_whole_lists(&mut self) {
+        for block in &mut self.blocks {
+            if let Block::Names(list) = block {
+                list.names.append(&mut list.left_out);
+            }
+        }
     }
 
     pub fn table<const N: usize>(

@@ -21,7 +21,7 @@ impl Document {
                 }
                 Block::Line(text) => lines.push(text.clone()),
                 Block::Names(list) => {
-                    for item in list.names.iter().chain(&list.remainder) {
+                    for item in list.names.iter().chain(&list.remainder()) {
                         lines.push(format!("  {item}"));
                     }
                 }

@@ -9,15 +9,13 @@ use super::folders::WorkspaceFolders;
 use crate::{
     error::Result,
     formats::source::{CrateFiles, SourceIndex},
-    sys::{environment::host_platform, paths::Paths, state},
+    session::source,
+    sys::{environment::host_platform, paths::Paths},
     tools::{
         cargo::{Cargo, CrateRoot},
         git::WorkTree,
     },
 };
-
-/// The file in the state folder that keeps the parsed source from one command to the next.
-const CACHE_FILE: &str = "outlines.json";
 
 /// The crates whose source the user can edit: those of the members, path dependencies and patches.
 pub struct LocalCrates {
@@ -30,11 +28,11 @@ pub struct LocalCrates {
 impl LocalCrates {
     pub fn find(cargo: &Cargo, paths: &Paths) -> Result<Self> {
         let metadata = cargo.local_packages(Some(&host_platform()))?;
-        let cache = state::load(paths, CACHE_FILE).unwrap_or_default();
+
         Ok(Self {
             roots: metadata.crate_roots(),
             graph: metadata.graph(),
-            index: SourceIndex::with_cache(cache),
+            index: source::open_index(paths),
         })
     }
 
@@ -69,15 +67,8 @@ impl LocalCrates {
             }
         }
 
-        self.save_cache(paths);
+        source::save_index(paths, &self.index);
         sources
-    }
-
-    /// The cache only saves time, so it is not an error if the target folder cannot be written.
-    fn save_cache(&self, paths: &Paths) {
-        if let Some(cache) = self.index.cache_to_save() {
-            let _ = state::save(paths, CACHE_FILE, &cache);
-        }
     }
 }
 

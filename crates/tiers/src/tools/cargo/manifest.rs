@@ -8,6 +8,7 @@ use toml_edit::{DocumentMut, Item, TableLike};
 
 use crate::{
     error::{Context, Result},
+    formats::toml_tables,
     sys::{files, files::MAX_HANDWRITTEN_BYTES},
 };
 
@@ -62,14 +63,20 @@ fn profile_key<'a>(profiles: &'a dyn TableLike, profile: &str, key: &str) -> Opt
     profiles.get(profile)?.get(key)?.as_str()
 }
 
-/// Sets [`Target::benched`] for each integration test and bench whose manifest has a `bench` key.
-pub fn read_bench_keys(root: &Utf8Path, workspace: &mut Workspace) -> Result<()> {
+/// Sets [`Target::benched`] and [`Target::has_custom_harness`] from the members' manifests.
+pub fn read_target_keys(root: &Utf8Path, workspace: &mut Workspace) -> Result<()> {
     for (name, package) in &workspace.packages {
         let manifest = read(&root.join(&package.folder))?;
         for target in workspace.targets.values_mut() {
-            if target.package == *name
-                && matches!(target.kind, TargetKind::Test | TargetKind::Bench)
-                && let Some(benched) = bench_key(&manifest, target)
+            if target.package != *name {
+                continue;
+            }
+            let Some(table) = table_of(&manifest, target) else {
+                continue;
+            };
+            target.has_custom_harness = table.get("harness").and_then(Item::as_bool) == Some(false);
+            if matches!(target.kind, TargetKind::Test | TargetKind::Bench)
+                && let Some(benched) = table.get("bench").and_then(Item::as_bool)
             {
                 target.benched = benched;
             }
@@ -78,16 +85,12 @@ pub fn read_bench_keys(root: &Utf8Path, workspace: &mut Workspace) -> Result<()>
     Ok(())
 }
 
-/// The `bench` key in the `[[test]]` or `[[bench]]` table that declares `target`.
-fn bench_key(manifest: &DocumentMut, target: &Target) -> Option<bool> {
-    let tables = manifest.get(target.kind.as_str())?;
-    // Indexing works for both `[[test]]` and `test = [{ … }]`, which are different types.
-    let mut index = 0;
-    while let Some(table) = tables.get(index) {
-        if table.get("name").and_then(Item::as_str) == Some(&target.name) {
-            return table.get("bench")?.as_bool();
-        }
-        index += 1;
+/// The table that declares `target`, such as `[lib]` or one of the `[[test]]` tables.
+fn table_of<'a>(manifest: &'a DocumentMut, target: &Target) -> Option<&'a dyn TableLike> {
+    if target.kind.is_library() {
+        return manifest.get("lib")?.as_table_like();
     }
-    None
+    toml_tables::in_array(manifest.get(target.kind.as_str()))
+        .into_iter()
+        .find(|table| table.get("name").and_then(Item::as_str) == Some(&target.name))
 }

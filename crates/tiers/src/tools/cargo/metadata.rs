@@ -77,6 +77,7 @@ impl Metadata {
                 folder: relative(folder_of(member), self.root()),
                 has_platform_features: platform_specific_packages.contains(name.as_str()),
                 features: member.features.clone(),
+                dependency_features: dependency_features(member),
                 direct_dependencies: member
                     .dependencies
                     .iter()
@@ -210,6 +211,26 @@ impl Metadata {
             None => &[],
         }
     }
+}
+
+/// See [`Package::dependency_features`].
+fn dependency_features(package: &cargo_metadata::Package) -> BTreeSet<String> {
+    let mut features = BTreeSet::new();
+    for dependency in &package.dependencies {
+        if dependency.optional || dependency.path.is_none() {
+            continue;
+        }
+        let default = dependency.uses_default_features.then_some("default");
+        for feature in dependency
+            .features
+            .iter()
+            .map(String::as_str)
+            .chain(default)
+        {
+            features.insert(format!("{}/{feature}", dependency.name));
+        }
+    }
+    features
 }
 
 /// Where the root manifest names no resolver, the edition of the root package decides.

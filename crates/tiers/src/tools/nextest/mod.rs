@@ -4,7 +4,13 @@ mod load_config;
 mod run_config;
 mod version;
 
-use std::{cell::RefCell, collections::BTreeSet, ffi::OsStr, path::Path, process::Command};
+use std::{
+    cell::RefCell,
+    collections::BTreeSet,
+    ffi::OsStr,
+    path::Path,
+    process::{Command, Output, Stdio},
+};
 
 pub use load_config::{ConfigVerdict, load_config};
 use nextest_metadata::NextestExitCode;
@@ -13,7 +19,8 @@ use semver::Version;
 use tempfile::TempDir;
 use tiers_core::{
     config::{Tier, nextest::toml::config_text},
-    id::{BuildName, TestId},
+    filterset,
+    id::{BinaryId, BuildName, TestId},
     plan::{programs, request::RunRequest},
     workspace::Build,
 };
@@ -24,6 +31,7 @@ use crate::{
     error::{Context, Error, ErrorKind, Result},
     formats::{
         config::Config,
+        listing,
         listing::{RawListing, skip_unlisted_flags},
     },
     sys::{process, temp},
@@ -77,10 +85,10 @@ impl<'a> Nextest<'a> {
         Ok(())
     }
 
-    /// `cargo ARGUMENTS`, with our cargo flags and target folder.
-    pub fn command(&self, arguments: &[impl AsRef<OsStr>]) -> Command {
+    /// `cargo ARGUMENTS`, with the variables of `build`, and our cargo flags and target folder.
+    pub fn command(&self, build: &Build, arguments: &[impl AsRef<OsStr>]) -> Command {
         let mut command = self.cargo.command(arguments);
-        command.args(&self.cargo_flags);
+        command.args(&self.cargo_flags).envs(&build.env);
         if let Some(folder) = &self.cold_target_folder {
             command.env("CARGO_TARGET_DIR", folder.path());
             command.env("CARGO_BUILD_BUILD_DIR", folder.path());
@@ -88,10 +96,9 @@ impl<'a> Nextest<'a> {
         command
     }
 
-    /// Builds the test binaries, without listing their tests.
-    pub fn build(&self, build: &Build) -> Result<()> {
-        self.list_with(build, &[], &["--list-type=binaries-only"])?;
-        Ok(())
+    /// Builds the test binaries and returns their ids, without listing their tests.
+    pub fn build(&self, build: &Build) -> Result<BTreeSet<BinaryId>> {
+        listing::binary_ids(&self.list_with(build, &[], &["--list-type=binaries-only"])?)
     }
 
     /// Builds the [programs] that a build of only some targets would leave out of date. Returns
@@ -100,7 +107,7 @@ impl<'a> Nextest<'a> {
         let Some(arguments) = programs::cargo_arguments(&self.config.workspace, build) else {
             return Ok(true);
         };
-        let status = process::status(self.command(&arguments).stdout(std::io::stderr()))?;
+        let status = process::status(self.command(build, &arguments).stdout(std::io::stderr()))?;
         Ok(status.success())
     }
 
@@ -115,6 +122,7 @@ impl<'a> Nextest<'a> {
                 .iter()
                 .filter(|flag| *flag != "--ignore-rust-version"),
         );
+        command.envs(&build.env);
         command.args(packages.iter().map(|name| format!("--package={name}")));
         if !process::status(&mut command)?.success() {
             return Err(Error::new(
@@ -138,7 +146,7 @@ impl<'a> Nextest<'a> {
         profile: &str,
         target_flags: &[String],
     ) -> Result<Option<BTreeSet<TestId>>> {
-        let mut command = self.list_command();
+        let mut command = self.list_command(&tier.build);
         command
             .args(tier.nextest_arguments(profile, target_flags))
             .args(SILENCE_CARGO);
@@ -156,7 +164,7 @@ impl<'a> Nextest<'a> {
     /// to stderr. Returns true if nextest exits with success.
     pub fn run(&self, request: &RunRequest, config_file: &Path) -> Result<bool> {
         let tier = &request.tier;
-        let mut command = self.command(&["nextest", "run"]);
+        let mut command = self.command(&tier.build, &["nextest", "run"]);
         command.args(tier.nextest_arguments(&tier.profile, &request.target_flags()));
         command.arg("--config-file").arg(config_file);
         command.args(self.quiet_flags(&tier.build));
@@ -172,36 +180,9 @@ impl<'a> Nextest<'a> {
         target_flags: &[String],
         extra_flags: &[&str],
     ) -> Result<String> {
-        let folder = self.cargo.paths().temp_folder();
-        let mut config = self.config.nextest.list_wrappers_only();
-        // Older versions of nextest create this folder even to list, and the checkout may be
-        // read-only.
-        config.store_dir = Some(folder.to_string());
-        let config_file = temp::file_with_text(&folder, "list.toml", &config_text(&config))?;
-
-        let mut command = self.list_command();
-        command.args(["--workspace", "--profile=default"]);
-        command.args(["--ignore-default-filter", "--run-ignored=all"]);
-        command.arg("--config-file").arg(&config_file);
-        command
-            .args(build.nextest_flags(target_flags))
-            .args(extra_flags);
-        command.args(self.quiet_flags(build));
-        command.args(skip_unlisted_flags(&self.config.definitions.settings));
-
-        // nextest resolves all dependencies only to evaluate filters, and ours need none. Our
-        // metadata spares it that, at the price of a warning about each package that it lacks.
-        let metadata_file =
-            temp::file_with_text(&folder, "metadata.json", &self.cargo.members_json)?;
-        let has_users_filters = !config.profiles.is_empty();
-        if !has_users_filters && !self.may_build_elsewhere() {
-            command
-                .arg("--cargo-metadata")
-                .arg(&metadata_file)
-                .env("NEXTEST_LOG", "error");
-        }
-
-        let output = process::output(&mut command)?;
+        let mut flags = skip_unlisted_flags(&self.config.definitions.settings);
+        flags.extend(extra_flags.iter().map(ToString::to_string));
+        let output = self.try_to_list(build, target_flags, &flags, Stdio::inherit())?;
         if !output.status.success() {
             return Err(listing_error(output.status.code()));
         }
@@ -209,9 +190,61 @@ impl<'a> Nextest<'a> {
         String::from_utf8(output.stdout).context("cannot read nextest's listing")
     }
 
+    /// How many tests nextest lists in the one binary `id`, or `None` if it cannot list it. The
+    /// build must have succeeded, since nothing is printed.
+    pub fn count_tests_in(&self, build: &Build, id: &BinaryId) -> Result<Option<usize>> {
+        let flags = ["-E".to_owned(), filterset::to_line(&filterset::binary(id))];
+        let output = self.try_to_list(build, &[], &flags, Stdio::null())?;
+        if !output.status.success() {
+            return Ok(None);
+        }
+        let json = String::from_utf8(output.stdout).context("cannot read nextest's listing")?;
+        Ok(Some(
+            RawListing::parse_nextest_output(&json)?.matching().count(),
+        ))
+    }
+
+    fn try_to_list(
+        &self,
+        build: &Build,
+        target_flags: &[String],
+        extra_flags: &[String],
+        stderr: Stdio,
+    ) -> Result<Output> {
+        let folder = self.cargo.paths().temp_folder();
+        let mut config = self.config.nextest.list_wrappers_only();
+        // Older versions of nextest create this folder even to list, and the checkout may be
+        // read-only.
+        config.store_dir = Some(folder.to_string());
+        let config_file = temp::file_with_text(&folder, "list.toml", &config_text(&config))?;
+
+        let mut command = self.list_command(build);
+        command.args(["--workspace", "--profile=default"]);
+        command.args(["--ignore-default-filter", "--run-ignored=all"]);
+        command.arg("--config-file").arg(&config_file);
+        command
+            .args(build.nextest_flags(target_flags))
+            .args(extra_flags);
+        command.args(self.quiet_flags(build));
+
+        // nextest resolves all dependencies only to evaluate filters, and ours need none. Our
+        // metadata spares it that, at the price of a warning about each package that it lacks.
+        let metadata_file =
+            temp::file_with_text(&folder, "metadata.json", &self.cargo.members_json)?;
+        let has_users_filters = !config.profiles.is_empty();
+        if !has_users_filters && !self.may_build_elsewhere(build) {
+            command
+                .arg("--cargo-metadata")
+                .arg(&metadata_file)
+                .env("NEXTEST_LOG", "error");
+        }
+        process::output(command.stderr(stderr))
+    }
+
     /// True if the binaries may not be in the target folder that our metadata names.
-    fn may_build_elsewhere(&self) -> bool {
+    fn may_build_elsewhere(&self, build: &Build) -> bool {
         self.cold_target_folder.is_some()
+            || build.env.keys().any(|name| name.starts_with("CARGO_"))
             || self.cargo_flags.len() > self.cargo.launcher.flags.len()
     }
 
@@ -223,8 +256,8 @@ impl<'a> Nextest<'a> {
         }
     }
 
-    fn list_command(&self) -> Command {
-        let mut command = self.command(&["nextest", "list", "--message-format=json"]);
+    fn list_command(&self, build: &Build) -> Command {
+        let mut command = self.command(build, &["nextest", "list", "--message-format=json"]);
         // nextest spawns each binary through a copy of itself, to guard against a stop signal in
         // the middle of a run. That doubles the cost of a listing.
         command
@@ -241,8 +274,8 @@ fn listing_error(exit_code: Option<i32>) -> Error {
             "nextest could not list the tests; the cause is above",
         )
         .help(
-            "if a binary has a harness that nextest cannot list, name it under \
-             `unlisted` in `[settings]`, or with `init --unlisted`",
+            "if a binary has a harness that nextest cannot list, name it under `unlisted` in \
+             `[settings]`; `doctor` finds all such binaries",
         )
     } else {
         Error::new(

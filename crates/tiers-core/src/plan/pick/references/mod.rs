@@ -29,6 +29,13 @@ pub struct FileReferences {
     is_unknown: bool,
 }
 
+impl FileReferences {
+    /// The string literals that could be paths.
+    pub fn possible_paths(&self) -> impl Iterator<Item = &str> {
+        self.strings.iter().map(String::as_str)
+    }
+}
+
 /// Splits `text` at white space, at quotes and at the punctuation of a shell.
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| c.is_whitespace() || "\"'`=;|<>(),".contains(c))

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use tiers_core::{
     inventory::hints::{CfgConditions, DependsOn},
-    workspace::{Target, TargetKind},
+    workspace::Target,
 };
 
 use super::WorkspaceSource;
@@ -115,7 +115,7 @@ impl<'s, 'a> Search<'s, 'a> {
         let items = outline.parsed_items();
 
         let is_crate_root = self.open_files.is_empty();
-        if is_crate_root && self.has_custom_harness(items) {
+        if is_crate_root && self.target.has_custom_harness {
             self.evidence.has_custom_harness = true;
             // Its `main` decides at run time which tests there are.
             self.evidence.add_generator(CfgConditions::UNKNOWN);
@@ -129,12 +129,6 @@ impl<'s, 'a> Search<'s, 'a> {
             scope.behind(outline.conditions),
         );
         self.open_files.pop();
-    }
-
-    /// An integration test or a bench that has a `main` is taken to have `harness = false`.
-    fn has_custom_harness(&self, root_items: &[Item]) -> bool {
-        matches!(self.target.kind, TargetKind::Test | TargetKind::Bench)
-            && root_items.iter().any(|item| item.name == "main")
     }
 
     fn visit_items(

@@ -1,11 +1,11 @@
-//! Runs the doctests after a tier with `doctests = true`. nextest cannot run them, so cargo does.
+//! Runs what a tier holds beside nextest's tests: the unlisted harnesses and the doctests.
 
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use tiers_core::{
     plan::{
-        doctests,
+        doctests, harnesses,
         nextest_flags::{Flag, Role},
         request::RunRequest,
     },
@@ -13,20 +13,34 @@ use tiers_core::{
 };
 
 use super::runner::Runner;
-use crate::{error::Result, output::CLEAN, session::project::Project, sys::progress::progress};
+use crate::{
+    error::Result, formats::config::Config, output::CLEAN, session::project::Project,
+    sys::progress::progress,
+};
 
-/// Runs the doctests, and returns cargo's exit code. It stops at the first command that fails.
+/// Runs them, and returns cargo's exit code. It stops at the first command that fails.
 pub fn run(runner: &Runner<'_>) -> Result<u8> {
     let request = runner.scope.request;
-    if let Some(flag) = request.flags.iter().find(|flag| skips_doctests(flag)) {
+    let mut commands = Vec::from_iter(harness_command(&runner.project.config, request));
+    if request.tier.doctests {
+        commands.extend(doctest_commands(runner.project, request)?);
+    }
+    if commands.is_empty() {
+        return Ok(CLEAN);
+    }
+    if let Some(flag) = request.flags.iter().find(|flag| skips_cargo_test(flag)) {
         progress(
             "Skipping",
-            format!("the doctests, because of `{}`", flag.as_written),
+            format!(
+                "what only `cargo test` can run, because of `{}`",
+                flag.as_written
+            ),
         );
         return Ok(CLEAN);
     }
-    for arguments in cargo_commands(runner.project, request)? {
-        let exit = runner.run_to_end(&mut runner.nextest.command(&arguments))?;
+    for arguments in commands {
+        let exit =
+            runner.run_to_end(&mut runner.nextest.command(&request.tier.build, &arguments))?;
         if exit != CLEAN {
             return Ok(exit);
         }
@@ -36,12 +50,23 @@ pub fn run(runner: &Runner<'_>) -> Result<u8> {
 
 /// True if `flag` names tests or targets, or asks for no run at all. cargo, too, leaves the
 /// doctests out once targets are named.
-fn skips_doctests(flag: &Flag) -> bool {
+fn skips_cargo_test(flag: &Flag) -> bool {
     matches!(flag.role, Role::Name | Role::Targets | Role::NoRun) && flag.name != "--all-targets"
 }
 
+/// The arguments of the cargo command that runs the unlisted harnesses of `request`, if it has any.
+fn harness_command(config: &Config, request: &RunRequest) -> Option<Vec<String>> {
+    let mut unlisted = harnesses::of_tier(
+        &config.workspace,
+        &config.definitions.settings,
+        &request.tier,
+    );
+    unlisted.retain(|target| request.includes_package(&target.package));
+    harnesses::arguments(&request.tier.build, &unlisted)
+}
+
 /// The arguments of each cargo command that it takes to run the doctests of `request`.
-fn cargo_commands(project: &Project, request: &RunRequest) -> Result<Vec<Vec<String>>> {
+fn doctest_commands(project: &Project, request: &RunRequest) -> Result<Vec<Vec<String>>> {
     let build = &request.tier.build;
     if let Some(named_packages) = &request.packages {
         return commands_for_packages(project, build, named_packages);
