@@ -68,7 +68,14 @@ fn unbuilt_test(tests: &[UnbuiltTest]) -> Finding {
 /// A line such as ``cfg(loom): `queue::races` in src/queue.rs, and 2 more``.
 fn summary_line(subject: &str, tests: &[&UnbuiltTest]) -> String {
     let first = tests[0];
-    let mut line = format!("{subject}: `{}`", first.id.function_name());
+    let name = match first.cause {
+        // The fix is in the table of this target, so its name matters.
+        Cause::RequiredFeatures | Cause::UntestedTarget | Cause::CustomHarness => {
+            first.id.to_string()
+        }
+        _ => first.id.function_name().to_owned(),
+    };
+    let mut line = format!("{subject}: `{name}`");
     if first.file != subject {
         line += &format!(" in {}", first.file);
     }
