@@ -56,6 +56,11 @@ fn compare_listings(timer: &Timer, tiers: &[Tier], first_tier: &Tier) -> Result 
         &bare_listing,
     )?;
     timer.compare(
+        "first doctor / one bare listing",
+        "rm -f target/tiers/outlines.json && cargo tiers doctor",
+        &bare_listing,
+    )?;
+    timer.compare(
         &format!("guard / one listing a tier ({})", tiers.len()),
         "cargo tiers ledger-check",
         &tier_listings.join(" && "),
@@ -72,12 +77,12 @@ fn as_listing(run_command: &str) -> String {
     run_command.replace("nextest run", "nextest list") + " --message-format json"
 }
 
-/// Drops the last two words of `cargo nextest run --workspace --profile NAME`, with which the
-/// command of every tier starts.
+/// `command` without its `--profile NAME`.
 fn without_profile(command: &str) -> String {
-    const PROFILE_WORDS: std::ops::Range<usize> = 4..6;
     let mut words: Vec<&str> = command.split(' ').collect();
-    words.drain(PROFILE_WORDS);
+    if let Some(flag) = words.iter().position(|word| *word == "--profile") {
+        words.drain(flag..flag + 2);
+    }
     words.join(" ")
 }
 

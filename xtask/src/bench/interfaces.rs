@@ -71,6 +71,7 @@ fn read_only_cases(timer: &Timer) -> Result<Vec<Case>> {
         Case::new("pick").and_tool("pick", json!({})),
         Case::new("list").and_tool("list", json!({})),
         Case::new("markers"),
+        Case::new("doctor").and_tool("doctor", json!({})),
         Case::with_arguments("explain", &format!("'{test}'"))
             .and_tool("explain", json!({ "test": test })),
         Case::new("suggest").and_tool("suggest", json!({})),
