@@ -62,6 +62,9 @@ impl Inventory<'_> {
     /// Describes each selector that gives `test` the `marker`: first the parts of the marker's
     /// filter, then the modules and tests that it lists, then the `#[mark]` attributes.
     pub fn selectors(&self, marker: &Marker, test: usize) -> Vec<String> {
+        if marker.profile.is_some() {
+            return vec!["your profile's default filter".to_owned()];
+        }
         let id = self.id(test);
         let mut selectors = self.matching_filter_parts(marker, id);
 

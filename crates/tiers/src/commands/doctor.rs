@@ -109,7 +109,9 @@ pub fn run(invocation: &Invocation, args: Args) -> Result<Outcome> {
         next_step: next_step(&project, &args, is_set_up),
     };
     let closing_line = diagnosis.next_step.clone();
-    let mut outcome = Outcome::new(describe(&inventory, &source, is_set_up), diagnosis);
+    let mut document = describe(&inventory, &source, is_set_up);
+    users_profiles::describe(&inventory, &project.config.nextest, &mut document);
+    let mut outcome = Outcome::new(document, diagnosis);
     outcome.closing_line = Some(closing_line);
     Ok(outcome.with_findings(findings).failing_if_denied())
 }
@@ -146,7 +148,7 @@ fn describe(inventory: &Inventory<'_>, source: &SourceTests, is_set_up: bool) ->
             count(packages.len(), "package")
         ));
     }
-    users_profiles::describe(inventory, &mut document);
+
     document
 }
 

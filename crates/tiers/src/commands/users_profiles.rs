@@ -6,17 +6,42 @@ use tiers_core::{
     config::nextest::NextestConfig, inventory::Inventory, ledger::TestState, util::text::count,
 };
 
-use crate::{formats::definitions::is_tier_name, output::Document};
+use crate::{
+    formats::definitions::{is_reserved_by_nextest, is_tier_name},
+    output::Document,
+};
 
 const MAX_NAMES: usize = 5;
 
-/// The user's profiles that select tests of their own, and whose names a tier can have.
+/// The user's profiles that select tests of their own, and that can be tiers.
 pub fn with_default_filter(nextest: &NextestConfig) -> Vec<&str> {
+    let mut names = selecting_profiles(nextest);
+    names.retain(|name| why_no_tier(nextest, name).is_none());
+    names
+}
+
+/// nextest's own profiles, such as `default`, are left out.
+fn selecting_profiles(nextest: &NextestConfig) -> Vec<&str> {
     let mut names = nextest.profile_names();
     names.retain(|name| {
-        is_tier_name(name) && nextest.resolved_profile(name).default_filter.is_some()
+        let profile = nextest.resolved_profile(name);
+        let has_platform_filter = profile
+            .overrides
+            .iter()
+            .any(|rule| rule.default_filter.is_some());
+        (profile.default_filter.is_some() || has_platform_filter) && !is_reserved_by_nextest(name)
     });
     names
+}
+
+fn why_no_tier(nextest: &NextestConfig, profile: &str) -> Option<&'static str> {
+    if !is_tier_name(profile) {
+        Some("a tier cannot have that name")
+    } else if nextest.inherits_default_filter(profile) {
+        Some("it inherits a default filter, which only some versions of nextest apply")
+    } else {
+        None
+    }
 }
 
 /// The profiles of those tiers with `from-profile` that have no test to run here.
@@ -29,7 +54,14 @@ pub fn without_tests(inventory: &Inventory<'_>) -> Vec<String> {
 }
 
 /// Says how many tests each of the user's profiles runs, and which tests none of them does.
-pub fn describe(inventory: &Inventory<'_>, document: &mut Document) {
+pub fn describe(inventory: &Inventory<'_>, nextest: &NextestConfig, document: &mut Document) {
+    for profile in selecting_profiles(nextest) {
+        if let Some(reason) = why_no_tier(nextest, profile) {
+            document.line(format!(
+                "Your profile `{profile}` is left out, since {reason}."
+            ));
+        }
+    }
     let mut in_no_profile =
         inventory.tests_by_best_state(&inventory.platform, |state| state == TestState::Runs);
     let mut sizes = Vec::new();

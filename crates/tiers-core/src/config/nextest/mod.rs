@@ -116,6 +116,20 @@ impl NextestConfig {
         resolved
     }
 
+    /// True if the profile `name` gets a default filter through `inherits`. Which tests it selects
+    /// then depends on the version of nextest, which passes such filters on only from 0.9.145.
+    pub fn inherits_default_filter(&self, name: &str) -> bool {
+        let Some(profile) = self.profiles.get(name) else {
+            return false;
+        };
+        let resolved = self.resolved_profile(name);
+        let inherited_overrides = &resolved.overrides[profile.overrides.len()..];
+        resolved.default_filter != profile.default_filter
+            || inherited_overrides
+                .iter()
+                .any(|rule| rule.default_filter.is_some())
+    }
+
     /// The folder in which each profile has a folder for its reports, from the workspace root.
     pub fn store_folder(&self) -> &str {
         self.store_dir.as_deref().unwrap_or("target/nextest")

@@ -119,7 +119,7 @@ fn plan_definitions_and_ledger(
 
     let listings = Listings::here(project)?;
     let inventory = listings.inventory_with(&project.config, &Ledger::default(), &NoHints);
-    users_profiles::describe(&inventory, &mut plan.document);
+    users_profiles::describe(&inventory, &project.config.nextest, &mut plan.document);
     draft.empty_profiles = users_profiles::without_tests(&inventory);
     if !draft.empty_profiles.is_empty() {
         project

@@ -43,7 +43,7 @@ use tiers_core::{
     util::text::did_you_mean,
     workspace::Workspace,
 };
-pub use values::{PLAIN_NAME_HELP, is_plain_name, is_tier_name};
+pub use values::{PLAIN_NAME_HELP, is_plain_name, is_reserved_by_nextest, is_tier_name};
 
 use crate::{
     error::{Error, ErrorKind, Result, SourceFile},
@@ -114,6 +114,13 @@ fn add_markers_of_profiles(
         if profile != DEFAULT_PROFILE && !nextest.profile_names().contains(&profile) {
             let message = format!("your nextest config has no profile `{profile}`");
             let help = did_you_mean(profile, nextest.profile_names());
+            return Err(source.error(tier.span.clone(), message).help(help));
+        }
+        if nextest.inherits_default_filter(profile) {
+            let message = format!(
+                "profile `{profile}` inherits a default filter, which only some versions of nextest apply"
+            );
+            let help = "write its default filters in the profile itself, and inherit from one that has none";
             return Err(source.error(tier.span.clone(), message).help(help));
         }
         let marker = nextest_config::marker_of_profile(nextest_file, nextest, profile)?;
