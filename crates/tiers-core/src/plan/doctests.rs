@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::exclusion;
 use crate::workspace::{Build, Workspace};
 
 /// The packages whose doctests a plain `cargo test --workspace` would run.
@@ -27,68 +28,16 @@ pub fn arguments(workspace: &Workspace, build: &Build) -> Option<Vec<String>> {
 /// `build` without the packages that set `doctest = false`. They have to be excluded by name,
 /// because `--doc` overrides that key.
 fn build_for_doctests(workspace: &Workspace, build: &Build) -> Build {
-    let mut narrowed = build.clone();
-    for target in workspace.targets.values() {
-        if target.kind.is_library() && !target.doctested && !build.excludes(&target.package) {
-            narrowed.exclude.push(target.package.clone());
-        }
-    }
-    if narrowed.exclude != build.exclude {
-        narrowed.features = build
-            .features
-            .iter()
-            .flat_map(|feature| requests_for_feature(workspace, &narrowed, feature))
-            .collect();
-    }
-    narrowed
-}
-
-/// What to pass to `--features` in place of `feature`, once `narrowed` excludes more packages.
-///
-/// cargo refuses a feature that no selected package has. But an excluded package is still compiled
-/// if a selected one depends on it, and must then keep its features. For example, say that `app` is
-/// selected and depends on `base`, and that `base` and `lone` are excluded:
-///
-/// | Feature | Of package | Becomes |
-/// |---|---|---|
-/// | `tls` | `app` | `tls` |
-/// | `simd` or `base/simd` | `base` | `base/simd` |
-/// | `extra` or `lone/extra` | `lone` | nothing |
-fn requests_for_feature(
-    workspace: &Workspace,
-    narrowed: &Build,
-    feature: &str,
-) -> BTreeSet<String> {
-    let mut requests = BTreeSet::new();
-    if let Some((owner, _)) = feature.split_once('/') {
-        let is_selected = workspace.packages.contains_key(owner) && !narrowed.excludes(owner);
-        if is_selected || is_dependency_of_selected(workspace, narrowed, owner) {
-            requests.insert(feature.to_owned());
-        }
-        return requests;
-    }
-
-    // Under resolver 1, a feature without a package name is for the root package alone.
-    let only_package = workspace.feature_flags_apply_only_to.as_ref();
-    for (name, package) in &workspace.packages {
-        let takes_flags = only_package.is_none_or(|only| only == name);
-        if !takes_flags || !package.features.contains_key(feature) {
-            continue;
-        }
-        if !narrowed.excludes(name) {
-            requests.insert(feature.to_owned());
-        } else if only_package.is_none() && is_dependency_of_selected(workspace, narrowed, name) {
-            requests.insert(format!("{name}/{feature}"));
-        }
-    }
-    requests
-}
-
-/// True if a member that `build` does not exclude depends directly on `dependency`.
-fn is_dependency_of_selected(workspace: &Workspace, build: &Build, dependency: &str) -> bool {
-    workspace.packages.iter().any(|(name, package)| {
-        !build.excludes(name) && package.direct_dependencies.contains(dependency)
-    })
+    let libraries = workspace
+        .targets
+        .values()
+        .filter(|target| target.kind.is_library());
+    let undoctested = libraries.filter(|library| !library.doctested);
+    exclusion::without(
+        workspace,
+        build,
+        undoctested.map(|library| &library.package),
+    )
 }
 
 #[cfg(test)]

@@ -1,6 +1,8 @@
-//! Works out the cargo command that runs the test binaries which nextest cannot list.
+//! Works out the cargo commands that run the test binaries which nextest cannot list.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::exclusion;
 
 use crate::{
     config::{Definitions, Settings, Tier},
@@ -36,19 +38,38 @@ pub fn unrun<'a>(workspace: &'a Workspace, definitions: &Definitions) -> Vec<&'a
         .collect()
 }
 
-/// The arguments of the cargo command that runs `harnesses`, or `None` if there are none.
+/// The arguments of each cargo command that it takes to run `harnesses`.
 ///
-/// It selects the whole workspace, so that features resolve as they did for nextest and nothing is
-/// built again. The price is that a target of the same name in another package runs too.
-pub fn arguments(build: &Build, harnesses: &[&Target]) -> Option<Vec<String>> {
-    if harnesses.is_empty() {
-        return None;
+/// They select the whole workspace, so that features resolve as they did for nextest and nothing is
+/// built again. But `--test=NAME` runs the target of that name in every package. If that includes
+/// one that nextest can list, whose tests may be in no tier, the flag gets a command of its own that
+/// excludes that package.
+pub fn commands(
+    workspace: &Workspace,
+    settings: &Settings,
+    build: &Build,
+    harnesses: &[&Target],
+) -> Vec<Vec<String>> {
+    let mut flags_by_exclusion: BTreeMap<BTreeSet<&String>, BTreeSet<String>> = BTreeMap::new();
+    for harness in harnesses {
+        let flag = harness.flag();
+        let namesakes = workspace
+            .targets
+            .values()
+            .filter(|other| other.flag() == flag);
+        let listable = namesakes.filter(|other| !settings.unlisted.contains(&other.id));
+        let packages = listable.map(|other| &other.package).collect();
+        flags_by_exclusion.entry(packages).or_default().insert(flag);
     }
-    let mut arguments = vec!["test".to_owned(), "--workspace".to_owned()];
-    arguments.extend(build.cargo_flags());
-    let target_flags: BTreeSet<String> = harnesses.iter().map(|target| target.flag()).collect();
-    arguments.extend(target_flags);
-    Some(arguments)
+
+    let mut commands = Vec::new();
+    for (packages, flags) in flags_by_exclusion {
+        let mut arguments = vec!["test".to_owned(), "--workspace".to_owned()];
+        arguments.extend(exclusion::without(workspace, build, packages).cargo_flags());
+        arguments.extend(flags);
+        commands.push(arguments);
+    }
+    commands
 }
 
 #[cfg(test)]
@@ -74,9 +95,34 @@ mod tests {
         tier.unlisted = true;
         tier.build.exclude = vec!["c".into()];
         let harnesses = of_tier(&workspace, &definitions.settings, &tier);
+        let commands = commands(&workspace, &definitions.settings, &tier.build, &harnesses);
         assert_eq!(
-            arguments(&tier.build, &harnesses).unwrap().join(" "),
-            "test --workspace --exclude c --test=bdd"
+            commands,
+            [["test", "--workspace", "--exclude", "c", "--test=bdd"]]
+        );
+    }
+
+    #[test]
+    fn an_ordinary_target_of_the_same_name_is_not_run() {
+        let mut definitions = fixture::definitions(&[], &[("full", "all")]);
+        definitions.settings.unlisted = vec!["a::it".into(), "b::bdd".into()];
+        definitions.tiers[0].unlisted = true;
+        let workspace = fixture::workspace(["a::it", "b::it", "b::bdd"]);
+
+        let harnesses = of_tier(&workspace, &definitions.settings, &definitions.tiers[0]);
+        let commands = commands(
+            &workspace,
+            &definitions.settings,
+            &definitions.build,
+            &harnesses,
+        );
+        let lines: Vec<String> = commands.iter().map(|words| words.join(" ")).collect();
+        assert_eq!(
+            lines,
+            [
+                "test --workspace --test=bdd",
+                "test --workspace --exclude b --test=it"
+            ]
         );
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod build_targets;
 pub mod doctests;
+mod exclusion;
 pub mod harnesses;
 pub mod nextest_flags;
 pub mod overrides;

@@ -83,9 +83,9 @@ impl Recipe {
             checks.push(ArgumentCheck::Targets);
         }
 
-        let mut afterwards = Vec::new();
-        let unlisted = harnesses::of_tier(workspace, &inventory.definitions.settings, tier);
-        afterwards.extend(harnesses::arguments(&tier.build, &unlisted));
+        let settings = &inventory.definitions.settings;
+        let unlisted = harnesses::of_tier(workspace, settings, tier);
+        let mut afterwards = harnesses::commands(workspace, settings, &tier.build, &unlisted);
         if tier.doctests {
             afterwards.extend(doctests::arguments(workspace, &tier.build));
         }

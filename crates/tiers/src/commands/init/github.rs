@@ -225,9 +225,11 @@ fn set_build_blanks(blanks: &mut Blanks, config: &Config) {
             .map(|arguments| build.shell_command(&arguments)),
     );
     for tier in &config.definitions.tiers {
-        let unlisted = harnesses::of_tier(&config.workspace, &config.definitions.settings, tier);
-        let arguments = harnesses::arguments(&tier.build, &unlisted);
-        commands.extend(arguments.map(|arguments| tier.build.shell_command(&arguments)));
+        let settings = &config.definitions.settings;
+        let unlisted = harnesses::of_tier(&config.workspace, settings, tier);
+        for arguments in harnesses::commands(&config.workspace, settings, &tier.build, &unlisted) {
+            commands.push(tier.build.shell_command(&arguments));
+        }
     }
     let steps = commands
         .iter()

@@ -21,7 +21,7 @@ use crate::{
 /// Runs them, and returns cargo's exit code. It stops at the first command that fails.
 pub fn run(runner: &Runner<'_>) -> Result<u8> {
     let request = runner.scope.request;
-    let mut commands = Vec::from_iter(harness_command(&runner.project.config, request));
+    let mut commands = harness_commands(&runner.project.config, request);
     if request.tier.doctests {
         commands.extend(doctest_commands(runner.project, request)?);
     }
@@ -54,15 +54,12 @@ fn skips_cargo_test(flag: &Flag) -> bool {
     matches!(flag.role, Role::Name | Role::Targets | Role::NoRun) && flag.name != "--all-targets"
 }
 
-/// The arguments of the cargo command that runs the unlisted harnesses of `request`, if it has any.
-fn harness_command(config: &Config, request: &RunRequest) -> Option<Vec<String>> {
-    let mut unlisted = harnesses::of_tier(
-        &config.workspace,
-        &config.definitions.settings,
-        &request.tier,
-    );
+/// The arguments of the cargo commands that run the unlisted harnesses of `request`.
+fn harness_commands(config: &Config, request: &RunRequest) -> Vec<Vec<String>> {
+    let settings = &config.definitions.settings;
+    let mut unlisted = harnesses::of_tier(&config.workspace, settings, &request.tier);
     unlisted.retain(|target| request.includes_package(&target.package));
-    harnesses::arguments(&request.tier.build, &unlisted)
+    harnesses::commands(&config.workspace, settings, &request.tier.build, &unlisted)
 }
 
 /// The arguments of each cargo command that it takes to run the doctests of `request`.
