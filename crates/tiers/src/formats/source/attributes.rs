@@ -83,6 +83,9 @@ pub struct Details {
     /// Set for a `macro_rules!` that only puts these `cfg`s on its input. See [`super::cfg_macro`].
     #[serde(skip_serializing_if = "is_default")]
     pub adds_cfgs: Option<Vec<Cfg>>,
+    /// True if its name is a keyword, which keeps its `r#` in the name of a test.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_keyword: bool,
     /// True if it has an attribute macro other than the built-in `#[test]` and our `#[mark]`.
     #[serde(skip_serializing_if = "is_default")]
     pub has_attribute_macro: bool,

@@ -19,7 +19,7 @@ const PARSER_STACK_BYTES: usize = 256 << 20;
 
 /// Raise this with any change to what an outline holds. It makes the cached ones out of date, also
 /// for users who install from git between releases.
-const OUTLINE_FORMAT: u64 = 1;
+const OUTLINE_FORMAT: u64 = 2;
 
 /// Identifies the text of a file. See [`hash_of`].
 type SourceHash = u64;

@@ -128,6 +128,21 @@ impl Outline {
     }
 }
 
+impl Item {
+    /// Its name as a part of the name of a test.
+    pub fn name_in_test(&self) -> String {
+        let prefix = if self.details.is_keyword { "r#" } else { "" };
+        format!("{prefix}{}", self.name)
+    }
+}
+
+/// True for `r#match`, and false for `r#plain`, whose prefix rustc drops.
+fn is_keyword(name: &syn::Ident) -> bool {
+    let name = name.to_string();
+    name.strip_prefix("r#")
+        .is_some_and(|bare| bare == "gen" || syn::parse_str::<syn::Ident>(bare).is_err())
+}
+
 fn convert_items(items: &[syn::Item]) -> Vec<Item> {
     items.iter().filter_map(convert_item).collect()
 }
@@ -145,7 +160,8 @@ fn convert_item(item: &syn::Item) -> Option<Item> {
 }
 
 fn convert_function(function: &syn::ItemFn) -> Item {
-    let attributes = Attributes::of(&function.attrs);
+    let mut attributes = Attributes::of(&function.attrs);
+    attributes.details.is_keyword = is_keyword(&function.sig.ident);
     Item {
         name: function.sig.ident.unraw().to_string(),
         conditions: attributes.conditions,
@@ -156,6 +172,7 @@ fn convert_function(function: &syn::ItemFn) -> Item {
 
 fn convert_module(module: &syn::ItemMod) -> Item {
     let mut attributes = Attributes::of(&module.attrs);
+    attributes.details.is_keyword = is_keyword(&module.ident);
     let kind = match &module.content {
         Some((_braces, items)) => ItemKind::InlineModule {
             folder: attributes.paths.pop(),

@@ -148,10 +148,10 @@ fn add_test_names(items: &[Item], prefix: &str, names: &mut Vec<String>) {
     for item in items {
         match &item.kind {
             ItemKind::Function(_) if !item.details.test_if.is_empty() => {
-                names.push(format!("{prefix}{}", item.name))
+                names.push(format!("{prefix}{}", item.name_in_test()))
             }
             ItemKind::InlineModule { items, .. } => {
-                add_test_names(items, &format!("{prefix}{}::", item.name), names)
+                add_test_names(items, &format!("{prefix}{}::", item.name_in_test()), names)
             }
             ItemKind::MacroCall { items, .. } => add_test_names(items, prefix, names),
             _ => {}

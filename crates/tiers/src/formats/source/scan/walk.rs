@@ -77,7 +77,7 @@ impl Scope<'_> {
             item.kind,
             ItemKind::InlineModule { .. } | ItemKind::FileModule { .. }
         ) {
-            scope.prefix += &format!("{}::", item.name);
+            scope.prefix += &format!("{}::", item.name_in_test());
             scope.mark_module(&item.details.markers);
         }
         scope
@@ -246,7 +246,9 @@ impl<'a> Walk<'a> {
         let details = &item.details;
         if details.test_if.is_empty() {
             if role == Role::MacroInput {
-                self.found.possible_tests.push(scope.id(&item.name));
+                self.found
+                    .possible_tests
+                    .push(scope.id(&item.name_in_test()));
             }
             return;
         }
@@ -266,7 +268,7 @@ impl<'a> Walk<'a> {
         let mut marks = scope.marks.clone();
         marks.extend(details.markers.iter().map(|marker| Mark::new(marker, None)));
         self.found.in_targets.push(SourceTest {
-            id: scope.id(&item.name),
+            id: scope.id(&item.name_in_test()),
             file: file.relative.clone(),
             position: file.tests_so_far,
             form,
