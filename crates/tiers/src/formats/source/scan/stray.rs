@@ -38,7 +38,11 @@ const TARGET_FOLDERS: [&str; 3] = ["tests", "benches", "examples"];
 pub fn find(walk: &Walk<'_>, workspace: &Workspace) -> Vec<StrayFile> {
     let mut candidates = Vec::new();
     for path in &walk.files.rust_files {
-        if !walk.reached.contains_key(path) {
+        let may_be_reached = walk
+            .unknown_folders
+            .iter()
+            .any(|folder| path.starts_with(folder));
+        if !walk.reached.contains_key(path) && !may_be_reached {
             candidates.extend(Candidate::new(walk, workspace, path));
         }
     }
@@ -187,8 +191,6 @@ struct Mentions {
     strings: BTreeSet<String>,
     /// The names that are given to macros, or used by macros that declare modules.
     names_in_macros: BTreeSet<String>,
-    /// True if one of its files does not parse, and so may declare any module.
-    is_partly_unknown: bool,
 }
 
 fn mentions_by_package<'a>(
@@ -205,7 +207,7 @@ fn mentions_by_package<'a>(
             mentions
                 .strings
                 .extend(outline.references.possible_paths().map(str::to_owned));
-            mentions.is_partly_unknown |= outline.items.is_none();
+
             add_names_in_macros(outline.parsed_items(), &mut mentions.names_in_macros);
         }
     }
@@ -258,10 +260,9 @@ impl Mentions {
         let is_named_by_string =
             is_named_in_parts || self.strings.iter().any(|text| leads_to(text, in_package));
         let may_be_module = !matches!(candidate.file.place, StrayPlace::InOtherCrate(_))
-            && (self.is_partly_unknown
-                || self
-                    .names_in_macros
-                    .contains(&candidate.first_missing_module));
+            && self
+                .names_in_macros
+                .contains(&candidate.first_missing_module);
         is_named_by_string || may_be_module
     }
 }

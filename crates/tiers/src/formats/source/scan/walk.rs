@@ -37,6 +37,8 @@ pub struct Walk<'a> {
     pub found: SourceTests,
     /// The canonical path of each file that has been visited, with the packages that have it.
     pub reached: BTreeMap<PathBuf, BTreeSet<&'a str>>,
+    /// The canonical folders in which the files that do not parse may have modules.
+    pub unknown_folders: Vec<PathBuf>,
     /// The files from the target's root to the current one.
     open_files: Vec<OpenFile>,
     files_of_target: usize,
@@ -97,6 +99,7 @@ impl<'a> Walk<'a> {
             files,
             found: SourceTests::default(),
             reached: BTreeMap::new(),
+            unknown_folders: Vec::new(),
             open_files: Vec::new(),
             files_of_target: 0,
             macros: HashMap::new(),
@@ -168,6 +171,8 @@ impl<'a> Walk<'a> {
         }
         let Some(items) = &outline.items else {
             self.found.unparsed_files.insert(relative);
+            self.unknown_folders
+                .extend(scope.location.module_folder.canonicalize());
             return;
         };
         scope.cfgs.extend_from_slice(&outline.cfgs);

@@ -26,7 +26,7 @@ use super::{
 pub struct ModuleLocation {
     pub file: PathBuf,
     /// Where the files of its `mod NAME;` items are.
-    module_folder: PathBuf,
+    pub module_folder: PathBuf,
     /// What a `#[path]` among its items is relative to.
     path_folder: PathBuf,
 }
