@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::exclusion;
-
 use crate::{
     config::{Definitions, Settings, Tier},
     id::BinaryId,
@@ -42,8 +41,8 @@ pub fn unrun<'a>(workspace: &'a Workspace, definitions: &Definitions) -> Vec<&'a
 ///
 /// They select the whole workspace, so that features resolve as they did for nextest and nothing is
 /// built again. But `--test=NAME` runs the target of that name in every package. If that includes
-/// one that nextest can list, whose tests may be in no tier, the flag gets a command of its own that
-/// excludes that package.
+/// one that nextest can list, whose tests may be in no tier, the flag gets a command of its own
+/// that excludes that package.
 pub fn commands(
     workspace: &Workspace,
     settings: &Settings,

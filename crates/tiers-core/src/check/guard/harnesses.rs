@@ -40,8 +40,8 @@ impl Guard<'_> {
         }
         let binaries = count(unrun.len(), "binary");
         let message = format!("nextest cannot list or run the tests in {binaries}");
-        let fix = "name them under `unlisted` in `[settings]`, and set `unlisted = true` on a \
-            tier; `init` does both";
+        let fix = "set `unlisted = true` on a tier, which runs the binaries that `unlisted` in \
+                   `[settings]` names; `init` writes both";
         let ids = unrun.iter().map(ToString::to_string).collect();
         Some(Finding::new(Code::UnrunHarness, message, fix).with_details(ids))
     }

@@ -89,7 +89,11 @@ fn summary_line(subject: &str, tests: &[&UnbuiltTest]) -> String {
 /// not recorded.
 fn dead_selector_in_excuse(excuse: &UnbuiltExcuse) -> Finding {
     let message = format!("`{}` in `[unbuilt]` excuses no test", excuse.key);
-    Finding::new(Code::DeadSelector, message, "correct or remove it")
-        .at(&excuse.span)
-        .advisory()
+    Finding::new(
+        Code::DeadSelector,
+        message,
+        "correct or remove it; a key is a path, or a condition such as `cfg(loom)`",
+    )
+    .at(&excuse.span)
+    .advisory()
 }

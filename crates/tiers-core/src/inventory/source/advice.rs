@@ -19,6 +19,8 @@ impl Cause {
             Self::RequiredFeatures => "`required-features`",
             Self::Platform => "a `cfg` for another platform",
             Self::Cfg => "a `cfg` that does not hold",
+            Self::UndeclaredFeature => "a feature that the package does not declare",
+            Self::TurnedOff => "a `cfg` that no test build satisfies",
             Self::UntestedTarget => "a target that `cargo test` does not test",
             Self::CustomHarness => "`harness = false`, which drops each `#[test]`",
             Self::NoModule => "a file that no `mod` reaches",
@@ -34,7 +36,9 @@ impl UnbuiltTest {
     /// this test.
     pub fn subject(&self) -> String {
         match &self.cause {
-            Cause::Feature | Cause::Platform | Cause::Cfg => self.unmet.to_attribute(),
+            Cause::Feature | Cause::Platform | Cause::Cfg | Cause::UndeclaredFeature => {
+                self.unmet.to_attribute()
+            }
             Cause::OtherCrate(folder) => folder.clone(),
             _ => self.file.clone(),
         }
@@ -61,6 +65,8 @@ pub fn fix(tests: &[&UnbuiltTest]) -> String {
         Cause::Unlisted => "a tier with `unlisted = true` runs the whole binary with `cargo test`",
         Cause::Platform => "run `ledger-update` on that platform, to record it",
         Cause::Cfg => "add a tier whose `build` has the right `env`, features or `cargo-profile`",
+        Cause::UndeclaredFeature => "correct the feature's name, or declare it in Cargo.toml",
+        Cause::TurnedOff => "remove the `cfg`",
         Cause::UntestedTarget => "set `test = true` for the target in Cargo.toml",
         Cause::CustomHarness => "move the tests to a target with the standard harness",
         Cause::NoModule => "add the missing `mod` line",
@@ -88,7 +94,7 @@ fn fix_for_features(tests: &[&UnbuiltTest]) -> String {
     } else {
         format!("--features {}", features.iter().join(","))
     };
-    format!("build with `{flag}`, which is also a key of `[build]`")
+    format!("build with `{flag}` (in tiers.toml, under `[build]`)")
 }
 
 /// Of several alternatives, this takes the first.

@@ -56,7 +56,10 @@ fn record(inventory: &mut Inventory<'_>, platforms: &[&str]) {
 /// Each unbuilt test as `ID: CONDITION`, with its cause, in a package `a` that lists `listed`.
 fn unbuilt_in(source: &SourceTests, listed: &[&str], platforms: &[&str]) -> Vec<(String, Cause)> {
     let definitions = fixture::definitions(&[], &[("full", "all")]);
-    let workspace = fixture::workspace(["a", "a::x"]);
+    let mut workspace = fixture::workspace(["a", "a::x"]);
+    workspace.packages.get_mut("a").unwrap().features = ["on", "off"]
+        .map(|name| (name.to_owned(), Vec::new()))
+        .into();
     let mut inventory = fixture::inventory(&definitions, &workspace, listed);
     record(&mut inventory, platforms);
     let unbuilt = unbuilt::find(&inventory, source).into_iter();
@@ -81,6 +84,7 @@ fn the_cause_is_only_the_part_of_the_cfg_that_does_not_hold() {
         ("a u", Expr::and([feature("off"), option("windows")])),
         ("a v", !option("debug_assertions")),
         ("a w", Expr::Const(false)),
+        ("a x", feature("typo")),
     ]);
     assert_eq!(
         unbuilt_in(&source, &["a listed"], &[LINUX]),
@@ -88,7 +92,11 @@ fn the_cause_is_only_the_part_of_the_cfg_that_does_not_hold() {
             (r#"a t: cfg(feature = "off")"#.to_owned(), Cause::Feature),
             ("a u: cfg(windows)".to_owned(), Cause::Platform),
             ("a v: cfg(not(debug_assertions))".to_owned(), Cause::Cfg),
-            ("a w: cfg(any())".to_owned(), Cause::Cfg),
+            ("a w: src/lib.rs".to_owned(), Cause::TurnedOff),
+            (
+                r#"a x: cfg(feature = "typo")"#.to_owned(),
+                Cause::UndeclaredFeature
+            ),
         ]
     );
 }

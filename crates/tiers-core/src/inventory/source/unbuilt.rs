@@ -16,7 +16,7 @@ use crate::{
     id::{Platform, Scope, TestId},
     inventory::Inventory,
     util::expr::Expr,
-    workspace::{Cfg, CfgOption, Target},
+    workspace::{Cfg, CfgOption, Package, Target},
 };
 
 /// A test that no tier builds on any recorded platform.
@@ -45,6 +45,10 @@ pub enum Cause {
     Platform,
     /// It is behind some other `cfg`.
     Cfg,
+    /// It is behind a feature that its package does not have.
+    UndeclaredFeature,
+    /// It is behind a `cfg` that is false in every test build, such as `any()` or `not(test)`.
+    TurnedOff,
     /// Its target has `test = false`, as benches and examples do by default.
     UntestedTarget,
     /// Its target has `harness = false`, so the compiler drops each `#[test]`.
@@ -241,11 +245,16 @@ impl Explainer<'_> {
     ) -> Option<Obstacle> {
         let options = &self.options;
         let requirements = &test.built_if;
+        if *requirements == Expr::Const(false) {
+            return Some(Obstacle {
+                cause: Cause::TurnedOff,
+                unmet: vec![Expr::Const(false)],
+            });
+        }
         let for_other_platforms = parts_that_are(Some(false), requirements, |option| {
             options.on_platform(option, at.platform)
         });
-        // `cfg(any())` holds on no platform at all.
-        if !for_other_platforms.is_empty() && *requirements != Expr::Const(false) {
+        if !for_other_platforms.is_empty() {
             return Some(Obstacle {
                 cause: Cause::Platform,
                 unmet: for_other_platforms,
@@ -276,7 +285,13 @@ impl Explainer<'_> {
         if unmet.is_empty() {
             return None;
         }
-        let cause = if unmet.iter().all(asks_only_for_features) {
+        let package = self.inventory.workspace.packages.get(at.package)?;
+        let cause = if unmet
+            .iter()
+            .any(|part| needs_undeclared_feature(part, package))
+        {
+            Cause::UndeclaredFeature
+        } else if unmet.iter().all(asks_only_for_features) {
             Cause::Feature
         } else {
             Cause::Cfg
@@ -308,6 +323,15 @@ fn parts_that_are(
         }
     }
     parts
+}
+
+/// True if `cfg` is false whichever of the features of `package` are on.
+fn needs_undeclared_feature(cfg: &Cfg, package: &Package) -> bool {
+    let value = cfg.evaluate_partially(&|option| match option.as_feature() {
+        Some(feature) if !package.features.contains_key(feature) => Some(false),
+        _ => None,
+    });
+    value == Some(false)
 }
 
 /// True if turning on features is all that it takes to satisfy `cfg`.

@@ -118,9 +118,11 @@ fn add_markers_of_profiles(
         }
         if nextest.inherits_default_filter(profile) {
             let message = format!(
-                "profile `{profile}` inherits a default filter, which only some versions of nextest apply"
+                "profile `{profile}` inherits a default filter, which only some versions of \
+                 nextest apply"
             );
-            let help = "write its default filters in the profile itself, and inherit from one that has none";
+            let help = "write its default filters in the profile itself, and inherit from one \
+                that has none";
             return Err(source.error(tier.span.clone(), message).help(help));
         }
         let marker = nextest_config::marker_of_profile(nextest_file, nextest, profile)?;
