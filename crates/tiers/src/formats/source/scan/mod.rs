@@ -1,9 +1,10 @@
 //! Finds every test in the source of a workspace.
 //!
 //! `files` lists the Rust files. `walk` follows the modules of each target and collects its tests.
-//! `stray` then looks at the files that no target has reached.
+//! `stray` then looks at the files that no target has reached, with the help of `mentions`.
 
 mod files;
+mod mentions;
 mod stray;
 mod walk;
 

@@ -3,21 +3,18 @@
 //! Many such files are there on purpose, as the input of a test that compiles or parses them. Those
 //! are recognised by where they are, or by the code that names them, and are left out.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::{Path, PathBuf},
-};
+use std::path::Path;
 
 use tiers_core::{
     inventory::source::{StrayFile, StrayPlace},
     workspace::Workspace,
 };
 
-use super::walk::Walk;
-use crate::formats::source::{
-    CrateFiles,
-    outline::{Item, ItemKind},
+use super::{
+    mentions::{self, FileNames},
+    walk::Walk,
 };
+use crate::formats::source::outline::{Item, ItemKind};
 
 /// A folder whose name contains one of these holds data, or the code of other projects.
 const DATA_FOLDER_WORDS: [&str; 9] = [
@@ -51,11 +48,11 @@ pub fn find(walk: &Walk<'_>, workspace: &Workspace) -> Vec<StrayFile> {
         return Vec::new();
     }
 
-    let mentions = mentions_by_package(walk, workspace);
+    let mentions = mentions::by_package(walk, workspace);
     candidates.retain(|candidate| {
         !mentions
             .iter()
-            .any(|(package, mentions)| mentions.cover(candidate, package))
+            .any(|(package, mentions)| mentions.cover(&candidate.file, &candidate.names, package))
     });
     candidates
         .into_iter()
@@ -66,11 +63,7 @@ pub fn find(walk: &Walk<'_>, workspace: &Workspace) -> Vec<StrayFile> {
 /// A stray file that may still turn out to be somebody's input.
 struct Candidate {
     file: StrayFile,
-    canonical: PathBuf,
-    /// Its path from the folder of its member, or else from the workspace root.
-    in_package: String,
-    /// The module that a `mod` line would have to name, for the way to this file to go on.
-    first_missing_module: String,
+    names: FileNames,
 }
 
 impl Candidate {
@@ -112,9 +105,11 @@ impl Candidate {
                 place,
                 tests,
             },
-            canonical: canonical.to_owned(),
-            in_package,
-            first_missing_module: first_missing_module(walk, canonical),
+            names: FileNames {
+                canonical: canonical.to_owned(),
+                in_package,
+                first_missing_module: first_missing_module(walk, canonical),
+            },
         })
     }
 
@@ -123,15 +118,16 @@ impl Candidate {
         let is_other_crate = matches!(self.file.place, StrayPlace::InOtherCrate(_));
         let has_expected_output = ["stderr", "expanded.rs"]
             .iter()
-            .any(|extension| self.canonical.with_extension(extension).exists());
-        let mut folders = self.in_package.split('/').rev().skip(1);
+            .any(|extension| self.names.canonical.with_extension(extension).exists());
+        let mut folders = self.names.in_package.split('/').rev().skip(1);
         let is_in_data_folder = folders.any(|folder| {
             let name = folder.to_lowercase().replace(['-', '_'], "");
             DATA_FOLDER_WORDS.iter().any(|word| name.contains(word))
         });
-        let is_crate_in_tests =
-            is_other_crate && self.file.package.is_some() && self.in_package.starts_with("tests/");
-        let is_module = !is_other_crate && self.in_package.starts_with("src/");
+        let is_crate_in_tests = is_other_crate
+            && self.file.package.is_some()
+            && self.names.in_package.starts_with("tests/");
+        let is_module = !is_other_crate && self.names.in_package.starts_with("src/");
         has_expected_output || is_crate_in_tests || (is_in_data_folder && !is_module)
     }
 }
@@ -181,100 +177,4 @@ fn place_in_package(walk: &Walk<'_>, canonical: &Path, in_package: &str) -> Opti
     } else {
         is_target_folder.then_some(StrayPlace::AmongTargets)
     }
-}
-
-/// The ways in which the code of one package may use a file without a plain `mod` line.
-#[derive(Default)]
-struct Mentions {
-    /// What `include_str!` reads, and what a `#[path]` in a function or a macro names.
-    files: BTreeSet<PathBuf>,
-    strings: BTreeSet<String>,
-    /// The names that are given to macros, or used by macros that declare modules.
-    names_in_macros: BTreeSet<String>,
-}
-
-fn mentions_by_package<'a>(
-    walk: &Walk<'a>,
-    workspace: &'a Workspace,
-) -> BTreeMap<&'a str, Mentions> {
-    let mut by_package: BTreeMap<&str, Mentions> = BTreeMap::new();
-    for (file, packages) in &walk.reached {
-        let Some(outline) = walk.index.outline(file) else {
-            continue;
-        };
-        for package in packages {
-            let mentions = by_package.entry(package).or_default();
-            mentions
-                .strings
-                .extend(outline.references.possible_paths().map(str::to_owned));
-
-            add_names_in_macros(outline.parsed_items(), &mut mentions.names_in_macros);
-        }
-    }
-    for target in workspace.targets.values() {
-        let files = CrateFiles::of(walk.index, Path::new(&target.source));
-        let mentions = by_package.entry(&target.package).or_default();
-        mentions
-            .files
-            .extend(files.source.into_iter().chain(files.included));
-    }
-    by_package
-}
-
-fn add_names_in_macros(items: &[Item], names: &mut BTreeSet<String>) {
-    for item in items {
-        match &item.kind {
-            ItemKind::InlineModule { items, .. } => add_names_in_macros(items, names),
-            // Modules among the items that a macro is given have been followed already.
-            ItemKind::MacroCall { items, .. } if !items.is_empty() => {
-                add_names_in_macros(items, names)
-            }
-            ItemKind::MacroCall { input, .. } => names.extend(input.identifiers.iter().cloned()),
-            ItemKind::MacroDefinition(body) if body.identifiers.contains("mod") => {
-                names.extend(body.identifiers.iter().cloned());
-            }
-            _ => {}
-        }
-    }
-}
-
-impl Mentions {
-    /// True if `package`, whose mentions these are, may use the file.
-    fn cover(&self, candidate: &Candidate, package: &str) -> bool {
-        let path = &candidate.file.path;
-        if self.files.contains(&candidate.canonical)
-            || self.strings.iter().any(|text| leads_to(text, path))
-        {
-            return true;
-        }
-        if candidate.file.package.as_deref() != Some(package) {
-            return false;
-        }
-
-        let in_package = &candidate.in_package;
-        // A path may also be put together from its parts, as in `root.join("tests").join("ui")`.
-        let is_named_in_parts = in_package
-            .split('/')
-            .take(2)
-            .all(|part| self.strings.contains(part));
-        let is_named_by_string =
-            is_named_in_parts || self.strings.iter().any(|text| leads_to(text, in_package));
-        let may_be_module = !matches!(candidate.file.place, StrayPlace::InOtherCrate(_))
-            && self
-                .names_in_macros
-                .contains(&candidate.first_missing_module);
-        is_named_by_string || may_be_module
-    }
-}
-
-/// True if the string `text` is `path`, a folder above it, or a glob that starts like it. A folder
-/// at the top, such as `tests`, is too general to count.
-fn leads_to(text: &str, path: &str) -> bool {
-    let text = text.trim_start_matches(['.', '/']);
-    let (start, is_glob) = match text.split_once(['*', '?', '[', '{']) {
-        Some((start, _)) => (start, true),
-        None => (text, false),
-    };
-    let is_specific = start.trim_end_matches('/').contains('/');
-    is_specific && (Path::new(path).starts_with(start) || (is_glob && path.starts_with(start)))
 }
