@@ -1,9 +1,15 @@
-//! Finds the test binaries that nextest cannot list, by trying each one that is in doubt.
+//! Finds the test binaries that nextest cannot list, by trying those that are in doubt.
 
-use tiers_core::{id::BinaryId, workspace::Target};
+use tiers_core::{
+    id::BinaryId,
+    util::text::count,
+    workspace::{Build, Target},
+};
 
 use super::project::Project;
-use crate::{error::Result, formats::nextest_config, sys::progress::progress};
+use crate::{
+    error::Result, formats::nextest_config, sys::progress::progress, tools::nextest::Nextest,
+};
 
 /// The binaries that belong under `unlisted` and are not there yet.
 ///
@@ -31,16 +37,42 @@ pub fn find_unlistable(project: &Project) -> Result<Vec<BinaryId>> {
             continue;
         }
         let built = nextest.build(build)?;
-        for target in in_doubt.extract_if(.., |target| built.contains(&target.id)) {
+        let targets: Vec<&Target> = in_doubt
+            .extract_if(.., |target| built.contains(&target.id))
+            .collect();
+        if !targets.is_empty() {
             progress(
                 "Checking",
-                format!("whether nextest can list {}", target.id),
+                format!(
+                    "whether nextest can list {}",
+                    count(targets.len(), "binary")
+                ),
             );
-            let tests = nextest.count_tests_in(build, &target.id)?;
-            if tests.is_none() || (tests == Some(0) && target.has_custom_harness) {
-                unlistable.push(target.id.clone());
-            }
+            unlistable.extend(unlistable_among(&nextest, build, &targets)?);
         }
     }
+    Ok(unlistable)
+}
+
+/// nextest fails as a whole if one binary cannot be listed, so a group that fails is tried again in
+/// halves.
+fn unlistable_among(
+    nextest: &Nextest<'_>,
+    build: &Build,
+    targets: &[&Target],
+) -> Result<Vec<BinaryId>> {
+    let ids: Vec<&BinaryId> = targets.iter().map(|target| &target.id).collect();
+    if let Some(with_tests) = nextest.binaries_with_tests(build, &ids)? {
+        let silent = targets
+            .iter()
+            .filter(|target| target.has_custom_harness && !with_tests.contains(&target.id));
+        return Ok(silent.map(|target| target.id.clone()).collect());
+    }
+    if let [only] = targets {
+        return Ok(vec![only.id.clone()]);
+    }
+    let (first_half, second_half) = targets.split_at(targets.len() / 2);
+    let mut unlistable = unlistable_among(nextest, build, first_half)?;
+    unlistable.extend(unlistable_among(nextest, build, second_half)?);
     Ok(unlistable)
 }

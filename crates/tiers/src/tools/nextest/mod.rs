@@ -22,6 +22,7 @@ use tiers_core::{
     filterset,
     id::{BinaryId, BuildName, TestId},
     plan::{programs, request::RunRequest},
+    util::expr::Expr,
     workspace::Build,
 };
 pub use version::{installed_version, require_version};
@@ -190,18 +191,22 @@ impl<'a> Nextest<'a> {
         String::from_utf8(output.stdout).context("cannot read nextest's listing")
     }
 
-    /// How many tests nextest lists in the one binary `id`, or `None` if it cannot list it. The
-    /// build must have succeeded, since nothing is printed.
-    pub fn count_tests_in(&self, build: &Build, id: &BinaryId) -> Result<Option<usize>> {
-        let flags = ["-E".to_owned(), filterset::to_line(&filterset::binary(id))];
+    /// Those of the binaries `ids` in which nextest lists some test, or `None` if it cannot list
+    /// them all. The build must have succeeded, since nothing is printed.
+    pub fn binaries_with_tests(
+        &self,
+        build: &Build,
+        ids: &[&BinaryId],
+    ) -> Result<Option<BTreeSet<BinaryId>>> {
+        let filter = Expr::or(ids.iter().map(|id| filterset::binary(id)));
+        let flags = ["-E".to_owned(), filterset::to_line(&filter)];
         let output = self.try_to_list(build, &[], &flags, Stdio::null())?;
         if !output.status.success() {
             return Ok(None);
         }
         let json = String::from_utf8(output.stdout).context("cannot read nextest's listing")?;
-        Ok(Some(
-            RawListing::parse_nextest_output(&json)?.matching().count(),
-        ))
+        let listing = RawListing::parse_nextest_output(&json)?;
+        Ok(Some(listing.binaries().map(|(id, _)| id.clone()).collect()))
     }
 
     fn try_to_list(
