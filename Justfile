@@ -45,6 +45,6 @@ _tiers-no-targets args:
     {{ if args =~ '(^| )(--lib|--bin|--bins|--test|--tests|--example|--examples|--bench|--benches)([ =]|$)' { error("this recipe cannot build only some targets; pass -E 'binary(NAME)' instead") } else { "" } }}
 
 _tiers-no-build-flags args:
-    {{ if args =~ '(^| )(--exclude|--features|-v*F[^ (]*|--all-features|--no-default-features|--release|-v*r[^ (]*|--cargo-profile|--target|--config|-v*Z[^ (]*|--no-run|--unit-graph|--help|-v*h[^ (]*)([ =]|$)' { error("the doctests would not get these flags; use `cargo tiers run` instead") } else { "" } }}
+    {{ if args =~ '(^| )(--exclude|--features|-v*F[^ (]*|--all-features|--no-default-features|--release|-v*r[^ (]*|--cargo-profile|--target|--config|-v*Z[^ (]*|--no-run|--unit-graph|--help|-v*h[^ (]*)([ =]|$)' { error("`cargo test` would not get these flags; use `cargo tiers run` instead") } else { "" } }}
 
 # END tiers
