@@ -5,7 +5,7 @@
 //! 2. [`SourceIndex`] reads files on demand, and keeps their outlines.
 //! 3. [`CrateFiles`] follows the modules of a crate, to find all of its files.
 //! 4. [`WorkspaceSource`] follows the name of one test, to find what the source says about it.
-//! 5. [`scan`] goes through every target and every other file, to find all the tests in the source.
+//! 5. [`scan()`] goes through every target and every other file, to find all the tests.
 
 mod attributes;
 mod cfg_macro;
