@@ -22,10 +22,12 @@ use crate::{
 pub fn run(runner: &Runner<'_>) -> Result<u8> {
     let request = runner.scope.request;
     let mut commands = harness_commands(&runner.project.config, request);
-    if request.tier.doctests {
-        commands.extend(doctest_commands(runner.project, request)?);
-    }
-    if commands.is_empty() {
+    let with_doctests = doctests::packages(&runner.project.config.workspace, &request.tier.build);
+    let has_doctests = request.tier.doctests
+        && with_doctests
+            .iter()
+            .any(|name| request.includes_package(name));
+    if commands.is_empty() && !has_doctests {
         return Ok(CLEAN);
     }
     if let Some(flag) = request.flags.iter().find(|flag| skips_cargo_test(flag)) {
@@ -37,6 +39,10 @@ pub fn run(runner: &Runner<'_>) -> Result<u8> {
             ),
         );
         return Ok(CLEAN);
+    }
+    // This can take a full `cargo metadata`, so it waits until nothing is skipped.
+    if has_doctests {
+        commands.extend(doctest_commands(runner.project, request)?);
     }
     for arguments in commands {
         let exit =
