@@ -48,18 +48,8 @@ fn marker(name: &str, filter: &str) -> Marker {
         })
     };
     Marker {
-        name: name.into(),
-        span: SPAN,
-        description: String::new(),
         filter,
-        entries: Vec::new(),
-        over: None,
-        excuses: false,
-        effects: Vec::new(),
-        forbids: Vec::new(),
-        observe: true,
-        nextest: Default::default(),
-        profile: None,
+        ..Marker::new(name, SPAN)
     }
 }
 

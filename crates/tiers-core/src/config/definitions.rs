@@ -166,6 +166,23 @@ impl Settings {
 }
 
 impl Marker {
+    /// A marker whose table has no keys, and which therefore selects no test.
+    pub fn new(name: &str, span: Span) -> Self {
+        Self {
+            name: name.into(),
+            span,
+            description: String::new(),
+            filter: None,
+            entries: Vec::new(),
+            over: None,
+            excuses: false,
+            effects: Vec::new(),
+            forbids: Vec::new(),
+            observe: true,
+            nextest: NextestSettings::default(),
+            profile: None,
+        }
+    }
     /// The name of the marker that stands for the user's `profile`.
     pub fn name_for_profile(profile: &str) -> String {
         format!("profile-{profile}")
@@ -175,21 +192,13 @@ impl Marker {
     /// records which tests the profile has, as it does for any other tier.
     pub fn of_profile(profile: &str, general: Filter, by_platform: Vec<PlatformFilter>) -> Self {
         Self {
-            name: Self::name_for_profile(profile).as_str().into(),
-            span: Span::default(),
             description: format!("Selected by your nextest profile `{profile}`"),
             filter: Some(LocatedFilter {
                 filter: general,
                 place: StringLocation::default(),
             }),
-            entries: Vec::new(),
-            over: None,
-            excuses: false,
-            effects: Vec::new(),
-            forbids: Vec::new(),
-            observe: true,
-            nextest: NextestSettings::default(),
             profile: Some(ProfileSelection { by_platform }),
+            ..Self::new(&Self::name_for_profile(profile), Span::default())
         }
     }
 
@@ -318,6 +327,13 @@ impl Definitions {
         } else {
             tier.plain_profiles()
         }
+    }
+
+    /// True if some tier runs the doctests of `package`.
+    pub fn runs_doctests_of(&self, package: &str) -> bool {
+        self.tiers
+            .iter()
+            .any(|tier| tier.doctests && !tier.build.excludes(package))
     }
 
     pub fn has_ci_variants(&self, tier: &Tier) -> bool {

@@ -118,12 +118,9 @@ fn packages_with_unrun_doctests(
     inventory: &Inventory<'_>,
     has_doctests: impl Fn(&Target) -> bool,
 ) -> Vec<String> {
-    let tiers = &inventory.definitions.tiers;
     let mut packages = Vec::new();
     for target in inventory.workspace.targets.values() {
-        let is_run = tiers
-            .iter()
-            .any(|tier| tier.doctests && !tier.build.excludes(&target.package));
+        let is_run = inventory.definitions.runs_doctests_of(&target.package);
         if target.doctested && !is_run && has_doctests(target) {
             packages.push(target.package.clone());
         }

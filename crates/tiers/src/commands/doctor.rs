@@ -135,9 +135,7 @@ fn describe(inventory: &Inventory<'_>, source: &SourceTests, is_set_up: bool) ->
         .iter()
         .filter_map(|id| inventory.workspace.targets.get(id))
     {
-        let mut tiers = inventory.definitions.tiers.iter();
-        let is_run =
-            is_set_up && tiers.any(|tier| tier.doctests && !tier.build.excludes(&library.package));
+        let is_run = is_set_up && inventory.definitions.runs_doctests_of(&library.package);
         if library.doctested && !is_run && !inventory.definitions.build.excludes(&library.package) {
             packages.push(&library.package);
         }

@@ -8,7 +8,6 @@
 //! 4. It writes all of that in one go, and says which command to run next.
 
 mod github;
-
 mod xtask;
 
 use tiers_core::{
