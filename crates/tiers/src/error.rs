@@ -30,8 +30,6 @@ pub enum ErrorKind {
     Io,
     /// cargo, nextest, git or just is missing, is too old, or has failed.
     Tool,
-    /// The tests were built, but nextest could not list those of some binary.
-    UnlistableHarness,
     /// A run took place, but is not fit to be recorded.
     RejectedRun,
     /// We got SIGINT or SIGTERM.

@@ -275,7 +275,7 @@ impl<'a> Nextest<'a> {
 fn listing_error(exit_code: Option<i32>) -> Error {
     if exit_code == Some(NextestExitCode::TEST_LIST_CREATION_FAILED) {
         Error::new(
-            ErrorKind::UnlistableHarness,
+            ErrorKind::Tool,
             "nextest could not list the tests; the cause is above",
         )
         .help(
